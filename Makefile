@@ -1,0 +1,42 @@
+PYTHON ?= python3
+BIN := .venv/bin
+SETUP := .venv/installed
+
+.PHONY: help setup demo test lint hosts golden docs lock
+
+help: ## List the targets
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 12
+
+setup: $(SETUP) ## Install krmfn and its development tools into .venv
+
+$(SETUP): pyproject.toml requirements/dev.txt
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --require-hashes -r requirements/dev.txt
+	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
+	touch $@
+
+demo: $(SETUP) ## Convert the example App and show the result
+	$(BIN)/app-to-helmrelease --given examples/quickstart/cluster.yaml < examples/quickstart/app.yaml
+
+test: lint hosts ## Run the linters and every test
+	$(BIN)/pytest -n auto --dist loadgroup $(PYTEST_ARGS)
+
+lint: $(SETUP) ## Run ruff, mypy and the import rules
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+hosts: ## Install kpt, kustomize, Helm and the servers that tests use into .tools
+	sh scripts/install-hosts.sh
+
+golden: $(SETUP) ## Rewrite the golden files; read the diff before you commit it
+	KRMFN_UPDATE_GOLDEN=1 $(BIN)/pytest -q lib/tests/test_golden.py
+
+docs: $(SETUP) ## Rewrite the option tables in the functions' pages
+	KRMFN_UPDATE_GOLDEN=1 $(BIN)/pytest -q lib/tests/test_reference_pages.py
+
+LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11
+lock: $(SETUP) ## Pin the dependencies again
+	$(LOCK) pyproject.toml -o requirements/runtime.txt
+	$(LOCK) pyproject.toml --group dev -c requirements/runtime.txt -o requirements/dev.txt

@@ -1,0 +1,38 @@
+"""Copying and comparing the plain dicts, lists and scalars that YAML loads as."""
+
+from collections.abc import Mapping
+from typing import Any
+
+
+def copied(value: Any) -> Any:
+    """A deep copy made of plain dicts and lists."""
+    if type(value) is str:
+        return value
+    if isinstance(value, dict | Mapping):
+        return {key: copied(child) for key, child in value.items()}
+    if isinstance(value, list | tuple):
+        return [copied(child) for child in value]
+    return value
+
+
+def same(left: Any, right: Any) -> bool:
+    """Equality as JSON sees it: unlike in Python, `true` is not `1`."""
+    if left is right:
+        return True
+    if isinstance(left, dict):
+        if not isinstance(right, dict) or len(left) != len(right):
+            return False
+        for key, child in left.items():
+            other = right.get(key, left)
+            if type(child) is str:
+                if child != other:
+                    return False
+            elif key not in right or not same(child, other):
+                return False
+        return True
+    if isinstance(left, list):
+        return isinstance(right, list) and len(left) == len(right) and all(map(same, left, right))
+    if isinstance(left, bool) or isinstance(right, bool):
+        return False
+    both_nan = left != left and right != right
+    return bool(left == right or both_nan)

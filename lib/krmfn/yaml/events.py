@@ -1,0 +1,65 @@
+"""The only door to ruamel.yaml's parsers."""
+
+import re
+from collections.abc import Callable, Iterator
+from typing import Any, TypeVar
+
+from _ruamel_yaml import CParser
+from ruamel.yaml import YAML
+from ruamel.yaml.error import MarkedYAMLError, YAMLError
+
+from krmfn.errors import YamlError
+
+T = TypeVar("T")
+Events = Iterator[Any]
+
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
+# libyaml takes quadratic time on deeply nested brackets.
+_MAX_UNCHECKED_BRACKETS = 2000
+
+
+def parse(text: str, consume: Callable[[Events], T]) -> T:
+    """Feed the parser's events for `text` to `consume`. Errors never quote the text."""
+    try:
+        return consume(iter(CParser(text).get_event, None))
+    except (YAMLError, UnicodeError) as error:
+        if not _is_libyaml_quirk(error):
+            raise _located(error, text) from None
+    try:
+        return consume(iter(YAML(typ="safe", pure=True).parse(text)))
+    except YAMLError as error:
+        # This parser's own messages quote the text, which may be a Secret's.
+        raise _located(error, text, "this is not valid YAML") from None
+
+
+def scans(text: str) -> bool:
+    """A fast syntax check that builds nothing. False may also mean "use `parse`"."""
+    if len(text) > _MAX_UNCHECKED_BRACKETS < text.count("[") + text.count("{"):
+        return False
+    try:
+        CParser(text).raw_parse()
+    except (YAMLError, UnicodeError):
+        return False
+    return True
+
+
+def position(event: Any) -> tuple[int, int]:
+    return event.start_mark.line + 1, event.start_mark.column + 1
+
+
+def _is_libyaml_quirk(error: Exception) -> bool:
+    """The bundled libyaml refuses `{image: nginx:1.2}`, which Go accepts."""
+    return getattr(error, "problem", None) == "found unexpected ':'"
+
+
+def _located(error: Exception, text: str, problem: str | None = None) -> YamlError:
+    if isinstance(error, MarkedYAMLError) and error.problem_mark:
+        mark = error.problem_mark
+        problem = problem or " ".join(filter(None, (error.problem, error.context)))
+        if text[mark.index : mark.index + 1] == "\t":
+            problem = "a tab stands where YAML needs spaces"
+        return YamlError(problem, mark.line + 1, mark.column + 1)
+    found = _UNPRINTABLE.search(text)
+    index = found.start() if found else 0
+    line, column = text.count("\n", 0, index) + 1, index - text.rfind("\n", 0, index)
+    return YamlError("YAML does not allow control characters", line, column)

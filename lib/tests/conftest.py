@@ -1,0 +1,46 @@
+import os
+
+import pytest
+
+from support.apiserver import ApiServer
+from support.hosts import data
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport():
+    report = yield
+    if report.skipped and os.environ.get("KRMFN_FORBID_SKIPS"):
+        report.outcome = "failed"
+        report.longrepr = f"skipped, which CI forbids: {report.longrepr}"
+    return report
+
+
+@pytest.fixture(scope="session")
+def api_servers(tmp_path_factory):
+    """Starts an API server with a folder of CRDs from the shared data, once for each folder."""
+    running = {}
+
+    def server(crds):
+        if crds not in running:
+            folder = data(crds)
+            running[crds] = ApiServer(tmp_path_factory.mktemp("apiserver"))
+            running[crds].start()
+            running[crds].install_crds(folder)
+            running[crds].install_crds(*data("crds").glob("application.giantswarm.io_*"))
+        return running[crds]
+
+    yield server
+    for started in running.values():
+        started.stop()
+
+
+@pytest.fixture
+def api_server(api_servers):
+    """An API server with the App platform's CRDs and the newest Flux's."""
+    return api_servers("crds")
+
+
+@pytest.fixture(params=["crds", "crds-flux-2.6"])
+def each_flux(request, api_servers):
+    """That server, and then one with Flux 2.6's CRDs."""
+    return api_servers(request.param)
