@@ -1,0 +1,1 @@
+"""The `krmfn` command: every function, and the commands for people."""

@@ -1,0 +1,124 @@
+"""What a function has to say about its input."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict, Unpack
+
+from krmfn import annotations
+from krmfn.errors import KrmError
+from krmfn.resource import Resource
+from krmfn.yaml import Path, format_path
+
+Severity = Literal["error", "warning", "info"]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    severity: Severity
+    code: str
+    message: str
+    item: Resource | None = None
+    field: str | None = None
+    current: str | None = None
+    proposed: str | None = None
+
+    @property
+    def file(self) -> str | None:
+        if self.item is None:
+            return None
+        notes = self.item._label()[2]
+        path = self.item.source or notes.get(annotations.PATH) or notes.get(annotations.LEGACY_PATH)
+        return str(path) if path else None
+
+    def to_krm(self) -> dict[str, Any]:
+        """The entry for a ResourceList's `results`."""
+        entry: dict[str, Any] = {"message": self.message, "severity": self.severity}
+        if self.item is not None:
+            api_version, identity, notes = self.item._label()
+            reference = {"apiVersion": api_version, "kind": identity.kind, "name": identity.name}
+            if identity.namespace:
+                reference["namespace"] = identity.namespace
+            entry["resourceRef"] = reference
+            if file := self.file:
+                index = str(notes.get(annotations.INDEX, notes.get(annotations.LEGACY_INDEX)))
+                entry["file"] = {"path": file} | (
+                    {"index": int(index)} if index.isdecimal() else {}
+                )
+        if self.field:
+            field = {
+                "path": self.field,
+                "currentValue": self.current,
+                "proposedValue": self.proposed,
+            }
+            entry["field"] = {key: value for key, value in field.items() if value is not None}
+        entry["tags"] = {"code": self.code}
+        return entry
+
+
+class Details(TypedDict, total=False):
+    code: str
+    field: Path | None
+    current: str | None
+    proposed: str | None
+
+
+class Results:
+    """The findings of one run, in order and without repeats. Any error fails the run.
+
+    `code` is a stable kebab-case name for the kind of finding; it defaults to the function's name.
+    `field` is a path in the item, and `current` and `proposed` are that field's values as text.
+    """
+
+    def __init__(self, default_code: str = "finding") -> None:
+        self._default_code = default_code
+        self._results: dict[Result, None] = {}
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    @property
+    def failed(self) -> bool:
+        return any(result.severity == "error" for result in self._results)
+
+    def error(self, message: str, item: Resource | None = None, **details: Unpack[Details]) -> None:
+        self._report("error", message, item, details)
+
+    def warning(
+        self, message: str, item: Resource | None = None, **details: Unpack[Details]
+    ) -> None:
+        self._report("warning", message, item, details)
+
+    def info(self, message: str, item: Resource | None = None, **details: Unpack[Details]) -> None:
+        self._report("info", message, item, details)
+
+    def extend(self, results: Iterable[Result]) -> None:
+        self._results.update(dict.fromkeys(results))
+
+    def caught(self, error: KrmError, item: Resource | None = None) -> None:
+        """Report an exception as an error, on `item` unless it names an object itself."""
+        culprit = error.item if isinstance(error.item, Resource) else item
+        self.error(error.message, culprit, code=error.code, field=error.field)
+
+    def _report(
+        self, severity: Severity, message: str, item: Resource | None, details: Details
+    ) -> None:
+        field = details.get("field")
+        result = Result(
+            severity,
+            details.get("code", self._default_code),
+            message,
+            item,
+            format_path(field) if field else None,
+            details.get("current"),
+            details.get("proposed"),
+        )
+        self._results[result] = None
+
+
+def listed(names: Sequence[object], most: int = 5) -> str:
+    """Names for a message: "a, b, c and 7 more"."""
+    shown = ", ".join(map(str, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"

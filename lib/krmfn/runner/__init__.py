@@ -1,0 +1,5 @@
+"""Running a function as a process."""
+
+from krmfn.runner.process import main
+
+__all__ = ["main"]

@@ -1,0 +1,83 @@
+"""The command line that every function has."""
+
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from krmfn.describe import options_of
+from krmfn.function import Function
+from krmfn.runner.invocation import Request
+from krmfn.runner.process import serve
+
+given_option = click.option(
+    "--given",
+    multiple=True,
+    type=click.Path(exists=True, path_type=Path),
+    help="A file or folder of objects that exist outside the package. Repeatable.",
+)
+config_option = click.option(
+    "--config",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A file with the function's config: its own kind, or a ConfigMap.",
+)
+verbose_option = click.option("--verbose", is_flag=True, help="Print every result by itself.")
+
+
+class _FunctionCommand(click.Command):
+    function: Function[Any]
+
+    def format_epilog(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        config = self.function.config_type
+        rows = [
+            (option.name, f"{option.description} [{option.type}; default: {option.default}]")
+            for option in options_of(config)
+        ]
+        if rows:
+            with formatter.section(f"Config (KEY=VALUE, a ConfigMap, or kind {config.__name__})"):
+                formatter.write_dl(rows)
+
+
+def command_for(function: Function[Any]) -> click.Command:
+    @click.command(
+        function.name,
+        cls=_FunctionCommand,
+        help=_unwrapped_examples(function.doc),
+        context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    )
+    @click.argument("settings", nargs=-1, metavar="[KEY=VALUE]...")
+    @config_option
+    @given_option
+    @click.option("--only-generated", is_flag=True, help="Print only what the function made.")
+    @verbose_option
+    @click.version_option(package_name="krmfn", prog_name=function.name)
+    def command(
+        settings: tuple[str, ...],
+        config: Path | None,
+        given: tuple[Path, ...],
+        only_generated: bool,
+        verbose: bool,
+    ) -> None:
+        request = Request(config, parse_settings(settings), given, only_generated)
+        sys.exit(serve(function, request, verbose=verbose))
+
+    command.function = function
+    return command
+
+
+def parse_settings(settings: Iterable[str]) -> dict[str, str]:
+    arguments = {}
+    for setting in settings:
+        key, equals, value = setting.partition("=")
+        if not key or not equals:
+            raise click.UsageError(f"{setting!r} is not KEY=VALUE. Objects go on standard input.")
+        arguments[key] = value
+    return arguments
+
+
+def _unwrapped_examples(doc: str) -> str:
+    """click keeps the lines of a paragraph that starts with a backspace."""
+    paragraphs = doc.split("\n\n")
+    return "\n\n".join(f"\b\n{text}" if "\n  " in f"\n{text}" else text for text in paragraphs)

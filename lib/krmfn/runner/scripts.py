@@ -1,0 +1,12 @@
+"""The console scripts of krmfn's own functions: `krmfn.runner.scripts:set_image` runs set-image."""
+
+from collections.abc import Callable
+from importlib import import_module
+
+from krmfn.runner.process import main
+
+
+def __getattr__(name: str) -> Callable[[], None]:
+    if name.startswith("_"):
+        raise AttributeError(name)
+    return lambda: main(getattr(import_module(f"krmfn_functions.{name}.function"), name))
