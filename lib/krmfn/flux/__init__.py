@@ -1,0 +1,1 @@
+"""What Flux makes of a HelmRelease and its source."""

@@ -1,0 +1,62 @@
+"""Where a HelmRelease gets its chart."""
+
+from typing import NamedTuple
+
+from krmfn.flux.helmrelease import text_at
+from krmfn.resource import Resource, ResourceId
+from krmfn.resource_list import ResourceList
+from krmfn.variables import has_placeholder
+
+GROUP = "source.toolkit.fluxcd.io"
+API_VERSION = f"{GROUP}/v1"
+OCI_REPOSITORY = "OCIRepository"
+HELM_REPOSITORY = "HelmRepository"
+CHART_MEDIA_TYPE = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+
+
+class ChartSource(NamedTuple):
+    """What is in view of a release's chart. What is not is None."""
+
+    reference: ResourceId
+    item: Resource | None
+    repository_url: str | None  # without the chart's name or a final slash
+    chart: str | None
+    version: str | None  # exact, a range, or "" for the latest; None also for a digest alone
+    version_holder: Resource | None
+    version_field: str
+
+
+def chart_source(release: Resource, resources: ResourceList) -> ChartSource:
+    path = "spec.chartRef" if release.get("spec.chartRef") else "spec.chart.spec.sourceRef"
+    kind, name = text_at(release, f"{path}.kind"), text_at(release, f"{path}.name")
+    namespace = text_at(release, f"{path}.namespace") or release.namespace
+    reference = ResourceId(GROUP, kind, namespace, name)
+    return described(release, reference, resources.find(kind, name, namespace, group=GROUP))
+
+
+def described(release: Resource, reference: ResourceId, source: Resource | None) -> ChartSource:
+    url = text_at(source, "spec.url").rstrip("/") if source else None
+    if not release.get("spec.chartRef"):
+        field = "spec.chart.spec.version"
+        chart = text_at(release, "spec.chart.spec.chart") or None
+        return ChartSource(reference, source, url, chart, _typed(release, field), release, field)
+    if source is None or url is None or source.kind != OCI_REPOSITORY:
+        return ChartSource(reference, source, None, None, None, None, "")
+    repository, _, chart = url.rpartition("/")
+    field = "spec.ref.semver" if source.get("spec.ref.semver") else "spec.ref.tag"
+    typed = _typed(source, field)
+    version: str | None = typed if has_placeholder(typed) else typed.replace("_", "+")
+    if not typed and source.get("spec.ref.digest"):
+        version = None
+    return ChartSource(reference, source, repository, chart, version, source, field)
+
+
+def oci_tag(version: str) -> str:
+    """A tag cannot hold `+`, so Helm pushes it as `_`."""
+    return version.replace("+", "_")
+
+
+def _typed(item: Resource, field: str) -> str:
+    """A version as it is typed, even where YAML makes 1.10 a number."""
+    value = item.get(field, "")
+    return value if isinstance(value, str) else item.spelling(field) or ""

@@ -1,0 +1,114 @@
+"""Catalogs, and finding an App's as app-operator does."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from pydantic import Field
+
+from krmfn.giantswarm.app import GROUP, PLATFORM_NAMESPACE, AppSpec, ConfigPair
+from krmfn.model import Model
+from krmfn.resource import Resource
+from krmfn.resource_list import ResourceList
+from krmfn.results import Results, listed
+
+KIND = "Catalog"
+SEARCHED_NAMESPACES = ("default", PLATFORM_NAMESPACE)
+
+_STOCK_REGISTRY = "oci://gsoci.azurecr.io/charts/giantswarm"
+# The stock catalogs that carry no config, so that nothing is lost by assuming them.
+_STOCK = {"giantswarm": "default", "cluster": PLATFORM_NAMESPACE}
+
+
+class Repository(Model):
+    url: Annotated[str, Field(alias="URL")] = ""
+
+
+class CatalogSpec(Model):
+    storage: Repository = Repository()
+    repositories: tuple[Repository, ...] = ()
+    config: ConfigPair = ConfigPair()
+
+
+@dataclass(frozen=True, slots=True)
+class Catalog:
+    name: str
+    namespace: str
+    urls: tuple[str, ...]  # in the order they are tried, without a final slash
+    config: ConfigPair
+    item: Resource | None = None  # None for a stock catalog that is only assumed
+
+    @classmethod
+    def of(cls, item: Resource) -> "Catalog":
+        spec = item.read(CatalogSpec)
+        urls = (entry.url.rstrip("/") for entry in spec.repositories or (spec.storage,))
+        return cls(item.name, item.namespace, tuple(filter(None, urls)), spec.config, item)
+
+
+def catalogs(resources: ResourceList) -> list[Catalog]:
+    """Each Catalog in view, once."""
+    items: dict[tuple[str, str], Resource] = {}
+    for item in resources.in_view(KIND, group=GROUP):
+        items.setdefault((item.namespace, item.name), item)
+    return [Catalog.of(item) for item in items.values()]
+
+
+def catalog_of(
+    app: Resource, spec: AppSpec, resources: ResourceList, results: Results
+) -> Catalog | None:
+    return find_catalog(
+        spec.catalog, spec.catalog_namespace, resources, results, app, "spec.catalog"
+    )
+
+
+def find_catalog(
+    name: str, namespace: str, resources: ResourceList, results: Results, user: Resource, field: str
+) -> Catalog | None:
+    """The Catalog that `user` names in `field`, or None with an error."""
+    searched = (namespace,) if namespace else SEARCHED_NAMESPACES
+    where = " or ".join(searched)
+    found = next(
+        filter(None, (resources.find(KIND, name, ns, group=GROUP) for ns in searched)), None
+    )
+    if found and found.namespace in searched:
+        return Catalog.of(found)
+
+    namesakes = {
+        item.namespace: item for item in resources.in_view(KIND, group=GROUP, name=name)[::-1]
+    }
+    if found or len(namesakes) == 1:
+        found = found or next(iter(namesakes.values()))
+        results.warning(
+            f"Catalog {name} is not in view in {where}, where the platform looks; "
+            f"assumed that {found} is the one meant",
+            user,
+            field=field,
+            code="catalog-elsewhere",
+        )
+        return Catalog.of(found)
+    if namesakes:
+        results.error(
+            f"Catalog {name} is not in view in {where}, but is in {listed(sorted(namesakes))}; "
+            "set spec.catalogNamespace",
+            user,
+            field=field,
+            code="catalog-ambiguous",
+        )
+        return None
+    if name in _STOCK and set(searched) <= set(SEARCHED_NAMESPACES):
+        results.warning(
+            f"Catalog {name} is not in view; assumed Giant Swarm's stock catalog, with its public "
+            "URLs and no config. Give yours with --given or as local-config to be sure",
+            user,
+            field=field,
+            code="catalog-assumed",
+        )
+        urls = (f"https://giantswarm.github.io/{name}-catalog", _STOCK_REGISTRY)
+        return Catalog(name, _STOCK[name], urls, ConfigPair())
+    results.error(
+        f"Catalog {name} is not in view, and it decides the chart's URL and lowest values; "
+        "export it and its config from the cluster, and add them with --given or as local-config",
+        user,
+        field=field,
+        code="catalog-missing",
+    )
+    return None

@@ -1,0 +1,103 @@
+"""The marks of a handover from an App to a HelmRelease. docs/migration.md has the reasons."""
+
+from collections.abc import Mapping, MutableMapping
+
+from krmfn import annotations
+from krmfn.giantswarm.app import APP_OPERATOR, CHART_OPERATOR, GROUP
+from krmfn.resource import Resource
+from krmfn.resource_list import ResourceList
+from krmfn.variables import substitute
+
+STAGE = annotations.PREFIX + "handover"
+SUSPENDED, ADOPTED = "suspended", "adopted"
+
+CORDON_REASON = CHART_OPERATOR + "cordon-reason"
+CORDON_UNTIL = CHART_OPERATOR + "cordon-until"
+# chart-operator never reads the date, only whether both annotations are there.
+CORDON = {CORDON_REASON: "Handed over to Flux by krmfn", CORDON_UNTIL: "2999-12-31T00:00:00Z"}
+
+_PAUSED = (
+    APP_OPERATOR + "paused",
+    CHART_OPERATOR + "paused",
+    "operatorkit.giantswarm.io/paused",
+    "cluster.x-k8s.io/paused",
+)
+_OPERATOR_CORDON = APP_OPERATOR + "cordon-until"
+
+_ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
+PROTECTION = {
+    "kustomize.toolkit.fluxcd.io/prune": "disabled",
+    "cli-utils.sigs.k8s.io/on-remove": "keep",
+    _ARGO_OPTIONS: "Prune=false",
+}
+
+
+def is_cordoned(item: Resource) -> bool:
+    """Whether chart-operator will leave the release alone, once this is on the Chart."""
+    return CORDON_REASON in item.annotations and CORDON_UNTIL in item.annotations
+
+
+def is_cordoned_by_us(app: Resource) -> bool:
+    return app.annotations.get(CORDON_REASON) == CORDON[CORDON_REASON]
+
+
+def frozen_by(app: Resource) -> str | None:
+    """The annotation that keeps the operators from acting on the App, and so on a cordon."""
+    if _OPERATOR_CORDON in app.annotations:
+        return _OPERATOR_CORDON
+    return next((key for key in _PAUSED if app.annotations.get(key) == "true"), None)
+
+
+def cordon(app: Resource) -> None:
+    """Stop chart-operator from touching the release, and every tool from pruning the App."""
+    notes = dict(app.annotations)
+    added = {key: value for key, value in CORDON.items() if key not in notes} | protection(notes)
+    app.set("metadata.annotations", app.get("metadata.annotations", {}) | added)
+
+
+def protection(notes: Mapping[str, str]) -> dict[str, str]:
+    """The annotations that stop Flux, kpt and Argo CD from pruning an object that has `notes`."""
+    options = [*_other_argo_options(notes), PROTECTION[_ARGO_OPTIONS]]
+    return PROTECTION | {_ARGO_OPTIONS: ",".join(options)}
+
+
+def unprotect(notes: MutableMapping[str, str]) -> None:
+    others = _other_argo_options(notes)
+    for key in PROTECTION:
+        notes.pop(key, None)
+    if others:
+        notes[_ARGO_OPTIONS] = ",".join(others)
+
+
+class LiveCharts:
+    """The Charts in view, by their App.
+
+    Charts of several clusters share names, so one that names its App belongs to no other.
+    """
+
+    def __init__(self, resources: ResourceList) -> None:
+        self._by_app: dict[str, list[Resource]] = {}
+        self._by_release: dict[str, list[Resource]] = {}
+        for chart in resources.in_view("Chart", group=GROUP):
+            if app_name := chart.annotations.get(CHART_OPERATOR + "app-name"):
+                self._by_app.setdefault(app_name, []).append(chart)
+            else:
+                self._by_release.setdefault(chart.name, []).append(chart)
+
+    def of(
+        self, app: Resource, release_name: str | None, variables: Mapping[str, str]
+    ) -> list[Resource]:
+        name, namespace = substitute(app.name, variables), substitute(app.namespace, variables)
+        charts = self._by_app.get(name) or self._by_release.get(
+            substitute(release_name or name, variables), []
+        )
+        return [
+            chart
+            for chart in charts
+            if chart.annotations.get(CHART_OPERATOR + "app-namespace", namespace) == namespace
+        ]
+
+
+def _other_argo_options(notes: Mapping[str, str]) -> list[str]:
+    options = (option.strip() for option in notes.get(_ARGO_OPTIONS, "").split(","))
+    return [option for option in options if option and not option.startswith("Prune=")]

@@ -1,0 +1,32 @@
+"""The options that fill in what git does not say about an App."""
+
+from pydantic import Field
+
+from krmfn.config import Config
+
+
+class PlatformOptions(Config):
+    """The base of each config whose function has to know what an App deploys."""
+
+    cluster: str | None = Field(
+        default=None,
+        description="The cluster ID of remote Apps without a giantswarm.io/cluster label. "
+        "It may be a placeholder such as ${cluster_name}.",
+    )
+    cluster_values: bool = Field(
+        default=True,
+        description="Add the CLUSTER-cluster-values layer, as admission does.",
+    )
+    values_keys: dict[str, str] = Field(
+        default_factory=dict,
+        description="The data key to read, by the name of a ConfigMap or Secret. "
+        "NAMESPACE/NAME, KIND/NAME and KIND/NAMESPACE/NAME are more exact.",
+    )
+    versions: dict[str, str] = Field(
+        default_factory=dict,
+        description="The chart version, by an App's NAME or NAMESPACE/NAME. It beats the App's.",
+    )
+    vars: dict[str, str] = Field(
+        default_factory=dict,
+        description="The values of Flux's ${var} placeholders. They are used only for checking.",
+    )

@@ -1,0 +1,73 @@
+"""Which cluster an App goes to, and which operator takes it there."""
+
+from dataclasses import dataclass
+
+from krmfn.giantswarm.app import (
+    CLUSTER_LABEL,
+    GROUP,
+    KIND,
+    MANAGEMENT_OPERATOR,
+    OPERATOR_VERSION_LABEL,
+    ORGANIZATION_PREFIX,
+    AppSpec,
+    live_app,
+)
+from krmfn.giantswarm.options import PlatformOptions
+from krmfn.resource import Resource
+from krmfn.resource_list import ResourceList
+from krmfn.variables import PLACEHOLDER, substitute
+
+_LEGACY_VERSION = "1.0.0"
+
+
+@dataclass(frozen=True, slots=True)
+class Target:
+    is_remote: bool
+    in_organization: bool | None  # None if the namespace is unset or a placeholder
+    cluster: str | None  # for an in-cluster App, only its label
+    operator_version: str | None  # the label, after admission has defaulted it
+    live: Resource | None
+
+    @property
+    def is_org_remote(self) -> bool:
+        return self.is_remote and self.in_organization is not False
+
+    @property
+    def uses_management_operator(self) -> bool:
+        return self.operator_version == MANAGEMENT_OPERATOR
+
+
+def target_of(
+    app: Resource, spec: AppSpec, resources: ResourceList, options: PlatformOptions
+) -> Target:
+    namespace = substitute(app.namespace, options.vars)
+    live = live_app(substitute(app.name, options.vars), namespace, resources)
+    is_remote = not spec.kube_config.in_cluster
+    in_organization = _in_organization(namespace)
+
+    def label(key: str) -> str | None:
+        return app.labels.get(key) or (live.labels.get(key) if live else None)
+
+    version = label(OPERATOR_VERSION_LABEL)
+    if version in (None, _LEGACY_VERSION) and in_organization is False:
+        operator = resources.find(KIND, "chart-operator", app.namespace, group=GROUP)
+        version = operator.labels.get(OPERATOR_VERSION_LABEL) if operator else version
+
+    cluster = label(CLUSTER_LABEL)
+    if is_remote and in_organization is False:
+        # Outside org-*, each cluster has a namespace of its name. Git may hold only a stand-in.
+        is_settled = cluster or version or (spec.kube_config.secret.name and not options.cluster)
+        cluster = app.namespace if is_settled else options.cluster
+    elif is_remote:
+        cluster = cluster or options.cluster
+    return Target(is_remote, in_organization, cluster, version, live)
+
+
+def _in_organization(namespace: str) -> bool | None:
+    if namespace.startswith(ORGANIZATION_PREFIX):
+        return True
+    found = PLACEHOLDER.search(namespace)
+    is_open = not namespace or (
+        found and ORGANIZATION_PREFIX.startswith(namespace[: found.start()])
+    )
+    return None if is_open else False

@@ -1,0 +1,157 @@
+"""Copies of ConfigMaps and Secrets, because Flux reads only a release's own namespace.
+
+A copy is named after its source alone, so every function that needs it finds the same one.
+"""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from typing import Any
+
+from krmfn import annotations
+from krmfn.errors import KrmError
+from krmfn.generated import Generated, generator_of, is_permanent
+from krmfn.resource import Resource, ResourceId
+from krmfn.resource_list import ResourceList
+from krmfn.results import Results
+from krmfn.values.objects import WATCH_ENABLED, WATCH_LABEL, sealed
+from krmfn.variables import has_placeholder
+
+_SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
+_PAYLOAD = ("type", "data", "stringData")
+_MAX_NAME = 253
+
+
+@dataclass(frozen=True, slots=True)
+class Copy:
+    """The object `kind` `source_namespace`/`source_name`, as it is needed in `namespace`."""
+
+    kind: str
+    source_namespace: str
+    source_name: str
+    namespace: str
+
+    @property
+    def origin(self) -> str:
+        return "/".join(filter(None, (self.kind, self.source_namespace, self.source_name)))
+
+    @property
+    def name(self) -> str:
+        # Without the digest, a-b/c and a/b-c would meet.
+        digest = short_digest(self.origin)[:6]
+        name = "-".join(filter(None, (self.source_namespace, self.source_name, digest)))
+        return name if len(name) <= _MAX_NAME else f"values-{short_digest(self.origin)}"
+
+    @property
+    def id(self) -> ResourceId:
+        return ResourceId("", self.kind, self.namespace, self.name)
+
+    def existing(self, generated: Generated) -> Resource | None:
+        """The copy that some function made earlier."""
+        item = generated.existing(self.id)
+        is_copy = item and item.annotations.get(annotations.ORIGIN) == self.origin
+        return item if is_copy else None
+
+    def check(self, source: Resource | None, *, copy_secrets: bool) -> Resource:
+        """The source, if it may be copied. The error says what to do otherwise."""
+        subject = f"{self.kind} {self.source_namespace}/{self.source_name}"
+        needed = f"Flux reads only the release's namespace, {self.namespace or 'which is not set'}"
+        if source is None:
+            remedy = "add it as local-config or with --given so that it can be copied, or move it"
+            if self.kind == "Secret":
+                remedy = "move it there, or give it with --given and set copySecrets: true"
+            message = f"{subject} is not in view, and {needed}; {remedy}"
+            raise KrmError(message, code="cross-namespace-reference")
+        if gap := sealed(source):
+            message = f"{subject} is {gap}, so it cannot be copied, and {needed}; create it there"
+            raise KrmError(message, code="cross-namespace-secret")
+        if self.kind == "Secret" and not copy_secrets:
+            raise KrmError(
+                f"{needed}, so {subject} must be moved there; or set copySecrets: true "
+                "to write a plain copy of it into the package",
+                code="cross-namespace-secret",
+            )
+        return source
+
+    def wanted(self, source: Resource, *, watched: bool) -> dict[str, Any]:
+        metadata: dict[str, Any] = {"name": self.name}
+        if self.namespace:
+            metadata["namespace"] = self.namespace
+        if watched:
+            metadata["labels"] = {WATCH_LABEL: WATCH_ENABLED}
+        if notes := _notes(source):
+            metadata["annotations"] = notes
+        return {"apiVersion": "v1", "kind": self.kind, "metadata": metadata} | _payload(source)
+
+    def put(
+        self,
+        generated: Generated,
+        source: Resource,
+        wanted: dict[str, Any],
+        *,
+        beside: Resource,
+        permanent: bool = False,
+    ) -> Resource:
+        """Make the copy or bring it up to date, whichever function made it."""
+        item = self.existing(generated)
+        if item is None or (generated.is_own(item) and not is_permanent(item)):
+            return generated.put(wanted, self.origin, beside=beside, permanent=permanent)
+        generated.keep(item)
+        if permanent and not is_permanent(item):
+            item.annotations[annotations.GENERATED_BY] = generated.maker
+            return generated.put(wanted, self.origin, beside=beside, permanent=True)
+        if not is_current(item, source):
+            payload = _payload(source)
+            for key in _PAYLOAD:
+                if key in payload:
+                    item.set(key, payload[key])
+                else:
+                    item.delete(key)
+            item.annotations.update(_notes(source))
+        return item
+
+
+def is_current(copy: Resource, source: Resource) -> bool:
+    """Whether the source is as it was when copied. Later edits to a ConfigMap's copy are kept."""
+    if source.kind == "Secret":
+        return _payload(copy) == _payload(source)
+    digest = annotations.SOURCE_DIGEST
+    return bool(copy.annotations.get(digest) == _notes(source)[digest])
+
+
+def warn_of_new_substitution(
+    source: Resource, resources: ResourceList, results: Results, user: Resource
+) -> None:
+    """Flux never substituted variables in an object from outside, but would in its copy."""
+    is_exposed = not resources.is_deployed(source) and _SUBSTITUTE not in source.annotations
+    if is_exposed and source.mentions("${") and has_placeholder(json.dumps(_payload(source))):
+        results.warning(
+            f"{source} holds ${{...}}, which Flux's postBuild would substitute in its copy; "
+            f"if that is literal text, annotate the source {_SUBSTITUTE}: disabled",
+            user,
+            code="copy-has-placeholder",
+        )
+
+
+def is_copy(item: Resource) -> bool:
+    origin = item.annotations.get(annotations.ORIGIN, "")
+    return generator_of(item) is not None and origin.startswith(("ConfigMap/", "Secret/"))
+
+
+def short_digest(text: str) -> str:
+    return hashlib.sha256(text.encode()).hexdigest()[:12]
+
+
+def _payload(item: Resource) -> dict[str, Any]:
+    return {key: item.value[key] for key in _PAYLOAD if item.value.get(key)}
+
+
+def _notes(source: Resource) -> dict[str, str]:
+    notes = {}
+    if source.kind == "ConfigMap":  # the digest of a Secret would help to guess it
+        notes[annotations.SOURCE_DIGEST] = short_digest(
+            json.dumps(_payload(source), sort_keys=True)
+        )
+    if _SUBSTITUTE in source.annotations:
+        notes[_SUBSTITUTE] = source.annotations[_SUBSTITUTE]
+    return notes
