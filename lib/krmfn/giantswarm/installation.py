@@ -13,7 +13,7 @@ from krmfn.giantswarm.values import app_values, locate, read_layer, values_sourc
 from krmfn.resource import Resource
 from krmfn.resource_list import ResourceList
 from krmfn.results import Results
-from krmfn.values.layers import Effective, Layer, fold
+from krmfn.values.layers import Effective, Layer, describe_gaps, fold
 
 _NO_VERSION = ("", "N/A")
 
@@ -103,7 +103,7 @@ def _versioned(
     else:
         if unread and not (pinned or chosen):
             results.warning(
-                f"{unread[0].describe_gap()}; assumed that it sets no global.release.version, "
+                f"{describe_gaps(unread)}; assumed that global.release.version is not set there, "
                 "which would make admission replace the App's version",
                 app,
                 field="spec.version",

@@ -13,11 +13,11 @@ Gap = Literal["absent", "encrypted", "redacted", "templated", "unreadable"]
 
 _MISSING = object()
 _GAP_WORDS = {
-    "absent": "is not in view",
-    "encrypted": "is encrypted",
-    "redacted": "was exported without its values",
-    "templated": "is not YAML until its variables are substituted",
-    "unreadable": "cannot be read",
+    "absent": "not in view",
+    "encrypted": "encrypted",
+    "redacted": "exported without values",
+    "templated": "not YAML until variables are substituted",
+    "unreadable": "unreadable",
 }
 
 
@@ -41,9 +41,6 @@ class Layer:
     @property
     def is_secret(self) -> bool:
         return self.kind == "Secret"
-
-    def describe_gap(self) -> str:
-        return f"{self} {_GAP_WORDS[self.gap or 'absent']}"
 
     def line(self, path: Steps) -> int | None:
         """The line in the object's file that sets a value, or the nearest that can be told."""
@@ -90,6 +87,15 @@ class Effective:
         winner = (exact or holders)[-1]
         losers = [layer for layer in self.layers if layer is not winner and _touches(layer, path)]
         return Origin(winner, losers)
+
+
+def describe_gaps(layers: Iterable[Layer]) -> str:
+    """Such as "ConfigMap a/b, Secret a/c (not in view); Secret a/d (encrypted)"."""
+    names: dict[str, dict[str, None]] = {}
+    for layer in layers:
+        if layer.gap:
+            names.setdefault(_GAP_WORDS[layer.gap], {})[str(layer)] = None
+    return "; ".join(f"{', '.join(group)} ({why})" for why, group in names.items())
 
 
 def merge(base: Values, over: Values) -> Values:

@@ -1,0 +1,137 @@
+"""The options. Each can also be set for one App, as an annotation."""
+
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from krmfn import Resource
+from krmfn.giantswarm import app
+from krmfn.giantswarm.options import PlatformOptions
+from krmfn.model import StrictModel
+
+Duration = Annotated[str, Field(pattern=r"^(([0-9]+(\.[0-9]+)?(ms|s|m|h))+|\$\{.+\})$")]
+
+
+class Selector(StrictModel):
+    kind: str | None = None
+    name: str | None = None
+    namespace: str | None = None
+    labels: dict[str, str] = Field(default_factory=dict)
+
+    def matches(self, wanted: dict[str, Any]) -> bool:
+        metadata = wanted["metadata"]
+        return (
+            self.kind in (None, wanted["kind"])
+            and self.name in (None, metadata["name"])
+            and self.namespace in (None, metadata.get("namespace", ""))
+            and self.labels.items() <= metadata.get("labels", {}).items()
+        )
+
+
+class Patch(StrictModel):
+    target: Selector = Selector()
+    patch: list[dict[str, Any]] | str
+
+
+class OidcIdentity(StrictModel):
+    issuer: str
+    subject: str
+
+
+class Verify(StrictModel):
+    provider: Literal["cosign", "notation"] = "cosign"
+    secret_ref: str | None = None
+    match_oidc_identity: Annotated[tuple[OidcIdentity, ...], Field(alias="matchOIDCIdentity")] = ()
+
+
+class AppToHelmRelease(PlatformOptions):
+    apps: Literal["handover", "local", "remove"] = Field(
+        default="handover",
+        description="What becomes of the App: it is handed over in stages, stays as "
+        "local-config that its Flux objects follow, or is dropped.",
+    )
+    adopt: bool = Field(
+        default=False,
+        description="Stage 2 of the handover: resume the HelmReleases. "
+        "Set it once the live Charts carry the cordon.",
+    )
+    unconvertible: Literal["fail", "keep"] = Field(
+        default="fail",
+        description="With keep, an App that cannot be converted is left as it is, with a warning.",
+    )
+    source: Literal["oci", "helm"] = Field(
+        default="oci",
+        description="With oci, an OCIRepository wherever the Catalog has an oci:// URL. "
+        "With helm, always a HelmRepository.",
+    )
+    interval: Duration = Field(
+        default="5m", description="How often Flux reconciles the release and its source."
+    )
+    service_account_name: str | None = Field(
+        default=None,
+        description="The account that installs in-cluster releases; empty for Flux's own. Unset, "
+        "it is automation outside the namespaces giantswarm, flux-giantswarm and monitoring.",
+    )
+    copy_secrets: bool = Field(
+        default=False,
+        description="Copy a plain Secret from another namespace into the release's.",
+    )
+    watch_values: bool = Field(
+        default=True,
+        description="Label the package's values objects so that Flux 2.7 and later "
+        "reconciles as soon as they change.",
+    )
+    patches: list[Patch] = Field(
+        default_factory=list,
+        description="JSON patches for the generated objects that match a target's "
+        "kind, name, namespace and labels.",
+    )
+
+    version_range: str | None = Field(
+        default=None,
+        description="Upgrade automatically: patch, minor or major from the App's version, "
+        "or a semver range.",
+    )
+    verify: Verify | None = Field(
+        default=None,
+        description="Verify the chart's signature. {} is keyless cosign. Needs an oci:// URL.",
+    )
+    secret_ref: str | None = Field(
+        default=None,
+        description="The Secret with a private catalog's credentials: dockerconfigjson "
+        "for an oci:// URL, else username and password.",
+    )
+    cert_secret_ref: str | None = Field(
+        default=None, description="The Secret with a private catalog's CA or client certificate."
+    )
+    proxy_secret_ref: str | None = Field(
+        default=None, description="The Secret with a proxy's address. OCIRepository only."
+    )
+    upgrade_crds: bool = Field(
+        default=False,
+        alias="upgradeCRDs",
+        description="Create and replace the chart's CRDs on upgrade, unless the App skips CRDs.",
+    )
+    drift_detection: Literal["disabled", "warn", "enabled"] = Field(
+        default="disabled", description="Report, or also correct, changes made in the cluster."
+    )
+    wait: bool = Field(
+        default=False, description="Fail an install or upgrade whose workloads do not get ready."
+    )
+    retries: Annotated[int, Field(ge=-1)] = Field(
+        default=0,
+        description="Retries after a failure, -1 for endless. Flux rolls back between upgrades "
+        "and uninstalls between installs, so a handover or cluster chart retries only upgrades.",
+    )
+    rollback: bool = Field(
+        default=False, description="Roll back when the last attempt at an upgrade fails."
+    )
+
+    @classmethod
+    def options_in(cls, item: Resource) -> dict[str, Any]:
+        """As a kustomize generator the config is the App, whose annotations are read later."""
+        return {} if is_app(item) else super().options_in(item)
+
+
+def is_app(item: Resource) -> bool:
+    return (item.group, item.kind) == (app.GROUP, app.KIND)

@@ -1,0 +1,214 @@
+"""One run: deciding, for each App, what is to be done, and doing it."""
+
+from dataclasses import replace
+
+from krmfn import Generated, KrmError, Resource, ResourceList, Results, annotations
+from krmfn.flux import helmrelease
+from krmfn.generated import generator_of, is_permanent
+from krmfn.giantswarm import handover
+from krmfn.giantswarm.installation import Installation, installation_of
+from krmfn.overrides import for_item
+from krmfn.resource import ResourceId
+from krmfn_functions.app_to_helmrelease import safeguards
+from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
+from krmfn_functions.app_to_helmrelease.dependencies import check_dependencies
+from krmfn_functions.app_to_helmrelease.namespaces import Namespaces
+from krmfn_functions.app_to_helmrelease.patches import apply_patches
+from krmfn_functions.app_to_helmrelease.plan import Plan, plan_for
+from krmfn_functions.app_to_helmrelease.summary import Summary
+from krmfn_functions.app_to_helmrelease.writer import Writer, resume
+
+NAME = "app-to-helmrelease"
+
+
+class Conversion:
+    def __init__(self, resources: ResourceList, config: AppToHelmRelease) -> None:
+        self._resources = resources
+        self._config = config
+        self._generated = Generated(resources)
+        self._writer = Writer(resources, self._generated)
+        self._namespaces = Namespaces(self._generated)
+        self._charts = handover.LiveCharts(resources)
+        self._owners = safeguards.ReleaseOwners()
+        self._summary = Summary(config.patches)
+        self._converted: dict[ResourceId, Resource] = {}
+        self._seen: set[Resource | None] = set()
+
+    def convert(self, app: Resource) -> None:
+        """An App is converted whole or not at all."""
+        earlier = self._earlier_release(app)
+        self._seen.add(earlier)
+        config, findings = self._config, Results()
+        if earlier and self._generated.is_from_another_pipeline(earlier):
+            message = "the pipeline of another package converts it, so it is left to that one"
+            self._resources.results.info(message, app, code="converted-elsewhere")
+        elif not app.is_skipped:
+            try:
+                config = for_item(config, app, report_typos=True)
+                self._convert(app, earlier, config, findings)
+            except KrmError as error:
+                findings.caught(error, app)
+            self._report(app, config, findings)
+        if earlier and app.id not in self._converted:
+            self._writer.keep_objects_of(earlier)
+
+    def finish(self) -> None:
+        results = self._resources.results
+        self._writer.write_copies()
+        self._namespaces.write(results)
+        for release in helmrelease.releases(self._resources):
+            if release not in self._seen and self._generated.is_own(release):
+                self._without_app(release)
+        self._generated.prune()
+        check_dependencies(self._resources, self._converted.values())
+        if not results.failed:
+            self._summary.report(results)
+
+    def _convert(
+        self, app: Resource, earlier: Resource | None, config: AppToHelmRelease, findings: Results
+    ) -> None:
+        if app.id in self._converted:
+            raise KrmError("it is in the input twice; remove one", code="release-duplicate")
+        if app.is_encrypted:
+            message = "it is encrypted with SOPS, so it cannot be marked; convert the decrypted App"
+            raise KrmError(message, code="encrypted-object")
+        # What a handover generated is the user's: planning again only serves to check it.
+        is_settled = earlier is not None and is_permanent(earlier) and config.apps != "local"
+        planning = Results() if is_settled else findings
+        installation = installation_of(app, self._resources, config, planning)
+        plan = self._plan(installation, config, planning)
+
+        safeguards.check_identity(installation, plan, self._resources, config, findings)
+        safeguards.check_live_name(installation, self._charts, config, findings)
+        has_evidence = False
+        if config.apps == "handover" or (earlier and _is_suspended(earlier)):
+            has_evidence = safeguards.check_handover(installation, self._charts, config, findings)
+        if config.apps != "handover" and earlier and _is_suspended(earlier) and not config.adopt:
+            raise KrmError(
+                f"its handover is at stage 1, and apps: {config.apps} would skip the check of the "
+                "cordon; set adopt: true, or delete the generated objects and the App's cordon",
+                code="handover-unfinished",
+            )
+        if earlier and is_settled:
+            self._recheck(plan, app, earlier, planning, findings)
+        elif plan:
+            self._check(plan, findings)
+        if findings.failed:
+            return
+
+        if plan and not is_settled:
+            self._namespaces.add(plan)
+            self._summary.add_plan(plan)
+            if earlier and config.adopt:
+                resume(earlier)
+            self._writer.write(plan, earlier)
+        release = self._earlier_release(app)
+        assert release is not None
+        self._seen.add(release)
+        self._converted[app.id] = app
+        self._settle_app(app, release, config, has_evidence, findings)
+
+    def _plan(
+        self, installation: Installation, config: AppToHelmRelease, findings: Results
+    ) -> Plan | None:
+        app = installation.app
+        try:
+            plan = plan_for(installation, self._resources, self._generated, config, findings)
+            if plan and config.patches:
+                self._summary.add_patch_targets(plan.objects)
+                *plan.repairs, plan.source, plan.release = (
+                    apply_patches(wanted, config.patches, app, findings) for wanted in plan.objects
+                )
+        except KrmError as error:
+            findings.caught(error, app)
+        return None if findings.failed else plan
+
+    def _check(self, plan: Plan, findings: Results) -> None:
+        for wanted in plan.objects:
+            try:
+                self._generated.check(wanted, plan.app)
+            except KrmError as error:
+                findings.caught(error)
+        self._namespaces.check(plan, findings)
+        self._owners.check(plan, findings)
+
+    def _recheck(
+        self,
+        plan: Plan | None,
+        app: Resource,
+        release: Resource,
+        planning: Results,
+        findings: Results,
+    ) -> None:
+        if plan:
+            findings.extend(planning)
+            safeguards.check_agreement(plan, release, self._resources, findings)
+            self._owners.check(plan, findings)
+            return
+        for fault in planning:
+            if fault.severity == "error":
+                message = f"its HelmRelease was not compared with it again, because {fault.message}"
+                findings.warning(message, app, code="release-unchecked")
+
+    def _settle_app(
+        self,
+        app: Resource,
+        release: Resource,
+        config: AppToHelmRelease,
+        has_evidence: bool,
+        findings: Results,
+    ) -> None:
+        if config.adopt:
+            resume(release)
+        if config.apps == "handover":
+            if config.adopt and not has_evidence and not handover.is_cordoned(app):
+                findings.warning(
+                    "assumed that stage 1 is deployed and the live Chart carries the cordon; "
+                    "if not, chart-operator and Flux will fight. Give the Chart with --given",
+                    app,
+                    code="cordon-assumed",
+                )
+            handover.cordon(app)
+            self._summary.add_stage(release.annotations.get(handover.STAGE, handover.ADOPTED))
+            return
+        if not app.is_local_config and not handover.is_cordoned(app):
+            findings.warning(
+                "if this App is deployed, it will be pruned, and that uninstalls its release; "
+                "use apps: handover for one that is running",
+                app,
+                code="app-pruned",
+            )
+        if config.apps == "remove":
+            self._resources.remove(app)
+        elif not app.is_local_config:
+            app.annotations[annotations.LOCAL_CONFIG] = "true"
+
+    def _without_app(self, release: Resource) -> None:
+        if not is_permanent(release):
+            message = "its App is gone, so it is removed too, and Flux will uninstall the release"
+            self._resources.results.warning(message, release, code="release-removed")
+        elif self._config.adopt:
+            resume(release)
+        elif _is_suspended(release):
+            message = "its App is gone, but it is still suspended; set adopt: true to resume it"
+            self._resources.results.warning(message, release, code="handover-unfinished")
+
+    def _report(self, app: Resource, config: AppToHelmRelease, findings: Results) -> None:
+        results = self._resources.results
+        if not findings.failed or config.unconvertible == "fail":
+            results.extend(findings)
+            return
+        results.extend(
+            replace(fault, severity="warning", message=f"{app} is not converted: {fault.message}")
+            for fault in findings
+            if fault.severity == "error"
+        )
+
+    def _earlier_release(self, app: Resource) -> Resource | None:
+        identity = ResourceId(helmrelease.GROUP, helmrelease.KIND, app.namespace, app.name)
+        release = self._generated.existing(identity)
+        return release if release and generator_of(release) == NAME else None
+
+
+def _is_suspended(release: Resource) -> bool:
+    return release.annotations.get(handover.STAGE) == handover.SUSPENDED

@@ -1,0 +1,43 @@
+"""The entry point, and the App as a kustomize generator."""
+
+from krmfn import Resource, ResourceList, annotations, function
+from krmfn.giantswarm.app import apps
+from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease, is_app
+from krmfn_functions.app_to_helmrelease.conversion import Conversion
+
+
+@function
+def app_to_helmrelease(resources: ResourceList, config: AppToHelmRelease) -> None:
+    """Turn Giant Swarm Apps into Flux HelmReleases that take over the running releases.
+
+    Each App gets a HelmRelease and a source with the same release name, namespaces and values.
+    By default the App stays, cordoned, and the HelmRelease is suspended until you set adopt=true.
+
+    Example:
+      kustomize build prod | app-to-helmrelease --given catalogs.yaml cluster=prod01
+    """
+    conversion = Conversion(resources, config)
+    generator = resources.function_config
+    for app in (
+        [_generator_app(generator, resources)]
+        if generator and is_app(generator)
+        else apps(resources)
+    ):
+        conversion.convert(app)
+    conversion.finish()
+
+
+def _generator_app(config: Resource, resources: ResourceList) -> Resource:
+    """The App that is the functionConfig, as the object that the cluster has."""
+    app = next((item for item in apps(resources) if item.id == config.id), None)
+    app = app or resources.add(Resource(config.text))
+    if annotations.FUNCTION in app.annotations:
+        del app.annotations[annotations.FUNCTION]
+        app.annotations.pop(annotations.LOCAL_CONFIG, None)
+        resources.results.warning(
+            "assumed that the kustomization changes neither its name nor its namespace, "
+            "which a generator cannot see; if it does, run this as a transformer",
+            app,
+            code="generator-assumed",
+        )
+    return app

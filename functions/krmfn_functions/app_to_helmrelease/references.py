@@ -1,0 +1,184 @@
+"""The HelmRelease's references to ConfigMaps and Secrets, which must be in its own namespace."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from krmfn import Generated, KrmError, Resource, ResourceList, Results, annotations
+from krmfn.generated import is_permanent
+from krmfn.giantswarm.admission import PSP_PATCH
+from krmfn.giantswarm.installation import Installation
+from krmfn.giantswarm.values import ADMISSION_ROLE, USUAL_KEY, ValuesSource, locate, read_layer
+from krmfn.values.copies import Copy, is_current, warn_of_new_substitution
+from krmfn.values.layers import Layer
+from krmfn.values.objects import keys_of
+from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
+
+_PLATFORM_KUBECONFIG_KEY = "kubeConfig"
+_FLUX_KUBECONFIG_KEY = "value"
+
+
+@dataclass
+class References:
+    """Works out one App's references, and collects the copies that they need."""
+
+    installation: Installation
+    resources: ResourceList
+    generated: Generated
+    config: AppToHelmRelease
+    results: Results
+    copies: dict[Copy, Resource] = field(default_factory=dict)
+    """Each with its source, or with the earlier copy if the source is no longer in view."""
+
+    layers: list[Layer] = field(default_factory=list)
+    """The App's layers, with such earlier copies standing in."""
+
+    def find(self, kind: str, name: str, namespace: str) -> Resource | None:
+        """The object that Flux will find, once the copies are made."""
+        for copy, holder in self.copies.items():
+            if (copy.kind, copy.name, copy.namespace) == (kind, name, namespace):
+                return holder
+        return self.resources.find(kind, name, namespace)
+
+    def values_from(self) -> list[dict[str, Any]]:
+        layers = self.installation.effective.layers
+        entries = []
+        for layer in layers:
+            name, holder = self._local_name(layer)
+            if name is None:
+                continue
+            if holder is not layer.item:
+                stand_in = replace(layer, item=holder, gap=None)
+                layer = read_layer(stand_in, self._app, self.config, self.results)
+            self.layers.append(layer)
+            self._warn_of_assumptions(layer)
+            entry: dict[str, Any] = {"kind": layer.kind, "name": name}
+            entry["valuesKey"] = layer.key or USUAL_KEY
+            if holder and not layer.key:  # the platform takes an object with no key for empty
+                entry["optional"] = True
+            entries.append(entry)
+        self._check_hashed_names(layers)
+        return entries
+
+    def kube_config(self) -> dict[str, Any]:
+        installation, app = self.installation, self._app
+        secret = installation.spec.kube_config.secret
+        if not installation.target.is_remote or not installation.target.cluster:
+            return {}
+        source = ValuesSource("Secret", secret.namespace, secret.name, "spec.kubeConfig.secret")
+        if not secret.name:
+            message = "it is remote but names no kubeconfig, and admission adds none; name one"
+            self.results.error(message, app, field=source.role, code="kubeconfig-missing")
+            return {}
+        name, holder = self._local_name(
+            locate(source, app, self.resources, self.config, self.results)
+        )
+        reference = {"name": name or secret.name}
+        if holder is None and name:
+            self.results.warning(
+                f"the kubeconfig Secret {name} is not in view; assumed that it exists and has the "
+                f"key {_FLUX_KUBECONFIG_KEY}, as Cluster API's do. Give it with --given to be sure",
+                app,
+                code="kubeconfig-assumed",
+            )
+        elif holder and _PLATFORM_KUBECONFIG_KEY in keys_of(holder):
+            reference["key"] = _PLATFORM_KUBECONFIG_KEY
+        elif holder and _FLUX_KUBECONFIG_KEY not in keys_of(holder):
+            self.results.error(
+                f"{holder} has neither of the keys that the platform reads, "
+                f"{_PLATFORM_KUBECONFIG_KEY} and {_FLUX_KUBECONFIG_KEY}; correct the Secret",
+                app,
+                field=source.role,
+                code="kubeconfig-missing",
+            )
+        return {"kubeConfig": {"secretRef": reference}}
+
+    @property
+    def _app(self) -> Resource:
+        return self.installation.app
+
+    def _local_name(self, layer: Layer) -> tuple[str | None, Resource | None]:
+        """The name to refer to, and the object in view that has the content."""
+        if layer.namespace == self._app.namespace:
+            return layer.name, layer.item
+        copy = Copy(layer.kind, layer.namespace, layer.name, self._app.namespace)
+        earlier = copy.existing(self.generated)
+        try:
+            if earlier and layer.item is None:
+                self.copies[copy] = earlier
+            else:
+                self.copies[copy] = copy.check(layer.item, copy_secrets=self.config.copy_secrets)
+                self._check_copy(copy, earlier)
+        except KrmError as error:
+            error.field = _field(layer)
+            self.results.caught(error, self._app)
+            return None, None
+        return copy.name, self.copies[copy]
+
+    def _check_copy(self, copy: Copy, earlier: Resource | None) -> None:
+        source = self.copies[copy]
+        warn_of_new_substitution(source, self.resources, self.results, self._app)
+        if earlier is None:
+            self.generated.check(copy.wanted(source, watched=False), copy.origin)
+        elif (
+            self.config.apps != "local"
+            and is_permanent(earlier)
+            and not is_current(earlier, source)
+        ):
+            raise KrmError(
+                f"{source} has changed since it was copied to {earlier.name}, which other releases "
+                "may use; run inject-catalog-config to refresh a Catalog's, or delete the copy",
+                code="copy-outdated",
+            )
+
+    def _warn_of_assumptions(self, layer: Layer) -> None:
+        app = self._app
+        if layer.item is None and layer.key is None:
+            remedy = "give it with --given, or set the option valuesKeys"
+            if layer.role == ADMISSION_ROLE and not layer.name.startswith(PSP_PATCH):
+                remedy += ". Admission adds this layer; clusterValues: false leaves it out"
+            self.results.warning(
+                f"{layer} is not in view; assumed that it exists and has the key {USUAL_KEY}. "
+                f"To be sure, {remedy}",
+                app,
+                code="values-key-assumed",
+            )
+        elif layer.item and len(keys_of(layer.item)) > 1:
+            self.results.warning(
+                f"{layer} has several keys, and the platform may have read any of them; "
+                f"assumed {layer.key}, as the option valuesKeys says",
+                app,
+                field=_field(layer),
+                code="values-key-assumed",
+            )
+        is_in_git = layer.item is not None and self.resources.is_deployed(layer.item)
+        if layer.name.startswith(PSP_PATCH) and not is_in_git:
+            self.results.warning(
+                f"only App admission maintains {layer}; add it to git before the last App goes",
+                app,
+                code="psp-patch-unmanaged",
+            )
+
+    def _check_hashed_names(self, layers: Sequence[Layer]) -> None:
+        local = [layer for layer in layers if layer.namespace == self._app.namespace]
+        for layer in local:
+            if layer.item is None or annotations.NEEDS_HASH not in layer.item.annotations:
+                continue
+            # kustomize mends a reference by name alone, whatever kind it says.
+            if any(other.name == layer.name and other.kind != layer.kind for other in local):
+                self.results.error(
+                    f"a ConfigMap and a Secret are both named {layer.name}, and kustomize would "
+                    "give both references the same hash; rename one",
+                    self._app,
+                    code="hashed-name-ambiguous",
+                )
+            self.results.warning(
+                "kustomize will add a hash to the name of a values object; assumed that the "
+                "kustomization lists krmfn's name-references.yaml under configurations",
+                self._app,
+                code="hashed-name",
+            )
+
+
+def _field(layer: Layer) -> str | None:
+    return layer.role if layer.role.startswith("spec.") else None

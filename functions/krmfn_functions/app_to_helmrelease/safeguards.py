@@ -1,0 +1,147 @@
+"""The checks that stand between a conversion and an uninstall."""
+
+from collections.abc import Iterable
+from typing import Any
+
+from krmfn import Resource, ResourceList, Results
+from krmfn.flux import helmrelease, sources
+from krmfn.flux.helmrelease import ReleaseIdentity
+from krmfn.giantswarm import handover
+from krmfn.giantswarm.installation import Installation
+from krmfn.giantswarm.release_name import RELEASE_NAME
+from krmfn.variables import substitute
+from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
+from krmfn_functions.app_to_helmrelease.plan import Plan
+
+
+def check_handover(
+    installation: Installation,
+    charts: handover.LiveCharts,
+    config: AppToHelmRelease,
+    results: Results,
+) -> bool:
+    """Whether a cordon would protect the release. Returns whether a live Chart shows one."""
+    app = installation.app
+    if installation.spec.name == "chart-operator":
+        results.error(
+            "deleting chart-operator's own App uninstalls it despite any cordon; leave it to the "
+            "platform, with the annotation krmfn.dev/skip: 'true'",
+            app,
+            field="spec.name",
+            code="handover-refused",
+        )
+    if annotation := handover.frozen_by(app):
+        results.error(
+            "the operators ignore it, so a cordon would not take effect and deleting the App "
+            f"later could uninstall the release; remove the annotation {annotation} first",
+            app,
+            field=("metadata", "annotations", annotation),
+            code="handover-refused",
+        )
+    if handover.is_cordoned(app) and not handover.is_cordoned_by_us(app):
+        results.warning(
+            "it was already cordoned, so the release may lag behind it; "
+            "adopting it will deploy the App's version and values",
+            app,
+            code="already-cordoned",
+        )
+    live = charts.of(app, installation.release_name, config.vars)
+    if config.adopt and not all(map(handover.is_cordoned, live)):
+        results.error(
+            "its live Chart does not carry the cordon, so chart-operator and Flux would fight; "
+            "deploy stage 1, and export the Chart again once it shows both cordon annotations",
+            app,
+            code="chart-not-cordoned",
+        )
+    return bool(live)
+
+
+def check_live_name(
+    installation: Installation,
+    charts: handover.LiveCharts,
+    config: AppToHelmRelease,
+    results: Results,
+) -> None:
+    """A Chart is named as its Helm release is, so one in view settles the name."""
+    name = substitute(installation.release_name or "", config.vars)
+    live = {chart.name for chart in charts.of(installation.app, name, config.vars)}
+    if name and live and name not in live:
+        results.error(
+            f"its release would be named {name}, but its live Chart is {min(live)}; "
+            f"set the annotation {RELEASE_NAME} to that",
+            installation.app,
+            code="release-name-unknown",
+        )
+
+
+def check_identity(
+    installation: Installation,
+    plan: Plan | None,
+    resources: ResourceList,
+    config: AppToHelmRelease,
+    results: Results,
+) -> None:
+    """Against each HelmRelease of the App's name, in the package or in a cluster."""
+    app, spec = installation.app, installation.spec
+    wanted = ReleaseIdentity(installation.release_name, spec.namespace, spec.namespace, spec.name)
+    if config.patches:
+        if plan is None:
+            return
+        wanted = helmrelease.identity(Resource.from_value(plan.release), spec.name)
+    for release in resources.in_view(helmrelease.KIND, group=helmrelease.GROUP, name=app.name):
+        if release.namespace != app.namespace:
+            continue
+        actual = helmrelease.identity(release, sources.chart_source(release, resources).chart)
+        for part, old, new in actual.changes_to(wanted):
+            if substitute(old, config.vars) != substitute(new, config.vars):
+                results.error(
+                    f"its HelmRelease has the {part} {old}, and the App now means {new}; Flux "
+                    "would uninstall the release. Undo the change, or use an App of another name",
+                    app,
+                    code="identity-changed",
+                )
+
+
+def check_agreement(
+    plan: Plan, release: Resource, resources: ResourceList, results: Results
+) -> None:
+    """After stage 1 the HelmRelease is the user's, and no longer follows the App."""
+    differing = []
+    pinned = sources.chart_source(release, resources).version
+    if plan.version_field and pinned not in (None, plan.installation.version):
+        differing.append(f"version ({plan.installation.version} and {pinned})")
+    actual = iter(_references(release.get("spec.valuesFrom", [])))
+    if not all(
+        entry in actual for entry in _references(plan.release["spec"].get("valuesFrom", []))
+    ):
+        differing.append("values layers")
+    if differing:
+        results.warning(
+            f"it and its HelmRelease differ in their {' and '.join(differing)}. The HelmRelease "
+            "is yours now and is not rewritten; edit it, or see 'krmfn explain --diff'",
+            plan.app,
+            code="release-differs",
+        )
+
+
+class ReleaseOwners:
+    """Two Apps can come down to one Helm release, as `c1-dns` and `dns-c1` do."""
+
+    def __init__(self) -> None:
+        self._apps: dict[tuple[object, ...], Resource] = {}
+
+    def check(self, plan: Plan, results: Results) -> None:
+        spec = plan.release["spec"]
+        cluster = (plan.app.namespace, str(spec["kubeConfig"])) if "kubeConfig" in spec else None
+        release = (cluster, spec.get("storageNamespace"), spec.get("releaseName"))
+        if (other := self._apps.setdefault(release, plan.app)) is not plan.app:
+            results.error(
+                f"it and {other} both manage the Helm release {release[1]}/{release[2]}; "
+                "remove one",
+                plan.app,
+                code="release-duplicate",
+            )
+
+
+def _references(entries: Iterable[Any]) -> list[tuple[object, object]]:
+    return [(entry.get("kind"), entry.get("name")) for entry in entries if isinstance(entry, dict)]

@@ -1,0 +1,62 @@
+"""The results that speak of the whole run."""
+
+from collections import Counter
+from typing import Any
+
+from krmfn import Results
+from krmfn.flux.sources import OCI_REPOSITORY
+from krmfn.giantswarm.handover import ADOPTED, SUSPENDED
+from krmfn_functions.app_to_helmrelease.config import Patch
+from krmfn_functions.app_to_helmrelease.plan import Plan
+
+_NEXT_STEP = {
+    SUSPENDED: "at stage 1 of 3 (App cordoned, HelmRelease suspended). Commit this. Once each live "
+    "Chart shows both cordon annotations, run again with adopt: true",
+    ADOPTED: "at stage 2 of 3 (HelmRelease resumed). Commit this. Once each is Ready, delete its "
+    "App from git and then from the cluster; under kustomize, commit the generated objects first",
+}
+
+
+class Summary:
+    def __init__(self, patches: list[Patch]) -> None:
+        self._unmatched = dict(enumerate(patches))
+        self._stages: Counter[str] = Counter()
+        self._generated = self._proven = self._from_oci = 0
+
+    def add_plan(self, plan: Plan) -> None:
+        self._generated += 1
+        self._proven += plan.is_proven
+        self._from_oci += plan.source["kind"] == OCI_REPOSITORY
+
+    def add_stage(self, stage: str) -> None:
+        self._stages[stage] += 1
+
+    def add_patch_targets(self, objects: list[dict[str, Any]]) -> None:
+        for index, patch in list(self._unmatched.items()):
+            if any(map(patch.target.matches, objects)):
+                del self._unmatched[index]
+
+    def report(self, results: Results) -> None:
+        if self._proven:
+            results.info(
+                f"the values are proven equal to the App's, with every layer in view, for "
+                f"{self._proven} of {_releases(self._generated)}",
+                code="values-equal",
+            )
+        if self._from_oci:
+            results.info(
+                "with an OCIRepository, Flux appends +DIGEST to .Chart.Version, which can restart "
+                "pods or break a chart that puts it in a label; source: helm avoids that",
+                code="chart-version-digest",
+            )
+        for stage, step in _NEXT_STEP.items():
+            if count := self._stages[stage]:
+                results.info(f"{_releases(count)} {step}", code="handover-stage")
+        if self._generated:
+            for index in self._unmatched:
+                message = f"patches[{index}] matches no generated object; check its target"
+                results.warning(message, code="patch-unmatched")
+
+
+def _releases(count: int) -> str:
+    return f"{count} release{'' if count == 1 else 's'}"

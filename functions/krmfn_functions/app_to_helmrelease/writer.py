@@ -1,0 +1,108 @@
+"""Carrying out a plan: the generated objects, and what becomes of the App."""
+
+from typing import Any
+
+from krmfn import Generated, Resource, ResourceList, annotations
+from krmfn.flux import helmrelease, sources
+from krmfn.generated import is_permanent
+from krmfn.giantswarm import handover
+from krmfn.resource import ResourceId
+from krmfn.values.copies import Copy
+from krmfn.values.objects import watch
+from krmfn_functions.app_to_helmrelease.patches import apply_patches
+from krmfn_functions.app_to_helmrelease.plan import Plan
+
+
+class Writer:
+    def __init__(self, resources: ResourceList, generated: Generated) -> None:
+        self._resources = resources
+        self._generated = generated
+        self._copies: dict[Copy, list[Plan]] = {}
+
+    def write(self, plan: Plan, earlier: Resource | None) -> None:
+        """`earlier` is the HelmRelease that an earlier run generated."""
+        config, app = plan.config, plan.app
+        if config.apps == "handover":
+            # One that followed a local-config App is running already.
+            stage = handover.ADOPTED if config.adopt or earlier else handover.SUSPENDED
+            spec = {key: value for key, value in plan.release["spec"].items() if key != "suspend"}
+            plan.release["spec"] = ({"suspend": True} if stage == handover.SUSPENDED else {}) | spec
+            _annotate(plan.release, {handover.STAGE: stage})
+
+        for wanted in plan.objects:
+            if config.apps == "handover":
+                _protect(wanted)
+            item = self._generated.put(wanted, app, permanent=config.apps != "local")
+            self._carry_marker(plan, item)
+        if earlier and config.apps == "local":
+            earlier.annotations.pop(handover.STAGE, None)
+        for copy in plan.copies:
+            self._copies.setdefault(copy, []).append(plan)
+        if config.watch_values:
+            for layer in plan.installation.effective.layers:
+                is_read = layer.namespace == app.namespace
+                if is_read and layer.item and self._resources.is_deployed(layer.item):
+                    watch(layer.item)
+
+    def write_copies(self) -> None:
+        """Once for all the releases that share one."""
+        for copy, plans in self._copies.items():
+            first, source = plans[0], plans[0].copies[copy]
+            permanent = any(plan.config.apps != "local" for plan in plans)
+            if source is copy.existing(self._generated):
+                self._generated.keep(source)
+                item = source
+                if permanent:
+                    item.annotations.pop(annotations.OWNED_FIELDS, None)
+            else:
+                wanted = copy.wanted(source, watched=first.config.watch_values)
+                wanted = apply_patches(
+                    wanted, first.config.patches, first.app, self._resources.results
+                )
+                item = copy.put(
+                    self._generated, source, wanted, beside=first.app, permanent=permanent
+                )
+            if any(plan.config.apps == "handover" for plan in plans):
+                item.annotations.update(handover.protection(item.annotations))
+
+    def keep_objects_of(self, release: Resource) -> None:
+        """Pruning the objects of an App that is only passed over would uninstall its release."""
+        namespace = release.namespace
+        needed = [
+            release.id,
+            sources.chart_source(release, self._resources).reference,
+            ResourceId("", "Namespace", "", helmrelease.text_at(release, "spec.targetNamespace")),
+            ResourceId("", "Secret", namespace, helmrelease.kubeconfig_name(release) or ""),
+            *(
+                ResourceId("", reference.kind, namespace, reference.name)
+                for reference in helmrelease.values_references(release)
+            ),
+        ]
+        for item in filter(None, map(self._generated.existing, needed)):
+            self._generated.keep(item)
+
+    def _carry_marker(self, plan: Plan, item: Resource) -> None:
+        """Flux's image automation finds the version by a comment on its line."""
+        if plan.version_field and plan.version_field[0] == item.kind:
+            field = plan.version_field[1]
+            marker = plan.app.comment("spec.version")
+            if marker and "$imagepolicy" in marker and item.has(field):
+                item.set_comment(field, marker)
+            elif not is_permanent(item) and "$imagepolicy" in (item.comment(field) or ""):
+                item.set_comment(field, None)
+
+
+def resume(release: Resource) -> None:
+    """Once only: if the user suspends it again later, that stays."""
+    if release.annotations.get(handover.STAGE) == handover.SUSPENDED:
+        release.delete("spec.suspend")
+        release.annotations[handover.STAGE] = handover.ADOPTED
+
+
+def _protect(wanted: dict[str, Any]) -> None:
+    _annotate(wanted, handover.protection(wanted["metadata"].get("annotations", {})))
+
+
+def _annotate(wanted: dict[str, Any], notes: dict[str, str]) -> None:
+    metadata = wanted["metadata"]
+    wanted["metadata"] = metadata | {"annotations": metadata.get("annotations", {}) | notes}

@@ -1,0 +1,46 @@
+"""The reference pages keep up with the code. `make docs` rewrites their option tables."""
+
+import os
+import re
+
+import pytest
+
+from krmfn.describe import options_of
+from krmfn.registry import load_function
+from support.functions import FOLDERS
+from support.hosts import ROOT
+
+TABLE = re.compile(r"(?<=<!-- options -->\n).*(?=<!-- /options -->)", re.S)
+
+
+def option_table(name):
+    rows = ["| Option | Type | Default | Meaning |", "|---|---|---|---|"]
+    for option in options_of(load_function(name).config_type):
+        assert option.description, f"{option.name} has no description"
+        default = (
+            option.default if option.default in ("none", "required") else f"`{option.default}`"
+        )
+        cells = (f"`{option.name}`", option.type, default, option.description)
+        rows.append("| " + " | ".join(re.sub(r"([|*$])", r"\\\1", cell) for cell in cells) + " |")
+    return "\n".join(rows) + "\n"
+
+
+@pytest.mark.parametrize("name", FOLDERS)
+def test_the_option_table_is_the_models(name):
+    page = FOLDERS[name] / "README.md"
+    if os.environ.get("KRMFN_UPDATE_GOLDEN"):
+        page.write_text(TABLE.sub(lambda _: option_table(name), page.read_text()))
+    assert TABLE.search(page.read_text())[0] == option_table(name)
+
+
+def found_in(pattern, *globs):
+    files = [file for glob in globs for file in ROOT.glob(glob)]
+    return {code for file in files for code in re.findall(pattern, file.read_text(), re.M)}
+
+
+def test_every_result_code_has_a_row_in_the_docs():
+    used = found_in(r'\bcode ?= ?"([a-z0-9-]+)"', "lib/krmfn/**/*.py", "functions/**/*.py")
+    used |= found_in(r"^(?:error|warning|info) ([a-z0-9-]+):", "testdata/**/results.txt")
+    documented = found_in(r"^\| `([a-z0-9-]+)` \|", "docs/*.md", "functions/**/README.md")
+    assert used
+    assert sorted(used - documented) == []
