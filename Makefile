@@ -4,6 +4,8 @@ SETUP := .venv/installed
 
 .PHONY: help setup demo test lint hosts golden docs lock
 
+-include images.mk
+
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 12
 
