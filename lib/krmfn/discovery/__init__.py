@@ -1,0 +1,1 @@
+"""What catalogs offer to the Apps and HelmReleases in view."""

@@ -1,0 +1,96 @@
+"""Which catalog, chart and version an App or a HelmRelease refers to."""
+
+from collections.abc import Iterable, Mapping
+from functools import cached_property
+
+from krmfn.errors import KrmError
+from krmfn.flux import helmrelease, sources
+from krmfn.generated import generator_of
+from krmfn.giantswarm.app import CATALOG_LABEL, GROUP, AppSpec, read_spec
+from krmfn.giantswarm.catalog import KIND, Catalog, catalog_of, catalogs
+from krmfn.giantswarm.chart_use import CatalogRef, ChartUse
+from krmfn.resource import Resource
+from krmfn.resource_list import ResourceList
+from krmfn.results import Results
+from krmfn.variables import substitute
+
+
+class ChartUses:
+    """Make one for a run. `variables` fill in placeholders; those that remain stay in the text."""
+
+    def __init__(self, resources: ResourceList, variables: Mapping[str, str] | None = None) -> None:
+        self._resources = resources
+        self._variables = variables or {}
+
+    def of(self, item: Resource) -> ChartUse | None:
+        """For an App or HelmRelease. None if it is partial, or nothing in view names its chart."""
+        try:
+            if item.kind == helmrelease.KIND:
+                return self._of_release(item)
+            return self.of_app(item, read_spec(item))
+        except KrmError:
+            return None
+
+    def of_app(self, app: Resource, spec: AppSpec) -> ChartUse:
+        """For an App with the given spec, such as the one that admission makes of it."""
+        name, namespace = self._filled(spec.catalog), self._filled(spec.catalog_namespace)
+        named = spec.model_copy(update={"catalog": name, "catalog_namespace": namespace})
+        catalog = catalog_of(app, named, self._resources, Results())
+        item = catalog.item if catalog else None
+        reference = CatalogRef(item.name, item.namespace) if item else CatalogRef(name, namespace)
+        chart, version = self._filled(spec.name), self._filled(spec.version)
+        return ChartUse(reference, chart, version, app, "spec.version", item)
+
+    def _of_release(self, release: Resource) -> ChartUse | None:
+        found = sources.chart_source(release, self._resources)
+        source = found.item
+        if not found.chart or not found.version_holder:
+            return None
+        if found.reference.kind not in (sources.HELM_REPOSITORY, sources.OCI_REPOSITORY):
+            return None
+        label = release.labels.get(CATALOG_LABEL) or (source and source.labels.get(CATALOG_LABEL))
+        provider = self._catalog_for(self._filled(label or ""), found.repository_url or "")
+        if provider:
+            reference = CatalogRef(provider.name, provider.namespace)
+        elif source and not (label and generator_of(source)):
+            provider, reference = source, self._standing_for(source)
+        elif label:
+            reference = CatalogRef(self._filled(label))
+        else:
+            reference = CatalogRef(found.reference.name, found.reference.namespace)
+        version = found.version and self._filled(found.version)
+        holder, field = found.version_holder, found.version_field
+        return ChartUse(
+            reference, self._filled(found.chart), version, holder, field, provider, source
+        )
+
+    def _catalog_for(self, label: str, url: str) -> Resource | None:
+        """The Catalog that the label names, else the only one with this URL."""
+        url = self._filled(url)
+        named = [catalog for catalog in self._catalogs if catalog.name == label]
+        if not label:
+            serving = self._serving(self._catalogs, url)
+            return serving[0].item if len(serving) == 1 else None
+        by_namespace = {c.namespace: c.item for c in self._serving(named, url) or named}
+        return CatalogRef(label).choose(by_namespace)
+
+    def _serving(self, candidates: Iterable[Catalog], url: str) -> list[Catalog]:
+        return [catalog for catalog in candidates if url in map(self._filled, catalog.urls)]
+
+    def _standing_for(self, source: Resource) -> CatalogRef:
+        """A source lends its name, with its kind in front where that name is taken."""
+        rivals = self._resources.in_view(KIND, group=GROUP, name=source.name)
+        if source.kind == sources.OCI_REPOSITORY:
+            rivals += self._resources.in_view(
+                sources.HELM_REPOSITORY, group=sources.GROUP, name=source.name
+            )
+        is_taken = any(rival.namespace == source.namespace for rival in rivals)
+        prefix = f"{source.kind.lower()}-" if is_taken else ""
+        return CatalogRef(prefix + source.name, source.namespace)
+
+    @cached_property
+    def _catalogs(self) -> list[Catalog]:
+        return catalogs(self._resources)
+
+    def _filled(self, text: str) -> str:
+        return substitute(text, self._variables)

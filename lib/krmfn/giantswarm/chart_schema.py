@@ -1,0 +1,70 @@
+"""The ChartSchema: what one chart version accepts as values, kept for checking offline."""
+
+from typing import Annotated, Any, NamedTuple
+
+from pydantic import Field
+
+from krmfn import annotations
+from krmfn.giantswarm.chart_use import ChartUse
+from krmfn.model import Model
+from krmfn.resource import Resource
+from krmfn.resource_list import ResourceList
+from krmfn.versions import bare, resolve
+
+GROUP = annotations.API_VERSION.partition("/")[0]
+KIND = "ChartSchema"
+
+
+class ChartValues(Model):
+    """The text of a chart's values.schema.json and values.yaml; "" if it has no such file."""
+
+    schema_text: Annotated[str, Field(alias="schema")] = ""
+    defaults: str = ""
+    subcharts: tuple["Subchart", ...] = ()
+
+
+class Subchart(ChartValues):
+    """A chart in charts/, once for each of its parent's `dependencies` that means it.
+
+    One that no dependency names has only its `name`, and is always enabled.
+    """
+
+    name: str
+    alias: str = ""
+    condition: str = ""
+    tags: tuple[str, ...] = ()
+    import_values: tuple[str | dict[str, Any], ...] = ()  # Chart.yaml's `import-values`
+
+    @property
+    def key(self) -> str:
+        """Where its values stand in its parent's."""
+        return self.alias or self.name
+
+
+class ChartSchemaSpec(ChartValues):
+    catalog: str  # the name; the object stands in the catalog's namespace, or in none
+    chart: str
+    version: str
+
+
+class ChartSchema(NamedTuple):
+    spec: ChartSchemaSpec
+    item: Resource
+
+
+class ChartSchemas:
+    """An index of those in view, built once. Raises if one is malformed."""
+
+    def __init__(self, resources: ResourceList) -> None:
+        self._index: dict[tuple[str, str], dict[str, dict[str, ChartSchema]]] = {}
+        for item in resources.in_view(KIND, group=GROUP):
+            spec = item.read(ChartSchemaSpec)
+            by_namespace = self._index.setdefault((spec.catalog, spec.chart), {})
+            by_version = by_namespace.setdefault(item.namespace, {})
+            by_version.setdefault(bare(spec.version), ChartSchema(spec, item))
+
+    def find(self, use: ChartUse) -> ChartSchema | None:
+        """That of the version in use. For a range, that of the newest version in it."""
+        schemas = use.catalog.choose(self._index.get((use.catalog.name, use.chart), {})) or {}
+        version = None if use.version is None else resolve(use.version, schemas)
+        return schemas[version] if version else None
