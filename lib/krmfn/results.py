@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
 from krmfn import annotations
 from krmfn.errors import KrmError
@@ -10,6 +10,24 @@ from krmfn.resource import Resource
 from krmfn.yaml import Path, format_path
 
 Severity = Literal["error", "warning", "info"]
+
+
+class Location(NamedTuple):
+    """Where a fault is typed, if that is not the field that a result names."""
+
+    item: Resource
+    line: int  # as `item.line` counts
+
+
+def has_true_lines(item: Resource) -> bool:
+    """Whether `item.line` counts the lines of a file or stream that the user can open.
+
+    It does not once a host has put the object in a ResourceList, or JSON has been made YAML.
+    """
+    piece = item._piece
+    if piece is None or piece.offset is None:
+        return False
+    return item.source is not None or (piece.dash_column is None and item.file is None)
 
 
 @dataclass(frozen=True, slots=True)
@@ -21,6 +39,7 @@ class Result:
     field: str | None = None
     current: str | None = None
     proposed: str | None = None
+    location: Location | None = None
 
     @property
     def file(self) -> str | None:
@@ -60,6 +79,7 @@ class Details(TypedDict, total=False):
     field: Path | None
     current: str | None
     proposed: str | None
+    location: Location | None
 
 
 class Results:
@@ -114,6 +134,7 @@ class Results:
             format_path(field) if field else None,
             details.get("current"),
             details.get("proposed"),
+            details.get("location"),
         )
         self._results[result] = None
 

@@ -1,5 +1,6 @@
 """The command line that every function has."""
 
+import os
 import sys
 from collections.abc import Iterable
 from pathlib import Path
@@ -47,10 +48,17 @@ def command_for(function: Function[Any]) -> click.Command:
         help=_unwrapped_examples(function.doc),
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
     )
-    @click.argument("settings", nargs=-1, metavar="[KEY=VALUE]...")
+    @click.argument("settings", nargs=-1, metavar="[KEY=VALUE]... [PATH]...")
     @config_option
     @given_option
     @click.option("--only-generated", is_flag=True, help="Print only what the function made.")
+    @click.option(
+        "--format",
+        "report_format",
+        type=click.Choice(["text", "sarif", "github"]),
+        help="Print only the results, and no objects. With PATHs, which are files and folders "
+        "to read instead of standard input, the default is text.",
+    )
     @verbose_option
     @click.version_option(package_name="krmfn", prog_name=function.name)
     def command(
@@ -58,9 +66,13 @@ def command_for(function: Function[Any]) -> click.Command:
         config: Path | None,
         given: tuple[Path, ...],
         only_generated: bool,
+        report_format: str | None,
         verbose: bool,
     ) -> None:
-        request = Request(config, parse_settings(settings), given, only_generated)
+        paths = [Path(word) for word in settings if os.path.exists(word)]
+        arguments = parse_settings(word for word in settings if not os.path.exists(word))
+        report_format = report_format or ("text" if paths else None)
+        request = Request(config, arguments, given, only_generated, paths, report_format)
         sys.exit(serve(function, request, verbose=verbose))
 
     command.function = function
@@ -72,7 +84,7 @@ def parse_settings(settings: Iterable[str]) -> dict[str, str]:
     for setting in settings:
         key, equals, value = setting.partition("=")
         if not key or not equals:
-            raise click.UsageError(f"{setting!r} is not KEY=VALUE. Objects go on standard input.")
+            raise click.UsageError(f"{setting!r} is not KEY=VALUE, and no such file exists.")
         arguments[key] = value
     return arguments
 

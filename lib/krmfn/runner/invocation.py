@@ -28,6 +28,8 @@ class Request:
     arguments: Mapping[str, str] = field(default_factory=dict)
     given: Sequence[str | Path] = ()
     only_generated: bool = False
+    paths: Sequence[Path] = ()  # read instead of standard input
+    report_format: str | None = None  # print the results in this format, and no objects
 
 
 @dataclass(frozen=True)
@@ -46,20 +48,22 @@ def invoke(function: Function[Any], stdin: bytes, request: Request) -> Response:
     results = Results()
     stream = None
     try:
-        stream = read_input(stdin)
+        stream = _read_paths(request.paths) if request.paths else read_input(stdin)
         resources = ResourceList(
             stream.items, given=read_objects(request.given), function_config=stream.function_config
         )
         results = resources.results
         configs = [read_config(request.config)] if request.config else []
         function.run(resources, configs=configs, arguments=request.arguments)
-        if not results.failed:
+        if request.report_format:
+            _note_unwritten(stream, resources)
+        elif not results.failed:
             return _response(stream, _output_items(resources, request), results)
     except KrmError as error:
         results.caught(error)
     except Exception as error:
         report_bug(error, results)
-    if stream is None or stream.envelope is None:
+    if stream is None or stream.envelope is None or request.report_format:
         return Response("", results, is_resource_list=False)
     return _response(stream, stream.original_items(), results)
 
@@ -96,6 +100,22 @@ def report_bug(error: Exception, results: Results) -> None:
         f"{frame.lineno}. Nothing was changed. Set KRMFN_DEBUG=1 for a traceback, and report it",
         code="internal-error",
     )
+
+
+def _read_paths(paths: Sequence[Path]) -> Stream:
+    from krmfn.runner.patch_files import without_patches
+
+    return Stream("", without_patches(read_objects(paths)))
+
+
+def _note_unwritten(stream: Stream, resources: ResourceList) -> None:
+    is_edited = any(item._piece is None or item.text != item._piece.text for item in resources)
+    if not resources.results.failed and (is_edited or len(resources) != len(stream.items)):
+        resources.results.warning(
+            "the function made changes, and none was written: with PATH or --format only the "
+            "results are printed. Pipe the objects in, or use 'kpt fn eval'",
+            code="changes-not-written",
+        )
 
 
 def _output_items(resources: ResourceList, request: Request) -> list[Resource]:

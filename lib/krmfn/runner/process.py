@@ -23,15 +23,21 @@ def main(function: Function[Any]) -> NoReturn:
 
 
 def serve(function: Function[Any], request: Request, *, verbose: bool = False) -> int:
-    if sys.stdin is None or sys.stdin.isatty():
+    if not request.paths and (sys.stdin is None or sys.stdin.isatty()):
         print(f"{function.name} reads objects from standard input; see --help", file=sys.stderr)
         return _USAGE
     # The collector would walk every parsed object again and again, and find nothing to free.
     gc.disable()
     try:
-        response = invoke(function, read_stdin(), request)
-        sys.stderr.write(stderr_of(response, verbose=verbose))
-        return write_stdout(response.stdout) or response.exit_code
+        response = invoke(function, b"" if request.paths else read_stdin(), request)
+        stdout = response.stdout
+        if request.report_format:
+            from krmfn.runner.formats import formatted
+
+            stdout = formatted(response.results, request.report_format, function.name, verbose)
+        if request.report_format != "text":
+            sys.stderr.write(stderr_of(response, verbose=verbose))
+        return write_stdout(stdout) or response.exit_code
     except KeyboardInterrupt:
         return _INTERRUPTED
     finally:

@@ -1,14 +1,19 @@
 """Results as text for people."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 
 from krmfn.results import Result, listed
 
 _MOST_PER_CODE = {"error": 25, "warning": 10, "info": 10}
 
 
-def render(results: Iterable[Result], *, verbose: bool = False) -> str:
+def render(
+    results: Iterable[Result],
+    *,
+    verbose: bool = False,
+    file_of: Callable[[Result], str | None] = lambda result: result.file,
+) -> str:
     """Errors come last, nearest the prompt. A finding that holds for many objects stands once."""
     alike: dict[tuple[object, ...], list[Result]] = {}
     for result in results:
@@ -21,21 +26,21 @@ def render(results: Iterable[Result], *, verbose: bool = False) -> str:
             if group[0].severity == severity:
                 seen[group[0].code] += 1
                 if verbose or seen[group[0].code] <= _MOST_PER_CODE[severity]:
-                    lines.append(_line(group))
+                    lines.append(_line(group, file_of))
         for code, count in seen.items():
             if not verbose and (hidden := count - _MOST_PER_CODE[severity]) > 0:
                 lines.append(f"{severity}: {hidden} more like these; --verbose shows all [{code}]")
     return "".join(f"{line}\n" for line in lines)
 
 
-def _line(group: list[Result]) -> str:
+def _line(group: list[Result], file_of: Callable[[Result], str | None]) -> str:
     first = group[0]
-    places = listed(list(dict.fromkeys(filter(None, map(_place, group)))), most=3)
+    each = (_place(result, file_of(result)) for result in group)
+    places = listed(list(dict.fromkeys(filter(None, each))), most=3)
     line = ": ".join(filter(None, (first.severity, places, f"{first.message} [{first.code}]")))
     # Names come from the input, and must not move the cursor or start a line of their own.
     return line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line)
 
 
-def _place(result: Result) -> str:
-    file = f"({result.file})" if result.file else ""
-    return " ".join(filter(None, (str(result.item or ""), result.field, file)))
+def _place(result: Result, file: str | None) -> str:
+    return " ".join(filter(None, (str(result.item or ""), result.field, file and f"({file})")))

@@ -1,0 +1,40 @@
+"""Telling a repository's objects from the kustomize patches that only look like objects."""
+
+from collections.abc import Iterable
+from functools import cache
+from pathlib import Path
+
+from krmfn.errors import KrmError
+from krmfn.resource import Resource
+from krmfn.stream import decode
+from krmfn.yaml import Document
+
+_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+
+
+def without_patches(items: Iterable[Resource]) -> list[Resource]:
+    patches_named_in = cache(_patches_named_in)
+
+    @cache
+    def is_patch(source: str) -> bool:
+        # kustomize reads patches only from below the kustomization that names them.
+        file = Path(source).resolve()
+        return any(file in patches_named_in(folder) for folder in file.parents)
+
+    return [item for item in items if not (item.source and is_patch(item.source))]
+
+
+def _patches_named_in(folder: Path) -> set[Path]:
+    for name in _KUSTOMIZATIONS:
+        try:
+            kustomization = Document(decode((folder / name).read_bytes()))
+            found = [
+                *kustomization.find("patches[*].path"),
+                *kustomization.find("patchesStrategicMerge[*]"),
+            ]
+        except (OSError, KrmError):
+            continue
+        # An entry with a line break is a patch written in place.
+        names = (path for _, path in found if isinstance(path, str) and path.isprintable())
+        return {(folder / path).resolve() for path in names}
+    return set()
