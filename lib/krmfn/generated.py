@@ -53,6 +53,12 @@ class Generated:
         """A parent's pipeline also sees what its subpackages made, and they see what it made."""
         return item.annotations.get(annotations.PIPELINE, ROOT) != self._pipeline_from(item)
 
+    def scope(self, item: Resource) -> str:
+        """Names this config and pipeline, for a function that records its edits on an item."""
+        pipeline = self._pipeline_from(item)
+        name = self._resources._config_name
+        return name if pipeline == ROOT else f"{pipeline}/{name}"
+
     def check(self, wanted: Mapping[str, Any], origin: Resource | str) -> Resource | None:
         """The item that `put` would update. Raises if it is not this function's to update."""
         item = self.existing(_identity(wanted))

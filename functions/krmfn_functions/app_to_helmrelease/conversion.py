@@ -26,11 +26,11 @@ class Conversion:
         self._resources = resources
         self._config = config
         self._generated = Generated(resources)
-        self._writer = Writer(resources, self._generated)
-        self._namespaces = Namespaces(self._generated)
+        self._summary = Summary(config.patches)
+        self._writer = Writer(resources, self._generated, self._summary)
+        self._namespaces = Namespaces(self._generated, self._summary)
         self._charts = handover.LiveCharts(resources)
         self._owners = safeguards.ReleaseOwners()
-        self._summary = Summary(config.patches)
         self._converted: dict[ResourceId, Resource] = {}
         self._seen: set[Resource | None] = set()
 

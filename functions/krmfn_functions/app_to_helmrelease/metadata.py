@@ -5,6 +5,7 @@ from typing import Any
 
 from krmfn import annotations
 from krmfn.giantswarm.app import CATALOG_LABEL, CLUSTER_LABEL
+from krmfn.giantswarm.catalog import NAMESPACE_ANNOTATION
 from krmfn.giantswarm.installation import Installation
 
 # What the operators read, and what tools put on an object to say that they manage it.
@@ -29,7 +30,10 @@ def inherited_metadata(installation: Installation, name: str | None = None) -> d
     if installation.target.is_remote and installation.target.cluster:
         labels.setdefault(CLUSTER_LABEL, installation.target.cluster)
     metadata["labels"] = labels
-    if notes := {key: app.annotations[key] for key in app.annotations if _is_inherited(key)}:
+    notes = {key: app.annotations[key] for key in app.annotations if _is_inherited(key)}
+    if installation.spec.catalog_namespace:
+        notes[NAMESPACE_ANNOTATION] = installation.spec.catalog_namespace
+    if notes:
         metadata["annotations"] = notes
     return metadata
 

@@ -9,6 +9,7 @@ from krmfn.giantswarm.handover import protection
 from krmfn.resource import ResourceId
 from krmfn_functions.app_to_helmrelease.patches import apply_patches
 from krmfn_functions.app_to_helmrelease.plan import Plan
+from krmfn_functions.app_to_helmrelease.summary import Summary
 
 _Settings = dict[tuple[str, str], str]  # by ("labels" or "annotations", key)
 
@@ -18,6 +19,7 @@ class Namespaces:
     """Several Apps may configure one namespace, so they are collected first."""
 
     generated: Generated
+    summary: Summary
     _settings: dict[str, _Settings] = field(default_factory=dict)
     _plans: dict[str, list[Plan]] = field(default_factory=dict)
 
@@ -68,6 +70,7 @@ class Namespaces:
             wanted = apply_patches(
                 _namespace(name, settings), plans[0].config.patches, plans[0].app, results
             )
+            self.summary.add_patch_targets([wanted])
             permanent = any(plan.config.apps != "local" for plan in plans)
             self.generated.put(wanted, "namespaceConfig", beside=plans[0].app, permanent=permanent)
 

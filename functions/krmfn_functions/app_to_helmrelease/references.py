@@ -8,7 +8,13 @@ from krmfn import Generated, KrmError, Resource, ResourceList, Results, annotati
 from krmfn.generated import is_permanent
 from krmfn.giantswarm.admission import PSP_PATCH
 from krmfn.giantswarm.installation import Installation
-from krmfn.giantswarm.values import ADMISSION_ROLE, USUAL_KEY, ValuesSource, locate, read_layer
+from krmfn.giantswarm.values import (
+    ValuesSource,
+    flux_reference,
+    locate,
+    read_layer,
+    warn_of_assumed_key,
+)
 from krmfn.values.copies import Copy, is_current, warn_of_new_substitution
 from krmfn.values.layers import Layer
 from krmfn.values.objects import keys_of
@@ -52,11 +58,7 @@ class References:
                 layer = read_layer(stand_in, self._app, self.config, self.results)
             self.layers.append(layer)
             self._warn_of_assumptions(layer)
-            entry: dict[str, Any] = {"kind": layer.kind, "name": name}
-            entry["valuesKey"] = layer.key or USUAL_KEY
-            if holder and not layer.key:  # the platform takes an object with no key for empty
-                entry["optional"] = True
-            entries.append(entry)
+            entries.append(flux_reference(layer, name))
         self._check_hashed_names(layers)
         return entries
 
@@ -102,15 +104,13 @@ class References:
         if layer.namespace == self._app.namespace:
             return layer.name, layer.item
         copy = Copy(layer.kind, layer.namespace, layer.name, self._app.namespace)
-        earlier = copy.existing(self.generated)
         try:
-            if earlier and layer.item is None:
-                self.copies[copy] = earlier
-            else:
-                self.copies[copy] = copy.check(layer.item, copy_secrets=self.config.copy_secrets)
-                self._check_copy(copy, earlier)
+            secrets = self.config.copy_secrets
+            self.copies[copy] = copy.content(layer.item, self.generated, secrets=secrets)
+            if layer.item:
+                self._check_copy(copy, copy.existing(self.generated))
         except KrmError as error:
-            error.field = _field(layer)
+            error.field = layer.field
             self.results.caught(error, self._app)
             return None, None
         return copy.name, self.copies[copy]
@@ -133,24 +133,7 @@ class References:
 
     def _warn_of_assumptions(self, layer: Layer) -> None:
         app = self._app
-        if layer.item is None and layer.key is None:
-            remedy = "give it with --given, or set the option valuesKeys"
-            if layer.role == ADMISSION_ROLE and not layer.name.startswith(PSP_PATCH):
-                remedy += ". Admission adds this layer; clusterValues: false leaves it out"
-            self.results.warning(
-                f"{layer} is not in view; assumed that it exists and has the key {USUAL_KEY}. "
-                f"To be sure, {remedy}",
-                app,
-                code="values-key-assumed",
-            )
-        elif layer.item and len(keys_of(layer.item)) > 1:
-            self.results.warning(
-                f"{layer} has several keys, and the platform may have read any of them; "
-                f"assumed {layer.key}, as the option valuesKeys says",
-                app,
-                field=_field(layer),
-                code="values-key-assumed",
-            )
+        warn_of_assumed_key(layer, app, self.results)
         is_in_git = layer.item is not None and self.resources.is_deployed(layer.item)
         if layer.name.startswith(PSP_PATCH) and not is_in_git:
             self.results.warning(
@@ -178,7 +161,3 @@ class References:
                 self._app,
                 code="hashed-name",
             )
-
-
-def _field(layer: Layer) -> str | None:
-    return layer.role if layer.role.startswith("spec.") else None

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from krmfn import Generated, Resource, ResourceList, annotations
+from krmfn import Generated, Resource, ResourceList
 from krmfn.flux import helmrelease, sources
 from krmfn.generated import is_permanent
 from krmfn.giantswarm import handover
@@ -11,10 +11,12 @@ from krmfn.values.copies import Copy
 from krmfn.values.objects import watch
 from krmfn_functions.app_to_helmrelease.patches import apply_patches
 from krmfn_functions.app_to_helmrelease.plan import Plan
+from krmfn_functions.app_to_helmrelease.summary import Summary
 
 
 class Writer:
-    def __init__(self, resources: ResourceList, generated: Generated) -> None:
+    def __init__(self, resources: ResourceList, generated: Generated, summary: Summary) -> None:
+        self._summary = summary
         self._resources = resources
         self._generated = generated
         self._copies: dict[Copy, list[Plan]] = {}
@@ -49,19 +51,10 @@ class Writer:
         for copy, plans in self._copies.items():
             first, source = plans[0], plans[0].copies[copy]
             permanent = any(plan.config.apps != "local" for plan in plans)
-            if source is copy.existing(self._generated):
-                self._generated.keep(source)
-                item = source
-                if permanent:
-                    item.annotations.pop(annotations.OWNED_FIELDS, None)
-            else:
-                wanted = copy.wanted(source, watched=first.config.watch_values)
-                wanted = apply_patches(
-                    wanted, first.config.patches, first.app, self._resources.results
-                )
-                item = copy.put(
-                    self._generated, source, wanted, beside=first.app, permanent=permanent
-                )
+            wanted = copy.wanted(source, watched=first.config.watch_values)
+            wanted = apply_patches(wanted, first.config.patches, first.app, self._resources.results)
+            self._summary.add_patch_targets([wanted])
+            item = copy.put(self._generated, source, wanted, beside=first.app, permanent=permanent)
             if any(plan.config.apps == "handover" for plan in plans):
                 item.annotations.update(handover.protection(item.annotations))
 

@@ -5,6 +5,7 @@ from typing import Annotated
 
 from pydantic import Field
 
+from krmfn import annotations
 from krmfn.giantswarm.app import GROUP, PLATFORM_NAMESPACE, AppSpec, ConfigPair
 from krmfn.model import Model
 from krmfn.resource import Resource
@@ -12,6 +13,8 @@ from krmfn.resource_list import ResourceList
 from krmfn.results import Results, listed
 
 KIND = "Catalog"
+# On a HelmRelease whose catalog label does not by itself lead to the right Catalog.
+NAMESPACE_ANNOTATION = annotations.PREFIX + "catalog-namespace"
 SEARCHED_NAMESPACES = ("default", PLATFORM_NAMESPACE)
 
 _STOCK_REGISTRY = "oci://gsoci.azurecr.io/charts/giantswarm"

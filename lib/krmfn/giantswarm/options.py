@@ -5,7 +5,21 @@ from pydantic import Field
 from krmfn.config import Config
 
 
-class PlatformOptions(Config):
+class ValuesOptions(Config):
+    """The base of each config whose function reads values objects as the platform does."""
+
+    values_keys: dict[str, str] = Field(
+        default_factory=dict,
+        description="The data key to read, by the name of a ConfigMap or Secret. "
+        "NAMESPACE/NAME, KIND/NAME and KIND/NAMESPACE/NAME are more exact.",
+    )
+    vars: dict[str, str] = Field(
+        default_factory=dict,
+        description="The values of Flux's ${var} placeholders. They are used only for checking.",
+    )
+
+
+class PlatformOptions(ValuesOptions):
     """The base of each config whose function has to know what an App deploys."""
 
     cluster: str | None = Field(
@@ -17,16 +31,7 @@ class PlatformOptions(Config):
         default=True,
         description="Add the CLUSTER-cluster-values layer, as admission does.",
     )
-    values_keys: dict[str, str] = Field(
-        default_factory=dict,
-        description="The data key to read, by the name of a ConfigMap or Secret. "
-        "NAMESPACE/NAME, KIND/NAME and KIND/NAMESPACE/NAME are more exact.",
-    )
     versions: dict[str, str] = Field(
         default_factory=dict,
         description="The chart version, by an App's NAME or NAMESPACE/NAME. It beats the App's.",
-    )
-    vars: dict[str, str] = Field(
-        default_factory=dict,
-        description="The values of Flux's ${var} placeholders. They are used only for checking.",
     )

@@ -2,12 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from krmfn.errors import KrmError
 from krmfn.giantswarm.app import AppSpec, ConfigPair, Reference
 from krmfn.giantswarm.catalog import Catalog
-from krmfn.giantswarm.options import PlatformOptions
+from krmfn.giantswarm.options import ValuesOptions
 from krmfn.resource import Resource
 from krmfn.resource_list import ResourceList
 from krmfn.results import Results
@@ -56,7 +56,7 @@ def locate(
     source: ValuesSource,
     user: Resource,
     resources: ResourceList,
-    options: PlatformOptions,
+    options: ValuesOptions,
     results: Results,
 ) -> Layer:
     """The object behind a reference, named as the cluster will know it. Its values are unread."""
@@ -83,7 +83,7 @@ def locate(
     return Layer(kind, namespace, name, source.role, item=item)
 
 
-def read_layer(located: Layer, user: Resource, options: PlatformOptions, results: Results) -> Layer:
+def read_layer(located: Layer, user: Resource, options: ValuesOptions, results: Results) -> Layer:
     """The platform reads an object's only key, whatever it is called."""
     kind, namespace, name, item = located.kind, located.namespace, located.name, located.item
     names = (f"{kind}/{namespace}/{name}", f"{kind}/{name}", f"{namespace}/{name}", name)
@@ -106,11 +106,39 @@ def read_layer(located: Layer, user: Resource, options: PlatformOptions, results
         key = chosen or keys[0]
         values, gap = read_values(item, key, options.vars)
     except KrmError as error:
-        if error.item is None and located.role.startswith("spec."):
-            error.field = located.role
+        if error.item is None:
+            error.field = located.field
         results.caught(error, user)
         return replace(located, gap="unreadable")
     return Layer(kind, namespace, name, located.role, key, item, values, gap)
+
+
+def flux_reference(layer: Layer, name: str) -> dict[str, Any]:
+    """The `valuesFrom` entry that reads a layer, under `name`, as the platform would."""
+    entry: dict[str, Any] = {"kind": layer.kind, "name": name, "valuesKey": layer.key or USUAL_KEY}
+    # The platform takes an object with no key for an empty layer, where Flux would fail.
+    return entry | {"optional": True} if layer.item and not layer.key else entry
+
+
+def warn_of_assumed_key(layer: Layer, user: Resource, results: Results) -> None:
+    if layer.item is None and layer.key is None:
+        remedy = "give it with --given, or set the option valuesKeys"
+        if layer.role == ADMISSION_ROLE and layer.name.endswith("-cluster-values"):
+            remedy += ". Admission adds this layer; clusterValues: false leaves it out"
+        results.warning(
+            f"{layer} is not in view; assumed that it exists and has the key {USUAL_KEY}. "
+            f"To be sure, {remedy}",
+            user,
+            code="values-key-assumed",
+        )
+    elif layer.item and layer.key and layer.field and len(keys_of(layer.item)) > 1:
+        results.warning(
+            f"{layer} has several keys, and the platform may have read any of them; "
+            f"assumed {layer.key}, as the option valuesKeys says",
+            user,
+            field=layer.field,
+            code="values-key-assumed",
+        )
 
 
 def app_values(layers: Sequence[Layer]) -> Effective:

@@ -10,7 +10,7 @@ from typing import Any
 
 from krmfn import annotations
 from krmfn.errors import KrmError
-from krmfn.generated import Generated, generator_of, is_permanent
+from krmfn.generated import Generated, is_permanent
 from krmfn.resource import Resource, ResourceId
 from krmfn.resource_list import ResourceList
 from krmfn.results import Results
@@ -52,8 +52,10 @@ class Copy:
         is_copy = item and item.annotations.get(annotations.ORIGIN) == self.origin
         return item if is_copy else None
 
-    def check(self, source: Resource | None, *, copy_secrets: bool) -> Resource:
-        """The source, if it may be copied. The error says what to do otherwise."""
+    def content(self, source: Resource | None, generated: Generated, *, secrets: bool) -> Resource:
+        """The source if it may be copied, or the earlier copy if the source is not in view."""
+        if source is None and (earlier := self.existing(generated)):
+            return earlier
         subject = f"{self.kind} {self.source_namespace}/{self.source_name}"
         needed = f"Flux reads only the release's namespace, {self.namespace or 'which is not set'}"
         if source is None:
@@ -65,7 +67,7 @@ class Copy:
         if gap := sealed(source):
             message = f"{subject} is {gap}, so it cannot be copied, and {needed}; create it there"
             raise KrmError(message, code="cross-namespace-secret")
-        if self.kind == "Secret" and not copy_secrets:
+        if self.kind == "Secret" and not secrets:
             raise KrmError(
                 f"{needed}, so {subject} must be moved there; or set copySecrets: true "
                 "to write a plain copy of it into the package",
@@ -94,6 +96,11 @@ class Copy:
     ) -> Resource:
         """Make the copy or bring it up to date, whichever function made it."""
         item = self.existing(generated)
+        if item is source:  # nothing to bring it up to date with
+            generated.keep(source)
+            if permanent:
+                source.annotations.pop(annotations.OWNED_FIELDS, None)
+            return source
         if item is None or (generated.is_own(item) and not is_permanent(item)):
             return generated.put(wanted, self.origin, beside=beside, permanent=permanent)
         generated.keep(item)
@@ -131,11 +138,6 @@ def warn_of_new_substitution(
             user,
             code="copy-has-placeholder",
         )
-
-
-def is_copy(item: Resource) -> bool:
-    origin = item.annotations.get(annotations.ORIGIN, "")
-    return generator_of(item) is not None and origin.startswith(("ConfigMap/", "Secret/"))
 
 
 def short_digest(text: str) -> str:

@@ -39,6 +39,11 @@ class Layer:
         return f"{self.kind} {self.namespace}/{self.name}".replace(" /", " ", 1)
 
     @property
+    def field(self) -> str | None:
+        """The field of the App or HelmRelease that refers to it, if one does."""
+        return self.role if self.role.startswith("spec.") else None
+
+    @property
     def is_secret(self) -> bool:
         return self.kind == "Secret"
 

@@ -1,0 +1,62 @@
+"""The options."""
+
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from krmfn.giantswarm.options import ValuesOptions
+from krmfn.model import StrictModel
+
+
+class ObjectReference(StrictModel):
+    name: Annotated[str, Field(min_length=1)]
+    namespace: str = ""
+
+
+class Selector(StrictModel):
+    """A release must match every part that is given, and any one entry of a list."""
+
+    namespaces: list[str] | None = None
+    labels: dict[str, str] = Field(default_factory=dict)
+    charts: list[str] | None = None
+    catalogs: list[str] | None = None
+    clusters: list[str] | None = None
+
+
+class LayerConfig(StrictModel):
+    name: Annotated[str, Field(pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$", max_length=63)]
+    values: dict[str, Any] | str | None = None
+    config_map: ObjectReference | None = None
+    secret: ObjectReference | None = None
+    selector: Selector = Selector()
+    position: Literal["defaults", "overrides"] = "defaults"
+
+    @model_validator(mode="after")
+    def _has_one_source(self) -> Self:
+        if [self.values, self.config_map, self.secret].count(None) != 2:
+            raise ValueError("must have exactly one of values, configMap and secret")
+        return self
+
+
+class InjectCatalogConfig(ValuesOptions):
+    layers: list[LayerConfig] = Field(
+        default_factory=list,
+        description="Installation and cluster values for the releases that a selector matches. "
+        "Of two layers in the same position, the later wins.",
+    )
+    copy_secrets: bool = Field(
+        default=False,
+        description="Copy a plain Secret from another namespace into a release's.",
+    )
+    watch_values: bool = Field(
+        default=True,
+        description="Label the injected objects so that Flux 2.7 and later "
+        "reconciles as soon as they change.",
+    )
+
+    @model_validator(mode="after")
+    def _has_unique_layers(self) -> Self:
+        names = [layer.name for layer in self.layers]
+        if repeated := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"two layers are named {repeated[0]}; rename one")
+        return self

@@ -1,0 +1,73 @@
+"""Placing entries in a release's `valuesFrom`, around those that others wrote."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from krmfn import Resource
+from krmfn_functions.inject_catalog_config.record import Record
+
+Entry = dict[str, Any]
+_FIELD = ("spec", "valuesFrom")
+
+
+def arrange(
+    release: Resource,
+    before: Record,
+    catalog: Sequence[Entry] | None,
+    defaults: Sequence[Entry],
+    overrides: Sequence[Entry],
+) -> Record:
+    """Rewrite `valuesFrom`, and return which entries are ours.
+
+    With no `catalog` it is not known, and its entries stay as they are.
+    """
+    current: list[Entry] = release.get(_FIELD, [])
+    ours = _positions(current, [*before.layers, *(before.catalog if catalog is not None else ())])
+    wanted = [entry for index, entry in enumerate(current) if index not in ours]
+    present = {_name(entry) for entry in wanted if not entry.get("targetPath")}
+
+    def missing(entries: Sequence[Entry]) -> list[Entry]:
+        # Of a layer that is named twice, the later counts.
+        found = {_name(entry): entry for entry in entries[::-1] if _name(entry) not in present}
+        present.update(found)
+        return list(found.values())[::-1]
+
+    from_catalog, last = missing(catalog or ()), missing(overrides)
+    first = missing(defaults)
+    for entry in from_catalog:
+        kinds = [other["kind"] for other in wanted] + ["Secret"]
+        wanted.insert(kinds.index("Secret") if entry["kind"] == "Secret" else 0, entry)
+    if catalog is None:
+        lowest = set(before.catalog) | {_name(entry) for entry in _below(current, ours, first)}
+    else:
+        lowest = {_name(entry) for entry in catalog}
+    above = int(bool(wanted) and wanted[0]["kind"] == "ConfigMap" and _name(wanted[0]) in lowest)
+    wanted[above:above] = first
+    wanted += last
+
+    if wanted != current:
+        # Out first and then in, so that it is never one of the user's entries that moves.
+        for index in sorted(ours, reverse=True):
+            release.delete((*_FIELD, index))
+        if wanted:
+            release.set(_FIELD, wanted)
+        else:
+            release.delete(_FIELD)
+    return Record(
+        catalog=before.catalog if catalog is None else tuple(map(_name, from_catalog)),
+        layers=tuple(map(_name, first + last)),
+    )
+
+
+def _name(entry: Entry) -> str:
+    return f"{entry['kind']}/{entry['name']}"
+
+
+def _positions(entries: list[Entry], names: list[str]) -> set[int]:
+    positions = {_name(entry): i for i, entry in enumerate(entries) if not entry.get("targetPath")}
+    return {positions[name] for name in names if name in positions}
+
+
+def _below(current: list[Entry], ours: set[int], defaults: list[Entry]) -> list[Entry]:
+    """The one entry that an earlier run, with the Catalog in view, left below the defaults."""
+    return current[:1] if 1 in ours and 0 not in ours and current[1] in defaults else []

@@ -1,0 +1,125 @@
+"""The entry point, and the work on one release."""
+
+from krmfn import Generated, KrmError, Resource, ResourceList, function
+from krmfn.flux.helmrelease import releases, values_references
+from krmfn.flux.sources import chart_source
+from krmfn.giantswarm.values import catalog_sources
+from krmfn.results import listed
+from krmfn.values.layers import Layer, describe_gaps, fold
+from krmfn.yaml import format_path
+from krmfn_functions.inject_catalog_config.config import InjectCatalogConfig
+from krmfn_functions.inject_catalog_config.entries import Entry, arrange
+from krmfn_functions.inject_catalog_config.inline import displace
+from krmfn_functions.inject_catalog_config.membership import CatalogIndex, Selection
+from krmfn_functions.inject_catalog_config.record import Displaced, read_record, write_record
+from krmfn_functions.inject_catalog_config.supply import Supplied, Supply
+
+
+@function
+def inject_catalog_config(resources: ResourceList, config: InjectCatalogConfig) -> None:
+    """Give HelmReleases their Catalog's config and the installation's values.
+
+    Layers are added to valuesFrom, with one copy of each object in every namespace that needs it.
+    A layer that leaves the config leaves the releases again.
+
+    Example:
+      inject-catalog-config --given catalogs.yaml < releases.yaml \\
+        'layers=[{name: registry, values: {image: {registry: mirror.example.com}}}]'
+    """
+    injection = _Injection(resources, config)
+    for release in releases(resources):
+        try:
+            injection.serve(release)
+        except KrmError as error:
+            resources.results.caught(error, release)
+    injection.finish()
+
+
+class _Injection:
+    def __init__(self, resources: ResourceList, config: InjectCatalogConfig) -> None:
+        self._resources = resources
+        self._config = config
+        self._generated = Generated(resources)
+        self._catalogs = CatalogIndex(resources)
+        self._supply = Supply(resources, self._generated, config)
+        self._unmatched = {layer.name: None for layer in config.layers}
+        self._referenced: set[tuple[str, str, str]] = set()
+
+    def serve(self, release: Resource) -> None:
+        values_references(release)  # a malformed list is reported, not edited
+        catalog: list[Entry] | None = []
+        layers: dict[str, list[Supplied]] = {"defaults": [], "overrides": []}
+        if not release.is_skipped:
+            catalog = self._select(release, layers)
+
+        scope = self._generated.scope(release)
+        before = read_record(release, scope)
+        defaults, overrides = ([found.entry for found in layers[position]] for position in layers)
+        record = arrange(release, before, catalog, defaults, overrides)
+        winners = [found.layer for found in layers["overrides"]]
+        if winners or before.displaced:
+            displaced = displace(release, fold(winners), before.displaced)
+            record = record.model_copy(update={"displaced": tuple(displaced)})
+            self._report_overrides(release, overrides, winners, displaced)
+        write_record(release, scope, record)
+        for entry in release.get("spec.valuesFrom", []):
+            self._referenced.add((entry["kind"], release.namespace, entry["name"]))
+
+    def finish(self) -> None:
+        for item in self._generated.unwanted():
+            if (item.kind, item.namespace, item.name) not in self._referenced:
+                self._resources.remove(item)
+        for name in self._unmatched:
+            message = f"the layer {name} matches no release; check its selector"
+            self._resources.results.warning(message, code="layer-unmatched")
+
+    def _select(self, release: Resource, layers: dict[str, list[Supplied]]) -> list[Entry] | None:
+        """Fills `layers`, and returns the Catalog's entries if the Catalog is known."""
+        source = chart_source(release, self._resources)
+        catalog = self._catalogs.catalog_of(release, source)
+        selection = Selection(release, source, self._config.vars, self._resources.results)
+        for layer in filter(selection.matches, self._config.layers):
+            self._unmatched.pop(layer.name, None)
+            if supplied := self._supply.of_layer(layer, release):
+                layers[layer.position].append(supplied)
+        if catalog is None:
+            return None
+        found = (self._supply.of_source(source, release) for source in catalog_sources(catalog))
+        return [supplied.entry for supplied in found if supplied]
+
+    def _report_overrides(
+        self,
+        release: Resource,
+        entries: list[Entry],
+        layers: list[Layer],
+        displaced: list[Displaced],
+    ) -> None:
+        results = self._resources.results
+        names = [(entry["kind"], entry["name"]) for entry in release.get("spec.valuesFrom", [])]
+        wanted = list(dict.fromkeys((entry["kind"], entry["name"]) for entry in entries[::-1]))[
+            ::-1
+        ]
+        if wanted and names[-len(wanted) :] != wanted:
+            results.error(
+                "it refers to an override's object itself, so the override cannot beat the entries "
+                "after that one; remove the release's own reference",
+                release,
+                field="spec.valuesFrom",
+                code="override-beaten",
+            )
+        if (gaps := describe_gaps(layers)) and release.get("spec.values"):
+            results.error(
+                f"spec.values beats every reference, and whether it clashes with {gaps} cannot be "
+                "told; move spec.values into a ConfigMap, or give that object with --given",
+                release,
+                field="spec.values",
+                code="override-beaten",
+            )
+        if displaced:
+            results.info(
+                f"took {listed([format_path(entry.path) for entry in displaced])} out of "
+                "spec.values so that the override wins; they return when it goes",
+                release,
+                field="spec.values",
+                code="inline-values-displaced",
+            )

@@ -1,0 +1,52 @@
+"""Making overrides win over `spec.values`, which Flux applies after every reference."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from krmfn import Resource
+from krmfn.values.layers import Values
+from krmfn.yaml import Steps, same
+from krmfn_functions.inject_catalog_config.record import Displaced
+
+_FIELD = ("spec", "values")
+
+
+def displace(release: Resource, overrides: Values, before: Sequence[Displaced]) -> list[Displaced]:
+    """Take out the inline values that would beat the overrides, and put back the rest."""
+    displaced = []
+    for old in before:
+        field = (*_FIELD, *old.path)
+        if release.has(field) or not _can_hold(release, field):
+            continue  # the user has written something newer there
+        if next(_conflicts(_nested(old), overrides), None):
+            displaced.append(old)
+        else:
+            release.set(field, old.value)
+            if old.comment and not isinstance(old.value, dict | list):
+                release.set_comment(field, old.comment)
+    for path, value in list(_conflicts(release.get(_FIELD, {}), overrides)):
+        comment = release.comment((*_FIELD, *path))
+        displaced.append(Displaced(path=list(map(str, path)), value=value, comment=comment))
+        release.delete((*_FIELD, *path))
+    return sorted(displaced, key=lambda entry: entry.path)
+
+
+def _conflicts(inline: Values, overrides: Values, at: Steps = ()) -> Iterator[tuple[Steps, Any]]:
+    for key, value in inline.items():
+        if key not in overrides:
+            continue
+        if isinstance(value, dict) and isinstance(overrides[key], dict):
+            yield from _conflicts(value, overrides[key], (*at, key))
+        elif not same(value, overrides[key]):
+            yield (*at, key), value
+
+
+def _nested(entry: Displaced) -> Values:
+    value = entry.value
+    for key in reversed(entry.path[1:]):
+        value = {key: value}
+    return {entry.path[0]: value}
+
+
+def _can_hold(release: Resource, field: tuple[str, ...]) -> bool:
+    return all(isinstance(release.get(field[:end], {}), dict) for end in range(len(field)))

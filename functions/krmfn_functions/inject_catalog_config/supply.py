@@ -1,0 +1,106 @@
+"""Making each layer's object available in the namespaces that need it."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, NamedTuple
+
+from krmfn import Generated, KrmError, Resource, ResourceList
+from krmfn.errors import ConfigError, YamlError
+from krmfn.giantswarm.values import (
+    USUAL_KEY,
+    ValuesSource,
+    flux_reference,
+    locate,
+    read_layer,
+    warn_of_assumed_key,
+)
+from krmfn.values.copies import Copy, warn_of_new_substitution
+from krmfn.values.layers import Layer
+from krmfn.values.objects import WATCH_ENABLED, WATCH_LABEL, watch
+from krmfn.yaml import dump, load_values
+from krmfn_functions.inject_catalog_config.config import InjectCatalogConfig, LayerConfig
+
+
+class Supplied(NamedTuple):
+    entry: dict[str, Any]  # for `valuesFrom`
+    layer: Layer
+
+
+class Supply:
+    """Each object is worked out once for a namespace, and its faults are reported once."""
+
+    def __init__(
+        self, resources: ResourceList, generated: Generated, config: InjectCatalogConfig
+    ) -> None:
+        self._resources = resources
+        self._generated = generated
+        self._config = config
+        self._known: dict[tuple[object, str], Supplied | None] = {}
+
+    def of_source(self, source: ValuesSource, release: Resource) -> Supplied | None:
+        return self._once(source, release, lambda: self._referenced(source, release))
+
+    def of_layer(self, layer: LayerConfig, release: Resource) -> Supplied | None:
+        if reference := layer.config_map or layer.secret:
+            kind = "ConfigMap" if layer.config_map else "Secret"
+            source = ValuesSource(kind, reference.namespace, reference.name, f"layer {layer.name}")
+            return self.of_source(source, release)
+        return self._once(layer.name, release, lambda: self._inline(layer, release))
+
+    def _once(
+        self, key: object, release: Resource, make: Callable[[], Supplied]
+    ) -> Supplied | None:
+        if (key, release.namespace) not in self._known:
+            self._known[key, release.namespace] = None
+            try:
+                self._known[key, release.namespace] = make()
+            except KrmError as error:
+                self._resources.results.caught(error, release)
+        return self._known[key, release.namespace]
+
+    def _referenced(self, source: ValuesSource, release: Resource) -> Supplied:
+        resources, config, results = self._resources, self._config, self._resources.results
+        layer = locate(source, release, resources, config, results)
+        name = layer.name
+        if layer.namespace != release.namespace:
+            copy = Copy(layer.kind, layer.namespace, layer.name, release.namespace)
+            content = copy.content(layer.item, self._generated, secrets=config.copy_secrets)
+            warn_of_new_substitution(content, resources, results, release)
+            wanted = copy.wanted(content, watched=config.watch_values)
+            copy.put(self._generated, content, wanted, beside=release)
+            layer, name = replace(layer, item=content), copy.name
+        elif config.watch_values and layer.item and resources.is_deployed(layer.item):
+            watch(layer.item)
+        layer = read_layer(layer, release, config, results)
+        warn_of_assumed_key(layer, release, results)
+        return Supplied(flux_reference(layer, name), layer)
+
+    def _inline(self, config: LayerConfig, release: Resource) -> Supplied:
+        text = config.values if isinstance(config.values, str) else dump(config.values)
+        try:
+            values = load_values(text)
+        except YamlError as error:
+            raise ConfigError(f"the values of the layer {config.name}: {error.message}") from None
+        # Two configs may each have a layer of one name.
+        config_name = self._generated.scope(release).rpartition("/")[2]
+        name = "-".join(
+            ["values", *([] if config_name == "default" else [config_name]), config.name]
+        )
+        metadata: dict[str, Any] = {"name": name}
+        if release.namespace:
+            metadata["namespace"] = release.namespace
+        if self._config.watch_values:
+            metadata["labels"] = {WATCH_LABEL: WATCH_ENABLED}
+        data = {USUAL_KEY: text}
+        wanted = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
+        item = self._generated.put(wanted, f"layer/{config.name}", beside=release)
+        if not self._generated.is_own(item) and item.get("data") != data:
+            raise KrmError(
+                f"another package's pipeline has a layer {config.name} with other values; "
+                "rename the layer or the config",
+                item,
+                code="name-clash",
+            )
+        role = f"layer {config.name}"
+        layer = Layer("ConfigMap", release.namespace, name, role, USUAL_KEY, item, values)
+        return Supplied(flux_reference(layer, name), layer)
