@@ -1,0 +1,79 @@
+"""The codes of all that validate-app can find, which are also what can be ignored."""
+
+from krmfn.model import nearest
+
+CODES = (
+    # Structure
+    "invalid-object",
+    "unknown-field",
+    "release-unchecked",
+    "ignore-unknown",
+    # Admission
+    "app-namespace-mismatch",
+    "catalog-ambiguous",
+    "catalog-assumed",
+    "catalog-elsewhere",
+    "catalog-missing",
+    "cluster-unknown",
+    "operator-version-invalid",
+    "reference-namespace-missing",
+    "kubeconfig-incomplete",
+    "reference-missing",
+    "name-too-long",
+    "target-namespace-forbidden",
+    "namespace-config-conflict",
+    "user-config-misnamed",
+    "in-cluster-name-taken",
+    "app-denied",
+    "reference-denied",
+    "psp-patch-assumed",
+    # Restrictions and neighbours
+    "provider-incompatible",
+    "provider-unchecked",
+    "namespace-fixed",
+    "singleton-repeated",
+    "release-duplicate",
+    "dependency-missing",
+    "dependency-cycle",
+    # Changes
+    "target-namespace-changed",
+    "identity-changed",
+    "app-removed",
+    # Flux
+    "source-missing",
+    "api-version-removed",
+    "field-unsupported",
+    "tenancy-violated",
+    # Values
+    "invalid-values",
+    "values-key-ambiguous",
+    "values-key-missing",
+    "values-namesake",
+    "values-rejected",
+    "values-typo",
+    "values-placeholder",
+    "values-unchecked",
+    "schema-invalid",
+    "schema-missing",
+    "schema-remote-ref",
+    # Versions
+    "version-assumed",
+    "version-missing",
+    "version-floating",
+    "version-not-offered",
+    "upgrade-available",
+    "attestation-failed",
+    "attestation-missing",
+)
+
+
+def unknown_code(code: str) -> str | None:
+    """What to tell a user who names this code, if it is not one."""
+    if code in CODES:
+        return None
+    close = nearest(code, CODES)
+    return f"{code!r} is not a result code" + (f"; did you mean {close!r}?" if close else "")
+
+
+def split_codes(text: str) -> list[str]:
+    return text.replace(",", " ").split()

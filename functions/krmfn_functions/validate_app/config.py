@@ -1,0 +1,75 @@
+"""The options."""
+
+import re
+
+from pydantic import Field, field_validator
+
+from krmfn.giantswarm.options import PlatformOptions
+from krmfn.model import StrictModel
+from krmfn_functions.validate_app.codes import split_codes, unknown_code
+
+_FLUX_VERSION = re.compile(r"v?2\.([0-9]{1,4})(?:\.[0-9]+)?")
+_OLDEST_FLUX_MINOR = 6
+
+
+class Deny(StrictModel):
+    apps: tuple[str, ...] = ()
+    catalogs: tuple[str, ...] = ()
+    namespaces: tuple[str, ...] = ()
+
+
+class ValidateApp(PlatformOptions):
+    complete: bool = Field(
+        default=False,
+        description="Everything that exists is in view, so a missing object is an error.",
+    )
+    strict: bool = Field(default=False, description="Make every warning an error.")
+    ignore: tuple[str, ...] = Field(
+        default=(),
+        description="Result codes to leave out. For one object, list them in its annotation "
+        "krmfn.dev/ignore.",
+    )
+    provider: str | None = Field(
+        default=None,
+        description="The management cluster's provider, such as aws, for charts that name theirs.",
+    )
+    deny: Deny = Field(
+        default=Deny(),
+        description="The apps, catalogs and namespaces that admission keeps from tenants' Apps.",
+    )
+    tenancy: bool = Field(
+        default=False, description="Hold HelmReleases to Giant Swarm's multi-tenancy policy."
+    )
+    flux_version: str | None = Field(
+        default=None,
+        description="The Flux that will run the objects, such as '2.6'. Unset, it is the newest.",
+    )
+    platform_release: str | None = Field(
+        default=None,
+        description="The platform release that each chart version needs an Attestation for.",
+    )
+
+    @property
+    def flux_minor(self) -> int | None:
+        found = _FLUX_VERSION.fullmatch(self.flux_version or "")
+        return int(found[1]) if found else None
+
+    @field_validator("flux_version")
+    @classmethod
+    def _supported_flux(cls, version: str) -> str:
+        found = _FLUX_VERSION.fullmatch(version)
+        if not found or int(found[1]) < _OLDEST_FLUX_MINOR:
+            raise ValueError(f"must be a version of Flux from 2.{_OLDEST_FLUX_MINOR} on")
+        return version
+
+    @field_validator("ignore", mode="before")
+    @classmethod
+    def _comma_separated(cls, codes: object) -> object:
+        return split_codes(codes) if isinstance(codes, str) else codes
+
+    @field_validator("ignore")
+    @classmethod
+    def _known_codes(cls, codes: tuple[str, ...]) -> tuple[str, ...]:
+        if faults := list(filter(None, map(unknown_code, codes))):
+            raise ValueError("; ".join(faults))
+        return codes

@@ -1,0 +1,77 @@
+"""Where the rules report, and where `ignore`, `strict` and `complete` take effect."""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Unpack
+
+from krmfn import KrmError, Resource, Result, Results, annotations
+from krmfn.results import Details, Location, Severity
+from krmfn.variables import has_placeholder
+from krmfn_functions.validate_app.codes import split_codes, unknown_code
+from krmfn_functions.validate_app.config import ValidateApp
+from krmfn_functions.validate_app.releases import Release
+from krmfn_functions.validate_app.view import View
+
+
+class Findings(Results):
+    def __init__(self, view: View, config: ValidateApp) -> None:
+        super().__init__()
+        self._view = view
+        self._config = config
+        self.if_unseen: Severity = "error" if config.complete else "warning"
+        """The severity for an object that is referred to and not in view: a cluster may have it."""
+
+    def unseen(self, message: str, item: Resource, **details: Unpack[Details]) -> None:
+        self._report(self.if_unseen, message, item, details)
+
+    @contextmanager
+    def guarding(self, item: Resource | None = None) -> Iterator[None]:
+        """One malformed object must not hide the findings on all others."""
+        try:
+            yield
+        except KrmError as error:
+            self.caught(error, item)
+
+    def on_version(self, severity: Severity, message: str, release: Release, *, code: str) -> None:
+        """A HelmRelease's version may be typed in its source."""
+        assert release.use
+        holder, field, location = release.use.version_holder, release.use.version_field, None
+        if holder is not release.item:
+            original = self._view.original(holder)
+            location = Location(original, original.line(field) if original.source else 0)
+            field = release.chart_field
+        self._report(
+            severity, message, release.item, {"code": code, "field": field, "location": location}
+        )
+
+    def check_annotation(self, item: Resource) -> None:
+        for problem in filter(None, map(unknown_code, _ignored_by(item))):
+            field = ("metadata", "annotations", annotations.IGNORE)
+            self.warning(problem, item, field=field, code="ignore-unknown")
+
+    def final(self) -> Iterable[Result]:
+        for result in self:
+            places = (result.item, result.location.item if result.location else None)
+            if result.code in self._config.ignore:
+                continue
+            if any(result.code in _ignored_by(item) for item in places if item):
+                continue
+            if self._config.strict and result.severity == "warning":
+                result = replace(result, severity="error")
+            original = result.item and self._view.original(result.item)
+            yield result if original is result.item else replace(result, item=original)
+
+
+def differ(left: str | None, right: str | None) -> bool:
+    """Whether two names are known to differ: a placeholder may stand for anything."""
+    if left is None or right is None or left == right:
+        return False
+    return not has_placeholder(left) and not has_placeholder(right)
+
+
+def _ignored_by(item: Resource) -> list[str]:
+    try:
+        return split_codes(item.annotations.get(annotations.IGNORE, ""))
+    except KrmError:
+        return []

@@ -1,0 +1,142 @@
+"""The rules that compare releases with each other, each by one index."""
+
+import posixpath
+from collections.abc import Hashable, Iterable, Iterator, Sequence
+
+from krmfn.giantswarm.app import CLUSTER_LABEL, ORGANIZATION_PREFIX, PLATFORM_NAMESPACE
+from krmfn.giantswarm.entries import Restrictions
+from krmfn.resource import ResourceId
+from krmfn.variables import has_placeholder
+from krmfn_functions.validate_app.findings import Findings, differ
+from krmfn_functions.validate_app.releases import Release
+from krmfn_functions.validate_app.view import View
+
+
+class _Index:
+    """Releases by any key. Objects of one name are one release, as seen in several overlays."""
+
+    def __init__(self, entries: Iterable[tuple[Hashable, Release]]) -> None:
+        self._groups: dict[Hashable, dict[ResourceId, Release]] = {}
+        for key, release in entries:
+            self._groups.setdefault(key, {}).setdefault(release.id, release)
+
+    def other(self, key: Hashable, release: Release) -> Release | None:
+        group = self._groups.get(key, {})
+        return next((other for name, other in group.items() if name != release.id), None)
+
+
+def check_owners(
+    checked: Sequence[Release], running: Sequence[Release], findings: Findings
+) -> None:
+    owners = _Index((release.helm_release, release) for release in running)
+    for release in checked:
+        if other := release.helm_release and owners.other(release.helm_release, release):
+            name, _, storage, _ = release.identity
+            remedy = "remove one, or give it another release name"
+            if bool(release.installation) != bool(other.installation):
+                remedy = "hand the App over with app-to-helmrelease, which cordons it"
+            findings.error(
+                f"it and {other.item} would both manage the Helm release {storage}/{name}; "
+                f"{remedy}",
+                release.item,
+                code="release-duplicate",
+            )
+
+
+def check_repeats(checked: Sequence[Release], view: View, findings: Findings) -> None:
+    """One name twice in a folder. In two folders, they are taken to be for two clusters."""
+    seen = set()
+    for release in checked:
+        place = (release.id, posixpath.dirname(view.original(release.item).file or ""))
+        if place in seen:
+            message = "it is in the input twice; remove one"
+            findings.error(message, release.item, code="release-duplicate")
+        seen.add(place)
+
+
+class Singletons:
+    """Admission compares the Apps of one namespace. A HelmRelease is compared by its cluster."""
+
+    def __init__(self, running: Sequence[Release]) -> None:
+        self._index = _Index(
+            ((scope, release.identity.chart, namespace), release)
+            for release in running
+            for scope in _scopes(release)[0]
+            for namespace in (None, release.identity.target_namespace)
+        )
+
+    def check(self, release: Release, restrictions: Restrictions, findings: Findings) -> None:
+        if restrictions.allows_second(in_same_namespace=True):
+            return
+        chart = release.identity.chart
+        namespace = None if restrictions.cluster_singleton else release.identity.target_namespace
+        for scope in _scopes(release)[1]:
+            if other := self._index.other((scope, chart, namespace), release):
+                findings.error(
+                    f"{chart} may be installed only once in a "
+                    f"{'cluster' if namespace is None else 'namespace'}, "
+                    f"and {other.item} installs it too; remove one",
+                    release.item,
+                    field=release.chart_field,
+                    code="singleton-repeated",
+                )
+                return
+
+
+def _scopes(release: Release) -> tuple[list[Hashable], list[Hashable]]:
+    """Where a release is listed, and where its rivals are."""
+    namespace, label = release.id.namespace, None
+    if namespace.startswith(ORGANIZATION_PREFIX):
+        # An organization has a bundle in its own namespace for each of its clusters.
+        label = release.item.labels.get(CLUSTER_LABEL)
+    cluster = release.cluster or label
+    if not release.installation:
+        return [("any", cluster), ("flux", cluster)], [("any", cluster)]
+    if release.installation.target.in_organization is not False:
+        label = release.installation.target.cluster
+    apps = ("apps", namespace, label)
+    return [("any", cluster), apps], [apps, ("flux", cluster)]
+
+
+def check_apps(checked: Sequence[Release], apps: Sequence[Release], findings: Findings) -> None:
+    in_cluster = _Index((app.id.name, app) for app in apps if _has_chart_here(app))
+    settings: dict[Hashable, dict[str, Release]] = {}
+    for app in apps:
+        for key, _, value in _namespace_settings(app):
+            settings.setdefault(key, {}).setdefault(value, app)
+
+    for app in checked:
+        other = in_cluster.other(app.id.name, app) if _has_chart_here(app) else None
+        if other and differ(app.id.namespace or None, other.id.namespace or None):
+            findings.error(
+                f"{other.item} has the same name, and both would have the same Chart in the "
+                f"namespace {PLATFORM_NAMESPACE}; rename one",
+                app.item,
+                field="metadata.name",
+                code="in-cluster-name-taken",
+            )
+        for key, field, value in _namespace_settings(app):
+            rivals = (rival for theirs, rival in settings[key].items() if theirs != value)
+            if other := next((rival for rival in rivals if rival.id != app.id), None):
+                findings.error(
+                    f"{other.item} gives it another value for the namespace "
+                    f"{app.identity.target_namespace}; make them agree",
+                    app.item,
+                    field=field,
+                    code="namespace-config-conflict",
+                )
+
+
+def _has_chart_here(app: Release) -> bool:
+    return app.cluster is None or app.id.namespace == PLATFORM_NAMESPACE
+
+
+def _namespace_settings(app: Release) -> Iterator[tuple[Hashable, tuple[str, ...], str]]:
+    config = app.installation.spec.namespace_config if app.installation else None
+    if config is None:
+        return
+    for section, entries in (("labels", config.labels), ("annotations", config.annotations)):
+        for name, value in entries.items():
+            if not has_placeholder(value):
+                key = (app.id.namespace, app.identity.target_namespace, section, name)
+                yield key, ("spec", "namespaceConfig", section, name), value

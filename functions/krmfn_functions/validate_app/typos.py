@@ -1,0 +1,77 @@
+"""Keys that a chart does not know, and that are close to one that it does."""
+
+from collections.abc import Iterator, Sequence
+from functools import cache
+from typing import Any
+
+from krmfn import ResourceList, annotations
+from krmfn.giantswarm.catalog import catalogs
+from krmfn.giantswarm.values import ADMISSION_ROLE, CATALOG_ROLE, catalog_sources
+from krmfn.model import nearest
+from krmfn.values.layers import Layer
+from krmfn.variables import has_placeholder
+from krmfn.yaml import Steps
+from krmfn_functions.validate_app.chart import Chart
+from krmfn_functions.validate_app.releases import Release
+
+_CLOSE = 0.8
+# Whatever defaults these have, their keys are the user's to choose.
+_FREE_FORM = ("labels", "annotations", "nodeselector")
+
+
+class Typos:
+    """For one chart. Each key is looked up once, however many releases set it."""
+
+    def __init__(self, chart: Chart) -> None:
+        self._chart = chart
+        self._known = cache(lambda path: dict.fromkeys(chart.known_keys(path)))
+        self._meant = cache(self._nearest)
+
+    def meant(self, path: Steps) -> str | None:
+        """The known key that the last step may be a slip for."""
+        return self._meant(tuple(0 if isinstance(step, int) else step for step in path))
+
+    def within(self, values: Any, at: Steps = (), shape: Steps = ()) -> Iterator[tuple[Steps, str]]:
+        if isinstance(values, list):
+            for index, element in enumerate(values):
+                yield from self.within(element, (*at, index), (*shape, 0))
+        elif isinstance(values, dict):
+            known = self._known(shape)
+            for key, value in values.items():
+                if key not in known and (meant := self._meant((*shape, key))):
+                    yield (*at, key), meant
+                elif isinstance(value, dict | list):
+                    yield from self.within(value, (*at, key), (*shape, key))
+
+    def _nearest(self, path: Steps) -> str | None:
+        parent, key = path[:-1], str(path[-1])
+        is_free = parent and str(parent[-1]).lower().endswith(_FREE_FORM)
+        if is_free or has_placeholder(key) or self._chart.admits(parent, key):
+            return None
+        return nearest(key, self._known(parent), _CLOSE)
+
+
+class SharedLayers:
+    """Values that are meant for many charts, so that each chart knows only some of the keys."""
+
+    def __init__(self, releases: Sequence[Release], resources: ResourceList) -> None:
+        self._of_catalogs = {
+            f"{source.kind}/{source.namespace}/{source.name}"
+            for catalog in catalogs(resources)
+            for source in catalog_sources(catalog)
+        }
+        self._charts: dict[object, set[str | None]] = {}
+        for release in releases:
+            for layer in release.effective.layers:
+                self._charts.setdefault((layer.item, layer.key), set()).add(release.identity.chart)
+
+    def __contains__(self, layer: Layer) -> bool:
+        origin = layer.item.annotations.get(annotations.ORIGIN, "") if layer.item else ""
+        return (
+            layer.role in (CATALOG_ROLE, ADMISSION_ROLE)
+            or len(self._charts[layer.item, layer.key] - {None}) > 1
+            or any(name.endswith("-cluster-values") for name in (layer.name, origin))
+            or not self._of_catalogs.isdisjoint(
+                (origin, f"{layer.kind}/{layer.namespace}/{layer.name}")
+            )
+        )

@@ -1,0 +1,176 @@
+"""One run: reading every release, and putting each to the rules."""
+
+from collections.abc import Callable, Sequence
+from typing import TypeVar
+
+from krmfn import KrmError, Resource, ResourceList, Results
+from krmfn.flux import helmrelease
+from krmfn.giantswarm import app, catalog
+from krmfn.giantswarm.catalog_status import Listings
+from krmfn.giantswarm.chart_schema import ChartSchemas
+from krmfn.giantswarm.entries import Entries
+from krmfn.giantswarm.options import PlatformOptions
+from krmfn.variables import substitute
+from krmfn.yaml import format_path
+from krmfn_functions.validate_app import changes, neighbours
+from krmfn_functions.validate_app.admission import check_admission, regraded
+from krmfn_functions.validate_app.attestations import Attestations
+from krmfn_functions.validate_app.config import ValidateApp
+from krmfn_functions.validate_app.dependencies import check_dependencies
+from krmfn_functions.validate_app.findings import Findings
+from krmfn_functions.validate_app.flux_versions import check_flux_version, flux_objects
+from krmfn_functions.validate_app.references import check_references
+from krmfn_functions.validate_app.releases import Release, ReleaseReader, successors
+from krmfn_functions.validate_app.restrictions import check_restrictions
+from krmfn_functions.validate_app.structure import check_structure, readable
+from krmfn_functions.validate_app.tenancy import check_tenancy
+from krmfn_functions.validate_app.versions import Versions
+from krmfn_functions.validate_app.view import View
+
+T = TypeVar("T")
+
+
+class Validation:
+    def __init__(self, resources: ResourceList, config: ValidateApp) -> None:
+        self._config = config
+        self._view = View(resources, config.vars)
+        self._resources = self._view.resources
+        self._reader = ReleaseReader(self._resources, _platform_options(config))
+        self.findings = Findings(self._view, config)
+
+    def run(self) -> None:
+        resources, findings = self._resources, self.findings
+        for fault in self._view.faults:
+            findings.caught(fault)
+        for item in resources.select(kind=catalog.KIND, group=app.GROUP):
+            with findings.guarding(item):
+                if not item.is_placeholder:
+                    check_structure(item, findings)
+        for item in flux_objects(resources):
+            with findings.guarding(item):
+                check_flux_version(item, self._config.flux_minor, findings)
+
+        items, context = self._sorted_out()
+        checked = list(filter(None, map(self._read, items)))
+        others = self._reader.read_quietly(context)
+        taken_over = successors((*checked, *others))
+        own = [release for release in checked if release not in taken_over]
+        running = own + [release for release in others if release not in taken_over]
+
+        for release in checked:
+            with findings.guarding(release.item):
+                self._check_alone(release)
+        existing = {item.id for item in items if not item.is_local_config}
+        existing |= {item.id for item in context}
+        check_dependencies(own, others, existing, findings)
+        neighbours.check_repeats(checked, self._view, findings)
+        neighbours.check_owners(own, running, findings)
+        neighbours.check_apps(_apps(checked), _apps((*checked, *others)), findings)
+        changes.check_handovers(taken_over, set(checked), findings)
+        with findings.guarding():
+            changes.check_removals(items, self._view, findings)
+        self._check_charts(own, running)
+        with findings.guarding():
+            self._check_values(own)
+
+    def _sorted_out(self) -> tuple[list[Resource], list[Resource]]:
+        """The releases to check, and those that exist beside them."""
+        resources = self._resources
+        items: list[Resource] = []
+        context: list[Resource] = []
+        for item in (*resources, *resources.given):
+            if (item.group, item.kind) in (
+                (app.GROUP, app.KIND),
+                (helmrelease.GROUP, helmrelease.KIND),
+            ):
+                with self.findings.guarding(item):
+                    if item.is_placeholder:
+                        continue
+                    is_input = item in resources and item.kind == app.KIND
+                    (items if is_input or resources.is_deployed(item) else context).append(item)
+        replaced = {item.id for item in items}
+        return items, [item for item in context if item.id not in replaced]
+
+    def _read(self, item: Resource) -> Release | None:
+        findings, said = self.findings, Results()
+        findings.check_annotation(item)
+        unreadable = check_structure(item, findings) if item.kind == app.KIND else []
+        try:
+            release = self._reader.read(readable(item, unreadable, self._view), said)
+        except KrmError as error:
+            if unreadable and error.code in ("partial-app", "invalid-object"):
+                fields = ", ".join(map(format_path, unreadable))
+                message = f"the other rules were not applied, because they need {fields}"
+                findings.warning(message, item, code="release-unchecked")
+            else:
+                findings.caught(error, item)
+            return None
+        installation = release.installation
+        findings.extend(regraded(installation, said, findings) if installation else said)
+        return release
+
+    def _check_alone(self, release: Release) -> None:
+        if release.installation:
+            check_admission(release.installation, self._config.deny, self.findings)
+        elif self._config.tenancy:
+            check_tenancy(release, self.findings)
+        check_references(release, self._resources, self.findings)
+        if self._view.has_earlier:
+            changes.check_change(release, self._view, self.findings)
+
+    def _check_charts(self, own: Sequence[Release], running: Sequence[Release]) -> None:
+        config, findings = self._config, self.findings
+        entries = self._index(Entries)
+        versions = Versions(entries, self._index(Listings), findings)
+        attestations = Attestations(self._resources, config.platform_release, findings)
+        singletons = neighbours.Singletons(running)
+        for release in own:
+            if entry := release.use and entries.find(release.use):
+                check_restrictions(release, entry.restrictions, config.provider, findings)
+                singletons.check(release, entry.restrictions, findings)
+            versions.check(release)
+            attestations.check(release)
+
+    def _check_values(self, own: Sequence[Release]) -> None:
+        schemas = self._index(ChartSchemas)
+        found = []
+        lacking: dict[object, tuple[str, Release]] = {}
+        for release in own:
+            use = release.use
+            if recorded := use and schemas.find(use):
+                found.append((release, recorded))
+            else:
+                chart = f"{use.chart} {use.version or ''}".strip() if use else "its chart"
+                lacking.setdefault(chart if use else release, (chart, release))
+        for chart, release in lacking.values():
+            self.findings.info(
+                f"no ChartSchema for {chart} is in view, so values for it are not checked; "
+                "discover-catalog makes one",
+                release.item,
+                code="schema-missing",
+            )
+        if found:
+            from krmfn_functions.validate_app.values import ValuesCheck
+
+            values = ValuesCheck(own, self._view, self._config.complete, self.findings)
+            for release, recorded in found:
+                values.check(release, recorded)
+
+    def _index(self, build: Callable[[ResourceList], T]) -> T:
+        """An empty one if an object in it is malformed, which is reported."""
+        with self.findings.guarding():
+            return build(self._resources)
+        return build(ResourceList())
+
+
+def _apps(releases: Sequence[Release]) -> list[Release]:
+    return [release for release in releases if release.installation]
+
+
+def _platform_options(config: ValidateApp) -> PlatformOptions:
+    """What an App's annotations may override. The view has the variables filled in already."""
+    options = {name: getattr(config, name) for name in PlatformOptions.model_fields}
+    for name in ("values_keys", "versions"):
+        options[name] = {substitute(key, config.vars): text for key, text in options[name].items()}
+    options["cluster"] = config.cluster and substitute(config.cluster, config.vars)
+    return PlatformOptions.model_validate(options | {"vars": {}})
