@@ -1,0 +1,83 @@
+"""The edits of one run. They are gathered first, since releases share their values objects."""
+
+from krmfn import KrmError, Resource, ResourceList
+from krmfn.yaml import Steps
+from krmfn_functions.set_image.places import Holder, Slot
+
+Key = tuple[Holder, Steps]
+
+
+class Changes:
+    def __init__(self, resources: ResourceList) -> None:
+        self._resources = resources
+        self._holders: dict[tuple[Resource, str | None, str | None], Holder] = {}
+        self._planned: dict[Key, tuple[Slot, str]] = {}
+        self._overrides: list[tuple[Slot, Slot, str]] = []
+        self._made: dict[Key, tuple[Slot, str]] = {}
+
+    def holder(self, item: Resource, key: str | None = None, target: str | None = None) -> Holder:
+        """One for each place, so that its edits meet. `target` is a targetPath."""
+        if (item, key, target) not in self._holders:
+            is_editable = item in self._resources and item.kind != "Secret"
+            if is_editable and key is not None:
+                # After a comma, the text for a targetPath sets further values.
+                holds_more = target is not None and "," in item.get(("data", key), "")
+                is_editable = not (item.is_local_config or item.is_skipped or holds_more)
+            self._holders[item, key, target] = Holder(item, key, target is not None, is_editable)
+        return self._holders[item, key, target]
+
+    def plan(self, slot: Slot, text: str) -> None:
+        """Ask for a value. Asking for the present one keeps other releases from changing it."""
+        if text == slot.text and slot.holder.key is None:
+            return
+        other = self._planned.setdefault((slot.holder, slot.steps), (slot, text))[1]
+        if other != text:
+            self._resources.results.error(
+                f"{slot.label} would have to be {other or 'empty'} for one image and "
+                f"{text or 'empty'} for another; set it beside the name of each",
+                slot.holder.item,
+                field=slot.field,
+                code="values-conflict",
+            )
+
+    def override(self, inherited: Slot, own: Slot, text: str) -> None:
+        """Write to `own`, unless the lower layer ends up with this value anyway."""
+        self._overrides.append((inherited, own, text))
+
+    def apply(self) -> list[Slot]:
+        """Carry out what is planned, and return what changed."""
+        for inherited, own, text in self._overrides:
+            planned = self._planned.get((inherited.holder, inherited.steps))
+            if text == (planned[1] if planned else inherited.text):
+                continue
+            if text != inherited.text:
+                self.plan(own._replace(text=inherited.text), text)
+            else:  # another image changes the lower layer, and this one must not follow it
+                self.plan(own if text else inherited, text)
+        changed = [(slot, text) for slot, text in self._planned.values() if text != slot.text]
+        self._planned, self._overrides = {}, []
+
+        by_holder: dict[Holder, dict[Steps, str]] = {}
+        for slot, text in changed:
+            by_holder.setdefault(slot.holder, {})[slot.steps] = text
+            original = self._made.get((slot.holder, slot.steps), (slot,))[0]
+            self._made[slot.holder, slot.steps] = original, text
+        for holder, values in by_holder.items():
+            try:
+                holder.write(values)
+            except KrmError as error:
+                self._resources.results.caught(error, holder.item)
+        return [slot for slot, _ in changed]
+
+    def report(self) -> None:
+        for slot, text in self._made.values():
+            if text != slot.text:
+                before = f" from {slot.text}" if slot.text else ""
+                self._resources.results.info(
+                    f"set {slot.label}{before} to {text or 'empty'}",
+                    slot.holder.item,
+                    field=slot.field,
+                    current=slot.text or None,
+                    proposed=text,
+                    code="image-set",
+                )

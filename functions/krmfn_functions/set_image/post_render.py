@@ -1,0 +1,95 @@
+"""The rules as kustomize images, which Flux applies to whatever a chart renders."""
+
+from typing import Any
+
+from krmfn import Resource, Results
+from krmfn.images import Reference, canonical, familiar
+from krmfn_functions.set_image.changes import Changes
+from krmfn_functions.set_image.places import Slot
+from krmfn_functions.set_image.rules import ANY_TAG, Rule, Rules
+
+Entry = dict[str, str]
+
+_RENDERERS = ("spec", "postRenderers")
+_IMAGES = "spec.postRenderers[*].kustomize.images[*]"
+
+
+def wanted_entries(rules: Rules, results: Results) -> list[Entry]:
+    """Each leads straight to the final image, so their order does not matter, tags aside."""
+    entries: dict[str, Entry] = {}
+    for rule in sorted(rules.all, key=lambda rule: not (rule.selects.tag or rule.selects.digest)):
+        rewrite = rules.preview(rule.example)
+        has_suffix = any(rules.all[index].entry.tag_suffix for index in rewrite.rules)
+        if "*" in rule.entry.name or (has_suffix and rewrite.image.tag.startswith(ANY_TAG)):
+            results.warning(
+                f"the rule for {rule.entry.name} is not post-rendered, since Flux has neither "
+                "wildcards nor tagSuffix; list each image with its newTag",
+                code="post-render-partial",
+            )
+            continue
+        rules.note_post_rendered(rewrite)
+        for name in _spellings(rule, rules):
+            if entry := _entry(rule, name, rewrite.image):
+                entries.setdefault(entry["name"], entry)
+    if rules.mirrors:
+        results.warning(
+            "Flux cannot post-render a prefix, so an image that only a chart names is mirrored "
+            "only if it is listed in images; its name alone is enough",
+            code="post-render-partial",
+        )
+    return list(entries.values())
+
+
+def maintain(release: Resource, entries: list[Entry], changes: Changes, results: Results) -> None:
+    """Update the entries of these names, and add the rest after all that the release has."""
+    holder = changes.holder(release)
+    present = {
+        entry.get("name"): (steps, entry)
+        for steps, entry in release.find(_IMAGES)
+        if isinstance(entry, dict) and isinstance(entry.get("name"), str)
+    }
+    for entry in entries:
+        if entry["name"] in present:
+            steps, old = present[entry["name"]]
+            sets_version = "newTag" in entry or "digest" in entry
+            for key, text in (
+                ({"newTag": "", "digest": ""} if sets_version else {}) | entry
+            ).items():
+                changes.plan(Slot.of(holder, (*steps, key), old.get(key)), text)
+            continue
+        renderers = release.get(_RENDERERS, [])
+        if not (isinstance(renderers, list) and renderers and _has_only_images(renderers[-1])):
+            release.append(_RENDERERS, {"kustomize": {"images": [entry]}})
+        else:
+            release.append((*_RENDERERS, len(renderers) - 1, "kustomize", "images"), entry)
+        name = entry.get("newName", Reference.parse(entry["name"]).name)
+        image = str(Reference(name, entry.get("newTag", ""), entry.get("digest", "")))
+        results.info(
+            f"post-render {entry['name']} as {image}",
+            release,
+            field=_RENDERERS,
+            current=entry["name"],
+            proposed=image,
+            code="image-set",
+        )
+
+
+def _spellings(rule: Rule, rules: Rules) -> list[str]:
+    """kustomize compares text, and a chart may write Docker Hub's name or the mirror's."""
+    name = rule.selects.name
+    return list(dict.fromkeys((name, familiar(name), canonical(name), rules.mirrors.image(name))))
+
+
+def _entry(rule: Rule, name: str, final: Reference) -> Entry | None:
+    changed = {}
+    if canonical(final.name) != canonical(name):
+        changed["newName"] = final.name
+    if (final.tag, final.digest) != (rule.example.tag, rule.example.digest):
+        changed |= {"newTag": final.tag, "digest": final.digest}
+    changed = {key: text for key, text in changed.items() if text}
+    return {"name": str(rule.selects._replace(name=name)), **changed} if changed else None
+
+
+def _has_only_images(renderer: Any) -> bool:
+    kustomize = renderer.get("kustomize") if isinstance(renderer, dict) else None
+    return isinstance(kustomize, dict) and list(kustomize) == ["images"]
