@@ -9,10 +9,14 @@ from krmfn.generated import generator_of
 from krmfn.giantswarm.app import CATALOG_LABEL, GROUP, AppSpec, read_spec
 from krmfn.giantswarm.catalog import KIND, Catalog, catalog_of, catalogs
 from krmfn.giantswarm.chart_use import CatalogRef, ChartUse
+from krmfn.giantswarm.cluster_release import is_cluster_chart
+from krmfn.giantswarm.installation import installation_of
+from krmfn.giantswarm.options import PlatformOptions
 from krmfn.resource import Resource
 from krmfn.resource_list import ResourceList
 from krmfn.results import Results
 from krmfn.variables import substitute
+from krmfn.versions import is_exact
 
 
 class ChartUses:
@@ -28,6 +32,21 @@ class ChartUses:
             if item.kind == helmrelease.KIND:
                 return self._of_release(item)
             return self.of_app(item, read_spec(item))
+        except KrmError:
+            return None
+
+    def as_admitted(self, app: Resource, options: PlatformOptions) -> ChartUse | None:
+        """For an App, with the version that admission or `options` give it in place of its own.
+
+        The version is None if it is not known.
+        """
+        try:
+            spec = read_spec(app)
+            if options.versions or is_cluster_chart(spec) or not is_exact(spec.version):
+                installation = installation_of(app, self._resources, options, Results())
+                use = self.of_app(app, installation.spec)
+                return use if installation.version else use._replace(version=None)
+            return self.of_app(app, spec)
         except KrmError:
             return None
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from krmfn.errors import YamlError
@@ -88,12 +89,13 @@ def verified(data: bytes, digest: str, url: str) -> bytes:
 def mapping_in(data: bytes, url: str) -> dict[str, Any]:
     """A YAML or JSON mapping. Tags, such as Python's, mean nothing: what they mark is data."""
     text = data.decode("utf-8-sig", errors="replace")
+    if text.startswith("{"):
+        with suppress(ValueError, RecursionError):
+            return dict(json.loads(text))
     try:
-        value = json.loads(text) if text.startswith("{") else load_loosely(text)
+        value = load_loosely(text)
     except YamlError as error:
         raise FetchError(f"{shown(url)} is cut short or not YAML ({error.message})") from None
-    except (ValueError, RecursionError):
-        raise FetchError(f"{shown(url)} is cut short or not JSON") from None
     if not isinstance(value, dict):
         raise FetchError(f"{shown(url)} is empty, or not a mapping")
     return value

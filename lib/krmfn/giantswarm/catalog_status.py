@@ -5,6 +5,7 @@ It is local-config, with the name and namespace of its Catalog or hand-written s
 
 from pydantic import Field
 
+from krmfn.fetch.urls import shown
 from krmfn.giantswarm.catalog import Catalog
 from krmfn.giantswarm.chart_schema import GROUP
 from krmfn.giantswarm.chart_use import CatalogRef
@@ -26,7 +27,7 @@ def working_urls(catalog: Catalog, resources: ResourceList) -> tuple[str, ...]:
     """The Catalog's URLs without those recorded as failed, or all of them if all failed."""
     item = resources.find(KIND, catalog.name, catalog.namespace, group=GROUP)
     failed = item.read(CatalogStatusSpec).failed_repositories if item else ()
-    return tuple(url for url in catalog.urls if url not in failed) or catalog.urls
+    return tuple(url for url in catalog.urls if shown(url) not in failed) or catalog.urls
 
 
 class Listings:

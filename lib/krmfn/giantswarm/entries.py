@@ -18,6 +18,7 @@ from krmfn.variables import has_placeholder
 from krmfn.versions import LEVELS, Level, Version, bare, is_exact, parse_version, resolve
 
 KIND = "AppCatalogEntry"
+_NEWER_TEAM_KEY = "io.giantswarm.application.team"
 
 
 class Restrictions(Model):
@@ -55,7 +56,12 @@ class Entry(NamedTuple):
 
     @property
     def team(self) -> str | None:
-        return self.item.annotations.get(TEAM_LABEL) or self.item.labels.get(TEAM_LABEL)
+        return team_of(self.item)
+
+
+def team_of(item: Resource) -> str | None:
+    notes = item.annotations
+    return item.labels.get(TEAM_LABEL) or notes.get(TEAM_LABEL) or notes.get(_NEWER_TEAM_KEY)
 
 
 class Entries:

@@ -1,0 +1,95 @@
+"""An AppCatalogEntry, as app-operator writes it."""
+
+import re
+from typing import Any
+
+from krmfn import Resource, annotations
+from krmfn.fetch.repository import list_in, text_in
+from krmfn.giantswarm import app, entries
+from krmfn.values.copies import short_digest
+from krmfn.variables import has_placeholder
+from krmfn_functions.discover_catalog.demand import CATALOG_TYPE_LABEL, Demand
+from krmfn_functions.discover_catalog.metadata import Metadata
+from krmfn_functions.discover_catalog.survey import Described
+from krmfn_functions.discover_catalog.trimming import UNDATED, moment
+
+LOCAL = {annotations.LOCAL_CONFIG: "true"}
+
+_NAME = re.compile(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*")
+_MAX_NAME = 253
+_MAX_LABEL = 63
+
+
+def object_name(catalog: str, chart: str, version: str, *, is_taken: bool = False) -> str:
+    """The platform's name. One that Kubernetes would refuse, or that is taken, gets a digest."""
+    own = f"{chart}-{version}"
+    if not is_taken and _NAME.fullmatch(own) and len(catalog) + len(own) < _MAX_NAME:
+        return f"{catalog}-{own}"
+    plain = re.sub(r"[^a-z0-9]+", "-", own.lower())[: max(_MAX_NAME - len(catalog) - 10, 0)]
+    return f"{catalog}-{plain}-{short_digest(f'{catalog} {chart} {version}')[:8]}"
+
+
+def entry_for(
+    demand: Demand, described: Described, earlier: Resource | None, *, latest: bool, publish: bool
+) -> dict[str, Any]:
+    """Without name and namespace. What main.yaml said to `earlier` stands while it is missing."""
+    listed, main = described
+    if not isinstance(main, dict):
+        main = _main_behind(earlier) if earlier else {}
+    metadata = Metadata(listed.fields, main)
+    created = moment(text_in(main, "dateCreated")) or moment(listed.created) or UNDATED
+    date = created.isoformat(timespec="seconds").replace("+00:00", "Z")
+    api_version = text_in(main, "chartApiVersion") or text_in(listed.fields, "apiVersion")
+    chart = {
+        "apiVersion": api_version or "v1",
+        **{key: text_in(listed.fields, key) for key in ("description", "home", "icon")},
+        "keywords": [str(keyword) for keyword in list_in(listed.fields, "keywords")],
+        "upstreamChartVersion": metadata.get("upstreamChartVersion"),
+    }
+    spec = {
+        "appName": listed.chart,
+        "appVersion": text_in(listed.fields, "appVersion"),
+        "version": listed.version,
+        "catalog": _present(demand.reference._asdict()),
+        "chart": _present(chart),
+        "dateCreated": date,
+        "dateUpdated": date,
+        **_present({"restrictions": metadata.restrictions()}),
+    }
+    labels = {
+        "app.kubernetes.io/name": listed.chart,
+        "app.kubernetes.io/version": listed.version,
+        app.CATALOG_LABEL: demand.reference.name,
+        CATALOG_TYPE_LABEL: demand.catalog_type,
+        "giantswarm.io/managed-by": "app-operator-unique",
+        "latest": str(latest).lower(),
+    }
+    return {
+        "apiVersion": app.API_VERSION,
+        "kind": entries.KIND,
+        "metadata": {
+            "labels": {key: _label_value(value) for key, value in labels.items()},
+            "annotations": metadata.annotations() | ({} if publish else LOCAL),
+        },
+        "spec": spec,
+    }
+
+
+def _main_behind(entry: Resource) -> dict[str, Any]:
+    return {
+        "annotations": dict(entry.annotations),
+        "restrictions": entry.get("spec.restrictions"),
+        "dateCreated": entry.get("spec.dateCreated"),
+        "chartApiVersion": entry.get("spec.chart.apiVersion"),
+        "upstreamChartVersion": entry.get("spec.chart.upstreamChartVersion"),
+    }
+
+
+def _label_value(text: str) -> str:
+    if has_placeholder(text):
+        return text
+    return re.sub(r"[^A-Za-z0-9._-]", "_", text)[:_MAX_LABEL].strip("._-")
+
+
+def _present(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value}

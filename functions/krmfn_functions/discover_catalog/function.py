@@ -1,0 +1,33 @@
+"""The entry point."""
+
+from functools import partial
+
+from krmfn import ResourceList, function
+from krmfn.discovery.repositories import Repositories
+from krmfn.fetch.parallel import each
+from krmfn_functions.discover_catalog.config import DiscoverCatalog
+from krmfn_functions.discover_catalog.demand import demands
+from krmfn_functions.discover_catalog.failover import move_sources
+from krmfn_functions.discover_catalog.survey import Survey
+from krmfn_functions.discover_catalog.writer import Writer
+
+
+@function
+def discover_catalog(resources: ResourceList, config: DiscoverCatalog) -> None:
+    """List what chart repositories offer, as resources that keep working offline.
+
+    Each Catalog, and each hand-written source that a release uses, gets AppCatalogEntries, and
+    each version in use a ChartSchema. Sources on a repository that fails move to one that works.
+
+    Example:
+      kustomize build prod | discover-catalog --given catalogs.yaml | krmfn upgrades
+    """
+    asked, unknown = demands(resources, config)
+    with Repositories(resources, config.vars, config.timeout) as repositories:
+        surveys = [Survey(demand, repositories) for demand in asked]
+        each(partial(Survey.run, keep=config.keep), surveys)
+    writer = Writer(resources, config)
+    for survey in surveys:
+        writer.write(survey)
+        move_sources(survey, resources, config.vars)
+    writer.finish(surveys, unknown)

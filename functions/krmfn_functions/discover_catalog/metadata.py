@@ -1,0 +1,68 @@
+"""What Giant Swarm's charts say of themselves, in each spelling that they use."""
+
+import re
+from typing import Any
+
+from krmfn.fetch.repository import text_in
+from krmfn.giantswarm.app import GROUP
+
+_PREFIXES = (f"{GROUP}/", "io.giantswarm.application.")
+_FLAGS = ("clusterSingleton", "namespaceSingleton", "gpuInstances")
+# No other annotation is carried over: a repository must not be able to instruct kpt or Flux.
+_CARRIED = re.compile(
+    r"(?:(?:application|config|ui)\.giantswarm\.io/|(?=io\.giantswarm\.))"
+    r"[A-Za-z0-9](?:[\w.-]{0,61}[A-Za-z0-9])?",
+    re.ASCII,
+)
+
+
+class Metadata:
+    """From Chart.yaml's fields and then main.yaml, the later of which wins."""
+
+    def __init__(self, *documents: dict[str, Any]) -> None:
+        self._annotations: dict[str, str] = {}
+        self._facts: dict[str, str] = {}
+        for document in documents:
+            for key, value in _mapping(document.get("annotations")).items():
+                self._annotations[key] = text = _text(value)
+                for prefix in filter(key.startswith, _PREFIXES):
+                    self._facts[_folded(key.removeprefix(prefix))] = text
+            for key, value in _mapping(document.get("restrictions")).items():
+                self._facts[_folded(f"restrictions/{key}")] = _text(value)
+            if upstream := text_in(document, "upstreamChartVersion"):
+                self._facts[_folded("upstreamChartVersion")] = upstream
+
+    def get(self, name: str) -> str:
+        return self._facts.get(_folded(name), "").strip()
+
+    def restrictions(self) -> dict[str, Any]:
+        found: dict[str, Any] = {
+            flag: self.get(f"restrictions/{flag}").lower() == "true" for flag in _FLAGS
+        }
+        found["fixedNamespace"] = self.get("restrictions/fixedNamespace")
+        providers = self.get("restrictions/compatibleProviders")
+        found["compatibleProviders"] = re.findall(r"[\w.-]+", providers)
+        return {key: value for key, value in found.items() if value}
+
+    def annotations(self) -> dict[str, str]:
+        notes = {key: text for key, text in self._annotations.items() if _CARRIED.fullmatch(key)}
+        if team := self.get("team"):
+            notes[f"{GROUP}/team"] = team
+        return dict(sorted(notes.items()))
+
+
+def _folded(name: str) -> str:
+    """The same for `restrictions/clusterSingleton` and `restrictions.cluster-singleton`."""
+    return re.sub(r"[^a-z]", "", name.lower())
+
+
+def _text(value: Any) -> str:
+    """A string that Python tagged as an object is a list of one, or a mapping with `args`."""
+    if isinstance(value, dict):
+        value = value.get("args")
+    parts = value if isinstance(value, list) else [value]
+    return ",".join(text_in({"part": part}, "part") for part in parts)
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
