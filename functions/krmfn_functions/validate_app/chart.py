@@ -39,11 +39,15 @@ class Chart:
             chart.has_schema for chart in self._subcharts.values()
         )
 
+    def final_values(self, values: Values) -> tuple[Defaults, Values]:
+        """The charts that `values` leave enabled, and what their templates see."""
+        disabled = self._disabled(coalesced(self._whole, values)) if self._subcharts else ()
+        defaults = self._defaults_without(frozenset(disabled))
+        return defaults, coalesced(defaults, values)
+
     def verdict(self, values: Values) -> Verdict:
         try:
-            disabled = self._disabled(coalesced(self._whole, values)) if self._subcharts else ()
-            defaults = self._defaults_without(frozenset(disabled))
-            final = coalesced(defaults, values)
+            defaults, final = self.final_values(values)
         except NotAMappingError as error:
             return Verdict([Fault(error.path, "must be a mapping, as a subchart's values")], [])
         verdict = Verdict([], [])
