@@ -19,6 +19,7 @@ class Findings(Results):
         super().__init__()
         self._view = view
         self._config = config
+        self.sees_everything = config.complete
         self.if_unseen: Severity = "error" if config.complete else "warning"
         """The severity for an object that is referred to and not in view: a cluster may have it."""
 

@@ -9,6 +9,7 @@ from krmfn.giantswarm.catalog import catalogs
 from krmfn.giantswarm.values import ADMISSION_ROLE, CATALOG_ROLE, catalog_sources
 from krmfn.model import nearest
 from krmfn.values.layers import Layer
+from krmfn.values.origins import MASK
 from krmfn.variables import has_placeholder
 from krmfn.yaml import Steps
 from krmfn_functions.validate_app.chart import Chart
@@ -29,7 +30,19 @@ class Typos:
 
     def meant(self, path: Steps) -> str | None:
         """The known key that the last step may be a slip for."""
-        return self._meant(tuple(0 if isinstance(step, int) else step for step in path))
+        return self._meant(_shape(path))
+
+    def masked(self, path: Steps) -> Steps:
+        """Without the keys that are the user's own words, which in a Secret may be the secret."""
+        shape = _shape(path)
+        return tuple(
+            step
+            if isinstance(step, int)
+            or step in self._known(shape[:at])
+            or self._meant(shape[: at + 1])
+            else MASK
+            for at, step in enumerate(path)
+        )
 
     def within(self, values: Any, at: Steps = (), shape: Steps = ()) -> Iterator[tuple[Steps, str]]:
         if isinstance(values, list):
@@ -49,6 +62,10 @@ class Typos:
         if is_free or has_placeholder(key) or self._chart.admits(parent, key):
             return None
         return nearest(key, self._known(parent), _CLOSE)
+
+
+def _shape(path: Steps) -> Steps:
+    return tuple(0 if isinstance(step, int) else step for step in path)
 
 
 class SharedLayers:

@@ -150,11 +150,11 @@ class Validation:
                 code="schema-missing",
             )
         if found:
-            from krmfn_functions.validate_app.values import ValuesCheck
+            # These bring in jsonschema, which is slow to import.
+            from krmfn_functions.validate_app.typos import SharedLayers
+            from krmfn_functions.validate_app.values import check_values
 
-            values = ValuesCheck(own, self._view, self._config.complete, self.findings)
-            for release, recorded in found:
-                values.check(release, recorded)
+            check_values(found, SharedLayers(own, self._resources), self._view, self.findings)
 
     def _index(self, build: Callable[[ResourceList], T]) -> T:
         """An empty one if an object in it is malformed, which is reported."""

@@ -2,13 +2,16 @@
 
 import json
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from krmfn import Resource
+from krmfn.flux import helmrelease
 from krmfn.giantswarm.chart_schema import ChartSchema
 from krmfn.giantswarm.values import CATALOG_ROLE
 from krmfn.results import listed
 from krmfn.schema import Fault, SchemaError
-from krmfn.values.layers import Layer, describe_gaps, leaves, lookup
+from krmfn.schema.faults import REQUIRED
+from krmfn.values.layers import Effective, Layer, describe_gaps, leaves, lookup
 from krmfn.variables import has_placeholder
 from krmfn.yaml import Steps, format_path
 from krmfn_functions.validate_app.blame import Setter, possible_cures, setter_of
@@ -19,135 +22,148 @@ from krmfn_functions.validate_app.typos import SharedLayers, Typos
 from krmfn_functions.validate_app.view import View
 
 
-class ValuesCheck:
-    def __init__(
-        self, releases: Sequence[Release], view: View, complete: bool, findings: Findings
-    ) -> None:
-        self._view = view
-        self._complete = complete
-        self._findings = findings
-        self._shared = SharedLayers(releases, view.resources)
-        self._charts: dict[Resource, tuple[Chart, Typos]] = {}
-        self._unusable: set[Resource] = set()
-
-    def check(self, release: Release, recorded: ChartSchema) -> None:
-        if recorded.item in self._unusable:
-            return
-        name = f"{recorded.spec.chart} {recorded.spec.version}"
+def check_values(
+    found: Sequence[tuple[Release, ChartSchema]],
+    shared: SharedLayers,
+    view: View,
+    findings: Findings,
+) -> None:
+    checks: dict[Resource, _ChartCheck | None] = {}
+    for release, (spec, item) in found:
+        name = f"{spec.chart} {spec.version}"
         try:
-            if recorded.item not in self._charts:
-                chart = Chart(recorded.spec)
-                self._charts[recorded.item] = chart, Typos(chart)
-            self._check(release, name, *self._charts[recorded.item])
+            if item not in checks:
+                chart = Chart(spec)
+                checks[item] = _ChartCheck(name, chart, Typos(chart), view, findings)
+            if check := checks[item]:
+                check.check(release, shared)
         except SchemaError as error:
-            self._unusable.add(recorded.item)
+            checks[item] = None
             message = f"no values can be checked for {name}, because its schema {error.message}"
-            self._findings.error(message, recorded.item, field="spec.schema", code=error.code)
+            findings.error(message, item, field="spec.schema", code=error.code)
 
-    def _check(self, release: Release, name: str, chart: Chart, typos: Typos) -> None:
-        item, findings = release.item, self._findings
+
+@dataclass(frozen=True)
+class _ChartCheck:
+    name: str
+    chart: Chart
+    typos: Typos
+    view: View
+    findings: Findings
+
+    def check(self, release: Release, shared: SharedLayers) -> None:
         rejected: set[Steps] = set()
-        if not chart.has_schema:
-            message = f"{name} has no schema, so only the spelling of its keys is checked"
-            findings.info(message, item, code="values-unchecked")
-        elif reason := _why_schema_is_off(item):
-            message = f"its values were not checked against the schema, because {reason}"
-            findings.info(message, item, code="values-unchecked")
+        if reason := self._why_schema_is_off(release.item):
+            message = f"only the spelling of its values' keys is checked, because {reason}"
+            self.findings.info(message, release.item, code="values-unchecked")
         else:
             layers = self._layers(release)
-            faults, remote = chart.verdict(release.effective.values)
+            faults, remote = self.chart.verdict(release.effective.values)
             for fault in faults:
-                self._reject(release, name, fault, layers, typos)
+                self._reject(release, fault, layers)
                 rejected.add(fault.path)
-            self._say_what_is_unchecked(release, name, layers, remote)
+            self._say_what_is_unchecked(release, layers, remote)
         for layer in release.effective.layers:
-            if layer.values and layer not in self._shared:
-                for path, meant in typos.within(layer.values):
+            if layer.values and layer not in shared:
+                for path, meant in self.typos.within(layer.values):
                     if path not in rejected:
-                        self._suggest(item, name, Setter(layer, path), meant)
+                        self._suggest(release, Setter(layer, path), meant)
+
+    def _why_schema_is_off(self, item: Resource) -> str | None:
+        if not self.chart.has_schema:
+            return f"{self.name} has no schema"
+        if item.kind != helmrelease.KIND:
+            return None
+        if all(item.get(f"spec.{step}.disableSchemaValidation") for step in ("install", "upgrade")):
+            return "it sets disableSchemaValidation"
+        if item.get("spec.chart.spec.valuesFiles", []) not in ([], ["values.yaml"]):
+            return "valuesFiles replaces the chart's defaults"
+        return None
 
     def _layers(self, release: Release) -> list[Layer]:
+        """Those that there are or may be."""
         layers = [
             layer
             for layer in release.effective.layers
-            if not (self._complete and layer.optional and layer.gap == "absent")
+            if not (self.findings.sees_everything and layer.optional and layer.gap == "absent")
         ]
         if release.installation and not release.installation.catalog:
             catalog = release.installation.spec.catalog
             layers.insert(0, Layer("Catalog", "", catalog, CATALOG_ROLE, gap="absent"))
         return layers
 
-    def _reject(
-        self, release: Release, name: str, fault: Fault, layers: list[Layer], typos: Typos
-    ) -> None:
+    def _reject(self, release: Release, fault: Fault, layers: list[Layer]) -> None:
         setter = setter_of(fault.path, release.effective)
-        message = (
-            f"for {name}, {format_path(fault.path) or 'the mapping of all values'} {fault.problem}"
-        )
-        if fault.kind == "unknown-key" and (meant := typos.meant(fault.path)):
+        message = f"for {self.name}, {self._shown(fault.path, release)} {fault.problem}"
+        if fault.detail and not _may_be_secret(fault.path, release):
+            message += f" ({fault.detail})"
+        if fault.kind == "unknown-key" and (meant := self.typos.meant(fault.path)):
             message += f" (did you mean {meant}?)"
         field = location = None
-        is_absent = fault.problem == "is required"
         if setter:
-            source, location = setter.described(self._view)
+            source, location = setter.described(self.view)
             is_deleted = lookup(setter.layer.values, setter.path, True) is None
-            verb = "deleted with null" if is_deleted else "left out"
-            message += f"; {verb if is_absent else 'set'} by {source}"
+            absence = "deleted with null" if is_deleted else "left out"
+            message += f"; {absence if fault.problem == REQUIRED else 'set'} by {source}"
             field = setter.field
-        else:
-            message += (
-                "; no layer sets it" if is_absent else "; it is as the chart's defaults have it"
-            )
-        report = self._findings.error
+        elif fault.problem == REQUIRED:
+            message += "; no layer sets it"
+        elif fault.path:
+            message += "; it is as the chart's defaults have it"
+        report = self.findings.error
         if cures := possible_cures(fault, setter, layers):
             message += f". It may be put right by {describe_gaps(cures)}"
-            report = self._findings.warning
+            report = self.findings.warning
         report(message, release.item, field=field, location=location, code="values-rejected")
 
-    def _suggest(self, item: Resource, name: str, setter: Setter, meant: str) -> None:
-        source, location = setter.described(self._view)
-        self._findings.warning(
-            f"{name} does not know {format_path(setter.path)} (did you mean {meant}?); "
-            f"set by {source}",
-            item,
+    def _suggest(self, release: Release, setter: Setter, meant: str) -> None:
+        source, location = setter.described(self.view)
+        self.findings.warning(
+            f"{self.name} does not know {self._shown(setter.path, release)} "
+            f"(did you mean {meant}?); set by {source}",
+            release.item,
             field=setter.field,
             location=location,
             code="values-typo",
         )
 
     def _say_what_is_unchecked(
-        self, release: Release, name: str, layers: list[Layer], remote: list[str]
+        self, release: Release, layers: list[Layer], remote: list[str]
     ) -> None:
-        item, findings = release.item, self._findings
+        item, findings = release.item, self.findings
         if any(layer.gap for layer in layers):
             message = f"its values were checked without {describe_gaps(layers)}"
             findings.info(message, item, code="values-unchecked")
         if remote:
             findings.warning(
-                f"the schema of {name} leaves some of its values to {listed(remote)}, "
+                f"the schema of {self.name} leaves some of its values to {listed(remote)}, "
                 "which is never fetched, so they were not checked",
                 item,
                 code="schema-remote-ref",
             )
-        if any(layer.is_secret or (layer.item and layer.item.mentions("${")) for layer in layers):
-            found = leaves(release.effective.values)
-            paths = [
-                format_path(path) for path, value in found if has_placeholder(json.dumps(value))
-            ]
-            if paths:
-                findings.warning(
-                    f"{listed(paths)} could not be checked for holding ${{...}}; "
-                    "give the variables in the option vars",
-                    item,
-                    code="values-placeholder",
-                )
+        if not any(
+            layer.is_secret or (layer.item and layer.item.mentions("${")) for layer in layers
+        ):
+            return
+        found = leaves(release.effective.values)
+        if paths := [path for path, value in found if has_placeholder(json.dumps((path, value)))]:
+            findings.warning(
+                f"{listed([self._shown(path, release) for path in paths])} could not be checked "
+                "for holding ${...}; give the variables in the option vars",
+                item,
+                code="values-placeholder",
+            )
+
+    def _shown(self, path: Steps, release: Release) -> str:
+        masked = self.typos.masked(path)
+        first = next((at for at, step in enumerate(path) if step != masked[at]), None)
+        if first is not None and _may_be_secret(path[: first + 1], release):
+            path = masked
+        return format_path(path) or "the mapping of all values"
 
 
-def _why_schema_is_off(item: Resource) -> str | None:
-    if item.kind != "HelmRelease":
-        return None
-    if all(item.get(f"spec.{action}.disableSchemaValidation") for action in ("install", "upgrade")):
-        return "it sets disableSchemaValidation"
-    if item.get("spec.chart.spec.valuesFiles", ["values.yaml"]) not in (["values.yaml"], []):
-        return "valuesFiles replaces the chart's defaults"
-    return None
+def _may_be_secret(path: Steps, release: Release) -> bool:
+    secrets = [layer for layer in release.effective.layers if layer.is_secret and layer.values]
+    return bool(secrets) and (
+        not path or any(setter_of(path, Effective(s.values or {}, [s])) for s in secrets)
+    )

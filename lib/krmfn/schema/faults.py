@@ -13,6 +13,8 @@ from krmfn.yaml import Steps, format_path
 # Keywords of our own, for errors that the standard ones would not tell apart.
 UNKNOWN_KEY, REMOTE = "unknown key", "remote reference"
 
+REQUIRED = "is required"
+
 _TYPES = {
     "array": "a list",
     "boolean": "a boolean",
@@ -41,7 +43,7 @@ _DEMANDS = {
     "multipleOf": "must be a multiple of {}",
     "not": "has a form that the schema rules out",
     "oneOf": "fits several forms, of which the schema allows only one at a time",
-    "required": "is required",
+    "required": REQUIRED,
     "uniqueItems": "must not hold an element twice",
     "additionalItems": "has more elements than the schema allows",
     "items": "has more elements than the schema allows",
@@ -58,6 +60,7 @@ class Fault(NamedTuple):
     path: Steps
     problem: str
     kind: Literal["wrong", "unknown-key", "incomplete"] = "wrong"
+    detail: str = ""  # may name keys below the path
 
 
 class Verdict(NamedTuple):
@@ -133,8 +136,9 @@ def _of_alternatives(error: ValidationError, path: Steps) -> Iterator[Fault]:
         ways = [f"{format_path(f.path[len(path) :]) or 'it'} {f.problem}" for f in firsts]
         yield Fault(
             path,
-            f"fits none of the forms that the schema allows ({'; or '.join(ways[:4])})",
+            "fits none of the forms that the schema allows",
             "incomplete" if isinstance(error.instance, dict) else "wrong",
+            "; or ".join(ways[:4]),
         )
 
 

@@ -90,7 +90,7 @@ class Keywords:
         if not isinstance(instance, dict):
             return
         try:
-            forms = list(_applied(validator, instance))
+            forms = list(_applied(validator, instance, set()))
         except Unresolvable as error:
             yield _remote(error.ref)
             return
@@ -139,11 +139,12 @@ def referred(validator: Any, target: str) -> Any:
     return validator.evolve(schema=found.contents, _resolver=found.resolver)
 
 
-def _applied(validator: Any, instance: dict[str, Any]) -> Iterator[dict[str, Any]]:
+def _applied(validator: Any, instance: dict[str, Any], seen: set[int]) -> Iterator[dict[str, Any]]:
     """The schema, and each one in or behind it that also describes this very instance."""
     schema = validator.schema
-    if not isinstance(schema, dict):
+    if not isinstance(schema, dict) or id(schema) in seen:
         return
+    seen.add(id(schema))
     yield schema
 
     def may_fit(form: Any) -> bool:
@@ -156,10 +157,10 @@ def _applied(validator: Any, instance: dict[str, Any]) -> Iterator[dict[str, Any
         taken = ("if", "then") if may_fit(schema["if"]) else ("else",)
         forms += (schema[word] for word in taken if word in schema)
     for form in forms:
-        yield from _applied(inner(validator, form), instance)
+        yield from _applied(inner(validator, form), instance, seen)
     for word in _REFERENCES:
         if word in schema:
-            yield from _applied(referred(validator, schema[word]), instance)
+            yield from _applied(referred(validator, schema[word]), instance, seen)
 
 
 def _remote(target: str) -> ValidationError:

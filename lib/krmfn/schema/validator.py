@@ -96,7 +96,9 @@ class Schema:
             for pattern in (schema.get("pattern", ""), *schema.get("patternProperties", ())):
                 if compiled(pattern) is None:
                     raise SchemaError(f"has the pattern {pattern}, which Go cannot compile")
-            for child in dialect.subresources_of(used):
+            # `dependencies` mixes subschemas with lists of keys, and counts in every draft.
+            dependent = used.pop("dependencies", {}).values()
+            for child in (*dialect.subresources_of(used), *filter(_is_subschema, dependent)):
                 if not isinstance(child, bool):
                     pending.append((child, resolver.in_subresource(dialect.create_resource(child))))
             if "$ref" in schema:
@@ -168,6 +170,8 @@ def _outline(schema: dict[str, Any]) -> dict[str, Any]:
     outline = {key: hollow(value) for key, value in schema.items() if key not in _PROSE}
     if isinstance(schema.get("$ref"), str):
         del outline["$ref"]
+    for key in schema.keys() & {"dependencies", "dependentRequired"}:
+        outline[key] = {name: hollow(needs) for name, needs in schema[key].items()}
     return outline | ({"enum": schema["enum"]} if "enum" in schema else {})
 
 

@@ -28,7 +28,23 @@ REAL_CHARTS = [
     "trivy-0.17.0",
 ]
 MUTATIONS_PER_CHART = 25
-REPLACEMENTS = [None, None, True, 0, -1, 3, 1.5, "", "text", "10", [], ["a"], [{"a": 1}], {}, {"a": None}]
+REPLACEMENTS = [
+    None,
+    None,
+    True,
+    0,
+    -1,
+    3,
+    1.5,
+    "",
+    "text",
+    "10",
+    [],
+    ["a"],
+    [{"a": 1}],
+    {},
+    {"a": None},
+]
 
 
 def nested(path, value):
@@ -82,7 +98,9 @@ def test_real_schemas_give_helms_verdict(name, tmp_path):
 
 
 DRAFT_4, DRAFT_6, DRAFT_7 = (f"http://json-schema.org/draft-0{n}/schema#" for n in (4, 6, 7))
-DRAFT_2019, DRAFT_2020 = (f"https://json-schema.org/draft/{d}/schema" for d in ("2019-09", "2020-12"))
+DRAFT_2019, DRAFT_2020 = (
+    f"https://json-schema.org/draft/{d}/schema" for d in ("2019-09", "2020-12")
+)
 VERSIONLESS = "http://json-schema.org/schema#"
 LETTERS = {"patternProperties": {r"^\pL+$": {"type": "integer"}}}
 KEYS = [{"é": 1}, {"é": "a"}, {"1": 1}]
@@ -107,6 +125,7 @@ KEYWORDS = {
     "tuple-7": (DRAFT_7, {"items": [{"type": "string"}], "additionalItems": False}, [["a"], ["a", 1]]),
     "tuple-versionless": (VERSIONLESS, {"items": [{"type": "string"}]}, [["a"]]),
     "dependencies": (DRAFT_2020, {"dependencies": {"a": ["b"]}}, [{"a": 1}, {"a": 1, "b": 1}]),
+    "mixed-dependencies": (DRAFT_7, {"dependencies": {"a": {"required": ["b"]}, "b": ["c"]}}, [{"a": 1}, {"b": 1, "c": 1}]),
     "dangling": (DRAFT_7, {"$ref": "#/definitions/nothing"}, [1]),
     "bad-type": (DRAFT_7, {"type": "int"}, [1]),
     "false": (DRAFT_7, {"properties": {"a": False}, "anyOf": [False, {"required": ["b"]}]}, [{"a": 1, "b": 1}, {"b": 1}, {}]),
@@ -164,6 +183,8 @@ def test_subcharts_get_helms_values_and_verdict(tmp_path):
         faults = chart.verdict(values).faults
         assert bool(faults) == bool(helm.returncode), (values, faults, helm.stderr)
         if not faults:
-            assert chart.final_values(values)[1] == json.loads(helm.stdout.rpartition("values: ")[2]), values
+            assert chart.final_values(values)[1] == json.loads(
+                helm.stdout.rpartition("values: ")[2]
+            ), values
         verdicts.add(bool(faults))
     assert verdicts == {True, False}

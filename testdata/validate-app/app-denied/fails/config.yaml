@@ -1,0 +1,12 @@
+apiVersion: krmfn.dev/v1alpha1
+kind: ValidateApp
+metadata:
+  name: validate
+spec:
+  deny:
+    apps:
+    - web
+    catalogs:
+    - charts
+    namespaces:
+    - giantswarm

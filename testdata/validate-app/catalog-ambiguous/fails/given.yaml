@@ -1,0 +1,11 @@
+apiVersion: application.giantswarm.io/v1alpha1
+kind: Catalog
+metadata:
+  name: charts
+  namespace: org-acme
+---
+apiVersion: application.giantswarm.io/v1alpha1
+kind: Catalog
+metadata:
+  name: charts
+  namespace: org-other

@@ -1,0 +1,5 @@
+apiVersion: application.giantswarm.io/v1alpha1
+kind: Catalog
+metadata:
+  name: charts
+  namespace: default

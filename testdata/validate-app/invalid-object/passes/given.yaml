@@ -1,0 +1,11 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: a
+  namespace: giantswarm
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: b
+  namespace: giantswarm

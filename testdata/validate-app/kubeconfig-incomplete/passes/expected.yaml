@@ -1,0 +1,14 @@
+apiVersion: application.giantswarm.io/v1alpha1
+kind: App
+metadata:
+  name: c1-web
+  namespace: org-acme
+  labels:
+    giantswarm.io/cluster: c1
+spec:
+  catalog: charts
+  name: web
+  namespace: web
+  version: 1.0.0
+  kubeConfig:
+    inCluster: false

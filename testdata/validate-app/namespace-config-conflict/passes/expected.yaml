@@ -1,0 +1,35 @@
+apiVersion: application.giantswarm.io/v1alpha1
+kind: App
+metadata:
+  name: web
+  namespace: giantswarm
+  labels:
+    app-operator.giantswarm.io/version: 0.0.0
+spec:
+  catalog: charts
+  name: web
+  namespace: web
+  version: 1.0.0
+  kubeConfig:
+    inCluster: true
+  namespaceConfig:
+    labels:
+      tier: gold
+---
+apiVersion: application.giantswarm.io/v1alpha1
+kind: App
+metadata:
+  name: web2
+  namespace: giantswarm
+  labels:
+    app-operator.giantswarm.io/version: 0.0.0
+spec:
+  catalog: charts
+  name: web
+  namespace: other
+  version: 1.0.0
+  kubeConfig:
+    inCluster: true
+  namespaceConfig:
+    labels:
+      tier: tin

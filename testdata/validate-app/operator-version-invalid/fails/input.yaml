@@ -1,0 +1,45 @@
+apiVersion: application.giantswarm.io/v1alpha1
+kind: App
+metadata:
+  name: web
+  namespace: giantswarm
+  labels:
+    app-operator.giantswarm.io/version: 7.0.0
+spec:
+  catalog: charts
+  name: web
+  namespace: web
+  version: 1.0.0
+  kubeConfig:
+    inCluster: true
+---
+apiVersion: application.giantswarm.io/v1alpha1
+kind: App
+metadata:
+  name: own
+  namespace: org-acme
+spec:
+  catalog: charts
+  name: web
+  namespace: org-acme
+  version: 1.0.0
+  kubeConfig:
+    inCluster: true
+---
+apiVersion: application.giantswarm.io/v1alpha1
+kind: App
+metadata:
+  name: dns
+  namespace: c1
+  labels:
+    app-operator.giantswarm.io/version: 1.0.0
+spec:
+  catalog: charts
+  name: web
+  namespace: web
+  version: 1.0.0
+  kubeConfig:
+    inCluster: false
+    secret:
+      name: c1-kubeconfig
+      namespace: c1

@@ -1,0 +1,9 @@
+apiVersion: krmfn.dev/v1alpha1
+kind: ValidateApp
+metadata:
+  name: validate
+spec:
+  deny:
+    namespaces:
+    - giantswarm
+    - capi-

@@ -1,0 +1,64 @@
+apiVersion: application.giantswarm.io/v1alpha1
+kind: App
+metadata:
+  name: web
+  namespace: giantswarm
+  labels:
+    app-operator.giantswarm.io/version: 0.0.0
+spec:
+  catalog: charts
+  name: web
+  namespace: web
+  version: 1.0.0
+  kubeConfig:
+    inCluster: true
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata:
+  name: web
+  namespace: giantswarm
+spec:
+  interval: 5m
+  chart:
+    spec:
+      chart: web
+      version: 1.0.0
+      sourceRef:
+        kind: HelmRepository
+        name: charts
+  releaseName: web
+  targetNamespace: web
+  storageNamespace: web
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata:
+  name: a
+  namespace: apps
+spec:
+  interval: 5m
+  chart:
+    spec:
+      chart: web
+      version: 1.0.0
+      sourceRef:
+        kind: HelmRepository
+        name: charts
+  releaseName: one
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata:
+  name: b
+  namespace: apps
+spec:
+  interval: 5m
+  chart:
+    spec:
+      chart: web
+      version: 1.0.0
+      sourceRef:
+        kind: HelmRepository
+        name: charts
+  releaseName: one

@@ -1,0 +1,7 @@
+apiVersion: krmfn.dev/v1alpha1
+kind: ValidateApp
+metadata:
+  name: validate
+spec:
+  vars:
+    local: "true"

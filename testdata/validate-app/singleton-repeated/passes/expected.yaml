@@ -1,0 +1,29 @@
+apiVersion: application.giantswarm.io/v1alpha1
+kind: App
+metadata:
+  name: c1-web
+  namespace: org-acme
+  labels:
+    giantswarm.io/cluster: c1
+spec:
+  catalog: charts
+  name: web
+  namespace: web
+  version: 1.0.0
+  kubeConfig:
+    inCluster: false
+---
+apiVersion: application.giantswarm.io/v1alpha1
+kind: App
+metadata:
+  name: c2-web
+  namespace: org-acme
+  labels:
+    giantswarm.io/cluster: c2
+spec:
+  catalog: charts
+  name: web
+  namespace: web
+  version: 1.0.0
+  kubeConfig:
+    inCluster: false

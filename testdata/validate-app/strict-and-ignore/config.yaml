@@ -1,0 +1,8 @@
+apiVersion: krmfn.dev/v1alpha1
+kind: ValidateApp
+metadata:
+  name: validate
+spec:
+  strict: true
+  ignore:
+  - dependency-missing

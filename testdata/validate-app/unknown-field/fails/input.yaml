@@ -1,0 +1,34 @@
+apiVersion: application.giantswarm.io/v1alpha1
+kind: App
+metadata:
+  name: web
+  namespace: giantswarm
+  labels:
+    app-operator.giantswarm.io/version: 0.0.0
+spec:
+  catalog: charts
+  name: web
+  namespace: web
+  version: 1.0.0
+  kubeConfig:
+    inCluster: true
+  userconfig: {}
+  install:
+    skipCrds: true
+---
+apiVersion: application.giantswarm.io/v1alpha1
+kind: Catalog
+metadata:
+  name: charts
+  namespace: default
+spec:
+  title: charts
+  description: ""
+  logoURL: ""
+  storage:
+    type: oci
+    URL: oci://registry.example/charts
+    url: x
+  repositories:
+  - type: oci
+    URL: oci://registry.example/charts

@@ -1,0 +1,33 @@
+apiVersion: application.giantswarm.io/v1alpha1
+kind: App
+metadata:
+  name: web
+  namespace: giantswarm
+  labels:
+    app-operator.giantswarm.io/version: 0.0.0
+spec:
+  catalog: charts
+  name: web
+  namespace: web
+  version: 1.0.0
+  kubeConfig:
+    inCluster: true
+  userConfig: {}
+  install:
+    skipCRDs: true
+---
+apiVersion: application.giantswarm.io/v1alpha1
+kind: Catalog
+metadata:
+  name: charts
+  namespace: default
+spec:
+  title: charts
+  description: ""
+  logoURL: ""
+  storage:
+    type: oci
+    URL: oci://registry.example/charts
+  repositories:
+  - type: oci
+    URL: oci://registry.example/charts

@@ -1,0 +1,26 @@
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata:
+  name: web
+  namespace: apps
+spec:
+  interval: 5m
+  chart:
+    spec:
+      chart: web
+      version: 1.0.0
+      sourceRef:
+        kind: HelmRepository
+        name: charts
+  valuesFrom:
+  - kind: ConfigMap
+    name: a
+    valuesKey: values
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: a
+  namespace: apps
+data:
+  values: ""

@@ -1,0 +1,38 @@
+apiVersion: krmfn.dev/v1alpha1
+kind: ChartSchema
+metadata:
+  name: web
+spec:
+  catalog: charts
+  chart: web
+  version: 1.0.0
+  schema: |
+    {
+     "required": [
+      "host",
+      "image"
+     ],
+     "properties": {
+      "replicas": {
+       "type": "integer"
+      },
+      "image": {
+       "additionalProperties": false,
+       "properties": {
+        "tag": {
+         "type": "string"
+        }
+       }
+      }
+     }
+    }
+  defaults: |
+    replicas: 1
+    image:
+      tag: v1
+---
+apiVersion: application.giantswarm.io/v1alpha1
+kind: Catalog
+metadata:
+  name: charts
+  namespace: default

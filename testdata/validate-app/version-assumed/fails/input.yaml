@@ -1,0 +1,18 @@
+apiVersion: application.giantswarm.io/v1alpha1
+kind: App
+metadata:
+  name: web
+  namespace: giantswarm
+  labels:
+    app-operator.giantswarm.io/version: 0.0.0
+spec:
+  catalog: cluster
+  name: cluster-aws
+  namespace: web
+  version: 1.0.0
+  kubeConfig:
+    inCluster: true
+  userConfig:
+    configMap:
+      name: a
+      namespace: giantswarm
