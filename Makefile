@@ -3,11 +3,12 @@ BIN := .venv/bin
 SETUP := .venv/installed
 
 .PHONY: help setup demo test lint hosts golden docs lock
+.DEFAULT_GOAL := help
 
 -include images.mk
 
 help: ## List the targets
-	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 12
+	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 14
 
 setup: $(SETUP) ## Install krmfn and its development tools into .venv
 
@@ -42,3 +43,4 @@ LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header 
 lock: $(SETUP) ## Pin the dependencies again
 	$(LOCK) pyproject.toml -o requirements/runtime.txt
 	$(LOCK) pyproject.toml --group dev -c requirements/runtime.txt -o requirements/dev.txt
+	echo hatchling | $(LOCK) - -c requirements/dev.txt -o requirements/build.txt

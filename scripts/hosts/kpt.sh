@@ -1,3 +1,9 @@
-# kpt: the one on PATH, else built with Go.
-command -v kpt > /dev/null || [ -x "$TOOLS/bin/kpt" ] ||
-  CGO_ENABLED=0 GOBIN=$TOOLS/bin go install github.com/kptdev/kpt@v1.0.0-beta.67
+# A second kpt, built with Go, beside any that is on PATH. The container tests run on each of them.
+version=1.0.0-beta.57
+module=github.com/GoogleContainerTools/kpt
+if [ ! -x "$TOOLS/bin/kpt-$version" ]; then
+  CGO_ENABLED=0 GOBIN=$TOOLS/go go install -ldflags "-s -w -X $module/run.version=$version" \
+    "$module@v$version" 2> "$TOOLS/kpt.log" || { tail "$TOOLS/kpt.log" >&2; exit 1; }
+  mv "$TOOLS/go/kpt" "$TOOLS/bin/kpt-$version"
+fi
+command -v kpt > /dev/null || ln -sf "kpt-$version" "$TOOLS/bin/kpt"

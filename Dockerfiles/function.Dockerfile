@@ -1,0 +1,60 @@
+# One image for each function: `make images` builds them all. A function that needs more than
+# Python has a stage of its own name at the end; the others use the stage `function`.
+
+ARG BASE=docker.io/library/python:3.13-slim-trixie
+ARG HELM_IMAGE=docker.io/alpine/helm:4.2.0@sha256:af08f75a3130d666a50b9fc150f40987ef20b885cf67659aabf4b83a5f2c5501
+
+FROM ${BASE} AS build
+ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ONLY_BINARY=:all:
+# Hash-based bytecode stays valid whatever a builder or a registry does to timestamps.
+ENV COMPILE="python3 -m compileall -q -f -j0 --invalidation-mode unchecked-hash"
+
+# The tools get their own environment, so that the one that ships never has pip.
+COPY requirements/build.txt requirements/runtime.txt /requirements/
+RUN python3 -m venv /tools \
+ && /tools/bin/pip install --quiet --require-hashes -r /requirements/build.txt \
+ && python3 -m venv --without-pip /opt/krmfn \
+ && /tools/bin/pip --python /opt/krmfn install --quiet --no-compile --require-hashes \
+      -r /requirements/runtime.txt \
+ && $COMPILE /opt/krmfn/lib
+
+# krmfn goes under /layer, so that a new release does not ship the dependencies again.
+FROM build AS package
+COPY . /source
+RUN /tools/bin/pip wheel --quiet --no-deps --no-build-isolation --wheel-dir /wheels /source \
+ && /tools/bin/pip --python /opt/krmfn install --quiet --no-compile --no-deps --no-index \
+      --no-warn-script-location --root /layer /wheels/*.whl \
+ && $COMPILE -s /layer -p / /layer/opt/krmfn/lib
+
+# The official image ships the standard library without bytecode, and a function cannot write any.
+FROM ${BASE} AS runtime
+RUN stdlib=$(python3 -c 'import sysconfig; print(sysconfig.get_path("stdlib"))') \
+ && for site in $(python3 -c 'import site; print(*site.getsitepackages())'); do \
+      rm -rf "$site"/pip "$site"/pip-* "$site"/setuptools* "$site"/wheel* \
+        "$site"/pkg_resources "$site"/_distutils_hack "$site"/distutils-precedence.pth; \
+    done \
+ && rm -rf "$stdlib/ensurepip" /usr/share/python-wheels \
+      /usr/bin/pip* /usr/local/bin/pip* /usr/bin/wheel /usr/local/bin/wheel \
+ && python3 -m compileall -q -f -j0 --invalidation-mode unchecked-hash \
+      -x '/(test|idlelib|lib2to3|pydoc_data|tkinter|turtledemo)/' "$stdlib"
+COPY --from=build /opt/krmfn /opt/krmfn
+COPY --from=package /layer/opt/krmfn /opt/krmfn
+
+# Porch reads ENTRYPOINT or CMD, never both, and a pod's runAsNonRoot needs a numeric user.
+FROM runtime AS function
+ARG FUNCTION
+RUN test -x "/opt/krmfn/bin/${FUNCTION:?}" \
+ && ln -s "/opt/krmfn/bin/$FUNCTION" /usr/local/bin/function
+USER 65534:65534
+ENTRYPOINT ["/usr/local/bin/function"]
+CMD []
+
+FROM ${HELM_IMAGE} AS helm
+
+FROM runtime AS expand-bundle
+COPY --from=helm /usr/bin/helm /usr/local/bin/helm
+# Helm needs somewhere to write, even under a read-only root.
+VOLUME /tmp
+USER 65534:65534
+ENTRYPOINT ["/opt/krmfn/bin/expand-bundle"]
+CMD []

@@ -1,0 +1,66 @@
+# The functions' OCI images. docs/images.md describes the variables.
+
+DOCKERFILE := Dockerfiles/function.Dockerfile
+VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
+function_folder = functions/krmfn_functions/$(subst -,_,$(1))
+default_of = $(shell sed -n 's/^ARG $(1)=//p' $(DOCKERFILE))
+
+REGISTRY ?= localhost/krmfn
+TAG ?= v$(VERSION)
+BASE ?= $(call default_of,BASE)
+HELM_IMAGE ?= $(call default_of,HELM_IMAGE)
+FUNCTIONS ?= $(subst _,-,$(sort $(patsubst $(call function_folder,%)/function.py,%,\
+  $(wildcard $(call function_folder,*)/function.py))))
+# `make hosts` leaves a podman in .tools that also works inside another container.
+ENGINE ?= $(firstword $(wildcard $(CURDIR)/.tools/bin/podman) $(shell command -v podman) docker)
+REVISION ?= $(shell git rev-parse HEAD 2> /dev/null)
+
+comma := ,
+image = $(REGISTRY)/$(1):$(TAG)
+platforms = $(subst $() ,$(comma),$(addprefix linux/,$(subst linux/,,$(subst $(comma), ,$(PLATFORMS)))))
+stage = $(if $(shell grep -x 'FROM .* AS $(1)' $(DOCKERFILE)),$(1),function)
+summary = $(subst ','\'',$(shell sed -n 's/^description: //p' $(call function_folder,$(1))/metadata.yaml))
+# podman keeps several platforms in a manifest list, which has commands of its own.
+as_manifest = $(and $(PLATFORMS),$(findstring podman,$(notdir $(ENGINE))))
+
+.PHONY: images push image-names image-sizes test-base
+# The images share layers through the build cache, which parallel builds would not yet find.
+.NOTPARALLEL:
+
+images: $(addprefix image/,$(FUNCTIONS)) ## Build REGISTRY/NAME:TAG for every function
+
+push: $(addprefix push/,$(FUNCTIONS)) ## Push the images that `make images` built
+
+image-names: ## Print the images' names
+	@printf '%s\n' $(foreach name,$(FUNCTIONS),$(call image,$(name)))
+
+image-sizes: ## Print what each built image adds to its base, unpacked
+	@size() { $(ENGINE) image inspect --format '{{.Size}}' "$$1"; }; base=$$(size $(BASE)) && \
+	for image in $(foreach name,$(FUNCTIONS),$(call image,$(name))); do \
+	  whole=$$(size $$image) && echo "$$(((whole - base + 500000) / 1000000)) MB $$image" || exit; \
+	done
+
+test-base: ## Build a stand-in for BASE without a registry, and print its name
+	@ENGINE=$(ENGINE) sh scripts/stand-in-base.sh
+
+test: export KRMFN_TEST_BASE = $(BASE)
+test: export KRMFN_TEST_HELM_IMAGE = $(HELM_IMAGE)
+
+# Building into an existing list would add to it, so whatever has the name loses it first.
+image/%:
+	$(if $(as_manifest),@$(ENGINE) manifest rm $(call image,$*) > /dev/null 2>&1 || \
+	  $(ENGINE) untag $(call image,$*) $(call image,$*) 2> /dev/null || true)
+	$(ENGINE) build --file $(DOCKERFILE) --target $(call stage,$*) \
+	  --build-arg FUNCTION=$* --build-arg BASE=$(BASE) --build-arg HELM_IMAGE=$(HELM_IMAGE) \
+	  --label org.opencontainers.image.title=$* \
+	  --label 'org.opencontainers.image.description=$(call summary,$*)' \
+	  --label org.opencontainers.image.version=$(VERSION) \
+	  --label org.opencontainers.image.base.name=$(BASE) \
+	  $(if $(REVISION),--label org.opencontainers.image.revision=$(REVISION)) \
+	  $(if $(SOURCE),--label org.opencontainers.image.source=$(SOURCE)) \
+	  $(if $(PLATFORMS),--platform $(platforms)) $(BUILD_FLAGS) \
+	  $(if $(as_manifest),--manifest,--tag) $(call image,$*) .
+
+push/%:
+	$(ENGINE) $(if $(as_manifest),manifest push --all $(PUSH_FLAGS) $(call image,$*) \
+	  docker://$(call image,$*),push $(PUSH_FLAGS) $(call image,$*))

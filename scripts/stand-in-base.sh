@@ -1,0 +1,24 @@
+#!/bin/sh
+# Builds a stand-in for the official slim Python image from Debian's packages, and prints its name.
+# Like that image it has Python 3.13 with pip, CA certificates, and no bytecode. It also trusts
+# what this machine trusts, so that pip works wherever it does here. Do not publish it.
+set -eu
+certificates=/etc/ssl/certs/ca-certificates.crt
+name=localhost/krmfn-stand-in-base:$(cat "$0" $certificates | sha256sum | cut -c 1-12)
+
+if ! "$ENGINE" image inspect "$name" > /dev/null 2>&1; then
+  folder=$(mktemp -d)
+  trap 'rm -rf "$folder"' EXIT
+  # shellcheck disable=SC2016
+  mmdebstrap --quiet --variant=essential \
+    --include=python3,python3-pip,python3-venv,ca-certificates \
+    --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
+    --dpkgopt='path-exclude=/usr/share/locale/*' \
+    --customize-hook='find "$1/usr" -name __pycache__ -prune -exec rm -r {} +' \
+    --customize-hook="upload $certificates $certificates" \
+    trixie "$folder/base.tar" >&2
+  "$ENGINE" import --change 'CMD ["python3"]' --change "ENV PIP_CERT=$certificates" \
+    --change 'ENV PATH=/usr/local/bin:/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin' \
+    "$folder/base.tar" "$name" >&2
+fi
+echo "$name"
