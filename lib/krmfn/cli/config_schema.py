@@ -1,0 +1,95 @@
+"""A function's config as JSON Schema."""
+
+from collections.abc import Callable
+from typing import Any
+
+from krmfn.function import Function
+
+Schema = dict[str, Any]
+
+_NULL = {"type": "null"}
+
+
+def json_schema(function: Function[Any]) -> Schema:
+    """The whole config object, as an editor sees it."""
+    config = function.config_type
+    spec = spec_schema(function)
+    whole = {
+        "type": "object",
+        "properties": {
+            "apiVersion": {"type": "string", "enum": [config.api_version]},
+            "kind": {"type": "string", "enum": [config.__name__]},
+            "metadata": {"type": "object"},
+            "spec": spec,
+        },
+        "required": ["apiVersion", "kind", *(["spec"] if "required" in spec else [])],
+        "additionalProperties": False,
+    }
+    return {
+        "$schema": "https://json-schema.org/draft/2020-12/schema",
+        "title": config.__name__,
+        "description": summary(function),
+    } | _with_nulls(whole)
+
+
+def spec_schema(function: Function[Any]) -> Schema:
+    """The options, in one piece: no references, and no nulls, which only mean "not set"."""
+    root = function.config_type.model_json_schema()
+    definitions = root.pop("$defs", {})
+
+    def plain(schema: Schema, inside: tuple[str, ...] = ()) -> Schema:
+        schema = {key: value for key, value in schema.items() if key != "title"}
+        if reference := schema.pop("$ref", None):
+            name = reference.rpartition("/")[2]
+            # A model that holds itself cannot be written out, so its inner levels are left open.
+            target = {"type": "object"} if name in inside else definitions[name]
+            return plain(target | schema, (*inside, name))
+        if _NULL in schema.get("anyOf", ()):
+            rest = [choice for choice in schema.pop("anyOf") if choice != _NULL]
+            return plain((rest[0] if len(rest) == 1 else {"anyOf": rest}) | schema, inside)
+        if "const" in schema:
+            schema["enum"] = [schema.pop("const")]
+        # It names the definitions, which are gone.
+        schema.pop("discriminator", None)
+        if (default := schema.pop("default", None)) is not None:
+            schema["default"] = _without_nulls(default)
+        return with_children(schema, lambda child: plain(child, inside))
+
+    return plain(root) | {"description": f"The options of {function.name}."}
+
+
+def summary(function: Function[Any]) -> str:
+    return function.doc.partition("\n")[0]
+
+
+def with_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
+    """A copy with `change` applied to each schema directly inside it."""
+    changed = dict(schema)
+    for key, value in schema.items():
+        if key in ("properties", "patternProperties"):
+            changed[key] = {name: change(child) for name, child in value.items()}
+        elif key in ("anyOf", "oneOf", "prefixItems"):
+            changed[key] = [change(child) for child in value]
+        elif key in ("items", "additionalProperties", "propertyNames") and isinstance(value, dict):
+            changed[key] = change(value)
+    return changed
+
+
+def _with_nulls(schema: Schema) -> Schema:
+    """Functions take null for every key that may be left out."""
+    schema = with_children(schema, _with_nulls)
+    for name, child in schema.get("properties", {}).items():
+        if name in schema.get("required", ()):
+            continue
+        if "type" in child:
+            child["type"] = [child["type"], "null"]
+        for key, null in (("enum", None), ("anyOf", _NULL), ("oneOf", _NULL)):
+            if key in child:
+                child[key] = [*child[key], null]
+    return schema
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(child) for key, child in value.items() if child is not None}
+    return [_without_nulls(child) for child in value] if isinstance(value, list) else value

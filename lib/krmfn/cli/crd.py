@@ -1,0 +1,63 @@
+"""A function's config as a CustomResourceDefinition."""
+
+from typing import Any
+
+from krmfn.cli.config_schema import Schema, spec_schema, summary, with_children
+from krmfn.function import Function
+
+_OPEN = {"x-kubernetes-preserve-unknown-fields": True}
+# The keywords that mean the same to the API server. It refuses most others.
+_SHARED = {
+    *("type", "description", "default", "enum", "pattern", "minLength", "maxLength"),
+    *("minimum", "maximum", "multipleOf", "items", "minItems", "maxItems"),
+    *("properties", "required", "additionalProperties", "minProperties", "maxProperties"),
+}
+
+
+def crd(function: Function[Any]) -> dict[str, Any]:
+    group, _, version = function.config_type.api_version.rpartition("/")
+    kind = function.config_type.__name__
+    singular = kind.lower()
+    plural = singular.removesuffix("s") + "s"
+    spec = _structural(spec_schema(function))
+    schema = {
+        "type": "object",
+        "description": summary(function),
+        "properties": {
+            "apiVersion": {"type": "string"},
+            "kind": {"type": "string"},
+            "metadata": {"type": "object"},
+            "spec": spec,
+        },
+    } | ({"required": ["spec"]} if "required" in spec else {})
+    served = {"name": version, "served": True, "storage": True}
+    return {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": f"{plural}.{group}"},
+        "spec": {
+            "group": group,
+            "names": {"kind": kind, "plural": plural, "singular": singular},
+            "scope": "Namespaced",
+            "versions": [served | {"schema": {"openAPIV3Schema": schema}}],
+        },
+    }
+
+
+def _structural(schema: Schema) -> Schema:
+    """What a structural schema cannot say is left open, so that nothing is pruned or refused."""
+    kept = {key: value for key, value in schema.items() if key in _SHARED}
+    kept = with_children(kept, _structural)
+    for bound in ("minimum", "maximum"):
+        if (exclusive := f"exclusive{bound.title()}") in schema:
+            kept |= {bound: schema[exclusive], exclusive: True}
+    if not isinstance(kept.get("additionalProperties", {}), dict):
+        del kept["additionalProperties"]
+    if "type" not in kept:
+        return kept | _OPEN | ({} if "anyOf" in schema else {"nullable": True})
+    if kept["type"] == "array":
+        return {"items": _structural({})} | kept
+    if kept["type"] == "object" and "additionalProperties" not in kept:
+        is_closed = schema.get("additionalProperties") is False and "properties" in schema
+        return kept if is_closed else kept | _OPEN
+    return kept
