@@ -19,11 +19,15 @@ comma := ,
 image = $(REGISTRY)/$(1):$(TAG)
 platforms = $(subst $() ,$(comma),$(addprefix linux/,$(subst linux/,,$(subst $(comma), ,$(PLATFORMS)))))
 stage = $(if $(shell grep -x 'FROM .* AS $(1)' $(DOCKERFILE)),$(1),function)
-summary = $(subst ','\'',$(shell sed -n 's/^description: //p' $(call function_folder,$(1))/metadata.yaml))
+summary = $(shell sed -n 's/^description: //p' $(call function_folder,$(1))/metadata.yaml)
+label = $(if $(2),--label 'org.opencontainers.image.$(1)=$(subst ','\'',$(2))')
+labels = $(call label,title,$(1)) $(call label,description,$(call summary,$(1))) \
+  $(call label,version,$(VERSION)) $(call label,revision,$(REVISION)) \
+  $(call label,source,$(SOURCE)) $(call label,base.name,$(BASE))
 # podman keeps several platforms in a manifest list, which has commands of its own.
 as_manifest = $(and $(PLATFORMS),$(findstring podman,$(notdir $(ENGINE))))
 
-.PHONY: images push image-names image-sizes test-base
+.PHONY: images push image-names image-sizes test-base pull-bases
 # The images share layers through the build cache, which parallel builds would not yet find.
 .NOTPARALLEL:
 
@@ -43,6 +47,10 @@ image-sizes: ## Print what each built image adds to its base, unpacked
 test-base: ## Build a stand-in for BASE without a registry, and print its name
 	@ENGINE=$(ENGINE) sh scripts/stand-in-base.sh
 
+pull-bases: ## Pull BASE and HELM_IMAGE; the tests then use them instead of stand-ins
+	$(ENGINE) pull $(BASE)
+	$(ENGINE) pull $(HELM_IMAGE)
+
 test: export KRMFN_TEST_BASE = $(BASE)
 test: export KRMFN_TEST_HELM_IMAGE = $(HELM_IMAGE)
 
@@ -52,12 +60,7 @@ image/%:
 	  $(ENGINE) untag $(call image,$*) $(call image,$*) 2> /dev/null || true)
 	$(ENGINE) build --file $(DOCKERFILE) --target $(call stage,$*) \
 	  --build-arg FUNCTION=$* --build-arg BASE=$(BASE) --build-arg HELM_IMAGE=$(HELM_IMAGE) \
-	  --label org.opencontainers.image.title=$* \
-	  --label 'org.opencontainers.image.description=$(call summary,$*)' \
-	  --label org.opencontainers.image.version=$(VERSION) \
-	  --label org.opencontainers.image.base.name=$(BASE) \
-	  $(if $(REVISION),--label org.opencontainers.image.revision=$(REVISION)) \
-	  $(if $(SOURCE),--label org.opencontainers.image.source=$(SOURCE)) \
+	  $(call labels,$*) --build-arg LABELS=$$(echo $(call labels,$*) | cksum | tr ' ' -) \
 	  $(if $(PLATFORMS),--platform $(platforms)) $(BUILD_FLAGS) \
 	  $(if $(as_manifest),--manifest,--tag) $(call image,$*) .
 

@@ -10,13 +10,15 @@ ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ONLY_BINARY=:all:
 ENV COMPILE="python3 -m compileall -q -f -j0 --invalidation-mode unchecked-hash"
 
 # The tools get their own environment, so that the one that ships never has pip.
+# re2 needs libstdc++ from the base: better to learn that here than in a pipeline.
 COPY requirements/build.txt requirements/runtime.txt /requirements/
 RUN python3 -m venv /tools \
  && /tools/bin/pip install --quiet --require-hashes -r /requirements/build.txt \
  && python3 -m venv --without-pip /opt/krmfn \
  && /tools/bin/pip --python /opt/krmfn install --quiet --no-compile --require-hashes \
       -r /requirements/runtime.txt \
- && $COMPILE /opt/krmfn/lib
+ && $COMPILE /opt/krmfn/lib \
+ && /opt/krmfn/bin/python -c 'import re2'
 
 # krmfn goes under /layer, so that a new release does not ship the dependencies again.
 FROM build AS package
@@ -41,20 +43,22 @@ COPY --from=build /opt/krmfn /opt/krmfn
 COPY --from=package /layer/opt/krmfn /opt/krmfn
 
 # Porch reads ENTRYPOINT or CMD, never both, and a pod's runAsNonRoot needs a numeric user.
+# podman's cache overlooks a changed label, but not a changed ARG ahead of a RUN: hence LABELS.
 FROM runtime AS function
 ARG FUNCTION
+ARG LABELS
 RUN test -x "/opt/krmfn/bin/${FUNCTION:?}" \
  && ln -s "/opt/krmfn/bin/$FUNCTION" /usr/local/bin/function
 USER 65534:65534
 ENTRYPOINT ["/usr/local/bin/function"]
-CMD []
 
 FROM ${HELM_IMAGE} AS helm
 
 FROM runtime AS expand-bundle
-COPY --from=helm /usr/bin/helm /usr/local/bin/helm
+ARG LABELS
+RUN --mount=type=bind,from=helm,source=/usr/bin,target=/mnt \
+    install /mnt/helm /usr/local/bin/ && helm version
 # Helm needs somewhere to write, even under a read-only root.
 VOLUME /tmp
 USER 65534:65534
 ENTRYPOINT ["/opt/krmfn/bin/expand-bundle"]
-CMD []

@@ -10,7 +10,7 @@ if ! "$ENGINE" image inspect "$name" > /dev/null 2>&1; then
   folder=$(mktemp -d)
   trap 'rm -rf "$folder"' EXIT
   # shellcheck disable=SC2016
-  mmdebstrap --quiet --variant=essential \
+  mmdebstrap --quiet --variant=apt \
     --include=python3,python3-pip,python3-venv,ca-certificates \
     --dpkgopt='path-exclude=/usr/share/doc/*' --dpkgopt='path-exclude=/usr/share/man/*' \
     --dpkgopt='path-exclude=/usr/share/locale/*' \

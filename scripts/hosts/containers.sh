@@ -1,5 +1,5 @@
-# podman, a registry and what the stand-in base image is made with, from Debian.
-packages="podman runc mmdebstrap docker-registry"
+# podman, and what the stand-in base image is made with, from Debian.
+packages="podman runc mmdebstrap"
 # shellcheck disable=SC2086
 if ! dpkg --status $packages > /dev/null 2>&1; then
   [ "$(id -u)" = 0 ] || { echo "Install: $packages" >&2; exit 1; }
