@@ -1,0 +1,7 @@
+"""The options."""
+
+from krmfn import Config
+
+
+class AggregateAppcat(Config):
+    """There are none."""

@@ -1,0 +1,39 @@
+"""What VSHN's API reports of a K8up Snapshot, and of a StackGres or CloudNativePG backup."""
+
+from typing import Any
+
+from krmfn import Resource
+from krmfn_functions.aggregate_appcat.view import present
+
+_CNPG_INFORMATION = (
+    "backupId",
+    "backupName",
+    "destinationPath",
+    "beginLSN",
+    "beginWal",
+    "endLSN",
+    "endWal",
+)
+
+
+def snapshot_status(snapshot: Resource, instance: str) -> dict[str, Any]:
+    fields = {"id": snapshot.get("spec.id"), "date": snapshot.get("spec.date")}
+    return present(fields) | {"instance": instance}
+
+
+def database_status(backup: Resource, instance: str) -> dict[str, Any]:
+    """CloudNativePG's status is put in StackGres's terms."""
+    if backup.kind == "SGBackup":
+        process, information = backup.get("status.process"), backup.get("status.backupInformation")
+    else:
+        timing = {"start": backup.get("status.startedAt"), "end": backup.get("status.stoppedAt")}
+        process = present(
+            {
+                "jobPod": backup.get("status.instanceID.podName"),
+                "status": backup.get("status.phase"),
+                "timing": present(timing),
+            }
+        )
+        information = present({key: backup.get(("status", key)) for key in _CNPG_INFORMATION})
+    fields = {"process": process, "backupInformation": information}
+    return present(fields) | {"databaseInstance": instance}
