@@ -1,5 +1,6 @@
 """Which catalog, chart and version an App or a HelmRelease refers to."""
 
+import os
 from collections.abc import Iterable, Mapping
 from functools import cached_property
 
@@ -25,6 +26,7 @@ class ChartUses:
     def __init__(self, resources: ResourceList, variables: Mapping[str, str] | None = None) -> None:
         self._resources = resources
         self._variables = variables or {}
+        self._namesakes: dict[Resource, dict[str, Resource]] = {}
 
     def of(self, item: Resource) -> ChartUse | None:
         """For an App or HelmRelease. None if it is partial, or nothing in view names its chart."""
@@ -62,7 +64,9 @@ class ChartUses:
 
     def _of_release(self, release: Resource) -> ChartUse | None:
         found = sources.chart_source(release, self._resources)
-        source = found.item
+        source = found.item and self._nearest(found.item, release)
+        if source is not found.item:
+            found = sources.described(release, found.reference, source)
         if not found.chart or not found.version_holder:
             return None
         if found.reference.kind not in (sources.HELM_REPOSITORY, sources.OCI_REPOSITORY):
@@ -82,6 +86,17 @@ class ChartUses:
         return ChartUse(
             reference, self._filled(found.chart), version, holder, field, provider, source
         )
+
+    def _nearest(self, source: Resource, release: Resource) -> Resource:
+        """A repository's folders may each hold a source of the same name, one for each cluster."""
+        if not release.source:
+            return source
+        if source not in self._namesakes:
+            by_place = self._namesakes[source] = {}
+            for each in self._resources.in_view(source.kind, group=source.group, name=source.name):
+                for place in _places(each) if each.id == source.id else ():
+                    by_place.setdefault(place, each)
+        return next(filter(None, map(self._namesakes[source].get, _places(release))), source)
 
     def _catalog_for(self, label: str, url: str) -> Resource | None:
         """The Catalog that the label names, else the only one with this URL."""
@@ -113,3 +128,11 @@ class ChartUses:
 
     def _filled(self, text: str) -> str:
         return substitute(text, self._variables)
+
+
+def _places(item: Resource) -> list[str]:
+    """Its file, and each folder above that."""
+    places = [item.source or ""]
+    while (folder := os.path.dirname(places[-1])) != places[-1]:
+        places.append(folder)
+    return places
