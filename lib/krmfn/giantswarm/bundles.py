@@ -9,7 +9,9 @@ from krmfn.resource import Resource
 from krmfn.resource_list import ResourceList
 
 EXPANDED = annotations.PREFIX + "expanded"
-"""On a bundle App whose children are in the package."""
+"""On a bundle App whose children are in the package: the version that was rendered."""
+BUNDLE_LABEL = annotations.PREFIX + "bundle"
+"""On those children: the name of the bundle App."""
 
 APP_TYPE = f"{GROUP}/app-type"
 _APP_TYPES = (APP_TYPE, "io.giantswarm.application.app-type")

@@ -1,0 +1,182 @@
+"""Rendering a bundle, with proof that its placeholders survive and its Secrets stay in Secrets."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any
+
+from krmfn import Document, KrmError, ResourceList, Results
+from krmfn.giantswarm.installation import Installation
+from krmfn.giantswarm.values import app_values
+from krmfn.results import listed
+from krmfn.stream import read_stream
+from krmfn.values.copies import warn_of_new_substitution
+from krmfn.values.layers import Layer, Values, describe_gaps, fold
+from krmfn.values.objects import keys_of, read_values, sealed
+from krmfn.variables import has_placeholder, substitute
+from krmfn_functions.expand_bundle.config import ExpandBundle
+from krmfn_functions.expand_bundle.helm import Helm, HelmError, Release
+from krmfn_functions.expand_bundle.stand_ins import Tokens, masked, placeholders_in
+
+Wanted = dict[str, Any]
+
+
+class Rendering:
+    """Raises if some of the bundle's values cannot be known."""
+
+    def __init__(
+        self,
+        installation: Installation,
+        resources: ResourceList,
+        config: ExpandBundle,
+        results: Results,
+    ) -> None:
+        self._installation = installation
+        self._resources = resources
+        self._config = config
+        self._results = results
+        layers = (_unsealed(layer, resources) for layer in installation.effective.layers)
+        self._layers = [_read(layer, {}) for layer in layers]
+        if gaps := describe_gaps(self._layers):
+            raise KrmError(
+                f"its children depend on all of its values, and some cannot be read: {gaps}; "
+                "give them with --given, decrypted and with any variables filled in",
+                code="values-unknown",
+            )
+        self.values = app_values(self._layers).values
+        self.public_values = fold(layer for layer in self._layers if not layer.is_secret)
+        self._masked = masked(self.values, self.public_values)
+        self._has_secrets = self._masked != self.values
+        self._names = [installation.release_name or "", installation.spec.namespace]
+        self._public_placeholders = placeholders_in([self._names, self.public_values])
+        # Flux does not look inside base64.
+        self._placeholders = self._public_placeholders | placeholders_in(
+            [layer.values for layer in self._layers if _is_plain_secret(layer)]
+        )
+
+    def objects(self, helm: Helm) -> list[Wanted]:
+        tokens = Tokens("zq", self._placeholders)
+        release = self._release(self.values, tokens)
+        # First without the Secrets, so that Helm's own account of a failure can be shown.
+        blind = None
+        if self._has_secrets:
+            blind = self._run(helm, self._release(self._masked, tokens), False, is_masked=True)
+        text = self._run(helm, release, not tokens.words)
+        objects = _objects_in(text)
+        if blind is not None:
+            self._check_secrets(objects, _objects_in(blind), tokens)
+        if tokens.words:
+            self._check_placeholders(helm, text, tokens)
+        app = self._installation.app
+        for layer in self._layers:
+            if layer.item and not layer.is_secret:
+                warn_of_new_substitution(layer.item, self._resources, self._results, app)
+        if has_placeholder(text):
+            self._results.warning(
+                "its children hold ${...} as literal text, which Flux's postBuild would now "
+                "substitute; annotate those kustomize.toolkit.fluxcd.io/substitute: disabled",
+                app,
+                code="copy-has-placeholder",
+            )
+        return list(tokens.restore(objects))
+
+    def _release(self, values: Values, tokens: Tokens, *, filled: bool = False) -> Release:
+        variables = self._config.vars if filled else {}
+        name, namespace = (substitute(text, variables) for text in self._names)
+        return Release(tokens.hide(name), tokens.hide(namespace), tokens.hide(values))
+
+    def _run(
+        self, helm: Helm, release: Release, check_schema: bool, *, is_masked: bool = False
+    ) -> str:
+        try:
+            return helm.template(release, check_schema=check_schema)
+        except HelmError as error:
+            if is_masked:
+                cause = f", with stand-ins for the values from Secrets: {error}"
+            elif self._has_secrets:
+                cause = ". Its message could quote a Secret; see it by running 'helm template'"
+            else:
+                cause = f": {error}"
+        raise KrmError(f"Helm cannot render its chart{cause}", code="render-failed")
+
+    def _check_secrets(self, objects: list[Wanted], blind: list[Wanted], tokens: Tokens) -> None:
+        """Whatever changes when the Secrets' values do, holds them in some form."""
+        secrets = [layer for layer in self._layers if layer.is_secret and layer.values]
+        seen, unseen = ([_public_part(wanted) for wanted in side] for side in (objects, blind))
+        if seen != unseen:
+            exposed = [tokens.restore(_label(wanted)) for wanted in unseen if wanted not in seen]
+            raise KrmError(
+                f"values from {listed(secrets)} would appear in {listed(exposed) or 'its children'}"
+                "; move those that are not secret to a ConfigMap, and the rest to where the chart "
+                "puts them into a Secret",
+                code="secret-exposed",
+            )
+        is_in_package = all(layer.item in self._resources for layer in secrets)
+        if objects != blind and not (is_in_package or self._config.copy_secrets):
+            raise KrmError(
+                f"values from {listed(secrets)} would be written into the package as plain "
+                "Secrets; set copySecrets: true, and encrypt those before you commit",
+                code="secret-exposed",
+            )
+
+    def _check_placeholders(self, helm: Helm, text: str, tokens: Tokens) -> None:
+        """Substituting after Helm must give what substituting before it does."""
+        variables = self._config.vars
+        others = Tokens("jxvw", self._placeholders)
+        values = app_values([_read(layer, variables) for layer in self._layers]).values
+        release = self._release(values, others, filled=True)
+        expected = others.restore(self._run(helm, release, not others.words))
+        if substitute(tokens.restore(text), variables) != substitute(expected, variables):
+            raise KrmError(
+                f"its chart does more with {self._shown(tokens)} than copy the text, so the "
+                "children cannot keep the placeholders; substitute them in the bundle first",
+                code="placeholder-lost",
+            )
+        if others.words:
+            self._results.warning(
+                f"assumed that the chart decides nothing by the value of {self._shown(others)}; "
+                "set the option vars to have that checked",
+                self._installation.app,
+                code="render-assumed",
+            )
+
+    def _shown(self, tokens: Tokens) -> str:
+        public = self._public_placeholders
+        shown = {text if text in public else "a placeholder in a Secret" for text in tokens.words}
+        return listed(sorted(shown))
+
+
+def _is_plain_secret(layer: Layer) -> bool:
+    return bool(layer.item and layer.key and layer.item.has(("stringData", layer.key)))
+
+
+def _unsealed(layer: Layer, resources: ResourceList) -> Layer:
+    """A decrypted copy that is given stands in for the package's encrypted object."""
+    if layer.item and sealed(layer.item):
+        for item in resources.in_view(layer.kind, name=layer.item.name):
+            is_copy = item.namespace == layer.item.namespace and layer.key in keys_of(item)
+            if is_copy and not sealed(item):
+                return replace(layer, item=item)
+    return layer
+
+
+def _read(layer: Layer, variables: Mapping[str, str]) -> Layer:
+    if layer.item is None or layer.key is None:
+        return layer
+    values, gap = read_values(layer.item, layer.key, variables)
+    return replace(layer, values=values, gap=gap)
+
+
+def _objects_in(text: str) -> list[Wanted]:
+    # Helm lets a template write a key twice.
+    objects = [Document(item.text, duplicate_keys=True).value for item in read_stream(text).items]
+    return [wanted for wanted in objects if wanted]
+
+
+def _public_part(wanted: Wanted) -> Wanted:
+    if wanted.get("kind") != "Secret":
+        return wanted
+    return {key: value for key, value in wanted.items() if key not in ("data", "stringData")}
+
+
+def _label(wanted: Wanted) -> str:
+    return f"{wanted.get('kind')} {(wanted.get('metadata') or {}).get('name')}"

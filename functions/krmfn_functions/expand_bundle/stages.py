@@ -1,0 +1,68 @@
+"""The order of events: a bundle is cordoned first, and only then are its children applied."""
+
+from collections.abc import Mapping
+
+from krmfn import Resource, ResourceList, Results, annotations
+from krmfn.giantswarm import handover
+from krmfn.giantswarm.bundles import EXPANDED, is_expanded
+from krmfn.giantswarm.release_name import RELEASE_NAME
+
+HELD = annotations.PREFIX + "held"
+
+
+def hold(child: Resource) -> None:
+    """Hosts do not apply it, and the other functions do not convert it."""
+    for key in (HELD, annotations.LOCAL_CONFIG, annotations.SKIP):
+        child.annotations[key] = "true"
+
+
+def is_held(child: Resource) -> bool:
+    return HELD in child.annotations
+
+
+def let_go(child: Resource) -> None:
+    for key in (HELD, annotations.LOCAL_CONFIG):
+        child.annotations.pop(key, None)
+    if not is_expanded(child):
+        child.annotations.pop(annotations.SKIP, None)
+
+
+def retire(bundle: Resource, version: str) -> None:
+    """Nothing may upgrade it, uninstall it, or turn it into a HelmRelease."""
+    handover.cordon(bundle)
+    bundle.annotations.update({annotations.SKIP: "true", EXPANDED: version})
+
+
+def check_cordon_can_work(bundle: Resource, results: Results) -> None:
+    if annotation := handover.frozen_by(bundle):
+        results.error(
+            "the operators ignore it, so a cordon would not take effect and deleting it would "
+            f"uninstall all its children; remove the annotation {annotation} first",
+            bundle,
+            field=("metadata", "annotations", annotation),
+            code="handover-refused",
+        )
+
+
+class Cordons:
+    def __init__(self, resources: ResourceList) -> None:
+        self._charts = handover.LiveCharts(resources)
+
+    def check(self, bundle: Resource, variables: Mapping[str, str], results: Results) -> None:
+        """Before its children are let go."""
+        check_cordon_can_work(bundle, results)
+        live = self._charts.of(bundle, bundle.annotations.get(RELEASE_NAME), variables)
+        if not live:
+            results.warning(
+                "assumed that its live Chart carries the cordon, or that it was never installed; "
+                "if not, Helm still owns the children. Give the Chart with --given",
+                bundle,
+                code="cordon-assumed",
+            )
+        elif not all(map(handover.is_cordoned, live)):
+            results.error(
+                "its live Chart does not carry the cordon, so Helm could still change or delete "
+                "the children; deploy the cordon, and export the Chart again once it shows it",
+                bundle,
+                code="chart-not-cordoned",
+            )

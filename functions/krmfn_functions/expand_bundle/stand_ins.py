@@ -1,0 +1,65 @@
+"""What Helm is given in place of `${var}` placeholders and of Secrets' values."""
+
+import re
+from collections.abc import Callable, Collection
+from typing import Any
+
+from krmfn.variables import PLACEHOLDER
+from krmfn.yaml import same
+
+
+class Tokens:
+    """Helm refuses `${var}` in a release name, so each becomes a word that fits anywhere."""
+
+    def __init__(self, stem: str, placeholders: Collection[str]) -> None:
+        self._stem = stem
+        self._placeholders = placeholders
+        self.words: dict[str, str] = {}
+
+    def hide(self, value: Any) -> Any:
+        def word(found: re.Match[str]) -> str:
+            if found[0] not in self._placeholders:
+                return found[0]
+            return self.words.setdefault(found[0], f"{self._stem}{len(self.words)}q")
+
+        return _each_text(value, lambda text: PLACEHOLDER.sub(word, text))
+
+    def restore(self, value: Any) -> Any:
+        placeholders = {word: placeholder for placeholder, word in self.words.items()}
+        word = re.compile(rf"{self._stem}[0-9]+q")
+        return _each_text(
+            value, lambda text: word.sub(lambda found: placeholders.get(found[0], found[0]), text)
+        )
+
+
+def placeholders_in(value: Any) -> set[str]:
+    found: set[str] = set()
+
+    def note(text: str) -> str:
+        found.update(match[0] for match in PLACEHOLDER.finditer(text))
+        return text
+
+    _each_text(value, note)
+    return found
+
+
+def masked(value: Any, public: Any) -> Any:
+    """With other text and numbers wherever it differs from `public`, and the same shape."""
+    if same(value, public):
+        return value
+    if isinstance(value, dict):
+        below = public if isinstance(public, dict) else {}
+        return {key: masked(child, below.get(key)) for key, child in value.items()}
+    if isinstance(value, list):
+        return [masked(child, None) for child in value]
+    if isinstance(value, bool) or not value:
+        return value
+    return "masked" if isinstance(value, str) else 7919
+
+
+def _each_text(value: Any, change: Callable[[str], str]) -> Any:
+    if isinstance(value, dict):
+        return {change(key): _each_text(child, change) for key, child in value.items()}
+    if isinstance(value, list):
+        return [_each_text(child, change) for child in value]
+    return change(value) if isinstance(value, str) else value
