@@ -1,11 +1,12 @@
 """Everything that one App becomes, worked out before anything is changed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from krmfn import Generated, Resource, ResourceList, Results
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import handover
+from krmfn.giantswarm.catalog_status import working_urls
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import USUAL_KEY, app_values
 from krmfn.values.copies import Copy, short_digest
@@ -60,7 +61,8 @@ def plan_for(
         rest["valuesFrom"] = values_from
     if installation.catalog is None or installation.version is None:
         return None
-    source = source_for(installation, installation.catalog, installation.version, config, results)
+    catalog = replace(installation.catalog, urls=working_urls(installation.catalog, resources))
+    source = source_for(installation, catalog, installation.version, config, results)
     if results.failed:
         return None
 
