@@ -63,6 +63,7 @@ class ReleaseReader:
         self._resources = resources
         self._options = options
         self._uses = ChartUses(resources)
+        self._by_chart: dict[tuple[str, str, str], ChartUse] = {}
 
     def read(self, item: Resource, results: Results) -> Release:
         if item.kind == helmrelease.KIND:
@@ -73,13 +74,16 @@ class ReleaseReader:
         spec, target = installation.spec, installation.target
         secret = spec.kube_config.secret
         name = secret.name or f"{target.cluster}-kubeconfig"
-        use = self._uses.of_app(item, spec)
+        chart = (spec.catalog, spec.catalog_namespace, spec.name)
+        if chart not in self._by_chart:  # its catalog need not be found for each App
+            self._by_chart[chart] = self._uses.of_app(item, spec)
+        version = spec.version if installation.version else None
         return Release(
             item,
             item.id,
             ReleaseIdentity(installation.release_name, spec.namespace, spec.namespace, spec.name),
             Kubeconfig(secret.namespace or item.namespace, name) if target.is_remote else None,
-            use if installation.version else use._replace(version=None),
+            self._by_chart[chart]._replace(version=version, version_holder=item),
             installation.effective,
             installation,
         )

@@ -82,8 +82,9 @@ class Keywords:
 
     def _additional_properties(self, validator: Any, rest: Any, instance: Any, own: Any) -> Errors:
         if isinstance(instance, dict) and rest is not True:
+            named = own.get("properties", ())
             for key in instance:
-                if not describes(own, key):
+                if key not in named and not describes(own, key):
                     yield from self._entry(validator, rest, instance, key)
 
     def _unevaluated_properties(self, validator: Any, rest: Any, instance: Any, own: Any) -> Errors:
