@@ -1,8 +1,6 @@
 """Which Flux serves which API, and has which field. Versions are the minor of 2.x."""
 
-from collections.abc import Iterator
-
-from krmfn import Resource, ResourceList
+from krmfn import Resource
 from krmfn.flux import helmrelease, sources
 from krmfn_functions.validate_app.findings import Findings
 
@@ -34,12 +32,6 @@ ADDED_IN = {
     },
     sources.OCI_REPOSITORY: {"spec.verify.trustedRootSecretRef": 9},
 }
-
-
-def flux_objects(resources: ResourceList) -> Iterator[Resource]:
-    for item in resources:
-        if item.group in (helmrelease.GROUP, sources.GROUP):
-            yield item
 
 
 def check_flux_version(item: Resource, minor: int | None, findings: Findings) -> None:

@@ -2,18 +2,25 @@
 
 import re
 from collections import Counter
+from functools import cache
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from krmfn import Resource
-from krmfn.giantswarm import app
-from krmfn.model import StrictModel, problems
+from krmfn.flux import helmrelease
+from krmfn.giantswarm import app, catalog, entries
+from krmfn.model import StrictModel, nearest, problems
 from krmfn.variables import has_placeholder
 from krmfn.yaml import Steps
 from krmfn_functions.validate_app.findings import Findings
 from krmfn_functions.validate_app.view import View
 
+_KINDS = {
+    app.GROUP: (app.KIND, catalog.KIND, entries.KIND, "AppCatalog", "Chart"),
+    helmrelease.GROUP: (helmrelease.KIND,),
+}
+_CLOSE = 0.85
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _LABEL_VALUE = r"([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?"
 
@@ -155,6 +162,25 @@ class _App(_Object):
 
 class _Catalog(_Object):
     spec: _CatalogSpec
+
+
+def check_type(item: Resource, findings: Findings) -> None:
+    """A slip in the kind or group would hide an object from every other rule."""
+    if meant := _meant_type(item.group, item.kind):
+        field = "kind" if item.group == meant[0] else "apiVersion"
+        message = f"no cluster knows this type; did you mean {meant[1]} of {meant[0]}?"
+        findings.error(message, item, field=field, code="invalid-object")
+
+
+@cache
+def _meant_type(group: str, kind: str) -> tuple[str, str] | None:
+    for known_group, kinds in _KINDS.items():
+        if group == known_group and kind not in kinds:
+            close = nearest(kind, kinds, _CLOSE)
+            return (group, close) if close else None
+        if group != known_group and kind in kinds and nearest(group, [known_group], _CLOSE):
+            return known_group, kind
+    return None
 
 
 def check_structure(item: Resource, findings: Findings) -> list[Steps]:

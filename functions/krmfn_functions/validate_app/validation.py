@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from krmfn import KrmError, Resource, ResourceList, Results
-from krmfn.flux import helmrelease
+from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app, catalog
 from krmfn.giantswarm.catalog_status import Listings
 from krmfn.giantswarm.chart_schema import ChartSchemas
@@ -18,11 +18,11 @@ from krmfn_functions.validate_app.attestations import Attestations
 from krmfn_functions.validate_app.config import ValidateApp
 from krmfn_functions.validate_app.dependencies import check_dependencies
 from krmfn_functions.validate_app.findings import Findings
-from krmfn_functions.validate_app.flux_versions import check_flux_version, flux_objects
+from krmfn_functions.validate_app.flux_versions import check_flux_version
 from krmfn_functions.validate_app.references import check_references
 from krmfn_functions.validate_app.releases import Release, ReleaseReader, successors
 from krmfn_functions.validate_app.restrictions import check_restrictions
-from krmfn_functions.validate_app.structure import check_structure, readable
+from krmfn_functions.validate_app.structure import check_structure, check_type, readable
 from krmfn_functions.validate_app.tenancy import check_tenancy
 from krmfn_functions.validate_app.versions import Versions
 from krmfn_functions.validate_app.view import View
@@ -42,13 +42,9 @@ class Validation:
         resources, findings = self._resources, self.findings
         for fault in self._view.faults:
             findings.caught(fault)
-        for item in resources.select(kind=catalog.KIND, group=app.GROUP):
+        for item in resources:
             with findings.guarding(item):
-                if not item.is_placeholder:
-                    check_structure(item, findings)
-        for item in flux_objects(resources):
-            with findings.guarding(item):
-                check_flux_version(item, self._config.flux_minor, findings)
+                self._check_form(item)
 
         items, context = self._sorted_out()
         checked = list(filter(None, map(self._read, items)))
@@ -72,6 +68,13 @@ class Validation:
         self._check_charts(own, running)
         with findings.guarding():
             self._check_values(own)
+
+    def _check_form(self, item: Resource) -> None:
+        check_type(item, self.findings)
+        if item.group in (helmrelease.GROUP, sources.GROUP):
+            check_flux_version(item, self._config.flux_minor, self.findings)
+        elif (item.group, item.kind) == (app.GROUP, catalog.KIND) and not item.is_placeholder:
+            check_structure(item, self.findings)
 
     def _sorted_out(self) -> tuple[list[Resource], list[Resource]]:
         """The releases to check, and those that exist beside them."""

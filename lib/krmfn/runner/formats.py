@@ -16,6 +16,7 @@ from krmfn.runner.report import render
 
 # Text that is not YAML has no fields, so its error spells out the place.
 _SYNTAX_ERROR = re.compile(r"(?:(?P<file>.+?): )?line (?P<line>\d+), column \d+: ")
+_EMBEDDED_ERROR = re.compile(r"at their line (?P<line>\d+), column \d+: ")
 
 
 class _Position(NamedTuple):
@@ -52,6 +53,10 @@ def _position(result: Result) -> _Position | None:
         line = None
     elif result.location:
         line = result.location.line
+    elif result.field and (embedded := _EMBEDDED_ERROR.search(result.message)):
+        line = _line(item, result.field)
+        if line and (item.spelling(result.field) or "").startswith("|"):
+            line += int(embedded["line"])
     else:
         line = int(syntax["line"]) if syntax and not result.field else _line(item, result.field)
     return _Position(_from_working_folder(item.source), line)

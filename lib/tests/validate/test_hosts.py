@@ -176,3 +176,10 @@ def test_the_structure_check_agrees_with_the_api_server(api_server):
     ours = [f"{i.kind.lower()}.{i.group}/{i.name}" for i in edited if i.id not in refused]
     assert ours == accepted
     assert 0 < len(accepted) < len(edited)
+
+
+def test_a_syntax_error_in_embedded_values_is_annotated_on_its_line(tmp_path):
+    write(tmp_path, package("a: b"))
+    line = (tmp_path / "login.yaml").read_text().splitlines().index("      port: a: b") + 1
+    done = call("validate-app", "--format=github", ".", cwd=tmp_path, check=False)
+    assert f"::error file=login.yaml,line={line},title=invalid-values::" in done.stdout

@@ -157,3 +157,23 @@ def test_an_object_may_be_in_two_folders_but_not_twice_in_one(tmp_path):
 
     assert errors("dev/app.yaml", "prod/app.yaml") == []
     assert errors("one.yaml", "two.yaml") == ["release-duplicate"]
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong"),
+    [
+        ("kind: App", "kind: APP"),
+        ("kind: App", "kind: Apps"),
+        ("application.giantswarm", "applications.giantswarm"),
+    ],
+)
+def test_a_misspelled_type_is_not_passed_over(right, wrong):
+    outcome = run(validate_app, APP.replace(right, wrong))
+    assert "did you mean App of application.giantswarm.io?" in outcome.stderr
+
+
+def test_other_products_apps_are_left_alone():
+    assert (
+        run(validate_app, APP.replace("application.giantswarm.io", "kappctrl.k14s.io")).codes()
+        == []
+    )
