@@ -91,8 +91,10 @@ class Resource(Document):
 
     @property
     def is_local_config(self) -> bool:
-        """Whether hosts keep it from the cluster."""
-        return self.annotations.get(annotations.LOCAL_CONFIG, "false") != "false"
+        """Whether it is not meant for the cluster. One that is only held back for now is."""
+        notes = self.annotations
+        is_marked = notes.get(annotations.LOCAL_CONFIG, "false") != "false"
+        return is_marked and annotations.HELD_BY not in notes
 
     @property
     def is_placeholder(self) -> bool:
@@ -128,6 +130,7 @@ class Resource(Document):
                 for steps, problem in problems(error, model)
             ]
         message = "; ".join(f"{field}: {problem}" for field, problem in faults)
+        message = message.removeprefix(f"{faults[0][0]}: ")  # the result names that field itself
         raise KrmError(message, self, field=faults[0][0], code="invalid-object")
 
     def _metadata(self) -> dict[str, Any]:

@@ -6,6 +6,7 @@ from typing import Any
 from krmfn import annotations
 from krmfn.resource import Resource
 from krmfn.results import Results
+from krmfn.variables import substitute
 
 
 class ResourceList:
@@ -83,12 +84,19 @@ class ResourceList:
         return found
 
     def find(
-        self, kind: str, name: str, namespace: str = "", *, group: str = ""
+        self,
+        kind: str,
+        name: str,
+        namespace: str = "",
+        *,
+        group: str = "",
+        variables: Mapping[str, str] | None = None,
     ) -> Resource | None:
         """The object in view that a reference means.
 
         kustomize renames objects before it mends the references to them, so a former name counts.
-        So does the former namespace of a local-config object, whose original has not moved.
+        So does the former namespace of a local-config object, whose original has not moved. With
+        `variables`, a reference that holds placeholders also finds the object as a cluster has it.
         """
         named = self.in_view(kind, group=group, name=name)
         named += self.in_view(kind, group=group, name=_former(name))
@@ -99,6 +107,10 @@ class ResourceList:
             former = item.annotations.get(annotations.PREVIOUS_NAMESPACES)
             if former and item.is_local_config and namespace in former.split(","):
                 return item
+        if variables:
+            real = substitute(name, variables), substitute(namespace, variables)
+            if real != (name, namespace):
+                return self.find(kind, *real, group=group)
         return None
 
     def add(self, item: Resource | Mapping[str, Any], *, after: Resource | None = None) -> Resource:

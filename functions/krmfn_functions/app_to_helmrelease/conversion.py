@@ -60,7 +60,7 @@ class Conversion:
             if release not in self._seen and self._generated.is_own(release):
                 self._without_app(release)
         self._generated.prune()
-        check_dependencies(self._resources, self._converted.values())
+        check_dependencies(self._resources, self._converted.values(), self._config.vars)
         if not results.failed:
             self._summary.report(results)
 

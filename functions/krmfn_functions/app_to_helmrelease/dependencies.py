@@ -1,6 +1,6 @@
 """Dependencies between Apps that end up on different sides of the migration."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from graphlib import CycleError, TopologicalSorter
 
 from krmfn import Resource, ResourceList
@@ -10,14 +10,18 @@ from krmfn.giantswarm import app as apps
 _FIELD = ("metadata", "annotations", apps.DEPENDS_ON)
 
 
-def check_dependencies(resources: ResourceList, converted: Collection[Resource]) -> None:
+def check_dependencies(
+    resources: ResourceList, converted: Collection[Resource], variables: Mapping[str, str]
+) -> None:
     by_name = {(app.namespace, app.name): app for app in converted}
     graph: dict[Resource, list[Resource]] = {}
     for app in converted:
         for name in apps.dependencies(app):
             if needed := by_name.get((app.namespace, name)):
                 graph.setdefault(app, []).append(needed)
-            elif not resources.find(helmrelease.KIND, name, app.namespace, group=helmrelease.GROUP):
+            elif not resources.find(
+                helmrelease.KIND, name, app.namespace, group=helmrelease.GROUP, variables=variables
+            ):
                 resources.results.warning(
                     f"it depends on {name}, which is not becoming a HelmRelease here. Flux waits "
                     "for ever for one of that name; migrate that App first, or drop the dependency",

@@ -51,7 +51,7 @@ def service_account(
     account = config.service_account_name
     if account is None and is_tenant:
         account = _TENANT_ACCOUNT
-        if not resources.find("ServiceAccount", account, app.namespace):
+        if not resources.find("ServiceAccount", account, app.namespace, variables=config.vars):
             results.warning(
                 f"assumed that its namespace has the ServiceAccount {account}, with the rights "
                 "to install the chart; set the option serviceAccountName otherwise",

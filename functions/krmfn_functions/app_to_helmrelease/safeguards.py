@@ -88,8 +88,13 @@ def check_identity(
         if plan is None:
             return
         wanted = helmrelease.identity(Resource.from_value(plan.release), spec.name)
-    for release in resources.in_view(helmrelease.KIND, group=helmrelease.GROUP, name=app.name):
-        if release.namespace != app.namespace:
+    names = {app.name, substitute(app.name, config.vars)}
+    namespaces = (app.namespace, substitute(app.namespace, config.vars))
+    kind, group = helmrelease.KIND, helmrelease.GROUP
+    for release in (
+        r for name in sorted(names) for r in resources.in_view(kind, group=group, name=name)
+    ):
+        if release.namespace not in namespaces:
             continue
         actual = helmrelease.identity(release, sources.chart_source(release, resources).chart)
         for part, old, new in actual.changes_to(wanted):

@@ -18,7 +18,8 @@ from krmfn.variables import substitute
 
 PSP_PATCH = "psp-removal-patch"
 _PSP_LABEL = "policy.giantswarm.io/psp-status"
-_CLUSTER_NAME_LABEL = "cluster.x-k8s.io/cluster-name"
+_CLUSTER_API = "cluster.x-k8s.io"
+_CLUSTER_NAME_LABEL = f"{_CLUSTER_API}/cluster-name"
 _FIRST_MUTATED_OPERATOR = 3
 
 
@@ -37,13 +38,13 @@ def admitted(
     live = target.live.read(AppSpec) if target.live else None
     changes: dict[str, Any] = {}
     extras = _cluster_values(app, spec, target, live, options)
-    extras += _psp_patch(app, spec, target, live, resources, results)
+    extras += _psp_patch(app, spec, target, live, resources, options, results)
     if extras:
         changes["extra_configs"] = (*spec.extra_configs, *extras)
     if target.is_remote and not spec.kube_config.secret.name:
         secret = _kubeconfig(app, target, live, resources, options)
         changes["kube_config"] = spec.kube_config.model_copy(update={"secret": secret})
-    if not target.is_remote and (adopted := _user_values(app, spec, resources)):
+    if not target.is_remote and (adopted := _user_values(app, spec, resources, options)):
         changes["user_config"] = spec.user_config.model_copy(update=adopted)
     return spec.model_copy(update=changes) if changes else spec
 
@@ -82,6 +83,7 @@ def _psp_patch(
     target: Target,
     live: AppSpec | None,
     resources: ResourceList,
+    options: PlatformOptions,
     results: Results,
 ) -> list[ExtraConfig]:
     if any(extra.name.startswith(PSP_PATCH) for extra in spec.extra_configs):
@@ -91,7 +93,8 @@ def _psp_patch(
     is_exempt = target.uses_management_operator and app.namespace == PLATFORM_NAMESPACE
     if not target.cluster or is_exempt or not is_mutated(target):
         return []
-    clusters = resources.in_view("Cluster", group="cluster.x-k8s.io", name=target.cluster)
+    names = {target.cluster, substitute(target.cluster, options.vars)}
+    clusters = [c for n in names for c in resources.in_view("Cluster", group=_CLUSTER_API, name=n)]
     if not any(item.labels.get(_PSP_LABEL) == "disabled" for item in (app, *clusters)):
         return []
     results.warning(
@@ -115,14 +118,16 @@ def _kubeconfig(
     usual = Reference(name=f"{target.cluster}-kubeconfig", namespace=app.namespace)
     if live and not _is_same(live.kube_config.secret, usual, options):
         return live.kube_config.secret
-    if not resources.find("Secret", usual.name, app.namespace):
+    if not resources.find("Secret", usual.name, app.namespace, variables=options.vars):
         for secret in resources.in_view("Secret", name=usual.name):
             if secret.labels.get(_CLUSTER_NAME_LABEL) == app.namespace:
                 return Reference(name=usual.name, namespace=secret.namespace)
     return usual
 
 
-def _user_values(app: Resource, spec: AppSpec, resources: ResourceList) -> dict[str, Reference]:
+def _user_values(
+    app: Resource, spec: AppSpec, resources: ResourceList, options: PlatformOptions
+) -> dict[str, Reference]:
     """Without a userConfig, app-operator takes one that it finds by name."""
     candidates = (
         ("config_map", spec.user_config.config_map, "ConfigMap", f"{app.name}-user-values"),
@@ -131,7 +136,8 @@ def _user_values(app: Resource, spec: AppSpec, resources: ResourceList) -> dict[
     return {
         field: Reference(name=name, namespace=PLATFORM_NAMESPACE)
         for field, written, kind, name in candidates
-        if not written.name and resources.find(kind, name, PLATFORM_NAMESPACE)
+        if not written.name
+        and resources.find(kind, name, PLATFORM_NAMESPACE, variables=options.vars)
     }
 
 

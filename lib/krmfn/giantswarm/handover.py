@@ -9,7 +9,7 @@ from krmfn.resource_list import ResourceList
 from krmfn.variables import substitute
 
 STAGE = annotations.PREFIX + "handover"
-SUSPENDED, ADOPTED = "suspended", "adopted"
+SUSPENDED, ADOPTED, FINISHED = "suspended", "adopted", "finished"
 
 CORDON_REASON = CHART_OPERATOR + "cordon-reason"
 CORDON_UNTIL = CHART_OPERATOR + "cordon-until"

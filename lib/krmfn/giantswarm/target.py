@@ -50,10 +50,17 @@ def target_of(
 
     version = label(OPERATOR_VERSION_LABEL)
     if version in (None, _LEGACY_VERSION) and in_organization is False:
-        operator = resources.find(KIND, "chart-operator", app.namespace, group=GROUP)
+        operator = resources.find(
+            KIND, "chart-operator", app.namespace, group=GROUP, variables=options.vars
+        )
         version = operator.labels.get(OPERATOR_VERSION_LABEL) if operator else version
 
     cluster = label(CLUSTER_LABEL)
+    if (
+        CLUSTER_LABEL not in app.labels
+        and substitute(options.cluster or "", options.vars) == cluster
+    ):
+        cluster = options.cluster  # what goes into git keeps its placeholder
     if is_remote and in_organization is False:
         # Outside org-*, each cluster has a namespace of its name. Git may hold only a stand-in.
         is_settled = cluster or version or (spec.kube_config.secret.name and not options.cluster)

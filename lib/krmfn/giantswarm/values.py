@@ -61,13 +61,11 @@ def locate(
 ) -> Layer:
     """The object behind a reference, named as the cluster will know it. Its values are unread."""
     kind, namespace, name = source.kind, source.namespace or user.namespace, source.name
-    item = resources.find(kind, name, namespace)
-    if item is None and options.vars:
-        item = resources.find(kind, *(substitute(text, options.vars) for text in (name, namespace)))
-        if item:
-            return Layer(kind, namespace, name, source.role, item=item)
+    if substitute(namespace, options.vars) == substitute(user.namespace, options.vars):
+        namespace = user.namespace
+    item = resources.find(kind, name, namespace, variables=options.vars)
     if item is None and namespace != user.namespace:
-        item = resources.find(kind, name, user.namespace)
+        item = resources.find(kind, name, user.namespace, variables=options.vars)
         if item:
             results.warning(
                 f"{kind} {namespace}/{name} is not in view; assumed that its namesake in "
@@ -78,8 +76,8 @@ def locate(
                 code="values-namesake",
             )
             namespace = user.namespace
-    if item and resources.is_deployed(item):
-        name = item.name  # kustomize may have added a prefix
+    if item and resources.is_deployed(item) and item.name != substitute(name, options.vars):
+        name = item.name  # kustomize has added a prefix
     return Layer(kind, namespace, name, source.role, item=item)
 
 

@@ -147,6 +147,11 @@ class Document:
                 break
         return self._lines_before + tree.text.count("\n", 0, start) + 1
 
+    def adopt_layout(self, text: str) -> None:
+        """Keep the value, but spell it as `text` does wherever the two agree."""
+        _ = self.value
+        self._text, self._text_value, self._tree = text, self._load(text), None
+
     def _before_edit(self) -> None:
         """Called ahead of every real change, for subclasses to refuse or note it."""
 

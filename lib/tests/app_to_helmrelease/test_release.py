@@ -306,3 +306,19 @@ def test_a_repository_that_discovery_found_failing_is_passed_over():
     failed = {"failedRepositories": [OCI_URL[:-1]]}
     status = thing("krmfn.dev/v1alpha1", "CatalogStatus", "acme", "default", spec=failed)
     assert convert(app(), status).item("HelmRepository").get("spec.url") == HTTP_URL
+
+
+def test_what_a_cluster_shows_leaves_placeholders_in_place(tmp_path):
+    extras = [ref("c1-cluster-values", priority=1), ref("psp-removal-patch", priority=150)]
+    remote = {"inCluster": False, "secret": ref("c1-kubeconfig")}
+    live = app(extraConfigs=extras, kubeConfig=remote) | {"status": {}}
+    (tmp_path / "live.yaml").write_text(
+        documents(live, catalog(), config_map("c1-cluster-values", key="k"))
+    )
+    options = {"cluster": "${c}", "vars": {"c": "c1", "org": "a"}}
+    stdin = documents(app("${c}-web", "org-${org}", labels={}))
+    outcome = run(load_function("app-to-helmrelease"), stdin, options, given=[tmp_path])
+    assert outcome.item("HelmRelease").get("spec.valuesFrom[0].valuesKey") == "k"
+    assert layer_names(outcome.item("HelmRelease")) == ["${c}-cluster-values", "psp-removal-patch"]
+    assert "c1" not in outcome.stdout
+    assert "org-a" not in outcome.stdout

@@ -137,3 +137,9 @@ def test_a_refused_edit_changes_nothing(change, message):
 def test_a_formatted_path_reads_back():
     steps = ("a", "b.c/d", 0, "", 'q"[', "1", "x=y")
     assert parse_path(format_path(steps)) == steps
+
+
+def test_another_texts_layout_can_be_adopted():
+    document = Document("b: 3\na: 1\n")
+    document.adopt_layout("a: 1 # one\nb: 2\n")
+    assert document.text == "a: 1 # one\nb: 3\n"
