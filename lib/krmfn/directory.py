@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 
 from krmfn.errors import KrmError
@@ -16,13 +16,19 @@ _KIND = re.compile(rb"""kind["']?\s*:""")
 _TEMPLATE = re.compile(rb"^\s*(?:- )?(?:[\w./-]+:[^\n\"'|>#]*)?\{\{", re.M)
 
 
-def read_objects(paths: Iterable[str | Path]) -> list[Resource]:
+def read_objects(
+    paths: Iterable[str | Path], skip: Callable[[Path], bool] | None = None
+) -> list[Resource]:
     """Every Kubernetes object in these files and folders."""
-    return [item for _, stream in read_files(paths) for item in stream.items if _is_object(item)]
+    return [
+        item for _, stream in read_files(paths, skip) for item in stream.items if _is_object(item)
+    ]
 
 
-def read_files(paths: Iterable[str | Path]) -> Iterator[tuple[Path, Stream]]:
-    """Each file that may hold objects, once.
+def read_files(
+    paths: Iterable[str | Path], skip: Callable[[Path], bool] | None = None
+) -> Iterator[tuple[Path, Stream]]:
+    """Each file that may hold objects, once, unless `skip` says not to open it.
 
     In a folder, values files, Helm templates and hidden folders are passed over. A file that is
     named directly must be YAML.
@@ -31,7 +37,7 @@ def read_files(paths: Iterable[str | Path]) -> Iterator[tuple[Path, Stream]]:
     for path in map(Path, paths):
         is_folder = path.is_dir()
         for file in _files_in(path) if is_folder else [path]:
-            if file.resolve() in seen:
+            if file.resolve() in seen or (skip and skip(file)):
                 continue
             seen.add(file.resolve())
             data = _read(file)

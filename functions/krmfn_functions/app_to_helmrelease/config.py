@@ -13,10 +13,10 @@ Duration = Annotated[str, Field(pattern=r"^(([0-9]+(\.[0-9]+)?(ms|s|m|h))+|\$\{.
 
 
 class Selector(StrictModel):
-    kind: str | None = None
-    name: str | None = None
-    namespace: str | None = None
-    labels: dict[str, str] = Field(default_factory=dict)
+    kind: str | None = Field(default=None, description="Such as HelmRelease or OCIRepository.")
+    name: str | None = Field(default=None, description="The generated object's name.")
+    namespace: str | None = Field(default=None, description="Its namespace.")
+    labels: dict[str, str] = Field(default_factory=dict, description="Labels that it must have.")
 
     def matches(self, wanted: dict[str, Any]) -> bool:
         metadata = wanted["metadata"]
@@ -29,19 +29,23 @@ class Selector(StrictModel):
 
 
 class Patch(StrictModel):
-    target: Selector = Selector()
-    patch: list[dict[str, Any]] | str
+    target: Selector = Field(default=Selector(), description="By default, every generated object.")
+    patch: list[dict[str, Any]] | str = Field(description="JSON patch operations, or their YAML.")
 
 
 class OidcIdentity(StrictModel):
-    issuer: str
-    subject: str
+    issuer: str = Field(description="A regular expression for the certificate's issuer.")
+    subject: str = Field(description="A regular expression for its subject.")
 
 
 class Verify(StrictModel):
-    provider: Literal["cosign", "notation"] = "cosign"
-    secret_ref: str | None = None
-    match_oidc_identity: Annotated[tuple[OidcIdentity, ...], Field(alias="matchOIDCIdentity")] = ()
+    provider: Literal["cosign", "notation"] = Field(default="cosign", description="What signed it.")
+    secret_ref: str | None = Field(default=None, description="The Secret with the public keys.")
+    match_oidc_identity: tuple[OidcIdentity, ...] = Field(
+        default=(),
+        alias="matchOIDCIdentity",
+        description="The signers that keyless cosign accepts.",
+    )
 
 
 class AppToHelmRelease(PlatformOptions):

@@ -5,6 +5,7 @@ from typing import Any
 
 from krmfn import annotations
 from krmfn.giantswarm.app import CATALOG_LABEL, CLUSTER_LABEL
+from krmfn.giantswarm.bundles import BUNDLE_LABEL
 from krmfn.giantswarm.catalog import NAMESPACE_ANNOTATION
 from krmfn.giantswarm.installation import Installation
 
@@ -17,7 +18,7 @@ _NOT_INHERITED = re.compile(
     |argocd\.argoproj\.io/(tracking-id|sync-options)""",
     re.VERBOSE,
 )
-_STILL_MEANT = (annotations.IGNORE, "kustomize.toolkit.fluxcd.io/substitute")
+_STILL_MEANT = (annotations.IGNORE, BUNDLE_LABEL, "kustomize.toolkit.fluxcd.io/substitute")
 
 
 def inherited_metadata(installation: Installation, name: str | None = None) -> dict[str, Any]:

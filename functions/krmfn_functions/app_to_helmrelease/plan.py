@@ -1,6 +1,6 @@
 """Everything that one App becomes, worked out before anything is changed."""
 
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from typing import Any
 
 from krmfn import Generated, Resource, ResourceList, Results
@@ -61,8 +61,10 @@ def plan_for(
         rest["valuesFrom"] = values_from
     if installation.catalog is None or installation.version is None:
         return None
-    catalog = replace(installation.catalog, urls=working_urls(installation.catalog, resources))
-    source = source_for(installation, catalog, installation.version, config, results)
+    working = working_urls(installation.catalog, resources)
+    source = source_for(
+        installation, installation.catalog, working, installation.version, config, results
+    )
     if results.failed:
         return None
 

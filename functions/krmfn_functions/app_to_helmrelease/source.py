@@ -24,11 +24,12 @@ class Source(NamedTuple):
 def source_for(
     installation: Installation,
     catalog: Catalog,
+    working_urls: tuple[str, ...],
     version: str,
     config: AppToHelmRelease,
     results: Results,
 ) -> Source:
-    url = _chosen_url(catalog, config)
+    url = _chosen_url(catalog, working_urls, config)
     is_oci_url = url.startswith("oci://")
     is_oci_repository = is_oci_url and config.source == "oci"
     _check(installation, version, is_oci_url, is_oci_repository, config, results)
@@ -65,7 +66,7 @@ def source_for(
     return Source(wanted | {"spec": spec | access}, chart, None if version_range else version_field)
 
 
-def _chosen_url(catalog: Catalog, config: AppToHelmRelease) -> str:
+def _chosen_url(catalog: Catalog, working_urls: tuple[str, ...], config: AppToHelmRelease) -> str:
     usable = [url for url in catalog.urls if url.startswith(("oci://", "https://", "http://"))]
     if not usable:
         raise KrmError(
@@ -74,6 +75,11 @@ def _chosen_url(catalog: Catalog, config: AppToHelmRelease) -> str:
             field="spec.catalog",
             code="catalog-url-unusable",
         )
+    # Credentials and signatures are for one host, so such a source does not fail over.
+    if not (
+        config.secret_ref or config.cert_secret_ref or config.proxy_secret_ref or config.verify
+    ):
+        usable = [url for url in usable if url in working_urls] or usable
     preferred = (url for url in usable if url.startswith("oci://") == (config.source == "oci"))
     return next(preferred, usable[0])
 

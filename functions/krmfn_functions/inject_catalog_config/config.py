@@ -1,6 +1,6 @@
 """The options."""
 
-from typing import Annotated, Any, Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -9,27 +9,33 @@ from krmfn.model import StrictModel
 
 
 class ObjectReference(StrictModel):
-    name: Annotated[str, Field(min_length=1)]
-    namespace: str = ""
+    name: str = Field(min_length=1, description="The object's name.")
+    namespace: str = Field(default="", description="By default, each release's own.")
 
 
 class Selector(StrictModel):
     """A release must match every part that is given, and any one entry of a list."""
 
-    namespaces: list[str] | None = None
-    labels: dict[str, str] = Field(default_factory=dict)
-    charts: list[str] | None = None
-    catalogs: list[str] | None = None
-    clusters: list[str] | None = None
+    namespaces: list[str] | None = Field(default=None, description="The release's namespace.")
+    labels: dict[str, str] = Field(default_factory=dict, description="Labels that it must have.")
+    charts: list[str] | None = Field(default=None, description="Its chart's name.")
+    catalogs: list[str] | None = Field(default=None, description="Its Catalog's name.")
+    clusters: list[str] | None = Field(default=None, description="The ID of its cluster.")
 
 
 class LayerConfig(StrictModel):
-    name: Annotated[str, Field(pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$", max_length=63)]
-    values: dict[str, Any] | str | None = None
-    config_map: ObjectReference | None = None
-    secret: ObjectReference | None = None
-    selector: Selector = Selector()
-    position: Literal["defaults", "overrides"] = "defaults"
+    name: str = Field(
+        pattern=r"^[a-z0-9]([-a-z0-9.]*[a-z0-9])?$",
+        max_length=63,
+        description="Unique in this config.",
+    )
+    values: dict[str, Any] | str | None = Field(default=None, description="A mapping, or its YAML.")
+    config_map: ObjectReference | None = Field(default=None, description="A ConfigMap of values.")
+    secret: ObjectReference | None = Field(default=None, description="A Secret of values.")
+    selector: Selector = Field(default=Selector(), description="By default, every release.")
+    position: Literal["defaults", "overrides"] = Field(
+        default="defaults", description="Below the release's own values, or above them all."
+    )
 
     @model_validator(mode="after")
     def _has_one_source(self) -> Self:

@@ -60,7 +60,9 @@ def command_for(function: Function[Any]) -> click.Command:
         "to read instead of standard input, the default is text.",
     )
     @verbose_option
-    @click.version_option(package_name="krmfn", prog_name=function.name)
+    @click.version_option(
+        package_name="krmfn", prog_name=function.name, message="%(prog)s, krmfn %(version)s"
+    )
     def command(
         settings: tuple[str, ...],
         config: Path | None,

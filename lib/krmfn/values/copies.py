@@ -114,7 +114,7 @@ class Copy:
                     item.set(key, payload[key])
                 else:
                     item.delete(key)
-            item.annotations.update(_notes(source))
+            mark_current(item, source)
         return item
 
 
@@ -124,6 +124,11 @@ def is_current(copy: Resource, source: Resource) -> bool:
         return _payload(copy) == _payload(source)
     digest = annotations.SOURCE_DIGEST
     return bool(copy.annotations.get(digest) == _notes(source)[digest])
+
+
+def mark_current(copy: Resource, source: Resource) -> None:
+    """For a function that has made the same edit to both."""
+    copy.annotations.update(_notes(source))
 
 
 def warn_of_new_substitution(

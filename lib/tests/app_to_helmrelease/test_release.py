@@ -306,6 +306,7 @@ def test_a_repository_that_discovery_found_failing_is_passed_over():
     failed = {"failedRepositories": [OCI_URL[:-1]]}
     status = thing("krmfn.dev/v1alpha1", "CatalogStatus", "acme", "default", spec=failed)
     assert convert(app(), status).item("HelmRepository").get("spec.url") == HTTP_URL
+    assert convert(app(), status, secretRef="pull").item("OCIRepository")
 
 
 def test_what_a_cluster_shows_leaves_placeholders_in_place(tmp_path):
