@@ -35,7 +35,7 @@ ADDED_IN = {
 
 
 def check_flux_version(item: Resource, minor: int | None, findings: Findings) -> None:
-    if item.api_version in _REMOVED_IN and not item.is_local_config:
+    if item.api_version in _REMOVED_IN:
         removed, current = _REMOVED_IN[item.api_version]
         report = findings.warning if minor and minor < removed else findings.error
         report(
@@ -44,7 +44,7 @@ def check_flux_version(item: Resource, minor: int | None, findings: Findings) ->
             field="apiVersion",
             code="api-version-removed",
         )
-    if minor is None or item.is_local_config:
+    if minor is None:
         return
     for feature, added in ADDED_IN.get(item.kind, {}).items():
         path, _, new_value = feature.partition("=")

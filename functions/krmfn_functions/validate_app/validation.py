@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from krmfn import KrmError, Resource, ResourceList, Results
+from krmfn import KrmError, Resource, ResourceList, Results, annotations
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app, catalog
 from krmfn.giantswarm.catalog_status import Listings
@@ -29,6 +29,8 @@ from krmfn_functions.validate_app.view import View
 
 T = TypeVar("T")
 
+_RELEASES = ((app.GROUP, app.KIND), (helmrelease.GROUP, helmrelease.KIND))
+
 
 class Validation:
     def __init__(self, resources: ResourceList, config: ValidateApp) -> None:
@@ -50,19 +52,25 @@ class Validation:
         checked = list(filter(None, map(self._read, items)))
         others = self._reader.read_quietly(context)
         taken_over = successors((*checked, *others))
-        own = [release for release in checked if release not in taken_over]
-        running = own + [release for release in others if release not in taken_over]
+        # Of an App and its HelmRelease, the one that the input has stands for both.
+        is_checked = set(checked)
+        doubles = {
+            successor if old in is_checked and successor not in is_checked else old
+            for old, successor in taken_over.items()
+        }
+        own = [release for release in checked if release not in doubles]
+        running = own + [release for release in others if release not in doubles]
 
         for release in checked:
             with findings.guarding(release.item):
                 self._check_alone(release)
-        existing = {item.id for item in items if not item.is_local_config}
+        existing = {item.id for item in items if _is_for_cluster(item)}
         existing |= {item.id for item in context}
         check_dependencies(own, others, existing, findings)
         neighbours.check_repeats(checked, self._view, findings)
         neighbours.check_owners(own, running, findings)
         neighbours.check_apps(_apps(checked), _apps((*checked, *others)), findings)
-        changes.check_handovers(taken_over, set(checked), findings)
+        changes.check_handovers(taken_over, is_checked, findings)
         with findings.guarding():
             changes.check_removals(items, self._view, findings)
         self._check_charts(own, running)
@@ -71,7 +79,7 @@ class Validation:
 
     def _check_form(self, item: Resource) -> None:
         check_type(item, self.findings)
-        if item.group in (helmrelease.GROUP, sources.GROUP):
+        if item.group in (helmrelease.GROUP, sources.GROUP) and _is_for_cluster(item):
             check_flux_version(item, self._config.flux_minor, self.findings)
         elif (item.group, item.kind) == (app.GROUP, catalog.KIND) and not item.is_placeholder:
             check_structure(item, self.findings)
@@ -82,15 +90,11 @@ class Validation:
         items: list[Resource] = []
         context: list[Resource] = []
         for item in (*resources, *resources.given):
-            if (item.group, item.kind) in (
-                (app.GROUP, app.KIND),
-                (helmrelease.GROUP, helmrelease.KIND),
-            ):
-                with self.findings.guarding(item):
-                    if item.is_placeholder:
-                        continue
-                    is_input = item in resources and item.kind == app.KIND
-                    (items if is_input or resources.is_deployed(item) else context).append(item)
+            with self.findings.guarding(item):
+                if (item.group, item.kind) not in _RELEASES or item.is_placeholder:
+                    continue
+                is_ours = item in resources and (item.kind == app.KIND or _is_for_cluster(item))
+                (items if is_ours else context).append(item)
         replaced = {item.id for item in items}
         return items, [item for item in context if item.id not in replaced]
 
@@ -164,6 +168,11 @@ class Validation:
         with self.findings.guarding():
             return build(self._resources)
         return build(ResourceList())
+
+
+def _is_for_cluster(item: Resource) -> bool:
+    """What order-rollout holds back is local-config only until its turn comes."""
+    return not item.is_local_config or annotations.HELD_BY in item.annotations
 
 
 def _apps(releases: Sequence[Release]) -> list[Release]:

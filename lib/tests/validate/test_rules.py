@@ -177,3 +177,26 @@ def test_other_products_apps_are_left_alone():
         run(validate_app, APP.replace("application.giantswarm.io", "kappctrl.k14s.io")).codes()
         == []
     )
+
+
+@pytest.mark.parametrize(
+    ("held", "codes"), [({}, []), ({"krmfn.dev/held-by": "rollout"}, ["source-missing"])]
+)
+def test_a_local_config_release_is_checked_if_it_is_only_held_back(held, codes):
+    release = helm_release()
+    release["metadata"]["annotations"] = {"config.kubernetes.io/local-config": "true"} | held
+    assert run(validate_app, documents(release)).codes("warning") == codes
+
+
+def test_a_local_app_is_checked_though_its_helm_release_is_only_given():
+    local = APP.replace(
+        "metadata:\n", "metadata:\n  annotations: {config.kubernetes.io/local-config: 'true'}\n"
+    )
+    given = [CASES / "app-removed" / "passes" / "input.yaml"]
+    outcome = run(
+        validate_app,
+        local.replace("1.0.0", "latest"),
+        {"ignore": "catalog-missing,schema-missing"},
+        given=given,
+    )
+    assert outcome.codes() == ["version-floating"]
