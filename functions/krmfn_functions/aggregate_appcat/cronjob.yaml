@@ -49,7 +49,12 @@ spec:
               capabilities: {drop: [ALL]}
           - name: aggregate
             image: registry.example.com/krmfn/aggregate-appcat:0.1.0
-            command: [sh, -ec, 'aggregate-appcat --only-generated < cluster.yaml > generated.yaml']
+            command:
+            - sh
+            - -ec
+            - |
+              PATH=/opt/krmfn/bin:$PATH
+              aggregate-appcat --only-generated < cluster.yaml > generated.yaml
             workingDir: /work
             volumeMounts: *work
             securityContext: *restricted

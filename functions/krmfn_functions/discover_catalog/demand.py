@@ -75,9 +75,19 @@ def _uses(resources: ResourceList, config: DiscoverCatalog) -> Iterator[tuple[Re
     for item in app.apps(resources):
         if use := uses.as_admitted(item, config):
             yield item, use
+        else:
+            _report_unread(
+                item, "it is a patch or malformed, as validate-app would show", resources
+            )
     for release in helmrelease.releases(resources):
         if use := uses.of(release):
             yield release, use
+        elif release.get("spec.chartRef.kind") == sources.OCI_REPOSITORY:
+            _report_unread(release, "no OCIRepository in view names its chart", resources)
+
+
+def _report_unread(release: Resource, cause: str, resources: ResourceList) -> None:
+    resources.results.warning(f"{cause}, so it gets no entries", release, code="version-unknown")
 
 
 def _follows_app(release: Resource, resources: ResourceList) -> bool:

@@ -330,3 +330,22 @@ def test_placeholders_need_vars(serve, discover):
 def test_nothing_is_fetched_for_a_catalog_that_is_not_used(serve, discover):
     server = serve()
     assert discover(catalog(server.url)).results == server.requests == []
+
+
+def test_a_release_that_cannot_be_read_is_not_passed_over_in_silence(discover):
+    outcome = discover(app(version=1.1), oci_source("oci://registry.example")[1])
+    assert outcome.codes() == ["version-unknown"] * 2
+
+
+def test_a_cluster_charts_version_is_the_one_that_is_given(serve, discover):
+    objects = (
+        catalog(serve(repository(("cluster-aws", "1.0.0"))).url, name="cluster"),
+        app("cluster-aws", "", "cluster"),
+    )
+    assert discover(*objects).codes() == ["version-unknown"]
+    assert (
+        discover(*objects, versions={"cluster-aws": "1.0.0"})
+        .item("ChartSchema")
+        .get("spec.version")
+        == "1.0.0"
+    )
