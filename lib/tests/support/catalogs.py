@@ -21,7 +21,13 @@ def catalog(*urls, name="acme", **labels):
         "apiVersion": f"{GROUP}/v1alpha1",
         "kind": "Catalog",
         "metadata": metadata,
-        "spec": {"repositories": repositories},
+        "spec": {
+            "title": name,
+            "description": "For tests",
+            "logoURL": "/logo.png",
+            "storage": repositories[0],
+            "repositories": repositories,
+        },
     }
 
 
