@@ -99,9 +99,12 @@ class Generated:
         item = self.check(wanted, origin)
         if item is None:
             beside = beside or (origin if isinstance(origin, Resource) else None)
-            item = Resource.from_value(self._stamped(wanted, origin, beside, permanent))
-            self._packages.place(item, beside)
-            self._resources.add(item, after=beside)
+            stamped = self._stamped(wanted, origin, beside, permanent)
+            metadata = stamped["metadata"]
+            metadata["annotations"] |= self._packages.place(
+                wanted["kind"], metadata["name"], beside
+            )
+            item = self._resources.add(stamped, after=beside)
         elif not (
             item in self._made_now
             or self.is_from_another_pipeline(item)

@@ -3,13 +3,15 @@
 import posixpath
 import re
 from collections import Counter
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from krmfn import annotations
 from krmfn.resource import Resource
 from krmfn.resource_list import ResourceList
 
 ROOT = "."
+_UNSAFE_IN_FILE_NAME = re.compile(r"[^\w.-]+")
+_relative = lru_cache(maxsize=1024)(posixpath.relpath)
 
 
 class Packages:
@@ -24,18 +26,21 @@ class Packages:
 
     def of(self, item: Resource) -> str:
         if folder := item.annotations.get(annotations.PACKAGE_PATH):
-            return posixpath.relpath(folder, self._root)
+            return _relative(folder, self._root)
+        if self._kptfile_folders <= {""}:
+            return ROOT
         folder = posixpath.dirname(posixpath.normpath(item.file or ""))
         while folder not in self._kptfile_folders and folder.strip("/"):
             folder = posixpath.dirname(folder)
         return folder if folder in self._kptfile_folders and folder else ROOT
 
-    def place(self, item: Resource, beside: Resource | None) -> None:
-        """Give a new item a file of its own in the folder of `beside`, if hosts track files."""
-        if beside is None or beside not in self._resources or beside.source or not beside.file:
-            return
-        name = re.sub(r"[^\w.-]+", "", item.name)[:150]
-        path = posixpath.join(posixpath.dirname(beside.file), f"{item.kind.lower()}_{name}.yaml")
+    def place(self, kind: str, name: str, beside: Resource | None) -> dict[str, str]:
+        """The annotations that give a new item a file beside another, if hosts track files."""
+        file = beside.file if beside in self._resources and beside and not beside.source else None
+        if beside is None or file is None:
+            return {}
+        name = _UNSAFE_IN_FILE_NAME.sub("", name)[:150]
+        path = posixpath.join(posixpath.dirname(file), f"{kind.lower()}_{name}.yaml")
         package = beside.annotations.get(annotations.PACKAGE_PATH, "")
         index = str(self._next_index[package, path])
         self._next_index[package, path] += 1
@@ -47,7 +52,7 @@ class Packages:
         }
         if package:
             place[annotations.PACKAGE_PATH] = package
-        item.set(("metadata", "annotations"), {**item.annotations, **place})
+        return place
 
     @cached_property
     def _root(self) -> str:

@@ -1,6 +1,7 @@
 """One Kubernetes object."""
 
-from collections.abc import Callable, Iterator, MutableMapping
+import re
+from collections.abc import Callable, ItemsView, Iterator, MutableMapping
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -10,10 +11,13 @@ from krmfn.errors import KrmError
 from krmfn.model import problems
 from krmfn.yaml import Document, format_path
 from krmfn.yaml.load import load_loosely
-from krmfn.yaml.scalars import spell
+from krmfn.yaml.scalars import MAY_RETYPE, spell
 from krmfn.yaml.split import Piece
 
 M = TypeVar("M", bound=BaseModel)
+
+# Most objects open like this, and then their kind is known without starting a parser.
+_USUAL_OPENING = re.compile(r"( *)apiVersion: (?P<version>[\w./-]+)\n\1kind: (?P<kind>\w+)\n\1\w")
 
 
 class ResourceId(NamedTuple):
@@ -37,6 +41,7 @@ class Resource(Document):
         """The file that it was read from, if krmfn read it itself."""
         self._piece: Piece | None = None
         self._type: tuple[str, str] | None = None
+        self._metadata_of: tuple[Any, dict[str, Any]] = (self, {})  # a value, and its metadata
         self._on_rename: Callable[[], None] | None = None
 
     @classmethod
@@ -99,9 +104,11 @@ class Resource(Document):
     @property
     def is_placeholder(self) -> bool:
         """Whether it only stands for something: a binding, or a Porch injection point."""
-        notes = self.annotations
-        is_binding = notes.get(annotations.LOCAL_CONFIG) == "binding"
-        return is_binding or annotations.CONFIG_INJECTION in notes
+        notes = self._metadata().get("annotations")
+        return type(notes) is dict and (
+            notes.get(annotations.LOCAL_CONFIG) == "binding"
+            or annotations.CONFIG_INJECTION in notes
+        )
 
     @property
     def is_skipped(self) -> bool:
@@ -134,11 +141,17 @@ class Resource(Document):
         raise KrmError(message, self, field=faults[0][0], code="invalid-object")
 
     def _metadata(self) -> dict[str, Any]:
-        return _mapping(_mapping(self.value).get("metadata"))
+        if self._metadata_of[0] is not self._value:
+            self._metadata_of = self.value, _mapping(_mapping(self.value).get("metadata"))
+        return self._metadata_of[1]
 
     def _read_type(self) -> tuple[str, str]:
-        head = _mapping(self._head(("apiVersion", "kind")))
-        self._type = _text(head.get("apiVersion")), _text(head.get("kind"))
+        usual = self._value is self._text_value and _USUAL_OPENING.match(self._text or "")
+        if usual and not MAY_RETYPE(usual["version"]) and not MAY_RETYPE(usual["kind"]):
+            self._type = usual["version"], usual["kind"]
+        else:
+            head = _mapping(self._head(("apiVersion", "kind")))
+            self._type = _text(head.get("apiVersion")), _text(head.get("kind"))
         return self._type
 
     def _label(self) -> tuple[str, ResourceId, dict[str, Any]]:
@@ -171,9 +184,10 @@ class Resource(Document):
             raise KrmError(message, self, code="encrypted-object")
 
     def _become(self, value: Any) -> None:
-        before = self.id
+        before = self.id if self._on_rename else None
         super()._become(value)
-        self._type = None
+        now = _mapping(self._value)
+        self._type = _text(now.get("apiVersion")), _text(now.get("kind"))
         if self._on_rename and self.id != before:
             self._on_rename()
 
@@ -181,12 +195,18 @@ class Resource(Document):
 class _StringMap(MutableMapping[str, str]):
     """Labels or annotations. Writing goes through to the object."""
 
+    __slots__ = ("_field", "_item")
+
     def __init__(self, item: Resource, field: str) -> None:
         self._item = item
         self._field = field
 
     def _entries(self) -> dict[str, Any]:
-        return _mapping(self._item._metadata().get(self._field))
+        entries = self._item._metadata().get(self._field)
+        return entries if type(entries) is dict else {}
+
+    def items(self) -> ItemsView[str, str]:
+        return {key: _text(value) for key, value in self._entries().items()}.items()
 
     def __getitem__(self, key: str) -> str:
         return _text(self._entries()[key])

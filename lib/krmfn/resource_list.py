@@ -32,6 +32,7 @@ class ResourceList:
         self._present = set(self._heads)
         self._added: set[Resource] = set()
         self._by_kind: dict[str, dict[Resource, None]] | None = None
+        self._has_renamed = False
         self._by_name: dict[str, dict[str, list[Resource]]] = {}
 
     def __iter__(self) -> Iterator[Resource]:
@@ -99,7 +100,8 @@ class ResourceList:
         `variables`, a reference that holds placeholders also finds the object as a cluster has it.
         """
         named = self.in_view(kind, group=group, name=name)
-        named += self.in_view(kind, group=group, name=_former(name))
+        if self._has_renamed:
+            named += self.in_view(kind, group=group, name=_former(name))
         for item in named:
             if item.namespace == namespace:
                 return item
@@ -152,9 +154,10 @@ class ResourceList:
         if kind not in self._by_name:
             names: dict[str, list[Resource]] = {}
             for item in self._of_kind(kind):
-                _index_names(item, names)
+                self._index_names(item, names)
             self._by_name[kind] = names
-        return self._remaining(self._by_name[kind].get(name, ()))
+        named = self._by_name[kind].get(name)
+        return self._remaining(named) if named else []
 
     def _remaining(self, items: Iterable[Resource]) -> list[Resource]:
         return [item for item in items if item in self._present or item in self._given]
@@ -163,17 +166,17 @@ class ResourceList:
         item._on_rename = self._forget_index
         by_kind.setdefault(item.kind, {})[item] = None
         if item.kind in self._by_name:
-            _index_names(item, self._by_name[item.kind])
+            self._index_names(item, self._by_name[item.kind])
 
     def _forget_index(self) -> None:
         self._by_kind, self._by_name = None, {}
 
-
-def _index_names(item: Resource, names: dict[str, list[Resource]]) -> None:
-    names.setdefault(item.name, []).append(item)
-    if previous := item.annotations.get(annotations.PREVIOUS_NAMES):
-        for name in dict.fromkeys(previous.split(",")):
-            names.setdefault(_former(name), []).append(item)
+    def _index_names(self, item: Resource, names: dict[str, list[Resource]]) -> None:
+        names.setdefault(item.name, []).append(item)
+        if previous := item.annotations.get(annotations.PREVIOUS_NAMES):
+            self._has_renamed = True
+            for name in dict.fromkeys(previous.split(",")):
+                names.setdefault(_former(name), []).append(item)
 
 
 def _former(name: str) -> str:

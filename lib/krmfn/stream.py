@@ -13,6 +13,7 @@ from krmfn.yaml.events import scans
 from krmfn.yaml.split import Piece
 
 _MAY_BE_LIST = re.compile(r"List\b")
+_LONE_RETURN = re.compile(r"\r(?!\n)")
 _DOCUMENT_START = re.compile(r"^\ufeff?---", re.M)
 _PLACEHOLDER_LINE = re.compile(rf"^( *)- {split.PLACEHOLDER}\r?\n", re.M)
 
@@ -115,6 +116,7 @@ def decode(data: bytes) -> str:
 
 def read_stream(text: str, source: str | None = None) -> Stream:
     """Check the syntax and find the objects, parsing as little as possible. Lists are opened."""
+    text = _LONE_RETURN.sub("\n", text) if "\r" in text else text
     stream = Stream(text)
     documents, stream.closing = split.split_stream(text)
     for document in map(_json_as_yaml, documents):

@@ -6,12 +6,13 @@ from typing import Any
 
 def copied(value: Any) -> Any:
     """A deep copy made of plain dicts and lists."""
-    if type(value) is str:
+    kind = type(value)
+    if kind is str or kind is int or kind is bool:
         return value
-    if isinstance(value, dict | Mapping):
-        return {key: copied(child) for key, child in value.items()}
-    if isinstance(value, list | tuple):
+    if kind is list or isinstance(value, list | tuple):
         return [copied(child) for child in value]
+    if kind is dict or isinstance(value, Mapping):
+        return {key: child if type(child) is str else copied(child) for key, child in value.items()}
     return value
 
 
@@ -24,6 +25,8 @@ def same(left: Any, right: Any) -> bool:
             return False
         for key, child in left.items():
             other = right.get(key, left)
+            if child is other:
+                continue
             if type(child) is str:
                 if child != other:
                     return False

@@ -9,7 +9,8 @@ from krmfn.yaml import emit
 from krmfn.yaml.align import Origins
 from krmfn.yaml.comments import read_comment, write_comment
 from krmfn.yaml.data import copied, same
-from krmfn.yaml.load import load, load_keys, load_loosely
+from krmfn.yaml.fragments import spliced_in_fragments
+from krmfn.yaml.load import Spans, load, load_keys, load_loosely, load_with_spans
 from krmfn.yaml.path import Match, Path, Step, Steps, children, format_path, matches, parse_path
 from krmfn.yaml.splice import splice
 from krmfn.yaml.tree import Tree, compose
@@ -31,6 +32,7 @@ class Document:
         self._text_value: Any = _UNREAD  # what `_text` loads as
         self._value: Any = _UNREAD
         self._tree: Tree | None = None
+        self._spans: Spans = {}  # of the mappings in `_text_value`, until the text changes
         self._lines_before = 0
 
     @classmethod
@@ -44,7 +46,11 @@ class Document:
     def value(self) -> Any:
         """The whole content as dicts, lists and scalars. It is shared: read it, never change it."""
         if self._value is _UNREAD:
-            self._value = self._text_value = self._read(self._load)
+            if self._load is load:
+                self._value, self._spans = self._read(load_with_spans)
+            else:
+                self._value = self._read(self._load)
+            self._text_value = self._value
         return self._value
 
     @property
@@ -55,10 +61,12 @@ class Document:
         """A copy of the field's value, or `default` if it is absent or null."""
         value = self.value
         for step in parse_path(path):
-            selected = children(value, step)
-            if not selected:
+            if type(value) is dict and type(step) is str:
+                value = value.get(step)
+            elif selected := children(value, step):
+                value = value[selected[0]]
+            else:
                 return default
-            value = value[selected[0]]
         return default if value is None else copied(value)
 
     def has(self, path: Path) -> bool:
@@ -150,7 +158,7 @@ class Document:
     def adopt_layout(self, text: str) -> None:
         """Keep the value, but spell it as `text` does wherever the two agree."""
         _ = self.value
-        self._text, self._text_value, self._tree = text, self._load(text), None
+        self._set_text(text, self._load(text))
 
     def _before_edit(self) -> None:
         """Called ahead of every real change, for subclasses to refuse or note it."""
@@ -172,7 +180,8 @@ class Document:
         return self._read(lambda text: load_keys(text, keys))
 
     def _place(self, path: Path) -> Steps | None:
-        return next((steps for steps, _ in matches(self.value, parse_path(path))), None)
+        found = next(matches(self.value, parse_path(path)), None)
+        return found[0] if found else None
 
     def _at(self, steps: Steps) -> Any:
         value = self.value
@@ -225,6 +234,10 @@ class Document:
             self._text, self._text_value = emit.dump(self._value), self._value
         elif same(self._text_value, self._value):
             pass
+        elif text := spliced_in_fragments(
+            self._text, self._spans, self._text_value, self._value, known or {}
+        ):
+            self._set_text(text, self._value)
         elif self._text.endswith("\n") or not self._text:
             self._splice(self._tree or compose(self._text), self._text_value, known)
         else:
@@ -242,12 +255,15 @@ class Document:
     def _splice(self, tree: Tree, old: Any, known: dict[int, Origins] | None) -> None:
         text = splice(tree, old, self.value, known or {})
         if self._proves(text):
-            self._text, self._text_value, self._tree = text, self._value, None
+            self._set_text(text, self._value)
             return
         # Removing a line can hand the blank lines below it to a `|+` scalar above. Mend that.
         with suppress(YamlError):
             text = splice(compose(text), self._load(text), self._value, {})
         self._accept(text)
+
+    def _set_text(self, text: str, value: Any) -> None:
+        self._text, self._text_value, self._tree, self._spans = text, value, None, {}
 
     def _proves(self, text: str) -> bool:
         try:
@@ -262,4 +278,4 @@ class Document:
                 "rewrite the object in plain block style"
             )
             raise self._blamed(KrmError(message, code="unsupported-layout"))
-        self._text, self._text_value, self._tree = text, self._value, None
+        self._set_text(text, self._value)

@@ -32,7 +32,7 @@ def dump(value: Any, indent: int = 0) -> str:
 
 def is_block(value: Any) -> bool:
     """Whether the value is written as lines of its own, rather than after its key."""
-    return isinstance(value, dict | list) and bool(value)
+    return isinstance(value, (dict, list)) and bool(value)
 
 
 def block(collection: dict[str, Any] | list[Any], column: int) -> str:
@@ -40,14 +40,14 @@ def block(collection: dict[str, Any] | list[Any], column: int) -> str:
     newline = "\n" + " " * column
     if isinstance(collection, list):
         return newline.join(["-" + after_dash(child, column) for child in collection])
-    return newline.join(
-        [
-            (text(key) if len(key) < _MAX_SIMPLE_KEY else f"? {text(key)}{newline}")
-            + ":"
-            + after_colon(child, column)
-            for key, child in collection.items()
-        ]
-    )
+    entries = []
+    for key, child in collection.items():
+        name = text(key) if len(key) < _MAX_SIMPLE_KEY else f"? {text(key)}{newline}"
+        if type(child) is str and "\n" not in child:  # the common case, without two calls
+            entries.append(f"{name}: {text(child)}")
+        else:
+            entries.append(f"{name}:{after_colon(child, column)}")
+    return newline.join(entries)
 
 
 def after_colon(value: Any, column: int) -> str:

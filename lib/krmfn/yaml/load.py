@@ -19,13 +19,26 @@ from krmfn.errors import YamlError
 from krmfn.yaml import limits, scalars
 from krmfn.yaml.events import Events, parse, position
 
+Spans = dict[int, tuple[int, int]]
+"""By the `id` of a loaded mapping: the offsets of its first key and of the token after it."""
+
 _TAG = "tag:yaml.org,2002:"
 _RESOLVED_TAGS = frozenset(_TAG + name for name in ("int", "float", "bool", "null"))
 
 
 def load(text: str) -> Any:
-    """The first document of `text`, read as a Kubernetes object is. A duplicate key is an error."""
+    """One document, read as a Kubernetes object is. A duplicate key is an error."""
     return parse(text, lambda events: _Loader(events, text).document())
+
+
+def load_with_spans(text: str) -> tuple[Any, Spans]:
+    """`load`, and where its block mappings stand, unless aliases or `<<` could tie them together."""
+
+    def consume(events: Events) -> tuple[Any, Spans]:
+        loader = _Loader(events, text)
+        return loader.document(), {} if loader.anchored or loader.has_merged else loader.spans
+
+    return parse(text, consume)
 
 
 def load_values(text: str) -> dict[str, Any]:
@@ -94,7 +107,10 @@ class _Loader:
         self._events = events
         self._anchors: dict[str, Any] = {}
         self._alias_budget = limits.alias_budget(text)
+        self._end = 0  # of the mapping that was finished last
         self.anchored: dict[int, Any] = {}
+        self.has_merged = False
+        self.spans: Spans = {}
 
     def document(self) -> Any:
         root = self._root()
@@ -114,7 +130,8 @@ class _Loader:
         return next(self._events) if type(next(self._events)) is DocumentStartEvent else None
 
     def _finish(self) -> None:
-        next(self._events)
+        if type(event := next(self._events)) is DocumentStartEvent:
+            raise YamlError("a second document starts where one is expected", *position(event))
 
     def _node(self, event: Any, depth: int) -> Any:
         kind = type(event)
@@ -127,6 +144,8 @@ class _Loader:
         value: Any
         if kind is MappingStartEvent:
             value = self._mapping(depth + 1)
+            if not event.flow_style and event.ctag is None:
+                self.spans[id(value)] = event.start_mark.index, self._end
         elif kind is SequenceStartEvent:
             value = []
             for child in self._events:
@@ -141,25 +160,33 @@ class _Loader:
         return value
 
     def _mapping(self, depth: int, wanted: set[str] | None = None) -> dict[str, Any]:
+        """The hot loop of every function, so plain text is handled without a call."""
         mapping: dict[str, Any] = {}
         inherited: set[str] = set()
-        events, resolve = self._events, scalars.resolve
+        events, may_retype = self._events, scalars.MAY_RETYPE
+        key: str
         for event in events:
             kind = type(event)
             if kind is MappingEndEvent:
+                self._end = event.start_mark.index
                 break
-            if kind is ScalarEvent and is_merge_key(event):
+            if kind is ScalarEvent and not event.anchor and not may_retype(event.value):
+                key = event.value
+            elif kind is ScalarEvent and is_merge_key(event):
                 self._merge(mapping, inherited, event, depth)
                 continue
-            if kind is ScalarEvent and not event.anchor and resolve(event.value) is event.value:
-                key = str(event.value)
             else:
                 key = self._key(event, depth)
             if key in mapping and self.refuses_duplicates:
                 if key not in inherited:
                     raise YamlError(f"the key {key!r} appears twice; keep one", *position(event))
                 inherited.remove(key)
-            mapping[key] = self._node(next(events), depth)
+            event = next(events)
+            is_bare = type(event) is ScalarEvent and not event.anchor and event.ctag is None
+            if is_bare and (event.style or not may_retype(event.value)):
+                mapping[key] = event.value
+            else:
+                mapping[key] = self._node(event, depth)
             if wanted and mapping.keys() >= wanted and not inherited:
                 break
         return mapping
@@ -172,6 +199,7 @@ class _Loader:
 
     def _merge(self, mapping: dict[str, Any], inherited: set[str], event: Any, depth: int) -> None:
         merged = self._node(next(self._events), depth)
+        self.has_merged = True
         combined: dict[str, Any] = {}
         for source in merged if isinstance(merged, list) else [merged]:
             if not isinstance(source, dict):

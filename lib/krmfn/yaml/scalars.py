@@ -36,6 +36,10 @@ _RETYPED_ELSEWHERE = re.compile(
 )
 
 
+MAY_RETYPE = re.compile(rf"[-+.0-9]|(?:<<|{'|'.join(map(re.escape, _WORDS))})\Z").match
+"""No match means that a plain scalar is surely just its text."""
+
+
 def resolve(text: str) -> Scalar:
     """The value of a plain scalar in go-yaml, which Kubernetes, Helm and Flux all use."""
     if text in _WORDS:

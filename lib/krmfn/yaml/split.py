@@ -13,7 +13,7 @@ from krmfn.yaml.tree import Node, compose
 
 PLACEHOLDER = "krmfn-items-placeholder"
 
-_MARKER = re.compile(r"\n\ufeff?(?:---|\.\.\.)(?=\s|\Z)")
+_MARKER = re.compile(r"[\n\x85\u2028\u2029]\ufeff?(?:---|\.\.\.)(?=\s|\Z)")
 _ONLY_COMMENTS = re.compile(r"(?:[\s\ufeff]|(?:#|^%)[^\r\n]*)*+\Z", re.M)
 _MARKER_LINE_REST = re.compile(r"[ \t]*(?:#[^\r\n]*)?\r?\n\ufeff?|")
 _ITEMS = re.compile(r"^items:[ \t]*(?:#.*)?\r?\n(?:[ \t]*(?:#.*)?\r?\n)*+(?= *-\s)( *)", re.M)
@@ -37,7 +37,10 @@ class Items(NamedTuple):
 
 
 def split_stream(text: str) -> tuple[list[Piece], str]:
-    """The documents that have content, and whatever follows the last of them."""
+    """The documents that have content, and whatever follows the last of them.
+
+    Here and below, a carriage return is taken to come only before a newline.
+    """
     pieces = []
     lead_start = start = lines = 0
     markers = [(found.start(), found.end() - 1) for found in _MARKER.finditer("\n" + text)]
@@ -61,8 +64,6 @@ def guess_items(text: str) -> Items | None:
     """
     opening = _ITEMS.search(text)
     if not opening or any(mark in text for mark in _OTHER_BREAKS):
-        return None
-    if "\r" in text and text.count("\r") != text.count("\r\n"):
         return None
     column, first = len(opening[1]), opening.start(1)
     boundary = re.compile(rf"\n(?: {{{column}}}(-)(?=\s)| {{0,{column}}}[^\s#])")

@@ -76,6 +76,8 @@ def other_forms():
     yield "apiVersion: v1\nitems:\n" + item(A) + item(B) + "kind: List\n"
     yield HEAD + f"items: [{json.dumps(values[0])},\n  {json.dumps(values[1])}]\n"
     yield HEAD + "items:\n" + item(A.replace("v1", "&v v1")) + item(B.replace("v1", "*v"))
+    yield (A + "---\n" + B).replace("\n", "\r")
+    yield A[:-1] + "\u2028---\n" + B
     yield "\ufeff" + A + "---\n\ufeff" + B
     yield HEAD + "items:\n" + item(A) + item(B)[:-1]
 

@@ -12,7 +12,7 @@ from support.random_yaml import Writer, edit, places
 def test_any_edits_parse_back_to_the_intended_value():
     for seed in range(1200):
         rng = random.Random(seed)
-        text = Writer(rng).text()
+        text = Writer(rng, anchors=seed % 2).text()
         document = Document(rng.choice([text, text, text[:-1], text.replace("\n", "\r\n")]))
         model = copied(document.value)
         for _ in range(rng.randint(1, 6)):
