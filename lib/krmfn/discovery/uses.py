@@ -8,7 +8,7 @@ from krmfn.errors import KrmError
 from krmfn.flux import helmrelease, sources
 from krmfn.generated import generator_of
 from krmfn.giantswarm.app import CATALOG_LABEL, GROUP, AppSpec, read_spec
-from krmfn.giantswarm.catalog import KIND, Catalog, catalog_of, catalogs
+from krmfn.giantswarm.catalog import KIND, NAMESPACE_ANNOTATION, Catalog, catalog_of, catalogs
 from krmfn.giantswarm.chart_use import CatalogRef, ChartUse
 from krmfn.giantswarm.cluster_release import is_cluster_chart
 from krmfn.giantswarm.installation import installation_of
@@ -72,13 +72,15 @@ class ChartUses:
         if found.reference.kind not in (sources.HELM_REPOSITORY, sources.OCI_REPOSITORY):
             return None
         label = release.labels.get(CATALOG_LABEL) or (source and source.labels.get(CATALOG_LABEL))
-        provider = self._catalog_for(self._filled(label or ""), found.repository_url or "")
+        namespace = release.annotations.get(NAMESPACE_ANNOTATION, "")
+        named = CatalogRef(self._filled(label or ""), self._filled(namespace))
+        provider = self._catalog_for(named, found.repository_url or "")
         if provider:
             reference = CatalogRef(provider.name, provider.namespace)
         elif source and not (label and generator_of(source)):
             provider, reference = source, self._standing_for(source)
         elif label:
-            reference = CatalogRef(self._filled(label))
+            reference = named
         else:
             reference = CatalogRef(found.reference.name, found.reference.namespace)
         version = found.version and self._filled(found.version)
@@ -98,15 +100,16 @@ class ChartUses:
                     by_place.setdefault(place, each)
         return next(filter(None, map(self._namesakes[source].get, _places(release))), source)
 
-    def _catalog_for(self, label: str, url: str) -> Resource | None:
+    def _catalog_for(self, label: CatalogRef, url: str) -> Resource | None:
         """The Catalog that the label names, else the only one with this URL."""
         url = self._filled(url)
-        named = [catalog for catalog in self._catalogs if catalog.name == label]
-        if not label:
+        named = [catalog for catalog in self._catalogs if catalog.name == label.name]
+        if not label.name:
             serving = self._serving(self._catalogs, url)
             return serving[0].item if len(serving) == 1 else None
-        by_namespace = {c.namespace: c.item for c in self._serving(named, url) or named}
-        return CatalogRef(label).choose(by_namespace)
+        if not label.namespace:
+            named = self._serving(named, url) or named
+        return label.choose({catalog.namespace: catalog.item for catalog in named})
 
     def _serving(self, candidates: Iterable[Catalog], url: str) -> list[Catalog]:
         return [catalog for catalog in candidates if url in map(self._filled, catalog.urls)]

@@ -349,3 +349,16 @@ def test_a_cluster_charts_version_is_the_one_that_is_given(serve, discover):
         .get("spec.version")
         == "1.0.0"
     )
+
+
+def test_a_release_says_which_of_two_namesakes_is_its_catalog(serve, discover):
+    url = serve(repository(("web", "1.0.0"))).url
+    namesake, (source, release) = catalog(url), helm_source(url)
+    namesake["metadata"]["namespace"] = "org-a"
+    release["metadata"] |= {
+        "labels": {f"{GROUP}/catalog": "acme"},
+        "annotations": {"krmfn.dev/catalog-namespace": "org-a"},
+    }
+    assert (
+        discover(catalog(url), namesake, source, release).item("ChartSchema").namespace == "org-a"
+    )
