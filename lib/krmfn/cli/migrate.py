@@ -1,0 +1,128 @@
+"""`krmfn migrate`."""
+
+import json
+import posixpath
+import sys
+from pathlib import Path
+
+import click
+
+from krmfn.directory import read_files, read_objects
+from krmfn.errors import KrmError
+from krmfn.migration import review, summary
+from krmfn.migration.plan import Plan, Stage
+from krmfn.migration.progress import printable, terminal_progress
+from krmfn.migration.run import Request, migrate
+from krmfn.runner.command import given_option
+
+_COLOURS = {"ready": "green", "assumed": "yellow", "blocked": "red"}
+_REPORTS = {".html": review.as_html, ".htm": review.as_html, ".md": review.as_markdown}
+
+
+def _check_report(
+    _context: click.Context, _option: click.Parameter, file: Path | None
+) -> Path | None:
+    """Before anything is written."""
+    if file and file.suffix.lower() not in _REPORTS:
+        raise click.BadParameter("name a file that ends in .html or .md")
+    if file and not file.parent.is_dir():
+        raise click.BadParameter(f"there is no folder {file.parent}")
+    return file
+
+
+@click.command("migrate")
+@click.argument("repo", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.option("--write", is_flag=True, help="Stage 1: cordon the Apps, add suspended HelmReleases.")
+@click.option("--adopt", is_flag=True, help="Stage 2: resume the HelmReleases.")
+@click.option("--finish", is_flag=True, help="Stage 3: take the Apps out of the builds.")
+@click.option(
+    "--confirmed",
+    is_flag=True,
+    help="In place of a snapshot: you have seen each Chart cordoned and, for --finish, each "
+    "HelmRelease Ready.",
+)
+@given_option
+@click.option(
+    "--config",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A file with the config of app-to-helmrelease, of validate-app, or of both.",
+)
+@click.option("--cluster", metavar="ID", help="The cluster of remote Apps without a label for it.")
+@click.option("--only", multiple=True, metavar="NAME", help="Only this App. Repeatable.")
+@click.option(
+    "--root",
+    multiple=True,
+    metavar="PATH",
+    help="Only the roots in this folder of REPO. Repeatable.",
+)
+@click.option(
+    "--format", "form", type=click.Choice(["text", "json"]), default="text", help="Of the plan."
+)
+@click.option(
+    "--report",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    callback=_check_report,
+    help="Also write a review page (.html) or a pull-request comment (.md).",
+)
+@click.option("--verbose", is_flag=True, help="Print every finding, and the files of a plan.")
+def command(
+    repo: Path,
+    write: bool,
+    adopt: bool,
+    finish: bool,
+    confirmed: bool,
+    given: tuple[Path, ...],
+    config: Path | None,
+    cluster: str | None,
+    only: tuple[str, ...],
+    root: tuple[str, ...],
+    form: str,
+    report: Path | None,
+    verbose: bool,
+) -> None:
+    """Hand the Apps of a GitOps repository over to Flux, in three commits.
+
+    Without a stage it writes nothing and prints the plan. Each stage is tried on a copy, and is
+    written only if the builds change exactly as intended. Exits with 1 if an App is blocked.
+
+    \b
+    Example:
+      krmfn snapshot --workload prod01 > ../live.yaml
+      krmfn migrate . --given ../live.yaml --report ../review.html
+      krmfn migrate . --given ../live.yaml --write
+    """
+    flags = {Stage.SUSPENDED: write, Stage.ADOPTED: adopt, Stage.FINISHED: finish}
+    stages = [stage for stage, is_set in flags.items() if is_set]
+    if len(stages) > 1:
+        raise click.UsageError("Each stage is a commit of its own: pass one of them.")
+    if confirmed and not (adopt or finish):
+        raise click.UsageError("--confirmed goes with --adopt or --finish.")
+    request = Request(
+        repo,
+        stages[0] if stages else None,
+        read_objects(given),
+        [item for _, stream in read_files([config] if config else []) for item in stream.items],
+        cluster,
+        only,
+        [posixpath.normpath(folder) for folder in root],
+        confirmed,
+    )
+    with terminal_progress() as progress:
+        plan = migrate(request, progress)
+    if form == "json":
+        click.echo(json.dumps(summary.as_json(plan), indent=2))
+    else:
+        _print(plan, verbose)
+    if report:
+        try:
+            report.write_text(_REPORTS[report.suffix.lower()](plan), encoding="utf-8")
+        except OSError as error:
+            raise KrmError(f"{report}: {error.strerror}", code="write-failed") from None
+    sys.exit(1 if plan.failed else 0)
+
+
+def _print(plan: Plan, verbose: bool) -> None:
+    for tone, line in summary.as_text(plan, verbose=verbose):
+        click.secho(printable(line), fg=_COLOURS.get(tone), bold=tone == "heading" or None)
+    if plan.commands:
+        click.echo(f"\n{plan.commands}", nl=False)

@@ -1,0 +1,128 @@
+"""Flux's Kustomization: which path it deploys, what it adds to the build, and its variables."""
+
+import os
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from pydantic import Field
+
+from krmfn.migration import programs
+from krmfn.migration.kustomizations import FILE_NAMES
+from krmfn.migration.workspace import YAML_SUFFIXES, Workspace, joined
+from krmfn.model import Model
+from krmfn.resource import Resource
+from krmfn.variables import substitute
+from krmfn.yaml import Document, dump
+
+GROUP = "kustomize.toolkit.fluxcd.io"
+KIND = "Kustomization"
+_SUBSTITUTE = f"{GROUP}/substitute"
+
+_IGNORE_FILE = ".sourceignore"
+# What source-controller leaves out of an artifact unless it is told otherwise.
+_ALWAYS_IGNORED = frozenset(
+    {".github", ".circleci", ".gitlab-ci.yml", ".travis.yml", ".drone.yml", ".goreleaser.yml"}
+    | {".sops.yaml", ".flux.yaml", "appveyor.yml", "cloudbuild.yaml", "wercker.yml"}
+    | {"codeship-services.yml", "codeship-steps.yml"}
+)
+
+
+class Reference(Model):
+    kind: str = ""
+    name: str = ""
+    namespace: str = ""
+    optional: bool = False
+
+
+class PostBuild(Model):
+    substitute: dict[str, str] = Field(default_factory=dict)
+    substitute_from: tuple[Reference, ...] = ()
+
+
+class FluxSpec(Model):
+    path: str = "."
+    source_ref: Reference = Reference()
+    kube_config: dict[str, Any] = Field(default_factory=dict)
+    post_build: PostBuild = PostBuild()
+    target_namespace: str = ""
+    name_prefix: str = ""
+    name_suffix: str = ""
+    components: tuple[str, ...] = ()
+    patches: tuple[dict[str, Any], ...] = ()
+    images: tuple[dict[str, Any], ...] = ()
+    common_metadata: dict[str, dict[str, str] | None] = Field(default_factory=dict)
+
+    def amend(self, kustomization: Document) -> None:
+        """Flux writes its own settings into the kustomization file before it builds."""
+        for field, text in (
+            ("namespace", self.target_namespace),
+            ("namePrefix", self.name_prefix),
+            ("nameSuffix", self.name_suffix),
+        ):
+            if text:
+                kustomization.set(field, text)
+        for field in ("components", "patches"):
+            for entry in getattr(self, field):
+                kustomization.append(field, entry)
+        for image in self.images:
+            for steps, name in list(kustomization.find("images[*].name"))[::-1]:
+                if name == image.get("name"):
+                    kustomization.delete(steps[:-1])
+            kustomization.append("images", image)
+
+
+def is_flux_kustomization(item: Resource) -> bool:
+    return (item.kind, item.group) == (KIND, GROUP)
+
+
+def substituted(item: Resource, variables: Mapping[str, str]) -> Resource:
+    """The object as Flux applies it."""
+    is_exempt = "disabled" in (item.labels.get(_SUBSTITUTE), item.annotations.get(_SUBSTITUTE))
+    if is_exempt or not variables:
+        return item
+    return Resource.from_value(_filled(item.value, variables))
+
+
+def _filled(value: Any, variables: Mapping[str, str]) -> Any:
+    if isinstance(value, dict):
+        return {substitute(key, variables): _filled(v, variables) for key, v in value.items()}
+    if isinstance(value, list):
+        return [_filled(element, variables) for element in value]
+    return substitute(value, variables) if isinstance(value, str) else value
+
+
+def generated_kustomization(resources: list[str]) -> str:
+    return dump({"apiVersion": "kustomize.config.k8s.io/v1beta1", "resources": resources})
+
+
+def scan(workspace: Workspace, folder: str) -> list[str]:
+    """What Flux deploys from a folder without a kustomization file: each YAML file, and each
+    folder that has one."""
+    ignored = _ignored(workspace)
+
+    def entries() -> Iterator[str]:
+        for parent, folders, files in os.walk(workspace.top / folder):
+            here = Path(parent).relative_to(workspace.top).as_posix()
+            paths = (joined(here, name) for name in sorted(files) if name not in _ALWAYS_IGNORED)
+            kept = [path for path in paths if path not in ignored]
+            folders[:] = sorted(set(folders) - _ALWAYS_IGNORED)
+            if any(os.path.basename(path) in FILE_NAMES for path in kept):
+                folders.clear()
+                yield here
+            else:
+                yield from (path for path in kept if path.endswith(YAML_SUFFIXES))
+
+    return list(entries())
+
+
+def _ignored(workspace: Workspace) -> set[str]:
+    """The patterns are git's, so git matches them."""
+    if not any(os.path.basename(file) == _IGNORE_FILE for file in workspace.files):
+        return set()
+    empty = workspace.scratch / "empty.git"
+    if not empty.exists():
+        programs.run("git", "init", "--bare", empty)
+    flags = ("-z", "--others", "--ignored", f"--exclude-per-directory={_IGNORE_FILE}")
+    listing = programs.git(workspace.top, f"--git-dir={empty}", "--work-tree=.", "ls-files", *flags)
+    return set(listing.split("\0"))

@@ -1,0 +1,24 @@
+"""A line that says what is being done, on a terminal only."""
+
+import sys
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Progress = Callable[[str], None]
+
+
+@contextmanager
+def terminal_progress() -> Iterator[Progress]:
+    if not sys.stderr.isatty():
+        yield lambda _: None
+        return
+    from rich.console import Console
+    from rich.text import Text
+
+    with Console(stderr=True).status("") as status:
+        yield lambda step: status.update(Text(printable(step), overflow="ellipsis", no_wrap=True))
+
+
+def printable(text: str) -> str:
+    """Names come from the input, and must not move the cursor or start a line of their own."""
+    return "".join(char if char.isprintable() else " " for char in text)
