@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from krmfn.directory import read_objects
@@ -13,7 +14,7 @@ from krmfn.errors import KrmError
 from krmfn.migration import programs
 from krmfn.migration.flux_kustomization import FluxSpec, generated_kustomization, scan, substituted
 from krmfn.migration.kustomizations import FILE_NAMES, Kustomizations
-from krmfn.migration.workspace import Workspace, is_within, joined
+from krmfn.migration.workspace import Workspace, joined
 from krmfn.resource import Resource, ResourceId
 from krmfn.stream import decode, read_stream
 from krmfn.yaml import load
@@ -100,10 +101,15 @@ class Builder:
         return {path: None for entry in entries for path in self.kustomizations.inputs(entry)}
 
     def _read_files(self, build: Build, excluded: Collection[str]) -> None:
-        for item in read_objects([self.workspace.top / build.root.path]):
+        top = self.workspace.top
+
+        def is_excluded(file: Path) -> bool:
+            path = file.relative_to(top)
+            return any(part.as_posix() in excluded for part in (path, *path.parents))
+
+        for item in read_objects([top / build.root.path], is_excluded):
             file = item.source = self.workspace.public(item.source or "")
-            if not any(is_within(file, folder) for folder in excluded):
-                build.places[item] = Place(file, file)
+            build.places[item] = Place(file, file)
         build.entries = list(dict.fromkeys(item.source or "" for item in build.places))
 
     def _kustomize(self, build: Build, file: str) -> None:

@@ -175,7 +175,7 @@ def _is_protected(app: Resource) -> bool:
 
 def _finish(app: Resource, release: Resource, replacement: list[Resource]) -> None:
     """Copies and Namespaces stay protected, since other releases and roots may rely on them."""
-    release.annotations[handover.STAGE] = Stage.FINISHED.name.lower()
+    release.annotations[handover.STAGE] = handover.FINISHED
     if release.annotations.get(KEEP_PROTECTION) != "true":
         for item in replacement:
             if item.annotations.get(annotations.ORIGIN) == origin_of(app):

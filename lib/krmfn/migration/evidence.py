@@ -23,7 +23,7 @@ class Evidence:
         self._coverage = snapshot.coverage(self._live)
 
     def check(self, moves: Sequence[Move], goal: Stage) -> None:
-        self._check_ambiguity(moves)
+        self._check_namesakes(moves, goal)
         for move in moves:
             if move.stage == Stage.UNTOUCHED:
                 self._check_deployed(move)
@@ -42,21 +42,26 @@ class Evidence:
         name = helmrelease.identity(release, None).release_name
         return bool(is_listed) and not app and not self._charts.of(release, name, {})
 
-    def _check_ambiguity(self, moves: Sequence[Move]) -> None:
+    def _check_namesakes(self, moves: Sequence[Move], goal: Stage) -> None:
         """Staging and production often have Apps of one name, and a snapshot is of one cluster."""
         namesakes: dict[tuple[str, str], list[Move]] = {}
         for move in moves:
             namesakes.setdefault((move.namespace, move.name), []).append(move)
         for group in namesakes.values():
+            if len(group) == 1 or not (self._app(group[0]) or self._charts_of(group[0])):
+                continue
             roots = sorted({move.build.root.path for move in group})
-            is_one_app = len({(move.entry, move.app.id) for move in group}) == 1
-            if not is_one_app and (self._app(group[0]) or self._charts_of(group[0])):
-                for move in group:
+            shares_files = len({move.entry for move in group}) == 1
+            sites = {move.build.root.site for move in group}
+            for move in group:
+                if not shares_files:
                     move.findings.error(
                         f"{listed(roots)} each have an App of this name, and the snapshot can "
                         "speak for only one; choose its root with --root",
                         code="evidence-ambiguous",
                     )
+                elif len(sites) > 1 and move.stage == goal - 1 != Stage.UNTOUCHED:
+                    self._missing(move, "every cluster that deploys these files is as far on")
 
     def _check_deployed(self, move: Move) -> None:
         live = self._app(move)
@@ -67,18 +72,20 @@ class Evidence:
                 message = f"the snapshot has no such App; {remedy}"
                 move.findings.error(message, code="app-not-deployed")
             return
-        state = str(live.get("status.release.status", "")) or "without a status"
+        state = str(live.get("status.release.status", "")) or "unknown"
         running = str(live.get("status.version", "")).removeprefix("v")
         wanted = move.installation and move.installation.version
         wanted = move.real(wanted).removeprefix("v") if wanted else None
-        if state.lower() != "deployed":
-            fault = f"is {state}, not deployed"
+        if annotation := handover.frozen_by(live):
+            fault = f"has the annotation {annotation}"
+        elif state.lower() != "deployed":
+            fault = f"has the status {state}"
         elif wanted and wanted != running and not has_placeholder(wanted):
             fault = f"runs {running or 'no known version'}, but git asks for {wanted}"
         else:
             return
         move.findings.error(
-            f"the live App {fault}, so adopting it would change what runs; mend that first, and "
+            f"the live App {fault}, so what runs may not be what git says; mend that first, and "
             "take a new snapshot",
             code="app-not-deployed",
         )

@@ -102,6 +102,6 @@ def _marker(document: Resource, field: str) -> str | None:
 def _names(marker: Marker, name: str) -> bool:
     if not marker.is_pattern:
         return marker.name == name
-    import re2  # kustomize's own dialect, in which the pattern has already compiled
+    from krmfn.schema.patterns import search  # Go's dialect; slow to import
 
-    return re2.fullmatch(marker.name, name) is not None
+    return search(f"^(?:{marker.name})$", name)

@@ -22,6 +22,7 @@ from krmfn.migration.proof import prove
 from krmfn.migration.relations import Relations
 from krmfn.migration.roots import deployed
 from krmfn.migration.settings import Settings
+from krmfn.migration.surroundings import Surroundings
 from krmfn.migration.workspace import is_within, open_workspace
 from krmfn.model import nearest
 from krmfn.resource import Resource
@@ -86,10 +87,11 @@ class _Run:
     def rehearse(self) -> None:
         plan, goal = self._plan, self._plan.goal
         self._select()
+        surroundings = Surroundings(self._builder, self._builds, self._request.given)
         for build in self._builds:
             if any(move.is_selected for move in self._moves[build]):
                 self._progress(f"Converting {build.root.path}")
-                self._convert(build)
+                self._convert(build, surroundings.of(build, self._moves[build]))
         self._evidence.check(plan.moves, goal)
 
         everything = [move for moves in self._moves.values() for move in moves]
@@ -128,7 +130,7 @@ class _Run:
             if item.kind in (apps.KIND, helmrelease.KIND)
             for name in _names(item, build)
         }
-        for name in set(request.only) - names:
+        for name in sorted(set(request.only) - names):
             hint = f"; did you mean {close}?" if (close := nearest(name, names)) else ""
             message = f"--only {name}: no deployed App has this name{hint}"
             raise KrmError(message, code="selection-unmatched")
@@ -163,8 +165,7 @@ class _Run:
         self._plan.findings.info(f"App {move} is left alone: {reason}", code="app-skipped")
         return False
 
-    def _convert(self, build: Build) -> None:
-        given = self._in_view_of(build)
+    def _convert(self, build: Build, given: Sequence[Resource]) -> None:
         in_view = ResourceList(build.items, given=given)
         moves = self._moves[build]
         selected = [move for move in moves if move.is_selected]
@@ -175,23 +176,6 @@ class _Run:
         conversion.run(self._builder, self._plan.goal, self._plan.findings)
         for move in selected:
             readiness.check_stage(move, self._plan.goal)
-
-    def _in_view_of(self, build: Build) -> list[Resource]:
-        """Its local-config objects, what other roots put into its cluster, and what is given."""
-        local = [
-            item
-            for path in (self._builder.inputs(build) if build.root.excluded is None else ())
-            for item in self._builder.workspace.documents(path, annotations.LOCAL_CONFIG)
-            if item.is_local_config and item.kind != apps.KIND
-        ]
-        site = build.root.site
-        siblings = [
-            item
-            for other in (self._builds if site is not None else ())
-            if other.root.site == site and other is not build
-            for item in other.applied
-        ]
-        return [*local, *siblings, *self._request.given]
 
     def _warn_of_squashing(self) -> None:
         """Flux prunes by the live annotations, so a stage that is never applied is no guard."""

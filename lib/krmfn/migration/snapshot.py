@@ -45,7 +45,17 @@ _EXPECTED = (_WHOLE["Catalog"], _WHOLE[apps.KIND], _CHARTS)
 _KEPT_METADATA = ("name", "namespace", "uid", "generation", "labels", "annotations")
 # These repeat the whole object, a Secret's values included.
 _COPIES = ("kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original")
-_PLATFORM_VALUES = re.compile(rf".+-(cluster|user)-values|{PSP_PATCH}.*")
+_VALUES_REFERENCES = (
+    "spec.config[*]",
+    "spec.userConfig[*]",
+    "spec.extraConfigs[*]",
+    "spec.valuesFrom[*]",
+    "spec.postBuild.substituteFrom[*]",
+)
+_FOUND_BY_NAME = {
+    "ConfigMap": re.compile(rf".+-(cluster|user)-values|{PSP_PATCH}.*"),
+    "Secret": re.compile(r".+-user-secrets"),
+}
 _HELM_STORAGE = "helm.sh/release.v1"
 
 
@@ -113,20 +123,22 @@ def take_snapshot(
 ) -> list[Resource]:
     served = management.api_versions()
     found = {kind: management.objects(resource, kind) for kind, resource in _WHOLE.items()}
-    users = [found[kind] for kind in ("Catalog", apps.KIND, helmrelease.KIND)]
-    named = set(_names_in([*users, management.objects(_KUSTOMIZATIONS)]))
+    users = (*found["Catalog"], *found[apps.KIND], *found[helmrelease.KIND])
+    used = {reference for user in users for reference in _values_of(user)}
+    for kustomization in management.objects(_KUSTOMIZATIONS):
+        used |= {reference for reference in _values_of(kustomization) if reference[0] != "Secret"}
 
     def is_used(item: Object) -> bool:
-        name = item["metadata"]["name"]
-        return (
-            name in named
-            or name.endswith("-user-secrets")
-            or bool(_PLATFORM_VALUES.fullmatch(name))
+        kind, namespace, name = (
+            item["kind"],
+            item["metadata"]["namespace"],
+            item["metadata"]["name"],
         )
+        return (kind, namespace, name) in used or bool(_FOUND_BY_NAME[kind].fullmatch(name))
 
     found["ConfigMap"] = list(filter(is_used, found["ConfigMap"]))
     found["Secret"] = [
-        item if secrets and is_used(item) and not _is_kubeconfig(item) else _redacted(item)
+        item if secrets and is_used(item) else _redacted(item)
         for item in found["Secret"]
         if item.get("type") != _HELM_STORAGE
     ]
@@ -148,21 +160,15 @@ def take_snapshot(
     return [Resource.from_value(value) for value in (head, *objects)]
 
 
-def _names_in(value: Any) -> Iterator[str]:
-    """Whatever these objects' specs refer to by name."""
-    if isinstance(value, dict):
-        if isinstance(value.get("name"), str):
-            yield value["name"]
-        value = [value["spec"]] if "spec" in value and "metadata" in value else [*value.values()]
-    for child in value if isinstance(value, list) else ():
-        yield from _names_in(child)
-
-
-def _is_kubeconfig(secret: Object) -> bool:
-    """Only its key is ever needed, and it is the key to a cluster."""
-    return bool(secret["metadata"]["name"].endswith("-kubeconfig")) or "kubeConfig" in (
-        secret.get("data") or {}
-    )
+def _values_of(user: Object) -> Iterator[tuple[str, str, str]]:
+    """The kind, namespace and name of each object that it reads values from. Not credentials."""
+    item = Resource.from_value(user)
+    for path in _VALUES_REFERENCES:
+        for steps, reference in item.find(path):
+            if isinstance(reference, dict):
+                is_secret = "secret" in (steps[-1], str(reference.get("kind")).lower())
+                namespace = reference.get("namespace") or item.namespace
+                yield "Secret" if is_secret else "ConfigMap", namespace, reference.get("name", "")
 
 
 def _redacted(secret: Object) -> Object:

@@ -188,6 +188,10 @@ def snapshot(*api_versions):
         ([live_app(app(), version="v1.0.0"), snapshot()], None),
         ([live_app(app(), status="failed")], "app-not-deployed"),
         ([live_app(app(), version="0.9.0")], "app-not-deployed"),
+        (
+            [live_app(app(annotations={"app-operator.giantswarm.io/paused": "true"}))],
+            "app-not-deployed",
+        ),
         ([snapshot()], "app-not-deployed"),
         ([live_app(app()), snapshot("v1")], "flux-missing"),
     ],
@@ -228,6 +232,21 @@ def test_later_stages_need_evidence(tmp_path, flags, live, code):
     outcome = migrate(tmp_path, *flags, *given(tmp_path, *live))
     assert outcome.errors == ({"c1-dns": [code]} if code else {})
     assert bool(outcome.json["files"]) == (code is None)
+
+
+def test_one_clusters_snapshot_does_not_adopt_files_that_two_clusters_deploy(tmp_path):
+    write(
+        tmp_path,
+        {
+            "eu/flux.yaml": flux("apps", "./apps"),
+            "us/flux.yaml": flux("apps", "./apps"),
+            "apps/app.yaml": app(),
+        },
+    )
+    assert migrate(tmp_path, "--write").errors == {}
+    live = given(tmp_path, chart())
+    assert migrate(tmp_path, "--adopt", *live).errors == {"c1-dns": ["evidence-missing"]}
+    assert migrate(tmp_path, "--adopt", "--confirmed", *live).errors == {}
 
 
 def test_no_stage_is_skipped_and_the_cordon_must_stay(tmp_path):

@@ -55,7 +55,7 @@ def test_the_page_shows_each_app_its_replacement_values_and_order(report):
         "kind: App metadata: name: c1-dns",
         "kind: HelmRelease metadata: name: c1-dns",
         'stringData: values: "***"',
-        "replicas2ConfigMap org-acme/own spec.userConfig.configMapConfigMap org-acme/lower",
+        "replicas2ConfigMap org-acme/ownspec.userConfig.configMapConfigMap org-acme/lower",
         "password***Secret elsewhere/private",
         "waited for. c1-dns c1-mesh",
         "catalog-missing",
