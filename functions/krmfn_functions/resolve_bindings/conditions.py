@@ -1,0 +1,195 @@
+"""The Kptfiles' conditions and readiness gates, and the results that go with unmet ones."""
+
+import posixpath
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from krmfn import KrmError, Resource, annotations
+from krmfn.dependencies.inventory import Inventory, Package
+from krmfn.results import listed
+from krmfn.values.copies import short_digest
+from krmfn.yaml import Path
+
+INJECTION_PREFIX = "config.injection."
+# Porch uses the same condition types for injection, so the message tells ours from its own.
+SIGNATURE = " (resolve-bindings)"
+
+_SUBPACKAGES = annotations.PREFIX + "subpackages"
+# Lines of "TYPE PATH DIGEST": conditions that rest on something in the parent package at PATH.
+_FROM_PARENT = annotations.PREFIX + "from-parent"
+_IMPOSED = "imposed"
+_CONDITIONS, _GATES = "status.conditions", "info.readinessGates"
+
+
+@dataclass(slots=True)
+class Condition:
+    type: str
+    is_met: bool
+    reason: str
+    message: str
+    is_gated: bool = True
+    scope: Package | None = None
+    """The innermost package that holds all that it rests on."""
+    question: object = None
+    """What was asked. None if a Provision asked it."""
+
+
+class Conditions:
+    def __init__(self, inventory: Inventory, strict: bool | None) -> None:
+        self._packages = inventory.packages
+        self._results = inventory.resources.results
+        self._strict = strict
+        self._set: dict[str, dict[str, Condition]] = {folder: {} for folder in self._packages}
+        self._kept: dict[str, set[str]] = {}
+        self._inherited: dict[str, dict[str, list[str]]] = {}
+
+    def set(self, package: Package, condition: Condition) -> None:
+        """Of two of one type, an unmet one counts, and a gated one before that."""
+        present = self._set[package.folder]
+        other = present.get(condition.type)
+        if other is None or _weight(condition) > _weight(other):
+            present[condition.type] = condition
+
+    def unmet(
+        self,
+        package: Package,
+        condition: Condition,
+        item: Resource,
+        *,
+        code: str,
+        field: Path | None = None,
+    ) -> None:
+        self.set(package, condition)
+        is_strict = package.kptfile is None if self._strict is None else self._strict
+        results = self._results
+        report = results.error if is_strict else results.warning
+        (report if condition.is_gated else results.info)(
+            condition.message, item, code=code, field=field
+        )
+
+    def is_met_by_parent(
+        self, package: Package, kind: str, question: object, item: Resource
+    ) -> bool:
+        """Whether a parent's pipeline, which saw more, has met this very need. If so it stays."""
+        record = self._from_parent(package).get(kind)
+        if record is None or record[1] != _digest(question):
+            return False
+        self._kept.setdefault(package.folder, set()).add(kind)
+        message = f"{kind} was met in the parent package, which is not in view; not checked again"
+        self._results.info(message, item, code="met-by-parent")
+        return True
+
+    def write(self) -> None:
+        """Subpackages first, because Porch reads only the top Kptfile and must learn of theirs."""
+        blocked: dict[Package, dict[str, bool]] = {}
+        for package in sorted(self._packages.values(), key=lambda one: -len(one.scopes)):
+            if package.kptfile is None:
+                continue
+            if inner := blocked.get(package):
+                self.set(package, _summary(inner))
+            if (is_ready := self._write(package, package.kptfile)) is not None:
+                for outer in package.scopes[1:2]:
+                    blocked.setdefault(outer, {})[package.folder] = not is_ready
+
+    def _write(self, package: Package, kptfile: Resource) -> bool | None:
+        """Returns whether all gates are open, or None if it has none of ours."""
+        ours, inherited = self._set[package.folder], self._from_parent(package)
+        kept = self._kept.get(package.folder, set())
+        kept |= {kind for kind, record in inherited.items() if record[1] == _IMPOSED}
+        kept -= ours.keys()
+        old = entries_of(kptfile, _CONDITIONS)
+        replaced = {str(entry.get("type")) for entry in old if _is_ours(entry)} | ours.keys()
+
+        def is_replaced(kind: Any) -> bool:
+            return kind in replaced or str(kind).startswith(annotations.PREFIX)
+
+        gates = [{"conditionType": kind} for kind, one in ours.items() if one.is_gated]
+        gates = _replace(kptfile, _GATES, "conditionType", gates, is_replaced, kept)
+        entries = [_entry(condition) for condition in ours.values()]
+        entries = _replace(kptfile, _CONDITIONS, "type", entries, is_replaced, kept)
+
+        records = {kind: inherited[kind] for kind in kept}
+        for kind, condition in ours.items():
+            if condition.scope and condition.scope.folder != package.folder:
+                path = posixpath.relpath(f"/{condition.scope.folder}", f"/{package.folder}")
+                records[kind] = [path, _digest(condition.question)]
+        if records:
+            lines = (f"{kind} {' '.join(records[kind])}\n" for kind in sorted(records))
+            kptfile.annotations[_FROM_PARENT] = "".join(lines)
+        else:
+            kptfile.annotations.pop(_FROM_PARENT, None)
+        met = {entry["type"] for entry in entries if entry.get("status") == "True"}
+        return all(gate["conditionType"] in met for gate in gates) if gates else None
+
+    def _from_parent(self, package: Package) -> dict[str, list[str]]:
+        """The records that point past the package whose pipeline is running."""
+        if package.folder not in self._inherited:
+            text = package.kptfile.annotations.get(_FROM_PARENT, "") if package.kptfile else ""
+            self._inherited[package.folder] = {
+                words[0]: words[1:]
+                for words in (line.rsplit(" ", 2) for line in text.splitlines())
+                if len(words) == 3
+                and posixpath.normpath(f"{package.folder}/{words[1]}").startswith("..")
+            }
+        return self._inherited[package.folder]
+
+
+def entries_of(kptfile: Resource, path: str = _CONDITIONS) -> list[dict[str, Any]]:
+    entries = kptfile.get(path, [])
+    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
+        raise KrmError("must be a list of mappings", kptfile, field=path, code="invalid-object")
+    return entries
+
+
+def _replace(
+    kptfile: Resource,
+    path: str,
+    key: str,
+    new: list[dict[str, Any]],
+    is_replaced: Callable[[Any], bool],
+    kept: set[str],
+) -> list[dict[str, Any]]:
+    """Put our entries, sorted, where the first of them stood. Returns them."""
+    old = entries_of(kptfile, path)
+    ours = new + [entry for entry in old if entry.get(key) in kept]
+    ours.sort(key=lambda entry: entry[key])
+    others = [entry for entry in old if not is_replaced(entry.get(key))]
+    first = next((i for i, entry in enumerate(old) if is_replaced(entry.get(key))), len(old))
+    if ours or others:
+        kptfile.set(path, others[:first] + ours + others[first:])
+    elif old:
+        kptfile.delete(path)
+        if not kptfile.get(section := path.partition(".")[0]):
+            kptfile.delete(section)
+    return ours
+
+
+def _is_ours(entry: dict[str, Any]) -> bool:
+    is_signed = str(entry.get("message")).endswith(SIGNATURE)
+    return is_signed or str(entry.get("type")).startswith(annotations.PREFIX)
+
+
+def _entry(condition: Condition) -> dict[str, Any]:
+    signature = SIGNATURE if condition.type.startswith(INJECTION_PREFIX) else ""
+    return {
+        "type": condition.type,
+        "status": str(condition.is_met),
+        "reason": condition.reason,
+        "message": condition.message + signature,
+    }
+
+
+def _summary(is_blocked: dict[str, bool]) -> Condition:
+    waiting = sorted(posixpath.basename(folder) for folder in is_blocked if is_blocked[folder])
+    if waiting:
+        return Condition(_SUBPACKAGES, False, "Unmet", f"needs are unmet in {listed(waiting)}")
+    return Condition(_SUBPACKAGES, True, "Met", "the needs of all subpackages are met")
+
+
+def _weight(condition: Condition) -> tuple[bool, bool]:
+    return condition.is_gated, not condition.is_met
+
+
+def _digest(question: object) -> str:
+    return _IMPOSED if question is None else short_digest(str(question))

@@ -1,0 +1,166 @@
+"""Handing out numbers and addresses. An allocation is recorded on its Requirement, and stays."""
+
+import ipaddress
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from krmfn import KrmError, Resource, annotations
+from krmfn.dependencies import declarations
+from krmfn.dependencies.declarations import PoolSpec
+from krmfn.dependencies.inventory import Inventory
+from krmfn.dependencies.needs import Requirement
+from krmfn.values.copies import short_digest
+from krmfn.yaml import Steps
+
+_ALLOCATED = annotations.PREFIX + "allocated"
+_FIELD = f'metadata.annotations["{_ALLOCATED}"]'
+# `replicas: 100` does not use VLAN 100, so a number counts only under a telling key.
+_NUMBER_KEYS = re.compile("nodeport|vlan", re.I)
+
+Value = int | str
+Place = tuple[Resource, Steps]
+
+
+class _Pool(NamedTuple):
+    size: int
+    at: Callable[[int], Value]
+    find: Callable[[str], Value | None]
+
+
+def allocate(
+    inventory: Inventory, claims: Mapping[Requirement, Sequence[Place]]
+) -> dict[Requirement, Value]:
+    """`claims` has the fields that each Requirement's value will be written to."""
+    results = inventory.resources.results
+    holders: dict[str, list[Resource]] = {}
+    for item in inventory.declared(declarations.REQUIREMENT):
+        if text := item.annotations.get(_ALLOCATED):
+            holders.setdefault(text, []).append(item)
+    is_settled = all(_ALLOCATED in need.item.annotations for need in claims)
+    taken = set(holders) if is_settled else {*holders, *_used(inventory, claims)}
+    pools: dict[Resource, _Pool] = {}
+    owners: dict[tuple[Resource, Value], Requirement] = {}
+    allocated = {}
+    for need in sorted(claims, key=_seed):
+        item = need.providers[0].item
+        try:
+            pool = pools.get(item) or pools.setdefault(item, _read(item))
+            value = _recorded(need, pool) if _ALLOCATED in need.item.annotations else None
+            value = _fresh(need, pool, claims[need], taken) if value is None else value
+            if (other := owners.setdefault((item, value), need)) is not need:
+                raise KrmError(
+                    f"{other.item} in {other.package} holds {value} too, as after copying a "
+                    "package; delete this annotation from the one that may move",
+                    field=_FIELD,
+                    code="allocation-conflict",
+                )
+        except KrmError as error:
+            results.caught(error, need.item)
+            continue
+        taken.add(str(value))
+        need.item.annotations[_ALLOCATED] = str(value)
+        allocated[need] = value
+    return allocated
+
+
+def _recorded(need: Requirement, pool: _Pool) -> Value:
+    text = need.item.annotations[_ALLOCATED]
+    if (value := pool.find(text)) is None:
+        message = f"it holds {text}, which is not in {need}; delete this annotation to let it move"
+        raise KrmError(message, field=_FIELD, code="allocation-conflict")
+    return value
+
+
+def _fresh(need: Requirement, pool: _Pool, places: Sequence[Place], taken: set[str]) -> Value:
+    """What its field has already, if that is free. Else the search starts where its name points.
+
+    So it seldom moves even under kustomize, which cannot keep the record.
+    """
+    for item, steps in places:
+        present = pool.find(str(item.get(steps, "")))
+        if present is not None and str(present) not in taken:
+            return present
+    start = int(short_digest(_seed(need)), 16)
+    for offset in range(pool.size):
+        if str(value := pool.at((start + offset) % pool.size)) not in taken:
+            return value
+    message = f"{need}, of size {pool.size}, has no free value; enlarge it"
+    raise KrmError(message, field="spec.pool", code="pool-exhausted")
+
+
+def _seed(need: Requirement) -> str:
+    return f"{need.package.name}/{need.item.namespace}/{need.item.name}"
+
+
+def _read(item: Resource) -> _Pool:
+    spec = item.read(PoolSpec)
+    if spec.values:
+        values = list(dict.fromkeys(spec.values))
+        return _Pool(len(values), values.__getitem__, {str(one): one for one in values}.get)
+    if spec.range:
+        span = range(spec.range.first, spec.range.last + 1)
+        return _Pool(
+            span.stop - span.start,
+            span.__getitem__,
+            lambda text: (
+                int(text) if re.fullmatch(r"-?[0-9]+", text) and int(text) in span else None
+            ),
+        )
+    try:
+        network = ipaddress.ip_network(spec.cidr or "")
+    except ValueError:
+        message = "must be a network such as 10.0.0.0/28, with no host bits set"
+        raise KrmError(message, item, field="spec.cidr", code="invalid-object") from None
+    # The network's own address, and IPv4's broadcast address, are for no host.
+    first = int(network.num_addresses > 2)
+    size = network.num_addresses - first * (2 if network.version == 4 else 1)
+
+    def find(text: str) -> str | None:
+        address = _address(text)
+        is_host = address and address in network
+        offset = int(address) - int(network[first]) if address and is_host else -1
+        return str(address) if 0 <= offset < size else None
+
+    return _Pool(size, lambda index: str(network[first + index]), find)
+
+
+def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
+    try:
+        return ipaddress.ip_address(text)
+    except ValueError:
+        return None
+
+
+def _used(inventory: Inventory, claims: Mapping[Requirement, Sequence[Place]]) -> Iterator[str]:
+    """The values in view, but for those in the fields that are about to be written."""
+    overwritten = {place for places in claims.values() for place in places}
+    keys = {_key(steps) for _, steps in overwritten}
+    for item in (*inventory.deployed, *inventory.external):
+        for steps, value in _scalars(item.value, ()):
+            if (item, steps) in overwritten:
+                continue
+            if isinstance(value, str) and not value.isdecimal():
+                yield value
+                yield from _addresses_in(value)
+            elif (key := _key(steps)) in keys or _NUMBER_KEYS.search(key):
+                yield str(value)
+
+
+def _addresses_in(text: str) -> Iterator[str]:
+    """Also in lists, URLs and embedded YAML."""
+    yield from re.findall(r"(?<![0-9.])[0-9]{1,3}(?:\.[0-9]{1,3}){3}(?![0-9])", text)
+    if text.count(":") > 1:
+        yield from map(str, filter(None, map(_address, re.findall(r"[0-9a-fA-F:]{3,39}", text))))
+
+
+def _key(steps: Steps) -> str:
+    return next((step for step in reversed(steps) if isinstance(step, str)), "")
+
+
+def _scalars(value: Any, at: Steps) -> Iterator[tuple[Steps, Any]]:
+    if isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from _scalars(child, (*at, step))
+    else:
+        yield at, value

@@ -1,0 +1,75 @@
+"""Where a provider's value comes from."""
+
+from typing import Any, NamedTuple
+
+from krmfn import Resource
+from krmfn.dependencies.declarations import ObjectRef
+from krmfn.dependencies.inventory import Inventory
+from krmfn.dependencies.providers import Provider, Rank
+from krmfn.values.objects import keys_of, sealed, text_of
+from krmfn.yaml.path import parse_path
+
+MISSING: Any = object()
+_OPEN_FIELDS = (("metadata", "name"), ("metadata", "namespace"), ("type",))
+
+
+class Source(NamedTuple):
+    """A value that a Provision states, or a field of an object."""
+
+    literal: Any = MISSING
+    ref: ObjectRef | None = None
+    path: str = ""
+    holders: tuple[Resource, ...] = ()
+    """The object as far as it is in view: its manifest first, then exports of it."""
+
+    def __str__(self) -> str:
+        return f"{self.path} of {self.ref}"
+
+    @property
+    def is_secret(self) -> bool:
+        is_in_secret = self.ref is not None and self.ref.kind == "Secret"
+        return is_in_secret and parse_path(self.path) not in _OPEN_FIELDS
+
+    def read(self, holders: tuple[Resource, ...]) -> Any:
+        """A Secret's entry comes decoded, whether it is under data or stringData."""
+        steps = parse_path(self.path)
+        for item in holders:
+            if sealed(item) and steps not in _OPEN_FIELDS:
+                continue
+            if self.is_secret and len(steps) == 2 and steps[0] in ("data", "stringData"):
+                if steps[1] in keys_of(item):
+                    return text_of(item, str(steps[1]))
+            elif (value := item.get(self.path)) is not None:
+                return value
+        return self.literal
+
+
+def source_of(provider: Provider, name: str, inventory: Inventory) -> Source | None:
+    """`name` is one of the Provision's values, or else a path in the providing object."""
+    spec, subject = provider.spec, provider.subject
+    if spec and name in (spec.values or {}):
+        return Source((spec.values or {})[name])
+    ref: ObjectRef | None = spec.owner if spec else None
+    if spec and (field := (spec.values_from or {}).get(name)):
+        ref, name = field, field.path
+    elif subject.sort == "resource":
+        group = f"{subject.group}/" if subject.group else ""
+        ref = ObjectRef(
+            kind=subject.kind, name=subject.name, namespace=subject.namespace, api_version=group
+        )
+    elif provider.rank != Rank.DECLARED:  # the CRD of an API
+        ref = ObjectRef(kind=provider.item.kind, name=provider.item.name)
+    elif "." not in name:
+        return None
+    if ref is None:
+        return None
+    found = inventory.matching(ref, provider.item)
+    if len({item.id for item in found}) > 1:
+        found = [inventory.find(ref, provider.item, "spec")]
+    exports = [
+        item
+        for first in found[:1]
+        for item in inventory.resources.in_view(first.kind, group=first.group, name=first.name)
+        if item.namespace == first.namespace and item not in inventory.deployed
+    ]
+    return Source(ref=ref, path=name, holders=tuple(dict.fromkeys(found + exports)))

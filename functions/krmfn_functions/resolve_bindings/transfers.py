@@ -1,0 +1,146 @@
+"""Carrying the values of met Requirements from their sources to their destinations."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from krmfn import KrmError, Resource
+from krmfn.dependencies.edits import Edits
+from krmfn.dependencies.inventory import Inventory, Package
+from krmfn.dependencies.needs import Requirement
+from krmfn.graph import knots
+from krmfn.results import listed
+from krmfn.yaml import same
+from krmfn_functions.resolve_bindings import live, pools
+from krmfn_functions.resolve_bindings.sources import MISSING, Source, source_of
+from krmfn_functions.resolve_bindings.targets import Destination, destination_of
+
+_POOL_VALUE = "value"
+
+
+class Shortfall(NamedTuple):
+    reason: str
+    message: str
+
+
+class _Route(NamedTuple):
+    field: str
+    name: str
+    source: Source | None
+    to: Destination
+
+
+class Transfers:
+    def __init__(self, inventory: Inventory, edits: Edits) -> None:
+        self._inventory, self._edits = inventory, edits
+        self._routes: dict[Requirement, list[_Route]] = {}
+        self._written: dict[tuple[object, ...], tuple[Any, Requirement]] = {}
+        self.shortfalls: dict[Requirement, Shortfall] = {}
+        self.allocations: dict[Requirement, pools.Value] = {}
+        self.has_moved_objects = False
+
+    def run(self, requirements: Sequence[Requirement]) -> None:
+        results = self._inventory.resources.results
+        for need in requirements:
+            try:
+                self._plan(need)
+            except KrmError as error:
+                results.caught(error, need.item)
+        claims = {
+            need: [place for route in routes for place in route.to.places()]
+            for need, routes in self._routes.items()
+            if need.spec.pool
+        }
+        self.allocations = pools.allocate(self._inventory, claims) if claims else {}
+        for need in self._in_order():
+            try:
+                self._carry(need)
+            except KrmError as error:
+                results.caught(error, need.item)
+
+    def scope_of(self, need: Requirement) -> Package:
+        """The innermost package that holds the Requirement, its providers and its sources."""
+        sources = (route.source for route in self._routes.get(need, ()))
+        items = [item for source in sources if source for item in source.holders]
+        scope = need.package
+        for item in (*items, *(provider.item for provider in need.providers)):
+            scope = scope.shared_with(self._inventory.package_of(item))
+        return scope
+
+    def _plan(self, need: Requirement) -> None:
+        """Destinations are checked even while the need is unmet."""
+        routes = []
+        for index, transfer in enumerate(need.spec.values):
+            field, name = f"spec.values[{index}]", transfer.source
+            to = destination_of(need, transfer.to, f"{field}.to", self._inventory)
+            if need.spec.pool and name != _POOL_VALUE:
+                message = f"a pool has only the value '{_POOL_VALUE}'"
+                raise KrmError(message, field=f"{field}.from", code="invalid-object")
+            is_read = need.providers and not need.spec.pool
+            source = source_of(need.providers[0], name, self._inventory) if is_read else None
+            if source and source.is_secret and not to.holds_secrets:
+                message = f"{source} is secret, and may go only into a Secret's data, not to {to}"
+                raise KrmError(message, field=field, code="secret-leak")
+            routes.append(_Route(field, name, source, to))
+        if need.providers:
+            self._routes[need] = routes
+
+    def _in_order(self) -> list[Requirement]:
+        """One Requirement may write the field that another's provider passes on."""
+        graph: dict[Requirement | Resource, list[Any]] = {}
+        for need, routes in self._routes.items():
+            graph[need] = [item for one in routes if one.source for item in one.source.holders]
+            for route in routes:
+                graph.setdefault(route.to.item, []).append(need)
+        return [node for knot in knots(graph) for node in knot if isinstance(node, Requirement)]
+
+    def _carry(self, need: Requirement) -> None:
+        """All of its values, or none."""
+        if need.spec.pool and need not in self.allocations:
+            return
+        routes = self._routes[need]
+        values = [self._value(need, route) for route in routes]
+        if shortfall := next((one for one in values if isinstance(one, Shortfall)), None):
+            self.shortfalls[need] = shortfall
+            return
+        for (field, _, _, to), value in zip(routes, values, strict=True):
+            if to.patch is None:
+                key = to.item, to.steps, to.inner
+                earlier, other = self._written.setdefault(key, (value, need))
+                if not same(earlier, value):
+                    message = f"{other.item} writes another value to {to}; keep one of them"
+                    raise KrmError(message, field=field, code="value-conflict")
+            identity = to.item.id
+            if isinstance(value, Source):
+                live.mutate(value, to, self._edits)
+            else:
+                to.write(value, self._edits)
+            if to.patch or isinstance(value, Source):
+                self._edits.reach(to.item, self.scope_of(need).folder)
+            self.has_moved_objects |= to.item.id != identity
+
+    def _value(self, need: Requirement, route: _Route) -> Any:
+        """The value; or its Source, if kpt is to read that; or a Shortfall."""
+        if need.spec.pool:
+            return self.allocations[need]
+        provider, source = need.providers[0], route.source
+        if source is None:
+            spec = provider.spec
+            offered = [*(spec.values or ()), *(spec.values_from or ())] if spec else []
+            hint = f"it has {listed(offered)}" if offered else "it has none"
+            return Shortfall("ValueMissing", f"{provider} has no value '{route.name}'; {hint}")
+        if source.ref and need.spec.timing == "live":
+            if not (obstacle := live.obstacle(provider, source, route.to, self._inventory)):
+                return source
+            if (value := source.read(source.holders)) is not MISSING:
+                return value
+            return Shortfall(
+                "AwaitingLiveValue",
+                f"{source} exists only once {provider} runs, and apply-time-mutation cannot "
+                f"work, as {obstacle}. Deploy the provider, then add an export of that object",
+            )
+        if (value := source.read(source.holders)) is not MISSING:
+            return value
+        return Shortfall(
+            "ValueMissing",
+            f"{source} is not in view, or is encrypted; add it, or set timing: live",
+        )

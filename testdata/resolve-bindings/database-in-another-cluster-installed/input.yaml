@@ -1,0 +1,24 @@
+apiVersion: kpt.dev/v1
+kind: Kptfile
+metadata:
+  name: shop
+  annotations:
+    config.kubernetes.io/local-config: "true"
+    config.kubernetes.io/path: Kptfile
+---
+apiVersion: krmfn.dev/v1alpha1
+kind: Requirement
+metadata:
+  name: db
+  annotations:
+    config.kubernetes.io/local-config: "true"
+spec:
+  capability: postgres
+  cluster: data
+  values:
+  - {from: host, to: {kind: ConfigMap, name: web, path: data.DB_HOST}}
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: web

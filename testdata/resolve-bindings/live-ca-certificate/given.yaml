@@ -1,0 +1,6 @@
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: workload-info
+  namespace: default
+data: {ca.crt: PEM of the workload cluster}

@@ -1,0 +1,7 @@
+apiVersion: krmfn.dev/v1alpha1
+kind: ResolveBindings
+metadata:
+  name: default
+spec:
+  propose: inline
+  implicit: require

@@ -1,0 +1,17 @@
+apiVersion: kpt.dev/v1
+kind: Kptfile
+metadata:
+  name: shop
+  annotations:
+    config.kubernetes.io/local-config: "true"
+    config.kubernetes.io/path: Kptfile
+---
+apiVersion: krmfn.dev/v1alpha1
+kind: Requirement
+metadata:
+  name: db
+  annotations:
+    config.kubernetes.io/local-config: "true"
+spec:
+  capability: postgres
+  version: "16"

@@ -1,0 +1,87 @@
+apiVersion: kpt.dev/v1
+kind: Kptfile
+metadata:
+  name: fleet
+  annotations:
+    config.kubernetes.io/local-config: "true"
+    config.kubernetes.io/path: Kptfile
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata:
+  name: mesh-east
+  namespace: default
+spec:
+  kubeConfig: {secretRef: {name: east-kubeconfig}}
+---
+apiVersion: helm.toolkit.fluxcd.io/v2
+kind: HelmRelease
+metadata:
+  name: mesh-west
+  namespace: default
+spec:
+  kubeConfig: {secretRef: {name: west-kubeconfig}}
+---
+apiVersion: krmfn.dev/v1alpha1
+kind: Provision
+metadata:
+  name: east
+  annotations:
+    config.kubernetes.io/local-config: "true"
+spec:
+  capability: mesh
+  for: {kind: HelmRelease, name: mesh-east}
+  cluster: east
+---
+apiVersion: krmfn.dev/v1alpha1
+kind: Provision
+metadata:
+  name: west
+  annotations:
+    config.kubernetes.io/local-config: "true"
+spec:
+  capability: mesh
+  for: {kind: HelmRelease, name: mesh-west}
+  cluster: west
+---
+apiVersion: krmfn.dev/v1alpha1
+kind: Provision
+metadata:
+  name: monitoring
+  annotations:
+    config.kubernetes.io/local-config: "true"
+spec:
+  capability: prometheus
+  cluster: east
+---
+apiVersion: krmfn.dev/v1alpha1
+kind: Requirement
+metadata:
+  name: peer
+  annotations:
+    config.kubernetes.io/local-config: "true"
+spec:
+  capability: mesh
+  relation: clusteredWith
+  for: {kind: HelmRelease, name: mesh-east}
+---
+apiVersion: krmfn.dev/v1alpha1
+kind: Requirement
+metadata:
+  name: served
+  annotations:
+    config.kubernetes.io/local-config: "true"
+spec:
+  capability: prometheus
+  for: {kind: HelmRelease, name: mesh-west}
+---
+apiVersion: krmfn.dev/v1alpha1
+kind: Requirement
+metadata:
+  name: hosted
+  annotations:
+    config.kubernetes.io/local-config: "true"
+spec:
+  capability: prometheus
+  relation: hostedOn
+  for: {kind: HelmRelease, name: mesh-west}
