@@ -7,9 +7,11 @@ import pytest
 
 from krmfn.registry import load_function
 from krmfn.testing import golden_cases, run
-from krmfn.yaml import load
+from krmfn.yaml import dump, load
+from support.catalogs import app, catalog
+from support.charts import pack
 from support.containers import DEFAULT_REGISTRY, TAG, as_the_go_sdk_reads, podman
-from support.files import resource_list
+from support.files import documents, objects_in, resource_list
 from support.functions import FOLDERS
 from support.hosts import ROOT
 
@@ -156,3 +158,20 @@ def test_platforms_makes_an_index_that_a_rebuild_replaces(images):
     manifest = images.from_registry(ANY, f"manifests/{entry['digest']}")
     config = images.from_registry(ANY, f"blobs/{manifest['config']['digest']}")["config"]
     assert config["Labels"]["org.opencontainers.image.revision"] == "second"
+
+
+def test_expand_bundle_runs_its_helm_for_an_unknown_user_under_a_read_only_root(images, tmp_path):
+    child = dump(app("web", name="child")).replace("name: child", "name: {{ .Release.Name }}-web")
+    chart = tmp_path / "suite.tgz"
+    chart.write_bytes(pack("suite", "1.0.0", {"templates/app.yaml": child}))
+    chart.chmod(0o644)
+    done = images.run(
+        "expand-bundle",
+        "charts={suite: /suite.tgz}",
+        flags=("--user=4242:4242", "--passwd=false", f"--volume={chart}:/suite.tgz:ro"),
+        stdin=documents(app("suite", namespace="giantswarm"), catalog("file:///absent")),
+    )
+    assert [item.name for item in objects_in(done.stdout) if item.kind == "App"] == [
+        "suite",
+        "suite-web",
+    ]
