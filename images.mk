@@ -1,6 +1,7 @@
 # The functions' OCI images. docs/images.md describes the variables.
 
 DOCKERFILE := Dockerfiles/function.Dockerfile
+STAND_IN := localhost/krmfn-stand-in
 VERSION := $(shell sed -n 's/^version = "\(.*\)"/\1/p' pyproject.toml)
 function_folder = functions/krmfn_functions/$(subst -,_,$(1))
 default_of = $(shell sed -n 's/^ARG $(1)=//p' $(DOCKERFILE))
@@ -8,11 +9,11 @@ default_of = $(shell sed -n 's/^ARG $(1)=//p' $(DOCKERFILE))
 REGISTRY ?= localhost/krmfn
 TAG ?= v$(VERSION)
 BASE ?= $(call default_of,BASE)
-HELM_IMAGE ?= $(call default_of,HELM_IMAGE)
+HELM_IMAGE ?= $(if $(findstring $(STAND_IN),$(BASE)),$(STAND_IN)-helm,$(call default_of,HELM_IMAGE))
 FUNCTIONS ?= $(subst _,-,$(sort $(patsubst $(call function_folder,%)/function.py,%,\
   $(wildcard $(call function_folder,*)/function.py))))
 # `make hosts` leaves a podman in .tools that also works inside another container.
-ENGINE ?= $(firstword $(wildcard $(CURDIR)/.tools/bin/podman) $(shell command -v podman) docker)
+ENGINE ?= $(shell PATH="$(CURDIR)/.tools/bin:$$PATH"; command -v podman || echo docker)
 REVISION ?= $(shell git rev-parse HEAD 2> /dev/null)
 
 comma := ,
@@ -27,7 +28,7 @@ labels = $(call label,title,$(1)) $(call label,description,$(call summary,$(1)))
 # podman keeps several platforms in a manifest list, which has commands of its own.
 as_manifest = $(and $(PLATFORMS),$(findstring podman,$(notdir $(ENGINE))))
 
-.PHONY: images push image-names image-sizes test-base pull-bases
+.PHONY: images push image-names image-sizes test-base pull-bases stand-in-tools
 # The images share layers through the build cache, which parallel builds would not yet find.
 .NOTPARALLEL:
 
@@ -44,15 +45,20 @@ image-sizes: ## Print what each built image adds to its base, unpacked
 	  whole=$$(size $$image) && echo "$$(((whole - base + 500000) / 1000000)) MB $$image" || exit; \
 	done
 
-test-base: ## Build a stand-in for BASE without a registry, and print its name
-	@ENGINE=$(ENGINE) sh scripts/stand-in-base.sh
+test-base: stand-in-tools ## Build a stand-in for BASE without a registry, and print its name
+	@PATH="$(CURDIR)/.tools/bin:$$PATH" sh scripts/stand-in-base.sh $(ENGINE) $(STAND_IN)
+
+stand-in-tools:
+	@mkdir -p .tools/bin
+	@[ -x .tools/bin/podman ] || TOOLS="$(CURDIR)/.tools" sh -eu scripts/hosts/containers.sh >&2
+	@[ -x .tools/bin/helm ] || command -v helm > /dev/null || \
+	  TOOLS="$(CURDIR)/.tools" sh -eu scripts/hosts/kubernetes.sh >&2
 
 pull-bases: ## Pull BASE and HELM_IMAGE; the tests then use them instead of stand-ins
 	$(ENGINE) pull $(BASE)
 	$(ENGINE) pull $(HELM_IMAGE)
 
 test: export KRMFN_TEST_BASE = $(BASE)
-test: export KRMFN_TEST_HELM_IMAGE = $(HELM_IMAGE)
 
 # Building into an existing list would add to it, so whatever has the name loses it first.
 image/%:

@@ -1,14 +1,22 @@
 #!/bin/sh
+# stand-in-base.sh ENGINE PREFIX
 # Builds a stand-in for the official slim Python image from Debian's packages, and prints its name.
 # Like that image it has Python 3.13 with pip, CA certificates, and no bytecode. It also trusts
 # what this machine trusts, so that pip works wherever it does here. Do not publish it.
 set -eu
+engine=$1 prefix=$2
 certificates=/etc/ssl/certs/ca-certificates.crt
-name=localhost/krmfn-stand-in-base:$(cat "$0" $certificates | sha256sum | cut -c 1-12)
+name=$prefix-base:$(cat "$0" $certificates | sha256sum | cut -c 1-12)
+folder=$(mktemp -d)
+trap 'rm -rf "$folder"' EXIT
 
-if ! "$ENGINE" image inspect "$name" > /dev/null 2>&1; then
-  folder=$(mktemp -d)
-  trap 'rm -rf "$folder"' EXIT
+# Where the base cannot be pulled, neither can Helm's image.
+mkdir "$folder/helm"
+install "$(command -v helm)" "$folder/helm/"
+printf 'FROM scratch\nCOPY helm /usr/bin/helm\n' > "$folder/helm/Dockerfile"
+"$engine" build --quiet --tag "$prefix-helm" "$folder/helm" > /dev/null
+
+if ! "$engine" image inspect "$name" > /dev/null 2>&1; then
   # shellcheck disable=SC2016
   mmdebstrap --quiet --variant=apt \
     --include=python3,python3-pip,python3-venv,ca-certificates \
@@ -17,7 +25,7 @@ if ! "$ENGINE" image inspect "$name" > /dev/null 2>&1; then
     --customize-hook='find "$1/usr" -name __pycache__ -prune -exec rm -r {} +' \
     --customize-hook="upload $certificates $certificates" \
     trixie "$folder/base.tar" >&2
-  "$ENGINE" import --change 'CMD ["python3"]' --change "ENV PIP_CERT=$certificates" \
+  "$engine" import --change 'CMD ["python3"]' --change "ENV PIP_CERT=$certificates" \
     --change 'ENV PATH=/usr/local/bin:/usr/local/sbin:/usr/sbin:/usr/bin:/sbin:/bin' \
     "$folder/base.tar" "$name" >&2
 fi

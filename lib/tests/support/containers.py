@@ -42,18 +42,12 @@ def make(target, **variables):
     ).stdout
 
 
-def pulled(variable):
-    """The image that `make test` names in this variable, if it is here. Tests pull nothing."""
-    name = os.environ.get(variable)
-    return name if name and podman("image", "exists", name, check=False).returncode == 0 else None
-
-
-def helm_stand_in(name, folder):
-    """An image with this machine's Helm where the real one has its own."""
-    shutil.copy(program("helm"), folder / "helm")
-    (folder / "Dockerfile").write_text("FROM scratch\nCOPY --chmod=755 helm /usr/bin/helm\n")
-    podman("build", "--tag", name, folder)
-    return name
+def base_image():
+    """The base that `make test` names, if it is here, or else the stand-in. Tests pull nothing."""
+    name = os.environ.get("KRMFN_TEST_BASE")
+    if name and podman("image", "exists", name, check=False).returncode == 0:
+        return name
+    return make("test-base").strip()
 
 
 def as_the_go_sdk_reads(done):
@@ -61,17 +55,18 @@ def as_the_go_sdk_reads(done):
 
 
 class Images:
-    def __init__(self, address, base, helm_image):
+    def __init__(self, address, base):
         self._address = address
         self.registry = f"{address}/krmfn"
         self.base = base
-        self._variables = {"REGISTRY": self.registry, "BASE": base, "HELM_IMAGE": helm_image}
+        self._variables = {"REGISTRY": self.registry, "BASE": base}
 
     def __getitem__(self, function):
         return f"{self.registry}/{function}:{TAG}"
 
     def make(self, target, **variables):
-        return make(target, PUSH_FLAGS="--tls-verify=false", **self._variables | variables)
+        flags = {"BUILD_FLAGS": "--pull=never", "PUSH_FLAGS": "--tls-verify=false"}
+        return make(target, **self._variables | flags | variables)
 
     def inspect(self, function):
         return json.loads(podman("image", "inspect", self[function]).stdout)[0]
