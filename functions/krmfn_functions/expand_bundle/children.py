@@ -1,6 +1,7 @@
 """From what Helm prints to the objects of a package."""
 
 from krmfn import KrmError, Resource, ResourceList, Results
+from krmfn.dependencies.subjects import is_built_in_group, is_cluster_scoped
 from krmfn.giantswarm import handover
 from krmfn.giantswarm.app import CLUSTER_LABEL, GROUP
 from krmfn.giantswarm.bundles import BUNDLE_LABEL
@@ -10,25 +11,7 @@ from krmfn_functions.expand_bundle.rendering import Wanted
 
 _HOOK = "helm.sh/hook"
 _CRD = "CustomResourceDefinition"
-_CLUSTER_SCOPED = frozenset(
-    (
-        "APIService",
-        "ClusterRole",
-        "ClusterRoleBinding",
-        _CRD,
-        "IngressClass",
-        "MutatingWebhookConfiguration",
-        "Namespace",
-        "PersistentVolume",
-        "PriorityClass",
-        "RuntimeClass",
-        "StorageClass",
-        "ValidatingAdmissionPolicy",
-        "ValidatingAdmissionPolicyBinding",
-        "ValidatingWebhookConfiguration",
-    )
-)
-_NAMESPACED_GROUPS = (GROUP, ".toolkit.fluxcd.io", "rbac.authorization.k8s.io")
+_NAMESPACED_GROUPS = (GROUP, ".toolkit.fluxcd.io")
 
 
 def children_of(
@@ -65,7 +48,7 @@ def _add_namespaces(
     installation: Installation, children: list[Resource], resources: ResourceList, results: Results
 ) -> None:
     """Helm installs into the release's namespace what names none."""
-    unplaced = [c for c in children if not c.namespace and c.kind not in _CLUSTER_SCOPED]
+    unplaced = [child for child in children if not child.namespace]
     if not unplaced:
         return
     scopes = {
@@ -76,14 +59,17 @@ def _add_namespaces(
     namespace, assumed = installation.spec.namespace, set()
     for child in unplaced:
         scope = scopes.get((child.group, child.kind))
-        if scope != "Cluster":
+        is_global = scope == "Cluster" if scope else is_cluster_scoped(child.group, child.kind)
+        if not is_global:
             child.set("metadata.namespace", namespace)
-        if not scope and "." in child.group and not child.group.endswith(_NAMESPACED_GROUPS):
-            assumed.add(child.kind)
+        if not (
+            scope or is_built_in_group(child.group) or child.group.endswith(_NAMESPACED_GROUPS)
+        ):
+            assumed.add(f"{child.kind} is {'cluster-scoped' if is_global else 'namespaced'}")
     if assumed:
         results.warning(
-            f"assumed that {listed(sorted(assumed))} is namespaced, and put it into {namespace}; "
-            "if it is not, give its CustomResourceDefinition with --given",
+            f"assumed that {listed(sorted(assumed))}; "
+            "if not, give its CustomResourceDefinition with --given",
             installation.app,
             code="render-assumed",
         )

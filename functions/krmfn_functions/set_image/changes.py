@@ -1,6 +1,8 @@
 """The edits of one run. They are gathered first, since releases share their values objects."""
 
-from krmfn import KrmError, Resource, ResourceList
+from krmfn import KrmError, Resource, ResourceList, annotations
+from krmfn.generated import origin_of
+from krmfn.values.copies import mark_current
 from krmfn.yaml import Steps
 from krmfn_functions.set_image.places import Holder, Slot
 
@@ -68,6 +70,16 @@ class Changes:
             except KrmError as error:
                 self._resources.results.caught(error, holder.item)
         return [slot for slot, _ in changed]
+
+    def keep_copies_current(self) -> None:
+        """Or a later run would take a copy for outdated, though it got its source's edits."""
+        edited = dict.fromkeys(holder.item for holder, _ in self._made if holder.key is not None)
+        sources = {origin_of(item): item for item in edited}
+        for item in edited:
+            source = sources.get(item.annotations.get(annotations.ORIGIN, ""))
+            is_copy = annotations.SOURCE_DIGEST in item.annotations
+            if source and is_copy and source.get("data") == item.get("data"):
+                mark_current(item, source)
 
     def report(self) -> None:
         for slot, text in self._made.values():

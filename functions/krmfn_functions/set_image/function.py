@@ -64,6 +64,7 @@ def set_image(resources: ResourceList, config: SetImage) -> None:
         policies.warn_if_marked(changes.apply(), results)
 
     if not results.failed:
+        changes.keep_copies_current()
         changes.report()
     _report_unused(rules, policies, resources)
 

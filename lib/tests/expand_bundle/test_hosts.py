@@ -38,6 +38,7 @@ def test_each_stage_under_kpt_with_app_to_helmrelease(tmp_path):
     dns, logs = second["HelmRelease", "c1-dns"], second["HelmRelease", "c1-logs"]
     assert (dns.get("spec.releaseName"), dns.get("spec.suspend")) == ("dns", True)
     assert dns.get("spec.valuesFrom[-1].name") == "c1-dns-values"
+    assert dns.labels["krmfn.dev/bundle"] == "c1-tools"
     assert logs.get("spec.dependsOn") == [{"name": "c1-dns"}]
     assert handover.is_cordoned(second["App", "c1-dns"])
 

@@ -225,7 +225,7 @@ def test_flux_accepts_the_post_renderers(each_flux):
     assert each_flux.accepts(text) == 1
 
 
-@pytest.mark.parametrize("apps", ["handover"])
+@pytest.mark.parametrize("apps", ["handover", "local"])
 def test_it_settles_after_app_to_helmrelease(apps, tmp_path):
     def placed(item, namespace):
         return item | {"metadata": item["metadata"] | {"namespace": namespace}}
