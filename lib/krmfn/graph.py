@@ -5,7 +5,7 @@ Nothing here recurses, so chains may be as long as memory allows.
 """
 
 from collections import deque
-from collections.abc import Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
 from typing import TypeVar
 
 N = TypeVar("N", bound=Hashable)
@@ -107,6 +107,28 @@ def dependants(graph: Graph[N], nodes: Iterable[N]) -> set[N]:
                 found.add(node)
                 pending.append(node)
     return found
+
+
+def contracted(graph: Graph[N], keep: Callable[[N], bool]) -> dict[N, list[N]]:
+    """The graph between the nodes to keep, with a path through any others as one edge."""
+    nearest: dict[N, dict[N, None]] = {}  # the kept nodes right behind each other node
+
+    def behind(nodes: Iterable[N]) -> dict[N, None]:
+        found: dict[N, None] = {}
+        for node in nodes:
+            for before in graph.get(node, ()):
+                found |= {before: None} if keep(before) else nearest.get(before, {})
+        return found
+
+    others = {node: before for node, before in graph.items() if not keep(node)}
+    for knot in knots(others):
+        if knot[0] in others:
+            nearest.update(dict.fromkeys(knot, behind(knot)))
+    return {
+        node: [before for before in behind([node]) if before != node]
+        for node in graph
+        if keep(node)
+    }
 
 
 def _loop_through(start: N, graph: Graph[N], members: Collection[N]) -> list[N]:

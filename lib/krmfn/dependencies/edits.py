@@ -33,15 +33,18 @@ _ANNOTATIONS = ("metadata", "annotations")
 class Edits:
     """Call `undo`, then edit, then `record`."""
 
-    def __init__(self, resources: ResourceList, annotation: str) -> None:
+    def __init__(
+        self, resources: ResourceList, annotation: str, *, keeps_layout: bool = False
+    ) -> None:
+        """With `keeps_layout`, undoing a patch also brings back comments and key order."""
         self._resources = resources
+        self._keeps_layout = keeps_layout
         self._annotation = annotation
         self._packages = Packages(resources)
         self._changes: dict[Resource, list[Change]] = {}
         self._reach: dict[Resource, int] = {}
         self._layouts = layout.Layouts()
-        self.inherited: set[Resource] = set()
-        """Items whose changes rest on something in a parent package, and are left to it."""
+        self._inherited: set[Resource] = set()
 
     def recorded(self) -> list[Resource]:
         key = self._annotation
@@ -51,15 +54,20 @@ class Edits:
         """Returns the fields that someone has changed since. Those stay as they are."""
         changed = []
         for item in self.recorded():
-            changes, extras = self._read(item)
-            pipeline = posixpath.join(self._packages.of(item), str(extras.get("pipeline", ROOT)))
-            if posixpath.normpath(pipeline).startswith(".."):
-                self.inherited.add(item)
+            if self.is_inherited(item):
+                self._inherited.add(item)
                 continue
-            self._layouts.recall(item, extras.get("layout"))
+            changes, extras = self._read(item)
+            if self._keeps_layout:
+                self._layouts.recall(item, extras.get("layout", []))
             changed += [(item, path) for path, how in changes[::-1] if not _undo(item, path, how)]
             self.forget(item)
         return changed
+
+    def is_inherited(self, item: Resource) -> bool:
+        """Whether its record is a parent package's, which is not in view. No edit touches it."""
+        pipeline = self._read(item)[1].get("pipeline", ROOT)
+        return posixpath.normpath(f"{self._packages.of(item)}/{pipeline}").startswith("..")
 
     def is_intact(self, item: Resource, path: Path) -> bool:
         """Whether the field has the value that it was last set to."""
@@ -71,12 +79,12 @@ class Edits:
 
     def reach(self, item: Resource, folder: str) -> None:
         """Note that the item's changes rest on something in this enclosing package."""
-        levels = posixpath.relpath(f"/{folder}", f"/{self._packages.of(item)}").count("..")
+        levels = _depth(self._packages.of(item)) - _depth(folder)
         self._reach[item] = max(levels, self._reach.get(item, 0))
 
     def set(self, item: Resource, path: Path, value: Any) -> None:
         old = _at(item, path)
-        if item not in self.inherited and not same(old, value):
+        if item not in self._inherited and not same(old, value):
             was = _made(item, path, 1) if old is _ABSENT else {"was": old}
             item.set(path, value)
             self._note(item, format_path(path), {"set": value} | was)
@@ -85,7 +93,7 @@ class Edits:
         """Append to a list, or to an annotation of comma-separated words."""
         present = _elements(item, path)
         new = [element for element in elements if element not in present]
-        if new and item not in self.inherited:
+        if new and item not in self._inherited:
             made = _made(item, path, 0)
             if _is_annotation(path):
                 item.set(path, ",".join(filter(None, (item.get(path), *new))))
@@ -94,15 +102,19 @@ class Edits:
             self._note(item, format_path(path), {"added": new} | made)
 
     def patch(self, item: Resource, operations: Sequence[Mapping[str, Any]]) -> None:
-        if item not in self.inherited:
-            self._layouts.note(item, operations)
+        if item not in self._inherited:
+            if self._keeps_layout:
+                self._layouts.note(item, operations)
             old = item.value
             item.patch(operations)
             for path, how in _differences(old, item.value, ()):
                 self._note(item, path, how)
 
-    def record(self) -> None:
+    def record(self, reach: str | None = None) -> None:
+        """`reach` is a package that all of the changes rest on."""
         for item, changes in self._changes.items():
+            if reach:
+                self.reach(item, reach)
             entries: list[tuple[str, Any]] = list(changes)
             if levels := self._reach.get(item):
                 entries.append(("pipeline", "/".join([".."] * levels)))
@@ -133,6 +145,10 @@ def _entries(record: str) -> list[tuple[str, Any]] | None:
     if not isinstance(lines, list) or not all(isinstance(line, dict) for line in lines):
         return None
     return [entry for line in lines for entry in line.items()]
+
+
+def _depth(folder: str) -> int:
+    return 0 if folder == ROOT else folder.count("/") + 1
 
 
 def _undo(item: Resource, path: str, how: dict[str, Any]) -> bool:
@@ -168,7 +184,7 @@ def _differences(old: Any, new: Any, at: tuple[Step, ...]) -> Iterator[Change]:
     if same(old, new):
         return
     if isinstance(old, dict) and isinstance(new, dict):
-        for key in old | new:
+        for key in sorted(old | new):  # an undone patch leaves the keys in another order
             yield from _differences(old.get(key, _ABSENT), new.get(key, _ABSENT), (*at, key))
     elif not (isinstance(old, list) and isinstance(new, list)):
         how = {"set": new, "was": old}

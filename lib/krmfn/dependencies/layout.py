@@ -39,7 +39,7 @@ class Layouts:
     def hunks(self, item: Resource) -> Hunks:
         if item not in self._operations:
             return []
-        if item in self._recalled:
+        if self._recalled.get(item):
             return self._recalled[item]
         original = Document(self._original[item])
         patched = Document(original.text)

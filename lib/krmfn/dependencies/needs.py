@@ -16,7 +16,13 @@ from krmfn.dependencies.declarations import (
 from krmfn.dependencies.inventory import Inventory, Package
 from krmfn.dependencies.providers import ANY, Node, Offers, Provider, Providers, Rank
 from krmfn.dependencies.references import references
-from krmfn.dependencies.subjects import Subject, is_built_in_group, is_cluster_scoped, resource
+from krmfn.dependencies.subjects import (
+    Subject,
+    is_built_in_group,
+    is_cluster_scoped,
+    is_namespaced,
+    resource,
+)
 from krmfn.errors import KrmError
 from krmfn.resource import Resource
 from krmfn.results import listed
@@ -64,7 +70,7 @@ class Implicit(NamedTuple):
 
     @property
     def reason(self) -> str:
-        return f"{format_path(self.field)} needs {self.subject}"
+        return f"its {format_path(self.field)} needs {self.subject}"
 
 
 class Needs:
@@ -173,6 +179,11 @@ class Needs:
             message = f"{need} has several providers: {listed(found, 10)}; pick one with 'provider'"
             raise KrmError(message, item, field="spec.provider", code="provider-ambiguous")
         need.providers = found
+        if is_named and not subject.namespace:
+            home = found[0].subject.namespace if found else ""
+            if isinstance(owner, Resource) and is_namespaced(subject.group, subject.kind):
+                home = home or inventory.namespace_of(owner)
+            need.subject = self._resolved(subject._replace(namespace=home))
         if found and spec.version and self._is_open(spec.version, _version_of(found[0])):
             self._results.warning(
                 f"assumed that {found[0]} has a version in {spec.version}; a placeholder hides "

@@ -77,3 +77,8 @@ def is_cluster_scoped(group: str, kind: str) -> bool:
     if group in _BUILT_IN_GROUPS:
         return kind in _CLUSTER_SCOPED
     return kind.startswith("Cluster") and kind != "Cluster" and "x-k8s.io" not in group
+
+
+def is_namespaced(group: str, kind: str) -> bool:
+    """Whether the kind is known to need a namespace."""
+    return group in _BUILT_IN_GROUPS and kind not in _CLUSTER_SCOPED

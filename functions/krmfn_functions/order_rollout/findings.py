@@ -1,0 +1,58 @@
+"""What the plan has to tell, whatever the engine."""
+
+from krmfn import Resource
+from krmfn.dependencies import loops
+from krmfn.dependencies.edges import Boundary, Vertex
+from krmfn.dependencies.plan import Plan
+from krmfn.results import listed
+
+
+def report(plan: Plan) -> None:
+    results = plan.results
+    for loop in plan.loops:
+        results.error(
+            f"these need each other: {loops.route(loop)}. {'. '.join(loops.reasons(loop))}. "
+            f"To break the loop, {'; or '.join(loops.remedies(loop))}",
+            object_of(loop[0].consumer),
+            code="rollout-cycle",
+        )
+    for item, text, origin in plan.found.unmet:
+        if origin != "implicit":
+            message = f"{text}, so the order cannot cover it"
+            results.warning(message, item, code="order-incomplete")
+        elif plan.options.implicit == "require":
+            results.error(f"nothing in view provides {text}", item, code="implicit-unmet")
+    for need in plan.found.abroad:
+        inexpressible(plan, need.item, f"{need.providers[0]} is applied to another cluster")
+    for need, adopter, keys in plan.seeds:
+        message = f"create {need.subject} before the first rollout"
+        message += f", with the keys {listed(keys, 20)}" if keys else ""
+        if adopter:
+            results.info(f"{message}; {adopter} adopts it later", need.item, code="seed")
+        else:
+            results.warning(f"{message}; nothing in view adopts it", need.item, code="seed")
+    for need, is_completed, holds in plan.steps:
+        if not is_completed:
+            results.warning(
+                f"manual step: {need.spec.manual} (held back until the option completed names "
+                f"{need.item.name}: {listed(holds) or 'nothing'})",
+                need.item,
+                field="spec.manual",
+                code="manual-step",
+            )
+
+
+def inexpressible(plan: Plan, item: Resource | None, message: str) -> None:
+    plan.results.warning(f"this order is not enforced: {message}", item, code="order-unenforced")
+
+
+def is_editable(item: Resource, plan: Plan, purpose: str) -> bool:
+    if item.is_encrypted:
+        inexpressible(plan, item, f"it is encrypted, so it cannot be {purpose}")
+    return not (item.is_encrypted or item.is_skipped)
+
+
+def object_of(vertex: Vertex) -> Resource | None:
+    if isinstance(vertex, Boundary):
+        return vertex.package.kptfile
+    return vertex if isinstance(vertex, Resource) else None

@@ -1,0 +1,190 @@
+"""The order as `dependsOn`, with the health checks that make a Kustomization wait."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from typing import Any
+
+from krmfn import Resource
+from krmfn.dependencies import loops
+from krmfn.dependencies.edges import Boundary, Edge, Gate, Vertex, Wait
+from krmfn.dependencies.edits import Edits
+from krmfn.dependencies.levels import Link
+from krmfn.dependencies.plan import Plan
+from krmfn.dependencies.releases import HELM_RELEASE, KUSTOMIZATION, is_release, type_of
+from krmfn.dependencies.subjects import RBAC, is_cluster_scoped
+from krmfn.graph import contracted, reduced
+from krmfn_functions.order_rollout.findings import inexpressible, is_editable, object_of
+from krmfn_functions.order_rollout.gates import Gates
+
+_ORDERED = (HELM_RELEASE, KUSTOMIZATION)
+# Ready as soon as they are applied.
+_PASSIVE = (
+    *("ConfigMap", "IngressClass", "Namespace", "NetworkPolicy", "PriorityClass", "Secret"),
+    *("ServiceAccount", "StorageClass"),
+)
+
+
+def write(plan: Plan, gates: Gates, edits: Edits) -> None:
+    _Writer(plan, gates, edits).write()
+
+
+class _Writer:
+    def __init__(self, plan: Plan, gates: Gates, edits: Edits) -> None:
+        self._plan, self._gates, self._edits = plan, gates, edits
+        self._links = [
+            part for level in plan.levels.levels for one in level.links() for part in _direct(one)
+        ]
+        self._graph: dict[Vertex, list[Vertex]] = {}
+        self._followers: dict[Vertex, list[Vertex]] = {}
+        for consumer, provider, _ in self._links:
+            self._graph.setdefault(consumer, []).append(provider)
+            self._followers.setdefault(provider, []).append(consumer)
+        self._checks: dict[Resource, list[dict[str, Any]]] = {}
+
+    def write(self) -> None:
+        awaited: set[Vertex] = set()
+        for kind in _ORDERED:
+            awaited |= self._write_depends_on(kind)
+        for link in self._links:
+            ours = [edge for edge in link.edges if edge.origin != "dependsOn"]
+            if link.provider in awaited:
+                for edge in ours:
+                    self._await(edge, link.provider)
+            if any(map(_matters, ours)) and not self._is_expressed(link):
+                inexpressible(
+                    self._plan,
+                    object_of(link.consumer),
+                    f"{loops.reason(link)}. Flux orders only HelmReleases among themselves, and "
+                    "Kustomizations; put the two under Kustomizations of their own",
+                )
+        for wait in self._plan.ungated:
+            self._await_foreign(wait, awaited)
+        for item, checks in self._checks.items():
+            if item.get("spec.wait") is not True and is_editable(item, self._plan, "edited"):
+                present = {
+                    (c.get("kind"), c.get("name"), c.get("namespace"))
+                    for c in item.get("spec.healthChecks", [])
+                    if isinstance(c, dict)
+                }
+                new = {(c["kind"], c["name"], c.get("namespace")): c for c in checks}
+                ordered = sorted(new.keys() - present, key=str)
+                self._edits.add(item, "spec.healthChecks", [new[key] for key in ordered])
+
+    def _write_depends_on(self, kind: tuple[str, str]) -> set[Vertex]:
+        """Returns the objects that others of their kind wait for."""
+        namespace_of = self._plan.inventory.namespace_of
+        written = {
+            link[:2] for link in self._links if any(e.origin == "dependsOn" for e in link.edges)
+        }
+        graph = contracted(self._graph, lambda vertex: type_of(vertex) == kind)
+        for item, before in reduced(graph).items():
+            new = [
+                one for one in before if isinstance(one, Resource) and (item, one) not in written
+            ]
+            if isinstance(item, Resource) and new and is_editable(item, self._plan, "edited"):
+                entries = [
+                    {"name": one.name}
+                    | (
+                        {"namespace": home}
+                        if (home := namespace_of(one)) not in ("", namespace_of(item))
+                        else {}
+                    )
+                    for one in sorted(new, key=lambda one: one.id)
+                ]
+                self._edits.add(item, "spec.dependsOn", entries)
+        return {one for before in graph.values() for one in before}
+
+    def _await(self, edge: Edge, top: Vertex) -> None:
+        """Have `top` be Ready only once the edge's provider is."""
+        provider = edge.provider
+        targets = provider.package.members if isinstance(provider, Boundary) else [provider]
+        for target in targets:
+            if _is_passive(target) or target in self._plan.held:
+                continue
+            lineage = self._plan.levels.lineage(target)
+            for parent, child in pairwise(lineage[lineage.index(top) :]):
+                item = self._gates[child][-1] if isinstance(child, Gate) else child
+                if isinstance(parent, Resource) and isinstance(item, Resource):
+                    namespace = self._plan.inventory.namespace_of(item)
+                    self._check(parent, item.api_version, item.kind, namespace, item.name)
+            if isinstance(target, Resource):
+                self._await_whole(target)
+
+    def _await_whole(self, item: Resource) -> None:
+        if type_of(item) == HELM_RELEASE and item.get("spec.install.disableWait") is True:
+            message = "with install.disableWait, it is Ready before its workloads are"
+            inexpressible(self._plan, item, message)
+        elif type_of(item) == KUSTOMIZATION and not item.get("spec.healthChecks"):
+            if item.get("spec.wait") is False:
+                inexpressible(self._plan, item, "with wait: false, it is Ready once it is applied")
+            elif is_editable(item, self._plan, "edited"):
+                self._edits.set(item, "spec.wait", True)
+
+    def _await_foreign(self, wait: Wait, awaited: set[Vertex]) -> None:
+        """A health check may name an object that the Kustomization did not apply."""
+        need, consumer, provider = wait
+        lineage = self._plan.levels.lineage
+        around = [
+            one for one in (lineage(provider) if provider else ()) if one not in lineage(consumer)
+        ]
+        holder = around[0] if around and around[0] in awaited else None
+        ref = need.spec.resource
+        is_flux = type_of(holder) == KUSTOMIZATION
+        # `wait` overrides health checks.
+        if ref and is_flux and isinstance(holder, Resource) and not holder.get("spec.wait"):
+            self._check(holder, ref.api_version, *need.subject[2:])
+            return
+        inexpressible(
+            self._plan,
+            need.item,
+            f"Flux can wait for {need} only in a Kustomization that comes earlier and does not "
+            "wait for all its objects; add a Provision for an object in such a one",
+        )
+
+    def _check(
+        self, holder: Resource, api_version: str, kind: str, namespace: str, name: str
+    ) -> None:
+        check = {"apiVersion": api_version, "kind": kind, "name": name}
+        if namespace and not is_cluster_scoped(api_version.rpartition("/")[0], kind):
+            check["namespace"] = namespace
+        self._checks.setdefault(holder, []).append(check)
+
+    def _is_expressed(self, link: Link) -> bool:
+        providers = self._active(link.provider, self._graph)
+        consumers = self._active(link.consumer, self._followers)
+        kinds = providers | consumers
+        return not (providers and consumers) or (len(kinds) == 1 and kinds <= {*_ORDERED})
+
+    def _active(self, vertex: Vertex, beyond: dict[Vertex, list[Vertex]]) -> set[tuple[str, str]]:
+        """The types of what it stands for. Flux's own sources need no order."""
+        vertices = beyond.get(vertex, []) if isinstance(vertex, Boundary) else [vertex]
+        types = {type_of(one) for one in vertices if not _is_passive(one)}
+        return {one for one in types if one[0] != "source.toolkit.fluxcd.io"}
+
+
+def _direct(link: Link) -> Iterator[Link]:
+    """Two objects of one kind can name each other wherever they are, if their parents cannot."""
+    is_liftable = type_of(link.consumer) == type_of(link.provider)
+    lifted = []
+    for edge in link.edges:
+        is_pair = type_of(edge.consumer) == type_of(edge.provider) in _ORDERED
+        if edge.origin == "dependsOn" or (is_pair and not is_liftable):
+            yield Link(edge.consumer, edge.provider, [edge])
+        else:
+            lifted.append(edge)
+    if lifted:
+        yield Link(link.consumer, link.provider, lifted)
+
+
+def _matters(edge: Edge) -> bool:
+    """Flux retries until an implicit need is met, but an unknown kind fails the whole apply."""
+    if edge.origin == "implicit":
+        is_api = edge.subject is not None and edge.subject.sort == "api"
+        return is_api and is_release(edge.provider)
+    is_membership = isinstance(edge.why, str) and edge.origin == "declared"
+    return not is_membership and not isinstance(edge.consumer, Gate)
+
+
+def _is_passive(vertex: Vertex) -> bool:
+    group, kind = type_of(vertex)
+    return group == RBAC or kind in _PASSIVE
