@@ -20,6 +20,7 @@ _SUBPACKAGES = annotations.PREFIX + "subpackages"
 _FROM_PARENT = annotations.PREFIX + "from-parent"
 _IMPOSED = "imposed"
 _CONDITIONS, _GATES = "status.conditions", "info.readinessGates"
+_KEYS = {_CONDITIONS: "type", _GATES: "conditionType"}
 
 
 @dataclass(slots=True)
@@ -101,13 +102,13 @@ class Conditions:
         old = entries_of(kptfile, _CONDITIONS)
         replaced = {str(entry.get("type")) for entry in old if _is_ours(entry)} | ours.keys()
 
-        def is_replaced(kind: Any) -> bool:
-            return kind in replaced or str(kind).startswith(annotations.PREFIX)
+        def is_replaced(kind: str) -> bool:
+            return kind in replaced or kind.startswith(annotations.PREFIX)
 
         gates = [{"conditionType": kind} for kind, one in ours.items() if one.is_gated]
-        gates = _replace(kptfile, _GATES, "conditionType", gates, is_replaced, kept)
+        gates = _replace(kptfile, _GATES, gates, is_replaced, kept)
         entries = [_entry(condition) for condition in ours.values()]
-        entries = _replace(kptfile, _CONDITIONS, "type", entries, is_replaced, kept)
+        entries = _replace(kptfile, _CONDITIONS, entries, is_replaced, kept)
 
         records = {kind: inherited[kind] for kind in kept}
         for kind, condition in ours.items():
@@ -137,25 +138,27 @@ class Conditions:
 
 def entries_of(kptfile: Resource, path: str = _CONDITIONS) -> list[dict[str, Any]]:
     entries = kptfile.get(path, [])
-    if not isinstance(entries, list) or not all(isinstance(entry, dict) for entry in entries):
-        raise KrmError("must be a list of mappings", kptfile, field=path, code="invalid-object")
+    if not isinstance(entries, list) or not all(
+        isinstance(entry, dict) and isinstance(entry.get(_KEYS[path]), str) for entry in entries
+    ):
+        message = f"must be a list of mappings, each with a {_KEYS[path]}"
+        raise KrmError(message, kptfile, field=path, code="invalid-object")
     return entries
 
 
 def _replace(
     kptfile: Resource,
     path: str,
-    key: str,
     new: list[dict[str, Any]],
-    is_replaced: Callable[[Any], bool],
+    is_replaced: Callable[[str], bool],
     kept: set[str],
 ) -> list[dict[str, Any]]:
     """Put our entries, sorted, where the first of them stood. Returns them."""
-    old = entries_of(kptfile, path)
-    ours = new + [entry for entry in old if entry.get(key) in kept]
+    old, key = entries_of(kptfile, path), _KEYS[path]
+    ours = new + [entry for entry in old if entry[key] in kept]
     ours.sort(key=lambda entry: entry[key])
-    others = [entry for entry in old if not is_replaced(entry.get(key))]
-    first = next((i for i, entry in enumerate(old) if is_replaced(entry.get(key))), len(old))
+    others = [entry for entry in old if not is_replaced(entry[key])]
+    first = next((i for i, entry in enumerate(old) if is_replaced(entry[key])), len(old))
     if ours or others:
         kptfile.set(path, others[:first] + ours + others[first:])
     elif old:

@@ -57,6 +57,10 @@ class Destination:
         if self.inner is not None:
             is_entry = steps[0] in _SECRET_SECTIONS
             text = text_of(item, str(steps[1])) if is_entry else item.get(format_path(steps), "")
+            if not isinstance(text, str):
+                raise KrmError(
+                    "must be text", item, field=format_path(steps), code="invalid-object"
+                )
             values = Document(text, duplicate_keys=True)
             values.set(self.inner, value)
             value = values.text
