@@ -221,6 +221,15 @@ class _StringMap(MutableMapping[str, str]):
     def __setitem__(self, key: str, value: str) -> None:
         self._item.set(("metadata", self._field, key), value)
 
+    def update(self, entries: Any = (), /, **more: str) -> None:
+        """As one edit."""
+        added, path = dict(entries, **more), ("metadata", self._field)
+        if self._entries():
+            self._item.set(path, self._entries() | added)
+            return
+        for key, value in added.items():  # this says so if the field is not a mapping
+            self[key] = value
+
     def __delitem__(self, key: str) -> None:
         if key not in self:
             raise KeyError(key)

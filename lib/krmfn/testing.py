@@ -71,17 +71,21 @@ def check_golden(function: Function[Any], case: Path) -> None:
     equal expected.yaml, and the results results.txt; a missing file means none. With
     KRMFN_UPDATE_GOLDEN=1 those two are written instead.
     """
-    config = case / "config.yaml" if (case / "config.yaml").exists() else None
-    given = [path for path in (case / "given.yaml", case / "given") if path.exists()]
-    first = run(function, (case / "input.yaml").read_bytes(), config=config, given=given)
+    first = _run_case(function, case, (case / "input.yaml").read_bytes())
     results = "".join(map(_result_line, first.results)).replace(f"{case}{os.sep}", "")
     _compare(case / "expected.yaml", first.stdout)
     _compare(case / "results.txt", results)
     if first.exit_code == 0 and first.items:
-        second = run(function, first.stdout, config=config, given=given)
+        second = _run_case(function, case, first.stdout)
         if second.exit_code != 0:
             raise AssertionError(f"a second run failed:\n{second.stderr}")
         _assert_equal(_texts(first), _texts(second), "first run", "second run")
+
+
+def _run_case(function: Function[Any], case: Path, stdin: str | bytes) -> Outcome:
+    config = case / "config.yaml" if (case / "config.yaml").exists() else None
+    given = [path for path in (case / "given.yaml", case / "given") if path.exists()]
+    return run(function, stdin, config=config, given=given)
 
 
 def _texts(outcome: Outcome) -> str:

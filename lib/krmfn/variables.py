@@ -3,6 +3,9 @@
 import re
 from collections.abc import Mapping
 
+# With the value "disabled", Flux leaves an object's placeholders alone.
+SUBSTITUTE_ANNOTATION = "kustomize.toolkit.fluxcd.io/substitute"
+
 # `$${x}` is an escape, and `${1}` belongs to Prometheus.
 PLACEHOLDER = re.compile(r"(?<!\$)\$\{(?P<name>[A-Za-z_]\w*)(?::?[-=](?P<default>[^}]*)|[^}]*)\}")
 

@@ -102,6 +102,8 @@ class Conversion:
             if earlier and config.adopt:
                 resume(earlier)
             self._writer.write(plan, earlier)
+        elif plan and earlier:
+            self._writer.restore_copies(plan, earlier)
         release = self._earlier_release(app)
         assert release is not None
         self._seen.add(release)
@@ -161,6 +163,13 @@ class Conversion:
         if config.adopt:
             resume(release)
         if config.apps == "handover":
+            if app.is_local_config and _is_suspended(release):
+                findings.warning(
+                    "it is local-config, so this package will not deploy its cordon; put the "
+                    "cordon on the App that the cluster has, or use apps: local if there is none",
+                    app,
+                    code="cordon-assumed",
+                )
             if config.adopt and not has_evidence and not handover.is_cordoned(app):
                 findings.warning(
                     "assumed that stage 1 is deployed and the live Chart carries the cordon; "
@@ -171,7 +180,8 @@ class Conversion:
             handover.cordon(app)
             self._summary.add_stage(release.annotations.get(handover.STAGE, handover.ADOPTED))
             return
-        if not app.is_local_config and not handover.is_cordoned(app):
+        is_safe = handover.is_cordoned_by_us(app) and not handover.frozen_by(app)
+        if not app.is_local_config and not is_safe:
             findings.warning(
                 "if this App is deployed, it will be pruned, and that uninstalls its release; "
                 "use apps: handover for one that is running",
@@ -185,9 +195,17 @@ class Conversion:
 
     def _without_app(self, release: Resource) -> None:
         if not is_permanent(release):
-            message = "its App is gone, so it is removed too, and Flux will uninstall the release"
+            message = (
+                "its App is not in the input, so it is removed, and Flux will uninstall the "
+                "release; to pass an App over, annotate it krmfn.dev/skip rather than exclude it"
+            )
             self._resources.results.warning(message, release, code="release-removed")
-        elif self._config.adopt:
+        elif self._config.adopt and _is_suspended(release):
+            # Its App is protected from pruning, so it may well be live still.
+            name = helmrelease.identity(release, None).release_name
+            safeguards.check_cordon(
+                release, name, self._charts, self._config, self._resources.results
+            )
             resume(release)
         elif _is_suspended(release):
             message = "its App is gone, but it is still suspended; set adopt: true to resume it"

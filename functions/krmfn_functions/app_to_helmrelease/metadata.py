@@ -8,6 +8,7 @@ from krmfn.giantswarm.app import CATALOG_LABEL, CLUSTER_LABEL
 from krmfn.giantswarm.bundles import BUNDLE_LABEL
 from krmfn.giantswarm.catalog import NAMESPACE_ANNOTATION
 from krmfn.giantswarm.installation import Installation
+from krmfn.variables import SUBSTITUTE_ANNOTATION
 
 # What the operators read, and what tools put on an object to say that they manage it.
 _NOT_INHERITED = re.compile(
@@ -18,7 +19,7 @@ _NOT_INHERITED = re.compile(
     |argocd\.argoproj\.io/(tracking-id|sync-options)""",
     re.VERBOSE,
 )
-_STILL_MEANT = (annotations.IGNORE, BUNDLE_LABEL, "kustomize.toolkit.fluxcd.io/substitute")
+_STILL_MEANT = (annotations.IGNORE, BUNDLE_LABEL, SUBSTITUTE_ANNOTATION)
 
 
 def inherited_metadata(installation: Installation, name: str | None = None) -> dict[str, Any]:

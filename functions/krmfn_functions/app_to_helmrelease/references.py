@@ -18,7 +18,7 @@ from krmfn.giantswarm.values import (
 from krmfn.values.copies import Copy, is_current, warn_of_new_substitution
 from krmfn.values.layers import Layer
 from krmfn.values.objects import keys_of
-from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
+from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease, is_app
 
 _PLATFORM_KUBECONFIG_KEY = "kubeConfig"
 _FLUX_KUBECONFIG_KEY = "value"
@@ -103,7 +103,10 @@ class References:
         """The name to refer to, and the object in view that has the content."""
         if layer.namespace == self._app.namespace:
             return layer.name, layer.item
-        copy = Copy(layer.kind, layer.namespace, layer.name, self._app.namespace)
+        # kustomize runs each generator by itself, and refuses two objects of one name.
+        generator = self.resources.function_config
+        owner = self._app.name if generator and is_app(generator) else ""
+        copy = Copy(layer.kind, layer.namespace, layer.name, self._app.namespace, owner)
         try:
             secrets = self.config.copy_secrets
             self.copies[copy] = copy.content(layer.item, self.generated, secrets=secrets)
@@ -127,7 +130,7 @@ class References:
         ):
             raise KrmError(
                 f"{source} has changed since it was copied to {earlier.name}, which other releases "
-                "may use; run inject-catalog-config to refresh a Catalog's, or delete the copy",
+                "may use; delete the copy to have it made afresh",
                 code="copy-outdated",
             )
 

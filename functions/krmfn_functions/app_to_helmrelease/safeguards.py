@@ -1,8 +1,5 @@
 """The checks that stand between a conversion and an uninstall."""
 
-from collections.abc import Iterable
-from typing import Any
-
 from krmfn import Resource, ResourceList, Results
 from krmfn.flux import helmrelease, sources
 from krmfn.flux.helmrelease import ReleaseIdentity
@@ -45,7 +42,18 @@ def check_handover(
             app,
             code="already-cordoned",
         )
-    live = charts.of(app, installation.release_name, config.vars)
+    return check_cordon(app, installation.release_name, charts, config, results)
+
+
+def check_cordon(
+    app: Resource,
+    release_name: str | None,
+    charts: handover.LiveCharts,
+    config: AppToHelmRelease,
+    results: Results,
+) -> bool:
+    """Returns whether a live Chart is in view. The App's HelmRelease may stand in for it."""
+    live = charts.of(app, release_name, config.vars)
     if config.adopt and not all(map(handover.is_cordoned, live)):
         results.error(
             "its live Chart does not carry the cordon, so chart-operator and Flux would fight; "
@@ -96,6 +104,14 @@ def check_identity(
     ):
         if release.namespace not in namespaces:
             continue
+        if (helmrelease.kubeconfig_name(release) is not None) != installation.target.is_remote:
+            results.error(
+                "only one of it and its HelmRelease has a kubeconfig, so the release would move to "
+                "another cluster. Undo the change, or use an App of another name",
+                app,
+                field="spec.kubeConfig",
+                code="identity-changed",
+            )
         actual = helmrelease.identity(release, sources.chart_source(release, resources).chart)
         for part, old, new in actual.changes_to(wanted):
             if substitute(old, config.vars) != substitute(new, config.vars):
@@ -115,10 +131,11 @@ def check_agreement(
     pinned = sources.chart_source(release, resources).version
     if plan.version_field and pinned not in (None, plan.installation.version):
         differing.append(f"version ({plan.installation.version} and {pinned})")
-    actual = iter(_references(release.get("spec.valuesFrom", [])))
-    if not all(
-        entry in actual for entry in _references(plan.release["spec"].get("valuesFrom", []))
-    ):
+    planned = Resource.from_value(plan.release)
+    if helmrelease.kubeconfig_name(planned) != helmrelease.kubeconfig_name(release):
+        differing.append("kubeconfig")
+    actual = iter(_references(release))
+    if not all(entry in actual for entry in _references(planned)):
         differing.append("values layers")
     if differing:
         results.warning(
@@ -148,5 +165,5 @@ class ReleaseOwners:
             )
 
 
-def _references(entries: Iterable[Any]) -> list[tuple[object, object]]:
-    return [(entry.get("kind"), entry.get("name")) for entry in entries if isinstance(entry, dict)]
+def _references(release: Resource) -> list[tuple[str, str]]:
+    return [(entry.kind, entry.name) for entry in helmrelease.values_references(release)]

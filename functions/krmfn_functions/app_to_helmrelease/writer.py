@@ -46,6 +46,14 @@ class Writer:
                 if is_read and layer.item and self._resources.is_deployed(layer.item):
                     watch(layer.item)
 
+    def restore_copies(self, plan: Plan, release: Resource) -> None:
+        """A copy that was deleted, as one does to refresh it, while the release still needs it."""
+        needed = {entry.name for entry in helmrelease.values_references(release)}
+        for copy in plan.copies:
+            is_needed = copy.name in needed or copy.name == helmrelease.kubeconfig_name(release)
+            if is_needed and not copy.existing(self._generated):
+                self._copies.setdefault(copy, []).append(plan)
+
     def write_copies(self) -> None:
         """Once for all the releases that share one."""
         for copy, plans in self._copies.items():

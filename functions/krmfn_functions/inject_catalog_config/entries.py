@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from krmfn import Resource
+from krmfn.flux.helmrelease import DEFAULT_VALUES_KEY
 from krmfn_functions.inject_catalog_config.record import Record
 
 Entry = dict[str, Any]
@@ -24,11 +25,13 @@ def arrange(
     current: list[Entry] = release.get(_FIELD, [])
     ours = _positions(current, [*before.layers, *(before.catalog if catalog is not None else ())])
     wanted = [entry for index, entry in enumerate(current) if index not in ours]
-    present = {_name(entry) for entry in wanted if not entry.get("targetPath")}
+    present = {entry_name(entry) for entry in wanted if not entry.get("targetPath")}
 
     def missing(entries: Sequence[Entry]) -> list[Entry]:
         # Of a layer that is named twice, the later counts.
-        found = {_name(entry): entry for entry in entries[::-1] if _name(entry) not in present}
+        found = {
+            entry_name(entry): entry for entry in entries[::-1] if entry_name(entry) not in present
+        }
         present.update(found)
         return list(found.values())[::-1]
 
@@ -38,10 +41,12 @@ def arrange(
         kinds = [other["kind"] for other in wanted] + ["Secret"]
         wanted.insert(kinds.index("Secret") if entry["kind"] == "Secret" else 0, entry)
     if catalog is None:
-        lowest = set(before.catalog) | {_name(entry) for entry in _below(current, ours, first)}
+        lowest = set(before.catalog) | {entry_name(entry) for entry in _below(current, ours, first)}
     else:
-        lowest = {_name(entry) for entry in catalog}
-    above = int(bool(wanted) and wanted[0]["kind"] == "ConfigMap" and _name(wanted[0]) in lowest)
+        lowest = {entry_name(entry) for entry in catalog}
+    above = int(
+        bool(wanted) and wanted[0]["kind"] == "ConfigMap" and entry_name(wanted[0]) in lowest
+    )
     wanted[above:above] = first
     wanted += last
 
@@ -54,17 +59,19 @@ def arrange(
         else:
             release.delete(_FIELD)
     return Record(
-        catalog=before.catalog if catalog is None else tuple(map(_name, from_catalog)),
-        layers=tuple(map(_name, first + last)),
+        catalog=before.catalog if catalog is None else tuple(map(entry_name, from_catalog)),
+        layers=tuple(map(entry_name, first + last)),
     )
 
 
-def _name(entry: Entry) -> str:
-    return f"{entry['kind']}/{entry['name']}"
+def entry_name(entry: Entry) -> str:
+    return f"{entry['kind']}/{entry['name']}/{entry.get('valuesKey') or DEFAULT_VALUES_KEY}"
 
 
 def _positions(entries: list[Entry], names: list[str]) -> set[int]:
-    positions = {_name(entry): i for i, entry in enumerate(entries) if not entry.get("targetPath")}
+    positions = {
+        entry_name(entry): i for i, entry in enumerate(entries) if not entry.get("targetPath")
+    }
     return {positions[name] for name in names if name in positions}
 
 

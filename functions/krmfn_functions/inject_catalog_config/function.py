@@ -8,7 +8,7 @@ from krmfn.results import listed
 from krmfn.values.layers import Layer, describe_gaps, fold
 from krmfn.yaml import format_path
 from krmfn_functions.inject_catalog_config.config import InjectCatalogConfig
-from krmfn_functions.inject_catalog_config.entries import Entry, arrange
+from krmfn_functions.inject_catalog_config.entries import Entry, arrange, entry_name
 from krmfn_functions.inject_catalog_config.inline import displace
 from krmfn_functions.inject_catalog_config.membership import CatalogIndex, Selection
 from krmfn_functions.inject_catalog_config.record import Displaced, read_record, write_record
@@ -66,7 +66,7 @@ class _Injection:
             self._referenced.add((entry["kind"], release.namespace, entry["name"]))
 
     def finish(self) -> None:
-        for item in self._generated.unwanted():
+        for item in dict.fromkeys([*self._generated.unwanted(), *self._supply.made]):
             if (item.kind, item.namespace, item.name) not in self._referenced:
                 self._resources.remove(item)
         for name in self._unmatched:
@@ -95,10 +95,8 @@ class _Injection:
         displaced: list[Displaced],
     ) -> None:
         results = self._resources.results
-        names = [(entry["kind"], entry["name"]) for entry in release.get("spec.valuesFrom", [])]
-        wanted = list(dict.fromkeys((entry["kind"], entry["name"]) for entry in entries[::-1]))[
-            ::-1
-        ]
+        names = list(map(entry_name, release.get("spec.valuesFrom", [])))
+        wanted = [*dict.fromkeys(map(entry_name, entries[::-1]))][::-1]
         if wanted and names[-len(wanted) :] != wanted:
             results.error(
                 "it refers to an override's object itself, so the override cannot beat the entries "

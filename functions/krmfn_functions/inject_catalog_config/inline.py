@@ -5,7 +5,7 @@ from typing import Any
 
 from krmfn import Resource
 from krmfn.values.layers import Values
-from krmfn.yaml import Steps, same
+from krmfn.yaml import Steps, dump, same
 from krmfn_functions.inject_catalog_config.record import Displaced
 
 _FIELD = ("spec", "values")
@@ -22,11 +22,12 @@ def displace(release: Resource, overrides: Values, before: Sequence[Displaced]) 
             displaced.append(old)
         else:
             release.set(field, old.value)
-            if old.comment and not isinstance(old.value, dict | list):
-                release.set_comment(field, old.comment)
+            if old.text:
+                release.rewrite(field, old.text)
     for path, value in list(_conflicts(release.get(_FIELD, {}), overrides)):
-        comment = release.comment((*_FIELD, *path))
-        displaced.append(Displaced(path=list(map(str, path)), value=value, comment=comment))
+        text = release.excerpt((*_FIELD, *path))
+        text = None if text == dump({path[-1]: value}) else text
+        displaced.append(Displaced(path=list(map(str, path)), value=value, text=text))
         release.delete((*_FIELD, *path))
     return sorted(displaced, key=lambda entry: entry.path)
 

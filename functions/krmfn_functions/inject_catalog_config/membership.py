@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from krmfn import Resource, ResourceList, Results
 from krmfn.flux.helmrelease import kubeconfig_name
 from krmfn.flux.sources import ChartSource
-from krmfn.giantswarm.app import CATALOG_LABEL, CLUSTER_LABEL
+from krmfn.giantswarm.app import CATALOG_LABEL, CLUSTER_LABEL, KUBECONFIG_SUFFIX
 from krmfn.giantswarm.catalog import (
     NAMESPACE_ANNOTATION,
     SEARCHED_NAMESPACES,
@@ -100,7 +100,7 @@ class Selection:
         return self._is_among(self.source.chart, selector.charts)
 
     def _cluster(self) -> str | None:
-        by_kubeconfig = (kubeconfig_name(self.release) or "").removesuffix("-kubeconfig")
+        by_kubeconfig = (kubeconfig_name(self.release) or "").removesuffix(KUBECONFIG_SUFFIX)
         return self.release.labels.get(CLUSTER_LABEL) or by_kubeconfig or None
 
     def _is_among(self, value: str | None, accepted: list[str] | None) -> bool:

@@ -17,11 +17,11 @@ class Displaced(Model):
 
     path: list[str]
     value: Any = None
-    comment: str | None = None
+    text: str | None = None  # its lines, if they hold comments or another spelling
 
 
 class Record(Model):
-    """Entries of `valuesFrom` are named KIND/NAME."""
+    """Entries of `valuesFrom` are named KIND/NAME/KEY."""
 
     catalog: tuple[str, ...] = ()
     layers: tuple[str, ...] = ()

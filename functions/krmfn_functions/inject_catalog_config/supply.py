@@ -1,11 +1,13 @@
 """Making each layer's object available in the namespaces that need it."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from krmfn import Generated, KrmError, Resource, ResourceList
+from krmfn import Generated, KrmError, Resource, ResourceList, annotations
 from krmfn.errors import ConfigError, YamlError
+from krmfn.generated import is_permanent
 from krmfn.giantswarm.values import (
     USUAL_KEY,
     ValuesSource,
@@ -36,9 +38,12 @@ class Supply:
         self._generated = generated
         self._config = config
         self._known: dict[tuple[object, str], Supplied | None] = {}
+        self.made: list[Resource] = []
+        """This config's copies, which no release may turn out to need."""
 
     def of_source(self, source: ValuesSource, release: Resource) -> Supplied | None:
-        return self._once(source, release, lambda: self._referenced(source, release))
+        supplied = self._once(source, release, lambda: self._referenced(source, release))
+        return supplied and self._as_the_release_has_it(supplied, release)
 
     def of_layer(self, layer: LayerConfig, release: Resource) -> Supplied | None:
         if reference := layer.config_map or layer.secret:
@@ -58,6 +63,22 @@ class Supply:
                 self._resources.results.caught(error, release)
         return self._known[key, release.namespace]
 
+    def _as_the_release_has_it(self, supplied: Supplied, release: Resource) -> Supplied:
+        """It may know a key that is only assumed here, or have a copy of its own."""
+        layer = supplied.layer
+        origin = Copy(layer.kind, layer.namespace, layer.name, release.namespace).origin
+        for entry in release.get("spec.valuesFrom", []):
+            if entry["kind"] != layer.kind or entry.get("targetPath"):
+                continue
+            if entry["name"] == supplied.entry["name"]:
+                is_same = layer.key is None
+            else:
+                item = self._resources.find(layer.kind, entry["name"], release.namespace)
+                is_same = item is not None and item.annotations.get(annotations.ORIGIN) == origin
+            if is_same:
+                return supplied._replace(entry=entry)
+        return supplied
+
     def _referenced(self, source: ValuesSource, release: Resource) -> Supplied:
         resources, config, results = self._resources, self._config, self._resources.results
         layer = locate(source, release, resources, config, results)
@@ -67,7 +88,9 @@ class Supply:
             content = copy.content(layer.item, self._generated, secrets=config.copy_secrets)
             warn_of_new_substitution(content, resources, results, release)
             wanted = copy.wanted(content, watched=config.watch_values)
-            copy.put(self._generated, content, wanted, beside=release)
+            item = copy.put(self._generated, content, wanted, beside=release)
+            if self._generated.is_own(item) and not is_permanent(item):
+                self.made.append(item)
             layer, name = replace(layer, item=content), copy.name
         elif config.watch_values and layer.item and resources.is_deployed(layer.item):
             watch(layer.item)
@@ -83,6 +106,7 @@ class Supply:
             raise ConfigError(f"the values of the layer {config.name}: {error.message}") from None
         # Two configs may each have a layer of one name.
         config_name = self._generated.scope(release).rpartition("/")[2]
+        config_name = re.sub(r"[^a-z0-9]+", "-", config_name.lower())
         name = "-".join(
             ["values", *([] if config_name == "default" else [config_name]), config.name]
         )

@@ -9,6 +9,7 @@ from krmfn.giantswarm import cluster_release
 from krmfn.giantswarm.app import (
     CHART_OPERATOR,
     CLUSTER_LABEL,
+    LEGACY_OPERATOR,
     MANAGEMENT_OPERATOR,
     OPERATOR_VERSION_LABEL,
     PLATFORM_NAMESPACE,
@@ -23,7 +24,6 @@ from krmfn_functions.validate_app.config import Deny
 from krmfn_functions.validate_app.findings import Findings, differ
 
 _APP_NAMESPACE = CHART_OPERATOR + "app-namespace"
-_LEGACY_OPERATOR = "1.0.0"
 _KUBECONFIG = "spec.kubeConfig.secret"
 
 # What the platform's model says of an App, where that means something else to a validator.
@@ -93,7 +93,7 @@ def _check_operator(installation: Installation, findings: Findings) -> None:
     version = target.operator_version
     if target.is_org_remote:
         return
-    if version in (None, _LEGACY_OPERATOR):
+    if version in (None, LEGACY_OPERATOR):
         wanted = "its cluster's operator" if target.is_remote else MANAGEMENT_OPERATOR
         message = f"no operator would take it; set the label {OPERATOR_VERSION_LABEL} to {wanted}"
         if not target.in_organization:

@@ -4,10 +4,8 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from krmfn import KrmError, Resource, ResourceList
-from krmfn.variables import substitute
-from krmfn.yaml import dump
-
-_SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
+from krmfn.variables import SUBSTITUTE_ANNOTATION, substitute
+from krmfn.yaml.emit import dump_as_flux
 
 
 class View:
@@ -41,12 +39,11 @@ class View:
         if not item.mentions("${"):
             return item
         notes, labels = item.annotations, item.labels
-        if "disabled" in (notes.get(_SUBSTITUTE), labels.get(_SUBSTITUTE)):
+        if "disabled" in (notes.get(SUBSTITUTE_ANNOTATION), labels.get(SUBSTITUTE_ANNOTATION)):
             return item
         if item.kind == "ChartSchema":  # a chart's defaults never pass through Flux's postBuild
             return item
-        # Flux substitutes in the text that it has printed, so "${port}" becomes a number.
-        copy = Resource(substitute(dump(item.value), variables))
+        copy = Resource(substitute(dump_as_flux(item.value), variables))
         try:
             _ = copy.value
         except KrmError:

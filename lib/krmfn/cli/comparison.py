@@ -55,6 +55,12 @@ def compare(
     return [
         *_identity(installation, release, resources, variables),
         *_unread_layers(platform.layers, flux.layers),
+        *(
+            Difference(f"layer {layer}", "all of it", f"one value, at {entry.target_path}")
+            for layer in platform.gaps
+            for entry in helmrelease.values_references(release)
+            if entry.target_path and (entry.kind, entry.name) == (layer.kind, layer.name)
+        ),
         *_values(platform, flux, show_secrets),
     ]
 

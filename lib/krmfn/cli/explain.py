@@ -78,11 +78,16 @@ def command(
     if diff:
         installation = _installation(_one(name, app.KIND, resources), resources, options)
         release = _one(name, helmrelease.KIND, resources)
+        if installation.release_name is None:
+            message = "the App's release name is not known, so the two cannot be compared"
+            results.error(message, installation.app, code="release-name-unknown")
         found = compare(installation, release, resources, options.vars, show_secrets=show_secrets)
         found = [entry for entry in found if not entry.path or _is_under(entry.path, prefix)]
         differs = bool(found)
         report: dict[str, Any] = {"differences": [entry.to_json() for entry in found]}
-        lines = list(map(str, found)) or [f"{installation.app} and its HelmRelease agree"]
+        lines = list(map(str, found)) or [
+            f"{installation.app} and its HelmRelease agree on values and identity"
+        ]
     else:
         item = _one(name, kind, resources)
         leaves = explained(_effective(item, resources, options), show_secrets=show_secrets)

@@ -12,7 +12,8 @@ from krmfn.results import Results
 from krmfn.values.layers import Effective, Layer, Values, merge
 from krmfn.values.objects import keys_of, read_values, sealed, text_of
 from krmfn.variables import substitute
-from krmfn.yaml import Steps, dump, load_values, same
+from krmfn.yaml import Steps, load_values, same
+from krmfn.yaml.emit import dump_as_flux
 from krmfn.yaml.path import matches
 
 Finder = Callable[[str, str, str], Resource | None]
@@ -88,7 +89,8 @@ def _read(
         return replace(layer, gap=gap), []
     text = substitute(text_of(item, key), variables)
     settings = assignments(reference.target_path, text, literal=reference.literal)
-    if settings is None:
+    # What follows a comma would become a key, and keys are shown.
+    if settings is None or (layer.is_secret and len(settings) > 1):
         raise KrmError(
             f"Flux cannot set {reference.target_path} from {layer}: it reads the text as "
             "helm --set does; escape commas with a backslash",
@@ -101,9 +103,8 @@ def _read(
 
 
 def _inline_values(release: Resource, variables: Mapping[str, str]) -> Values:
-    """Through text, because a substituted variable takes the type that its value spells."""
     inline = release.get("spec.values")
-    return load_values(substitute(dump(inline), variables)) if inline else {}
+    return load_values(substitute(dump_as_flux(inline), variables)) if inline else {}
 
 
 def _holds(values: Values, steps: Steps, value: Any) -> bool:

@@ -4,6 +4,7 @@ import re
 from typing import Any
 
 from krmfn.giantswarm.app import (
+    KUBECONFIG_SUFFIX,
     PLATFORM_NAMESPACE,
     AppSpec,
     ExtraConfig,
@@ -115,7 +116,7 @@ def _kubeconfig(
 ) -> Reference:
     if not target.cluster or not is_mutated(target):
         return live.kube_config.secret if live else Reference()
-    usual = Reference(name=f"{target.cluster}-kubeconfig", namespace=app.namespace)
+    usual = Reference(name=target.cluster + KUBECONFIG_SUFFIX, namespace=app.namespace)
     if live and not _is_same(live.kube_config.secret, usual, options):
         return live.kube_config.secret
     if not resources.find("Secret", usual.name, app.namespace, variables=options.vars):

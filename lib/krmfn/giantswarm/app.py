@@ -22,8 +22,10 @@ TEAM_LABEL = f"{GROUP}/team"
 DEPENDS_ON = APP_OPERATOR + "depends-on"
 
 MANAGEMENT_OPERATOR = "0.0.0"
+LEGACY_OPERATOR = "1.0.0"  # admission treats it as unset
 PLATFORM_NAMESPACE = "giantswarm"
 ORGANIZATION_PREFIX = "org-"
+KUBECONFIG_SUFFIX = "-kubeconfig"
 # HelmReleases in these namespaces are exempt from the multi-tenancy policy.
 PRIVILEGED_NAMESPACES = (PLATFORM_NAMESPACE, "flux-giantswarm", "monitoring")
 ACTIONS = ("install", "upgrade", "rollback", "uninstall")

@@ -52,7 +52,7 @@ def cordon(app: Resource) -> None:
     """Stop chart-operator from touching the release, and every tool from pruning the App."""
     notes = dict(app.annotations)
     added = {key: value for key, value in CORDON.items() if key not in notes} | protection(notes)
-    app.set("metadata.annotations", app.get("metadata.annotations", {}) | added)
+    app.annotations.update(added)
 
 
 def protection(notes: Mapping[str, str]) -> dict[str, str]:

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from krmfn.giantswarm import cluster_release
 from krmfn.giantswarm.admission import admitted
-from krmfn.giantswarm.app import CLUSTER_LABEL, AppSpec, read_spec
+from krmfn.giantswarm.app import CLUSTER_LABEL, KUBECONFIG_SUFFIX, AppSpec, read_spec
 from krmfn.giantswarm.catalog import Catalog, catalog_of
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.giantswarm.release_name import release_name
@@ -14,6 +14,7 @@ from krmfn.resource import Resource
 from krmfn.resource_list import ResourceList
 from krmfn.results import Results
 from krmfn.values.layers import Effective, Layer, describe_gaps, fold
+from krmfn.variables import substitute
 
 _NO_VERSION = ("", "N/A")
 
@@ -46,11 +47,32 @@ def installation_of(
             field="metadata.labels",
             code="cluster-unknown",
         )
+    _check_cluster_option(app, spec, target, options, results)
     spec, version = _versioned(app, spec, target, resources, options, results)
     catalog = catalog_of(app, spec, resources, results)
     effective = app_values(_layers(app, spec, catalog, resources, options, results))
     name = release_name(app, target, options, results)
     return Installation(app, spec, target, name, version, catalog, effective)
+
+
+def _check_cluster_option(
+    app: Resource, spec: AppSpec, target: Target, options: PlatformOptions, results: Results
+) -> None:
+    """One option serves all unlabelled Apps, though a package may hold several clusters'."""
+    secret = spec.kube_config.secret.name
+    if not target.is_remote or CLUSTER_LABEL in app.labels or target.cluster != options.cluster:
+        return
+    usual = f"{target.cluster}{KUBECONFIG_SUFFIX}"
+    is_other = substitute(secret, options.vars) != substitute(usual, options.vars)
+    if target.cluster and secret.endswith(KUBECONFIG_SUFFIX) and is_other:
+        results.warning(
+            f"assumed the cluster {target.cluster}, as the option says, for its release name and "
+            f"values, but its kubeconfig is {secret}; if that is another cluster's, add the label "
+            f"{CLUSTER_LABEL}",
+            app,
+            field="spec.kubeConfig.secret.name",
+            code="cluster-assumed",
+        )
 
 
 def _layers(

@@ -51,6 +51,8 @@ def release_name(
             code="release-name-unknown",
         )
         return None
+    elif stripped == name and "-" in name and has_placeholder(real_cluster):
+        return assume(name, f"{cluster} is taken to be neither its first word nor its last")
     if target.in_organization is None and stripped != name:
         return assume(stripped, "the App's namespace is taken to be an org-* one")
     return stripped
@@ -64,7 +66,6 @@ def _may_hide(name: str, cluster: str) -> bool:
     """Whether substitution could well put the cluster ID at either end of the name."""
     found = list(PLACEHOLDER.finditer(name))
     if not found:
-        # `${cluster}` could be the first word of `c1-dns`, but equally of every other name.
         return False
     head, tail = name[: found[0].start()], name[found[-1].end() :]
     return f"{cluster}-".startswith(head) or f"-{cluster}".endswith(tail)

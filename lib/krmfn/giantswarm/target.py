@@ -6,6 +6,7 @@ from krmfn.giantswarm.app import (
     CLUSTER_LABEL,
     GROUP,
     KIND,
+    LEGACY_OPERATOR,
     MANAGEMENT_OPERATOR,
     OPERATOR_VERSION_LABEL,
     ORGANIZATION_PREFIX,
@@ -16,8 +17,6 @@ from krmfn.giantswarm.options import PlatformOptions
 from krmfn.resource import Resource
 from krmfn.resource_list import ResourceList
 from krmfn.variables import PLACEHOLDER, substitute
-
-_LEGACY_VERSION = "1.0.0"
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +48,7 @@ def target_of(
         return app.labels.get(key) or (live.labels.get(key) if live else None)
 
     version = label(OPERATOR_VERSION_LABEL)
-    if version in (None, _LEGACY_VERSION) and in_organization is False:
+    if version in (None, LEGACY_OPERATOR) and in_organization is False:
         operator = resources.find(
             KIND, "chart-operator", app.namespace, group=GROUP, variables=options.vars
         )

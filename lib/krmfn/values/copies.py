@@ -15,9 +15,8 @@ from krmfn.resource import Resource, ResourceId
 from krmfn.resource_list import ResourceList
 from krmfn.results import Results
 from krmfn.values.objects import WATCH_ENABLED, WATCH_LABEL, sealed
-from krmfn.variables import has_placeholder
+from krmfn.variables import SUBSTITUTE_ANNOTATION, has_placeholder
 
-_SUBSTITUTE = "kustomize.toolkit.fluxcd.io/substitute"
 _PAYLOAD = ("type", "data", "stringData")
 _MAX_NAME = 253
 
@@ -30,6 +29,7 @@ class Copy:
     source_namespace: str
     source_name: str
     namespace: str
+    owner: str = ""  # set if the copy cannot be shared
 
     @property
     def origin(self) -> str:
@@ -38,9 +38,11 @@ class Copy:
     @property
     def name(self) -> str:
         # Without the digest, a-b/c and a/b-c would meet.
-        digest = short_digest(self.origin)[:6]
-        name = "-".join(filter(None, (self.source_namespace, self.source_name, digest)))
-        return name if len(name) <= _MAX_NAME else f"values-{short_digest(self.origin)}"
+        digest = short_digest(self.owner + self.origin)
+        name = "-".join(
+            filter(None, (self.owner, self.source_namespace, self.source_name, digest[:6]))
+        )
+        return name if len(name) <= _MAX_NAME else f"values-{digest}"
 
     @property
     def id(self) -> ResourceId:
@@ -135,11 +137,13 @@ def warn_of_new_substitution(
     source: Resource, resources: ResourceList, results: Results, user: Resource
 ) -> None:
     """Flux never substituted variables in an object from outside, but would in its copy."""
-    is_exposed = not resources.is_deployed(source) and _SUBSTITUTE not in source.annotations
+    is_exposed = (
+        not resources.is_deployed(source) and SUBSTITUTE_ANNOTATION not in source.annotations
+    )
     if is_exposed and source.mentions("${") and has_placeholder(json.dumps(_payload(source))):
         results.warning(
             f"{source} holds ${{...}}, which Flux's postBuild would substitute in its copy; "
-            f"if that is literal text, annotate the source {_SUBSTITUTE}: disabled",
+            f"if that is literal, annotate the source {SUBSTITUTE_ANNOTATION}: disabled",
             user,
             code="copy-has-placeholder",
         )
@@ -159,6 +163,6 @@ def _notes(source: Resource) -> dict[str, str]:
         notes[annotations.SOURCE_DIGEST] = short_digest(
             json.dumps(_payload(source), sort_keys=True)
         )
-    if _SUBSTITUTE in source.annotations:
-        notes[_SUBSTITUTE] = source.annotations[_SUBSTITUTE]
+    if SUBSTITUTE_ANNOTATION in source.annotations:
+        notes[SUBSTITUTE_ANNOTATION] = source.annotations[SUBSTITUTE_ANNOTATION]
     return notes

@@ -1,5 +1,6 @@
 """The node API: one YAML document, read and edited by path."""
 
+import textwrap
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any, Self
@@ -12,7 +13,8 @@ from krmfn.yaml.data import copied, same
 from krmfn.yaml.fragments import spliced_in_fragments
 from krmfn.yaml.load import Spans, load, load_keys, load_loosely, load_with_spans
 from krmfn.yaml.path import Match, Path, Step, Steps, children, format_path, matches, parse_path
-from krmfn.yaml.splice import splice
+from krmfn.yaml.splice import Change, apply, splice
+from krmfn.yaml.split import as_document, margin
 from krmfn.yaml.tree import Tree, compose
 
 _UNREAD: Any = object()
@@ -154,6 +156,25 @@ class Document:
                 start = entry.start
                 break
         return self._lines_before + tree.text.count("\n", 0, start) + 1
+
+    def excerpt(self, path: Path) -> str | None:
+        """The lines of a key in a block mapping, with their comments, moved to the margin."""
+        lines = self._lines_of(path)
+        return as_document(self.text[lines[0] : lines[1]]).replace("\r\n", "\n") if lines else None
+
+    def rewrite(self, path: Path, excerpt: str) -> None:
+        """Spell a key as an excerpt does. Nothing happens unless that means the same."""
+        if lines := self._lines_of(path):
+            indented = textwrap.indent(excerpt, " " * margin(self.text[lines[0] :]))
+            if self._proves(text := apply(self.text, [Change(*lines, indented)])):
+                self._set_text(text, self._value)
+
+    def _lines_of(self, path: Path) -> tuple[int, int] | None:
+        steps, tree = self._place(path), self._layout()
+        entry = steps and tree.entry_at(steps)
+        if not entry or tree.text[tree.line_start(entry.start) : entry.start].strip():
+            return None
+        return tree.line_start(entry.start), tree.next_line(entry.value.end)
 
     def adopt_layout(self, text: str) -> None:
         """Keep the value, but spell it as `text` does wherever the two agree."""

@@ -30,6 +30,13 @@ def dump(value: Any, indent: int = 0) -> str:
     return " " * indent + flow(value) + "\n"
 
 
+def dump_as_flux(value: Any) -> str:
+    """The text in which Flux substitutes variables. It goes through JSON, which drops the quotes
+    of "${port}", so that can become a number.
+    """
+    return dump(json.loads(json.dumps(value)))
+
+
 def is_block(value: Any) -> bool:
     """Whether the value is written as lines of its own, rather than after its key."""
     return isinstance(value, (dict, list)) and bool(value)
@@ -98,10 +105,11 @@ def flow(value: Any) -> str:
     raise TypeError(f"YAML cannot hold a {type(value).__name__}")
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=4096, typed=True)
 def text(value: str) -> str:
     """A string on one line, quoted only if some reader would get it wrong."""
-    return value if scalars.stays_text(value) and not _NOT_PLAIN.search(value) else quoted(value)
+    is_plain = not isinstance(value, scalars.QuotedPlaceholder) and scalars.stays_text(value)
+    return value if is_plain and not _NOT_PLAIN.search(value) else quoted(value)
 
 
 def quoted(value: str, quote: str = '"') -> str:

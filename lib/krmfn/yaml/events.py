@@ -43,6 +43,13 @@ def scans(text: str) -> bool:
     return True
 
 
+def has_other_breaks(text: str) -> bool:
+    """Whether the parser sees lines that do not end in a newline."""
+    if "\r" in text and text.count("\r") != text.count("\r\n"):
+        return True
+    return not text.isascii() and any(mark in text for mark in "\x85\u2028\u2029")
+
+
 def position(event: Any) -> tuple[int, int]:
     return event.start_mark.line + 1, event.start_mark.column + 1
 

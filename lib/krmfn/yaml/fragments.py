@@ -8,6 +8,7 @@ from typing import Any
 from krmfn.errors import YamlError
 from krmfn.yaml.align import Origins
 from krmfn.yaml.data import same
+from krmfn.yaml.events import has_other_breaks
 from krmfn.yaml.load import Spans, load
 from krmfn.yaml.splice import splice
 from krmfn.yaml.tree import compose
@@ -19,7 +20,9 @@ def spliced_in_fragments(
     text: str, spans: Spans, old: Any, new: Any, known: dict[int, Origins]
 ) -> str | None:
     """The text for `new`, or None if it takes the whole document to work that out."""
-    changed = _changed_mappings(old, new, spans, known) if spans and text.endswith("\n") else None
+    if not spans or not text.endswith("\n") or has_other_breaks(text):
+        return None
+    changed = _changed_mappings(old, new, spans, known)
     if not changed or changed[0][0] is old:
         return None
     for before, after in sorted(changed, key=lambda pair: spans[id(pair[0])], reverse=True):
@@ -30,7 +33,8 @@ def spliced_in_fragments(
             return None
         try:
             fragment = splice(compose(margin + text[start:end]), before, after, known)
-            if not same(load(fragment), after) or not fragment.startswith(margin):
+            is_whole_lines = fragment.startswith(margin) and fragment.endswith("\n")
+            if not is_whole_lines or not same(load(fragment), after):
                 return None
         except YamlError:
             return None

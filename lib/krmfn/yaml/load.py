@@ -32,7 +32,7 @@ def load(text: str) -> Any:
 
 
 def load_with_spans(text: str) -> tuple[Any, Spans]:
-    """`load`, and where its block mappings stand, unless aliases or `<<` could tie them together."""
+    """`load`, and where its block mappings stand, unless aliases or `<<` tie them together."""
 
     def consume(events: Events) -> tuple[Any, Spans]:
         loader = _Loader(events, text)
@@ -87,7 +87,9 @@ def key_text(event: Any) -> str:
 def _scalar(event: Any) -> scalars.Scalar:
     text: str = event.value
     if event.ctag is None:
-        return text if event.style else scalars.resolve(text)
+        if not event.style:
+            return scalars.resolve(text)
+        return scalars.QuotedPlaceholder(text) if "${" in text and event.style in "'\"" else text
     if event.tag in _RESOLVED_TAGS:
         return scalars.resolve(text)
     if event.tag == _TAG + "binary":
@@ -183,7 +185,7 @@ class _Loader:
                 inherited.remove(key)
             event = next(events)
             is_bare = type(event) is ScalarEvent and not event.anchor and event.ctag is None
-            if is_bare and (event.style or not may_retype(event.value)):
+            if is_bare and not ("${" in event.value if event.style else may_retype(event.value)):
                 mapping[key] = event.value
             else:
                 mapping[key] = self._node(event, depth)

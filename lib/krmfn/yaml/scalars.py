@@ -6,6 +6,12 @@ import re
 Scalar = str | int | float | bool | None
 
 
+class QuotedPlaceholder(str):
+    """Text with `${` that was written in quotes, which keep it text once it is substituted."""
+
+    __slots__ = ()
+
+
 def _spellings(*words: str) -> list[str]:
     return [form for word in words for form in (word, word.title(), word.upper())]
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from krmfn.errors import YamlError
 from krmfn.yaml import emit
 from krmfn.yaml.data import same
-from krmfn.yaml.events import scans
+from krmfn.yaml.events import has_other_breaks, scans
 from krmfn.yaml.load import load
 from krmfn.yaml.splice import apply, expand_aliases
 from krmfn.yaml.tree import Node, compose
@@ -18,7 +18,6 @@ _ONLY_COMMENTS = re.compile(r"(?:[\s\ufeff]|(?:#|^%)[^\r\n]*)*+\Z", re.M)
 _MARKER_LINE_REST = re.compile(r"[ \t]*(?:#[^\r\n]*)?\r?\n\ufeff?|")
 _ITEMS = re.compile(r"^items:[ \t]*(?:#.*)?\r?\n(?:[ \t]*(?:#.*)?\r?\n)*+(?= *-\s)( *)", re.M)
 _ALIAS = re.compile(r"\*[\w-]")
-_OTHER_BREAKS = ("\x85", "\u2028", "\u2029")
 
 
 class Piece(NamedTuple):
@@ -39,7 +38,7 @@ class Items(NamedTuple):
 def split_stream(text: str) -> tuple[list[Piece], str]:
     """The documents that have content, and whatever follows the last of them.
 
-    Here and below, a carriage return is taken to come only before a newline.
+    A carriage return is taken to come only before a newline.
     """
     pieces = []
     lead_start = start = lines = 0
@@ -63,7 +62,7 @@ def guess_items(text: str) -> Items | None:
     But then some piece would not parse by itself.
     """
     opening = _ITEMS.search(text)
-    if not opening or any(mark in text for mark in _OTHER_BREAKS):
+    if not opening or has_other_breaks(text):
         return None
     column, first = len(opening[1]), opening.start(1)
     boundary = re.compile(rf"\n(?: {{{column}}}(-)(?=\s)| {{0,{column}}}[^\s#])")
@@ -92,7 +91,10 @@ def parse_items(text: str) -> Items:
         envelope, pieces = parse_items(apply(text, expand_aliases(tree, strays)))
         return Items(envelope, [piece._replace(offset=None) for piece in pieces])
 
-    if node.is_flow:
+    # After a Unicode line break, a dash does not start what is taken for a line here.
+    if node.is_flow or any(
+        text[tree.line_start(e.start) : e.start].strip(" ") for e in node.entries
+    ):
         envelope, pieces, lines, position = plain_envelope, [], 0, 0
         for item in (entry.value for entry in node.entries):
             lines += text.count("\n", position, item.start)

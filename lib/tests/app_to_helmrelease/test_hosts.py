@@ -125,6 +125,29 @@ def test_as_a_kustomize_generator(tmp_path, mode, kinds):
     assert not any("config.kubernetes.io" in item.text for item in items)
 
 
+def test_generators_that_share_a_catalog_do_not_collide_or_get_it_twice(tmp_path):
+    annotations = {
+        "config.kubernetes.io/function": f"exec: {{path: {NAME}, args: [--given, cluster.yaml]}}"
+    }
+    files = {f"{name}.yaml": app(f"c1-{name}", annotations=annotations) for name in "ab"}
+    kustomization = {
+        "generators": list(files),
+        "resources": ["cluster.yaml"],
+        "transformers": ["inject.yaml"],
+    }
+    files |= {"kustomization.yaml": kustomization, "cluster.yaml": FILES["cluster.yaml"]}
+    items = built(
+        write(
+            tmp_path,
+            files
+            | {"inject.yaml": kustomize_plugin("inject-catalog-config", "InjectCatalogConfig", {})},
+        )
+    )
+    lowest = [layer_names(release)[:-1] for release in items.select(kind="HelmRelease")]
+    assert lowest == [[item.name] for item in items.select(kind="ConfigMap")]
+    assert len(lowest) == 2
+
+
 def test_as_a_kustomize_transformer_with_prefixed_and_hashed_names(tmp_path):
     kustomization = {
         "namespace": "org-a",

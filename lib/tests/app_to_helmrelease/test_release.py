@@ -47,6 +47,8 @@ def spec_of(*objects, **options):
         (app("${c}-dns"), {"vars": {"c": "c2"}}, "${c}-dns", False),
         (app("${c}-${app}"), {"vars": {"c": "c1", "app": "dns"}}, "${app}", False),
         (app("${c}-dns"), {"cluster": "${c}"}, "dns", True),
+        (app("c1-dns", labels={}), {"cluster": "${c}"}, "c1-dns", True),
+        (app("c1-dns", labels={}), {"cluster": "${c}", "vars": {"c": "c1"}}, "dns", False),
         (app("c1-dns", "${namespace}"), {}, "dns", True),
         (app("${c}-dns", annotations={"krmfn.dev/release-name": "mine"}), {}, "mine", False),
     ],
@@ -323,3 +325,11 @@ def test_what_a_cluster_shows_leaves_placeholders_in_place(tmp_path):
     assert layer_names(outcome.item("HelmRelease")) == ["${c}-cluster-values", "psp-removal-patch"]
     assert "c1" not in outcome.stdout
     assert "org-a" not in outcome.stdout
+
+
+def test_the_cluster_option_does_not_overrule_a_kubeconfig_in_silence():
+    other = app(
+        "c2-dns", labels={}, kubeConfig={"inCluster": False, "secret": ref("c2-kubeconfig")}
+    )
+    assert "cluster-assumed" in convert(other, cluster="c1").codes("warning")
+    assert "cluster-assumed" not in convert(other, cluster="c2").codes()

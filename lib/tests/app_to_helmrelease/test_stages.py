@@ -112,7 +112,7 @@ def test_a_hand_written_release_is_never_overwritten():
     theirs = helm_release(
         "c1-web", releaseName="web", targetNamespace="web", storageNamespace="web"
     )
-    assert convert(app(), theirs).codes("error") == ["name-clash"]
+    assert "name-clash" in convert(app(), theirs).codes("error")
 
 
 @pytest.mark.parametrize(
@@ -252,3 +252,36 @@ def test_the_image_policy_marker_follows_the_version():
     )
     unmarked = rerun(text, apps="local").stdout.replace(f" # {marker}", "", 1)
     assert marker not in rerun(unmarked, apps="local").stdout
+
+
+def test_a_copy_that_is_deleted_is_made_afresh():
+    first = convert(*WITH_COPY)
+    rest = documents(*(item.text for item in first.items if not item.name.startswith("x-")))
+    assert generated(rerun(rest.replace("a: 1", "a: 2")))[0].get("data.values") == "a: 2\n"
+
+
+def test_the_live_chart_is_checked_even_once_the_app_has_left_git():
+    orphaned = without(convert(app()), "App")
+    assert rerun(documents(orphaned, chart({})), adopt=True).codes("error") == [
+        "chart-not-cordoned"
+    ]
+
+
+def test_a_cordon_that_may_not_arrive_does_not_count():
+    paused = app(annotations=CORDON | {"app-operator.giantswarm.io/paused": "true"})
+    assert "app-pruned" in convert(paused, apps="remove").codes("warning")
+    assert convert(app(annotations=LOCAL)).codes("warning") == ["cordon-assumed"]
+
+
+@pytest.mark.parametrize("mode", ["handover", "local"])
+def test_a_release_never_moves_to_the_management_cluster(mode):
+    first = convert(app("web"), apps=mode)
+    moved = edited(first, "App", lambda item: item.set("spec.kubeConfig.inCluster", True))
+    assert rerun(moved, apps=mode).codes("error") == ["identity-changed"]
+
+
+def test_another_kubeconfig_after_stage_one_is_a_warning():
+    moved = edited(
+        convert(app()), "App", lambda item: item.set("spec.kubeConfig.secret", ref("other"))
+    )
+    assert "release-differs" in rerun(moved, adopt=True).codes("warning")

@@ -277,3 +277,9 @@ def test_real_helm_renders_the_same_from_the_converted_layers(render):
 def test_real_helm_reads_values_as_the_library_does(render):
     text = "m: &m {x: 1}\nlate: {x: 2, <<: *m}\ns: [0755, 1e3, on, 1:30, 089, 2020-01-01, !!binary aGk=]\n1.0: key\n"
     assert render([text]) == render([json.dumps(load_values(text))])
+
+
+def test_a_repair_keeps_the_quotes_that_decide_a_variables_type():
+    outcome = stacked(["a: '${v}'\nb: ${v}\n"], ["a: {x: 1}\nb: {x: 1}\n"])
+    repair = outcome.item("ConfigMap", layer_names(outcome.item("HelmRelease"))[-1])
+    assert repair.get("data.values") == 'a: "${v}"\nb: ${v}\n'

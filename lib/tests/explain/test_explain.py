@@ -159,6 +159,21 @@ def test_a_layer_that_is_not_in_view_must_be_in_the_same_place():
         assert "layer ConfigMap org-a/a: " in done.stdout
 
 
+def test_what_cannot_be_compared_is_no_agreement():
+    unknown = convert(app("${c}-web"), vars={"c": "c1"}).stdout
+    assert explain(unknown, "${c}-web", "--diff").exit_code == 1
+    change = lambda release: release.set("spec.valuesFrom[name=a].targetPath", "x")  # noqa: E731
+    targeted = edited(convert(app(extraConfigs=[ref("a")])), "HelmRelease", change)
+    assert "one value, at x" in explain(targeted, "c1-web", "--diff").stdout
+
+
+def test_no_part_of_a_secret_becomes_a_key():
+    entry = {"kind": "Secret", "name": "v", "valuesKey": "values", "targetPath": "a"}
+    message = values_of([entry], secret("v", "abc,hunter2=def"))
+    assert "escape commas" in message
+    assert "hunter2" not in message
+
+
 def test_the_one_in_charge_is_explained():
     assert explain(convert(*OBJECTS).stdout, "c1-web").stdout.startswith("# App")
     assert explain(convert(*OBJECTS, adopt=True).stdout, "c1-web").stdout.startswith(

@@ -171,7 +171,8 @@ spec:
   values:
     image:
       tag: "1.10"
-      registry: inline.example.com # for now
+      registry: # for now
+        - 1.10 # as typed
 """
 
 
@@ -260,3 +261,18 @@ def test_two_configs_leave_each_others_layers_alone():
     both = served(served([helm_release()], "a", [layer()]), "b", [layer()])
     assert served(served(both, "a", [layer()]), "b", [layer()]) == both
     assert [item["metadata"]["name"] for item in served(both, "a", [])] == ["web", "values-b-site"]
+
+
+def test_another_key_of_the_same_object_is_another_layer():
+    both = config_map("own", "who: layer\n")
+    both["data"]["values.yaml"] = "who: own\n"
+    layers = [layer(position="overrides", configMap=ref("own"))]
+    outcome = inject(
+        helm_release(valuesFrom=OWN_ENTRIES[:1]), both, layers=layers, valuesKeys={"own": "values"}
+    )
+    assert flux_values(outcome) == {"who": "layer"}
+
+
+def test_a_key_that_the_release_knows_beats_an_assumed_one():
+    text = documents(helm_release(valuesFrom=OWN_ENTRIES[:1]))
+    assert inject(text, layers=[layer(configMap=ref("own"))]).stdout == text

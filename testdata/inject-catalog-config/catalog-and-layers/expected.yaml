@@ -11,7 +11,7 @@ metadata:
   labels:
     application.giantswarm.io/catalog: acme
   annotations:
-    krmfn.dev/injected: "{site: {catalog: [ConfigMap/giantswarm-acme-catalog-d140b0], layers: [ConfigMap/values-site-region, ConfigMap/values-site-registry], displaced: [{path: [image, registry], value: docker.example.com, comment: until the mirror is ready}]}}"
+    krmfn.dev/injected: "{site: {catalog: [ConfigMap/giantswarm-acme-catalog-d140b0/values], layers: [ConfigMap/values-site-region/values, ConfigMap/values-site-registry/values], displaced: [{path: [image, registry], value: docker.example.com, text: \"registry: docker.example.com # until the mirror is ready\\n\"}]}}"
 spec:
   interval: 5m
   chartRef: {kind: OCIRepository, name: web}
