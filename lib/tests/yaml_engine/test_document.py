@@ -1,3 +1,5 @@
+from contextlib import suppress
+
 import pytest
 
 from krmfn import Document, KrmError
@@ -143,3 +145,11 @@ def test_another_texts_layout_can_be_adopted():
     document = Document("b: 3\na: 1\n")
     document.adopt_layout("a: 1 # one\nb: 2\n")
     assert document.text == "a: 1 # one\nb: 3\n"
+
+
+def test_an_unusual_line_break_does_not_join_two_elements():
+    text = "e:\n- a: |+\u2028\u2028\n- a: 1\n"
+    document = Document(text)
+    document.set("e[0].a", "x")
+    with suppress(KrmError):
+        assert Document(document.text).value == {"e": [{"a": "x"}, {"a": 1}]}

@@ -7,6 +7,7 @@ from krmfn.yaml import copied, load, same
 from support.files import objects_in
 from support.hosts import data
 from support.random_yaml import Writer, edit, places
+from support.yaml_checks import TOKENS, check_splicing, check_splitting
 
 
 def test_any_edits_parse_back_to_the_intended_value():
@@ -59,3 +60,13 @@ def test_edits_to_real_objects_agree_with_another_parser():
             parent = parent[step]
         parent[path[-1]] = "1.10"
         assert other.load(document.text) == expected
+
+
+def test_splitting_and_splicing_agree_with_a_whole_parse_on_odd_text():
+    split = spliced = 0
+    for seed in range(6000):
+        rng = random.Random(seed)
+        text = "".join(rng.choices(TOKENS[:14] * 2 + TOKENS, k=rng.randint(1, 10)))
+        split += check_splitting("\n- a: " + text)
+        spliced += bool(check_splicing("k: " + text, rng))
+    assert min(split, spliced) > 1000
