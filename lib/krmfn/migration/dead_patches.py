@@ -6,7 +6,7 @@ from krmfn.giantswarm import app as apps
 from krmfn.migration.builds import Build, Builder
 from krmfn.migration.files import Files
 from krmfn.migration.kustomizations import Patch
-from krmfn.migration.overlay import FOLDER
+from krmfn.migration.overlay import is_own_patch
 from krmfn.migration.progress import Progress
 from krmfn.results import Results, listed
 from krmfn.yaml import same
@@ -43,7 +43,7 @@ def _dead(builder: Builder, build: Build) -> list[Patch]:
         patch
         for folder in filter(builder.workspace.is_folder, builder.inputs(build))
         for patch in reversed(list(builder.kustomizations.patches(folder)))
-        if patch.is_for(apps.KIND) and not _is_ours(patch)
+        if patch.is_for(apps.KIND) and not is_own_patch(str(patch.file), apps.KIND)
     ]
     dead: list[Patch] = []
     # Usually most are dead, so they are tried in halves.
@@ -55,10 +55,6 @@ def _dead(builder: Builder, build: Build) -> list[Patch]:
         elif half := len(group) // 2:
             pending += (group[half:], group[:half])
     return dead
-
-
-def _is_ours(patch: Patch) -> bool:
-    return f"/{FOLDER}/" in f"/{patch.file}" and str(patch.file).endswith(".app-patch.yaml")
 
 
 def _builds_alike_without(patches: list[Patch], builder: Builder, build: Build) -> bool:

@@ -16,9 +16,9 @@ from krmfn.values.layers import differences, lookup
 from krmfn.yaml import Document
 
 _ABSENT = object()
-_CORDON = "Keeps chart-operator away from the release, and the App from being pruned."
-_REMOVAL = "Flux has this release now. Drop this patch along with the App's source."
-_WATCH = "Makes Flux 2.7 and later upgrade the release as soon as these values change."
+_CORDON = "cordon", "Keeps chart-operator away from the releases, and the Apps from being pruned."
+_REMOVAL = "remove", "Flux has these Apps' releases now. Drop this patch along with their sources."
+_WATCH = "watch", "Makes Flux 2.7 and later upgrade a release as soon as these values change."
 
 
 def write(builder: Builder, moves: Sequence[Move]) -> None:
@@ -83,11 +83,11 @@ class _Editor:
         if generator_of(before) != CONVERTER and self._builder.workspace.is_folder(entry):
             overlay, _ = self._overlay(move, entry)
             if after is None:
-                overlay.patch(before, {"$patch": "delete"}, _REMOVAL)
+                overlay.patch(before, {"$patch": "delete"}, *_REMOVAL)
             else:
                 patch = Document.from_value({})
                 _apply(before, after, patch)
-                overlay.patch(before, patch.value, _CORDON if before is move.app else _WATCH)
+                overlay.patch(before, patch.value, *(_CORDON if before is move.app else _WATCH))
             return
         written = self._written(move, before, file)
         if after is None:

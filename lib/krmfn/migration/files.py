@@ -28,13 +28,14 @@ class Files:
         self._removed.add(item)
 
     def create(self, folder: str, name: str, suffix: str, text: str) -> str:
-        """A new file, named after an object."""
-        path = next(p for p in _paths(folder, name, suffix) if self._workspace.read(p) is None)
-        self.replace(path, text)
+        """A file with this text, named after an object. No other file is overwritten."""
+        content, read = text.encode(), self._workspace.read
+        path = next(path for path in _paths(folder, name, suffix) if _is_free(read(path), content))
+        self._workspace.write(path, read(path) or content)
         return path
 
-    def replace(self, path: str, text: str) -> None:
-        self._workspace.write(path, text.encode())
+    def delete(self, path: str) -> None:
+        self._workspace.write(path, None)
 
     def opened(self) -> list[str]:
         return list(self._streams)
@@ -48,6 +49,11 @@ class Files:
         text = stream.write_in_place() if kept == stream.items else stream.write_documents(kept)
         has_mark = (self._workspace.read(path) or b"").startswith(codecs.BOM_UTF8)
         self._workspace.write(path, text.encode("utf-8-sig" if has_mark else "utf-8"))
+
+
+def _is_free(present: bytes | None, wanted: bytes) -> bool:
+    """A checkout may have changed the line ends."""
+    return present is None or present.splitlines() == wanted.splitlines()
 
 
 def _paths(folder: str, name: str, suffix: str) -> Iterator[str]:

@@ -42,6 +42,19 @@ def identity_in_overlay(item: Resource, root: Root) -> ResourceId:
     return item.id._replace(name=name, namespace="" if flux.target_namespace else item.namespace)
 
 
+def is_own_patch(path: str, kind: str) -> bool:
+    return f"/{FOLDER}/" in f"/{path}" and path.endswith(_patch_suffix(kind))
+
+
+def _patch_suffix(kind: str) -> str:
+    return f".{kind.lower()}-patch.yaml"
+
+
+def _scope(entry: dict[str, Any]) -> dict[str, Any]:
+    """A patch's target without its names."""
+    return {key: value for key, value in (entry.get("target") or {}).items() if key != "name"}
+
+
 class Overlay:
     """An overlay's namespace, prefix and suffix come after its patches, and act on new files too.
 
@@ -76,40 +89,47 @@ class Overlay:
 
     def add(self, items: Sequence[Resource], suffix: str) -> None:
         """In one file, named after the first."""
-        path = self._create(items[0].name, suffix, self.text_of(items))
+        path = self._file(items[0].name, suffix, self.text_of(items))
         self._list("resources", path)
         for item in items:
             if self._would_rename(item):
                 self._keep_name(item)
             if any(self._hashed_references(item)):
-                self._shared("configurations", "name-references.yaml", _NAME_REFERENCES)
+                self._list(
+                    "configurations", self._file("name-references", ".yaml", _NAME_REFERENCES)
+                )
 
-    def patch(self, item: Resource, body: dict[str, Any], comment: str) -> None:
-        """In a file of the object's own, which replaces the one from an earlier stage."""
-        target = self._target(item)
-        metadata = {"name": self.name_of(self._build.unhashed_name(item))}
-        head = {"apiVersion": item.api_version, "kind": item.kind}
-        patch = head | body | {"metadata": metadata | body.get("metadata", {})}
-        text = f"# {comment}\n{dump(patch)}"
-        suffix = f".{item.kind.lower()}-patch.yaml"
-        for entry in self._kustomization.value.get("patches") or ():
-            path = str(entry.get("path"))
-            if entry.get("target") == target and path.startswith(FOLDER) and path.endswith(suffix):
-                self._files.replace(joined(self._folder, path), text)
-                return
-        self._list(
-            "patches", {"path": self._create(metadata["name"], suffix, text), "target": target}
-        )
+    def patch(self, item: Resource, body: dict[str, Any], purpose: str, comment: str) -> None:
+        """Give the object this patch, in place of the one from an earlier stage.
 
-    def _target(self, item: Resource) -> dict[str, str]:
-        target = {"group": item.group} if item.group else {}
-        target |= {
-            "kind": item.kind,
-            "name": exactly(self.name_of(self._build.unhashed_name(item))),
-        }
+        Objects with the same patch share an entry: for each entry with a target, kustomize
+        compares every object with every other, and 100 entries take it half a minute.
+        """
+        metadata = {"name": "selected-by-the-target"} | body.get("metadata", {})
+        patch = {"apiVersion": item.api_version, "kind": item.kind} | body | {"metadata": metadata}
+        path = self._file(purpose, _patch_suffix(item.kind), f"# {comment}\n{dump(patch)}")
+        scope = ({"group": item.group} if item.group else {}) | {"kind": item.kind}
         if item.namespace and not self._namespace:
-            target["namespace"] = exactly(item.namespace)
-        return target
+            scope["namespace"] = exactly(item.namespace)
+        name = exactly(self.name_of(self._build.unhashed_name(item)))
+
+        entries = self._kustomization.get("patches", [])
+        for position, entry in reversed(list(enumerate(entries))):
+            if _scope(entry) != scope or not is_own_patch(str(entry.get("path")), item.kind):
+                continue
+            names = [other for other in entry["target"].get("name", "").split("|") if other != name]
+            names += [name] if entry["path"] == path else []
+            if names:
+                self._kustomization.set(("patches", position, "target", "name"), "|".join(names))
+            else:
+                self._drop_patch(position, entry["path"])
+        if not any(e.get("path") == path and _scope(e) == scope for e in entries):
+            self._list("patches", {"path": path, "target": scope | {"name": name}})
+
+    def _drop_patch(self, position: int, path: str) -> None:
+        self._kustomization.delete(("patches", position))
+        if all(entry.get("path") != path for entry in self._kustomization.get("patches", [])):
+            self._files.delete(joined(self._folder, path))
 
     def _as_written(self, item: Resource) -> Resource:
         written = copy(item)
@@ -146,16 +166,13 @@ class Overlay:
             "patch": dump([{"op": "replace", "path": "/metadata/name", "value": name}]),
         }
         text = f"# Undoes this overlay's renaming of the {item.kind}.\n{dump(transformer)}"
-        self._list("transformers", self._create(item.name, ".keep-name.yaml", text))
+        self._list("transformers", self._file(item.name, ".keep-name.yaml", text))
 
-    def _shared(self, field: str, name: str, text: str) -> None:
-        if joined(FOLDER, name) not in self._kustomization.get(field, []):
-            self._list(field, self._create(name.removesuffix(".yaml"), ".yaml", text))
-
-    def _create(self, name: str, suffix: str, text: str) -> str:
+    def _file(self, name: str, suffix: str, text: str) -> str:
         path = self._files.create(joined(self._folder, FOLDER), name, suffix, text)
         return posixpath.relpath(path, self._folder)
 
     def _list(self, field: str, entry: object) -> None:
         # Not `append`, which would rewrite the text for each entry.
-        self._kustomization.set(field, [*(self._kustomization.value.get(field) or ()), entry])
+        if entry not in (entries := self._kustomization.value.get(field) or []):
+            self._kustomization.set(field, [*entries, entry])

@@ -86,6 +86,28 @@ def test_a_patch_that_other_roots_or_apps_need_is_not_called_dead(tmp_path):
     ]
 
 
+def test_apps_share_one_patch_for_each_stage_whatever_the_batches(tmp_path):
+    repository(tmp_path, [app(), app("mesh"), app("vault")])
+
+    def targets():
+        patches = load((tmp_path / "prod/kustomization.yaml").read_text())["patches"]
+        assert {f"prod/{patch['path']}" for patch in patches} == {
+            name for name in contents(tmp_path) if "-patch" in name
+        }
+        return {patch["path"].split("/")[1]: patch["target"]["name"] for patch in patches}
+
+    migrate(tmp_path, "--write", "--only", "c1-dns")
+    migrate(tmp_path, "--write")
+    assert targets() == {"cordon.app-patch.yaml": "c1-dns|c1-mesh|c1-vault"}
+    hand_over(tmp_path, "--only", "c1-mesh")
+    assert targets() == {
+        "cordon.app-patch.yaml": "c1-dns|c1-vault",
+        "remove.app-patch.yaml": "c1-mesh",
+    }
+    hand_over(tmp_path)
+    assert targets() == {"remove.app-patch.yaml": "c1-mesh|c1-dns|c1-vault"}
+
+
 def test_names_survive_an_overlays_prefix_namespace_and_labels(tmp_path):
     labelled = local_app(namespace="monitoring", namespaceConfig={"labels": {"team": "a"}})
     common = {"pairs": {"app.kubernetes.io/managed-by": "us"}}

@@ -54,7 +54,7 @@ def test_flux_scans_a_path_without_a_kustomization_file_and_none_is_added(tmp_pa
     outcome = migrate(tmp_path, "--write")
     assert roots(outcome) == [("apps", "c7-dns"), ("apps", "c7-mesh")]
     assert outcome.json["files"] == [
-        "apps/deep/set/helmreleases/mesh.app-patch.yaml",
+        "apps/deep/set/helmreleases/cordon.app-patch.yaml",
         "apps/deep/set/helmreleases/mesh.helmrelease.yaml",
         "apps/deep/set/kustomization.yaml",
         "apps/dns.helmrelease.yaml",
