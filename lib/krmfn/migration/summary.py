@@ -109,8 +109,9 @@ def ranked(findings: Iterable[Result]) -> list[Result]:
 
 
 def sentence(finding: Result, move: Move | None = None) -> str:
-    """With the object that it is about, unless that is the App."""
-    subject = " ".join(filter(None, (str(finding.item), finding.field))) if finding.item else ""
+    """With the field, and the object unless that is the App."""
+    field = None if finding.field and finding.field in finding.message else finding.field
+    subject = " ".join(filter(None, (str(finding.item or ""), field)))
     text = f"{subject}: {finding.message}" if subject else finding.message
     return move.real(text) if move and finding.code not in _ABOUT_PLACEHOLDERS else text
 

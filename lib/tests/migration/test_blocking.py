@@ -73,7 +73,7 @@ def test_the_plan_gives_each_status_with_its_reason(tmp_path):
     assert list(outcome.json["apps"][0]) == ["root", "namespace", "name", "status", "findings"]
     text = krmfn("migrate", tmp_path)
     assert (text.exit_code, text.stderr) == (1, "")
-    assert "  org-acme/c1-vault: blocked\n      - the version is empty" in text.stdout
+    assert "  org-acme/c1-vault: blocked\n      - spec.version: the version is empty" in text.stdout
     assert "3 Apps in 1 root: 1 ready, 1 ready with assumptions, 1 blocked." in text.stdout
     assert migrate(tmp_path, "--only", "giantswarm/dns").exit_code == 0
 
