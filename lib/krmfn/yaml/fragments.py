@@ -1,9 +1,10 @@
-"""Splicing and proving only the mappings that changed, which is most of the cost of an edit.
+"""Splicing and proving only the entries that changed, which is most of the cost of an edit.
 
-A block mapping without anchors means the same by itself as it does in its document.
+Without anchors, the lines of a block mapping's entries mean the same by themselves as they do in
+their document.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 from krmfn.errors import YamlError
 from krmfn.yaml.align import Origins
@@ -13,7 +14,12 @@ from krmfn.yaml.load import Spans, load
 from krmfn.yaml.splice import splice
 from krmfn.yaml.tree import compose
 
-_Changed = list[tuple[dict[str, Any], dict[str, Any]]]
+
+class _Fragment(NamedTuple):
+    start: int  # of its first key
+    next_token: int
+    old: dict[str, Any]
+    new: dict[str, Any]
 
 
 def spliced_in_fragments(
@@ -22,44 +28,53 @@ def spliced_in_fragments(
     """The text for `new`, or None if it takes the whole document to work that out."""
     if not spans or not text.endswith("\n") or has_other_breaks(text):
         return None
-    changed = _changed_mappings(old, new, spans, known)
-    if not changed or changed[0][0] is old:
+    fragments = _in_mapping(old, new, spans, known)
+    if not fragments:
         return None
-    for before, after in sorted(changed, key=lambda pair: spans[id(pair[0])], reverse=True):
-        start, next_token = spans[id(before)]
+    for start, next_token, before, after in reversed(fragments):
         end = text.rfind("\n", start, next_token) + 1
         margin = " " * (start - text.rfind("\n", 0, start) - 1)
         if not end:
             return None
         try:
-            fragment = splice(compose(margin + text[start:end]), before, after, known)
-            is_whole_lines = fragment.startswith(margin) and fragment.endswith("\n")
-            if not is_whole_lines or not same(load(fragment), after):
+            lines = splice(compose(margin + text[start:end]), before, after, known)
+            is_whole = lines.startswith(margin) and lines.endswith("\n")
+            if not is_whole or not same(load(lines), after):
                 return None
         except YamlError:
             return None
-        text = text[:start] + fragment[len(margin) :] + text[end:]
+        text = text[:start] + lines[len(margin) :] + text[end:]
     return text
 
 
-def _changed_mappings(
+def _in_mapping(
     old: Any, new: Any, spans: Spans, known: dict[int, Origins]
-) -> _Changed | None:
-    """The innermost block mappings that hold every difference."""
-    if type(old) is not type(new) or not isinstance(old, dict | list):
+) -> list[_Fragment] | None:
+    """The innermost entries that hold every difference, in order. None if there are no such."""
+    offsets = spans.get(id(old))
+    if not offsets or not isinstance(new, dict) or not new:
         return None
-    is_mapping = isinstance(old, dict)
-    if is_mapping and not (new and id(old) in spans):
+    if not old.keys() <= new.keys():
+        return [_Fragment(offsets[0], offsets[-1], old, new)]
+    added = {key: value for key, value in new.items() if key not in old}
+    fragments = []
+    for index, (key, before) in enumerate(old.items()):
+        after, appended = new[key], added if index == len(old) - 1 else {}
+        if not appended and same(before, after):
+            continue
+        inner = None if appended else _inside(before, after, spans, known)
+        entry = _Fragment(
+            offsets[index], offsets[index + 1], {key: before}, {key: after} | appended
+        )
+        fragments += inner or [entry]
+    return fragments
+
+
+def _inside(old: Any, new: Any, spans: Spans, known: dict[int, Origins]) -> list[_Fragment] | None:
+    if not isinstance(old, list):
+        return _in_mapping(old, new, spans, known)
+    if not isinstance(new, list) or len(old) != len(new) or id(new) in known:
         return None
-    whole = [(old, new)] if isinstance(old, dict) else None
-    if len(old) != len(new) or id(new) in known or (is_mapping and new.keys() != set(old)):
-        return whole
-    changed: _Changed = []
-    for step in old if is_mapping else range(len(old)):
-        if not same(old[step], new[step]):
-            inner = _changed_mappings(old[step], new[step], spans, known)
-            # Several changed elements may be a list in a new order, which needs aligning.
-            if inner is None or (changed and not is_mapping):
-                return whole
-            changed += inner
-    return changed
+    changed = [pair for pair in zip(old, new, strict=True) if not same(*pair)]
+    # Several changed elements may be a list in a new order, which needs aligning.
+    return _inside(*changed[0], spans, known) if len(changed) == 1 else None

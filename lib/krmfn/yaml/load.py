@@ -19,8 +19,8 @@ from krmfn.errors import YamlError
 from krmfn.yaml import limits, scalars
 from krmfn.yaml.events import Events, parse, position
 
-Spans = dict[int, tuple[int, int]]
-"""By the `id` of a loaded mapping: the offsets of its first key and of the token after it."""
+Spans = dict[int, list[int]]
+"""By the `id` of a loaded mapping: the offset of each key, and of the token after it."""
 
 _TAG = "tag:yaml.org,2002:"
 _RESOLVED_TAGS = frozenset(_TAG + name for name in ("int", "float", "bool", "null"))
@@ -109,7 +109,6 @@ class _Loader:
         self._events = events
         self._anchors: dict[str, Any] = {}
         self._alias_budget = limits.alias_budget(text)
-        self._end = 0  # of the mapping that was finished last
         self.anchored: dict[int, Any] = {}
         self.has_merged = False
         self.spans: Spans = {}
@@ -125,7 +124,7 @@ class _Loader:
 
     def head(self, keys: Collection[str]) -> dict[str, Any]:
         root = self._root()
-        return self._mapping(1, set(keys)) if type(root) is MappingStartEvent else {}
+        return self._mapping(1, [], set(keys)) if type(root) is MappingStartEvent else {}
 
     def _root(self) -> Any:
         next(self._events)
@@ -145,9 +144,10 @@ class _Loader:
             self._anchors.pop(event.anchor, None)
         value: Any
         if kind is MappingStartEvent:
-            value = self._mapping(depth + 1)
-            if not event.flow_style and event.ctag is None:
-                self.spans[id(value)] = event.start_mark.index, self._end
+            offsets: list[int] = []
+            value = self._mapping(depth + 1, offsets)
+            if not event.flow_style:
+                self.spans[id(value)] = offsets
         elif kind is SequenceStartEvent:
             value = []
             for child in self._events:
@@ -161,7 +161,9 @@ class _Loader:
             self.anchored[event.start_mark.index] = value
         return value
 
-    def _mapping(self, depth: int, wanted: set[str] | None = None) -> dict[str, Any]:
+    def _mapping(
+        self, depth: int, offsets: list[int], wanted: set[str] | None = None
+    ) -> dict[str, Any]:
         """The hot loop of every function, so plain text is handled without a call."""
         mapping: dict[str, Any] = {}
         inherited: set[str] = set()
@@ -169,8 +171,8 @@ class _Loader:
         key: str
         for event in events:
             kind = type(event)
+            offsets.append(event.start_mark.index)
             if kind is MappingEndEvent:
-                self._end = event.start_mark.index
                 break
             if kind is ScalarEvent and not event.anchor and not may_retype(event.value):
                 key = event.value
