@@ -24,6 +24,8 @@ def app_to_helmrelease(resources: ResourceList, config: AppToHelmRelease) -> Non
         else apps(resources)
     ):
         conversion.convert(app)
+    if not apps(resources) and not resources.select(kind="HelmRelease"):
+        resources.results.info("the input holds no App", code="no-apps")
     conversion.finish()
 
 
