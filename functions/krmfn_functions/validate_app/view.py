@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from krmfn import KrmError, Resource, ResourceList
-from krmfn.variables import SUBSTITUTE_ANNOTATION, substitute
-from krmfn.yaml.emit import dump_as_flux
+from krmfn.flux.post_build import substituted
 
 
 class View:
@@ -36,18 +35,11 @@ class View:
         return copy
 
     def _filled(self, item: Resource, variables: Mapping[str, str]) -> Resource:
-        if not item.mentions("${"):
-            return item
-        notes, labels = item.annotations, item.labels
-        if "disabled" in (notes.get(SUBSTITUTE_ANNOTATION), labels.get(SUBSTITUTE_ANNOTATION)):
-            return item
         if item.kind == "ChartSchema":  # a chart's defaults never pass through Flux's postBuild
             return item
-        copy = Resource(substitute(dump_as_flux(item.value), variables))
         try:
-            _ = copy.value
-        except KrmError:
-            message = "it is no longer YAML once vars are substituted; quote the variable's value"
-            self.faults.append(KrmError(message, item, code="invalid-object"))
+            copy = substituted(item, variables)
+        except KrmError as error:
+            self.faults.append(error)
             return item
-        return self.stand_in(item, copy)
+        return item if copy is item else self.stand_in(item, copy)

@@ -6,6 +6,7 @@ from typing import Any
 
 from krmfn.errors import KrmError
 from krmfn.flux.helmrelease import KIND, ValuesReference, values_references
+from krmfn.flux.post_build import substituted_text
 from krmfn.flux.target_path import assigned, assignments
 from krmfn.resource import Resource
 from krmfn.results import Results
@@ -13,7 +14,6 @@ from krmfn.values.layers import Effective, Layer, Values, merge
 from krmfn.values.objects import keys_of, read_values, sealed, text_of
 from krmfn.variables import substitute
 from krmfn.yaml import Steps, load_values, same
-from krmfn.yaml.emit import dump_as_flux
 from krmfn.yaml.path import matches
 
 Finder = Callable[[str, str, str], Resource | None]
@@ -104,7 +104,7 @@ def _read(
 
 def _inline_values(release: Resource, variables: Mapping[str, str]) -> Values:
     inline = release.get("spec.values")
-    return load_values(substitute(dump_as_flux(inline), variables)) if inline else {}
+    return load_values(substituted_text(inline, variables)) if inline else {}
 
 
 def _holds(values: Values, steps: Steps, value: Any) -> bool:

@@ -7,17 +7,17 @@ from typing import Any
 
 from pydantic import Field
 
+from krmfn.errors import KrmError
+from krmfn.flux import post_build
 from krmfn.migration import programs
 from krmfn.migration.kustomizations import FILE_NAMES
 from krmfn.migration.workspace import YAML_SUFFIXES, Workspace, joined
 from krmfn.model import Model
 from krmfn.resource import Resource
-from krmfn.variables import substitute
 from krmfn.yaml import Document, dump
 
 GROUP = "kustomize.toolkit.fluxcd.io"
 KIND = "Kustomization"
-_SUBSTITUTE = f"{GROUP}/substitute"
 
 _IGNORE_FILE = ".sourceignore"
 # What source-controller leaves out of an artifact unless it is told otherwise.
@@ -77,19 +77,11 @@ def is_flux_kustomization(item: Resource) -> bool:
 
 
 def substituted(item: Resource, variables: Mapping[str, str]) -> Resource:
-    """The object as Flux applies it."""
-    is_exempt = "disabled" in (item.labels.get(_SUBSTITUTE), item.annotations.get(_SUBSTITUTE))
-    if is_exempt or not variables:
+    """The object as Flux applies it. One that Flux could not is validate-app's to report."""
+    try:
+        return post_build.substituted(item, variables)
+    except KrmError:
         return item
-    return Resource.from_value(_filled(item.value, variables))
-
-
-def _filled(value: Any, variables: Mapping[str, str]) -> Any:
-    if isinstance(value, dict):
-        return {substitute(key, variables): _filled(v, variables) for key, v in value.items()}
-    if isinstance(value, list):
-        return [_filled(element, variables) for element in value]
-    return substitute(value, variables) if isinstance(value, str) else value
 
 
 def generated_kustomization(resources: list[str]) -> str:

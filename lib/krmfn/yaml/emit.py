@@ -30,13 +30,6 @@ def dump(value: Any, indent: int = 0) -> str:
     return " " * indent + flow(value) + "\n"
 
 
-def dump_as_flux(value: Any) -> str:
-    """The text in which Flux substitutes variables. It goes through JSON, which drops the quotes
-    of "${port}", so that can become a number.
-    """
-    return dump(json.loads(json.dumps(value)))
-
-
 def is_block(value: Any) -> bool:
     """Whether the value is written as lines of its own, rather than after its key."""
     return isinstance(value, (dict, list)) and bool(value)
