@@ -2,7 +2,7 @@ PYTHON ?= python3
 BIN := .venv/bin
 SETUP := .venv/installed
 
-.PHONY: help setup demo test lint hosts golden docs lock
+.PHONY: help setup demo test lint hosts golden docs bench fuzz lock
 .DEFAULT_GOAL := help
 
 -include images.mk
@@ -38,6 +38,16 @@ golden: $(SETUP) ## Rewrite the golden files; read the diff before you commit it
 
 docs: $(SETUP) ## Rewrite the option tables in the functions' pages
 	KRMFN_UPDATE_GOLDEN=1 $(BIN)/pytest -q lib/tests/test_reference_pages.py
+
+bench: $(SETUP) hosts ## Measure speed and memory against Go
+	$(BIN)/python benchmarks/functions.py
+	$(BIN)/python benchmarks/discovery.py
+	$(BIN)/python benchmarks/refusals.py
+
+SECONDS ?= 300
+fuzz: $(SETUP) ## Fuzz the YAML engine against a whole parse
+	$(BIN)/pip install --quiet atheris
+	PYTHONPATH=lib/tests $(BIN)/python lib/tests/fuzz/fuzz_yaml.py -max_len=40 -max_total_time=$(SECONDS)
 
 LOCK := $(BIN)/uv pip compile --quiet --universal --generate-hashes --no-header --python-version 3.11
 lock: $(SETUP) ## Pin the dependencies again
