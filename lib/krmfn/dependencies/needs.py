@@ -82,6 +82,7 @@ class Needs:
         self.requirements: list[Requirement] = []
         self._results = inventory.resources.results
         self._implicit: dict[tuple[Subject, Package, str], list[Provider]] = {}
+        self._fitting: dict[tuple[object, ...], list[Provider]] = {}  # by the index's own lists
         items = [item for item in inventory.declared(REQUIREMENT) if item in inventory.resources]
         for item, spec in specs_of(items, RequirementSpec, self._results):
             try:
@@ -141,15 +142,19 @@ class Needs:
             clusters.append(ANY)
         for place in clusters:
             for found in offers.search(subject, package, place, alias):
-                fitting = [
-                    provider
-                    for provider in found
-                    if self._has_version(provider, wanted.version)
-                    and (place != ANY or _is_offered_abroad(provider, bool(among)))
-                    and (but_for is None or provider.node is not but_for)
-                ]
-                if fitting:
-                    return _best(fitting)
+                key = id(found), wanted.version, place, but_for
+                if key not in self._fitting:
+                    self._fitting[key] = _best(
+                        [
+                            provider
+                            for provider in found
+                            if self._has_version(provider, wanted.version)
+                            and (place != ANY or _is_offered_abroad(provider, bool(among)))
+                            and (but_for is None or provider.node is not but_for)
+                        ]
+                    )
+                if self._fitting[key]:
+                    return self._fitting[key]
         return []
 
     def why_unmet(self, need: Requirement) -> str:
