@@ -61,14 +61,10 @@ class _Writer:
             self._await_foreign(wait, awaited)
         for item, checks in self._checks.items():
             if item.get("spec.wait") is not True and is_editable(item, self._plan, "edited"):
-                present = {
-                    (c.get("kind"), c.get("name"), c.get("namespace"))
-                    for c in item.get("spec.healthChecks", [])
-                    if isinstance(c, dict)
-                }
-                new = {(c["kind"], c["name"], c.get("namespace")): c for c in checks}
-                ordered = sorted(new.keys() - present, key=str)
-                self._edits.add(item, "spec.healthChecks", [new[key] for key in ordered])
+                present = {_checked(one) for _, one in item.find("spec.healthChecks[*]")}
+                new = {_checked(one): one for one in checks}
+                entries = [new[key] for key in sorted(new.keys() - present)]
+                self._edits.add(item, "spec.healthChecks", entries)
 
     def _write_depends_on(self, kind: tuple[str, str]) -> set[Vertex]:
         """Returns the objects that others of their kind wait for."""
@@ -174,6 +170,11 @@ def _direct(link: Link) -> Iterator[Link]:
             lifted.append(edge)
     if lifted:
         yield Link(link.consumer, link.provider, lifted)
+
+
+def _checked(check: Any) -> tuple[str, ...]:
+    fields = check if isinstance(check, dict) else {}
+    return tuple(str(fields.get(key)) for key in ("kind", "name", "namespace"))
 
 
 def _matters(edge: Edge) -> bool:

@@ -15,7 +15,7 @@ from krmfn.dependencies.options import Engine, RolloutOptions
 from krmfn.dependencies.outline import outline
 from krmfn.dependencies.plan import Plan, Records
 from krmfn.registry import load_function
-from krmfn.runner.command import given_option
+from krmfn.runner.command import config_option, given_option
 from krmfn.runner.invocation import read_config
 from krmfn.runner.report import render
 
@@ -35,11 +35,7 @@ from krmfn.runner.report import render
 )
 @click.option("--root", help="The path of PATH in its repository.")
 @click.option("--completed", multiple=True, help="A manual step that is done. Repeatable.")
-@click.option(
-    "--config",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A config of order-rollout.",
-)
+@config_option
 def command(
     paths: tuple[Path, ...],
     given: tuple[Path, ...],

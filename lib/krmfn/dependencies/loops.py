@@ -6,15 +6,16 @@ from krmfn.dependencies.edges import Edge
 from krmfn.dependencies.levels import Link
 from krmfn.results import listed
 
+_MOST_LINKS = 25
+
 
 def route(loop: Sequence[Link]) -> str:
-    return " > ".join(
-        str(vertex) for vertex in (*(link.consumer for link in loop), loop[0].consumer)
-    )
+    names = [str(link.consumer) for link in loop[:_MOST_LINKS]]
+    return " > ".join([*names, *_rest(loop), names[0]])
 
 
 def reasons(loop: Sequence[Link]) -> list[str]:
-    return [reason(link) for link in loop]
+    return [*map(reason, loop[:_MOST_LINKS]), *_rest(loop)]
 
 
 def reason(link: Link) -> str:
@@ -45,3 +46,7 @@ def remedies(loop: Sequence[Link]) -> list[str]:
 def _telling(link: Link) -> Edge:
     """A Requirement says more than a reference."""
     return min(link.edges, key=lambda edge: edge.origin != "declared")
+
+
+def _rest(loop: Sequence[Link]) -> list[str]:
+    return [f"({len(loop) - _MOST_LINKS} more)"] if len(loop) > _MOST_LINKS else []
