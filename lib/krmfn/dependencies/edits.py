@@ -43,7 +43,7 @@ class Edits:
         self._packages = Packages(resources)
         self._changes: dict[Resource, list[Change]] = {}
         self._reach: dict[Resource, int] = {}
-        self._layouts = layout.Layouts()
+        self._layouts = layout.Layouts((*_ANNOTATIONS, annotation))
         self._inherited: set[Resource] = set()
 
     def recorded(self) -> list[Resource]:
@@ -57,9 +57,9 @@ class Edits:
             if self.is_inherited(item):
                 self._inherited.add(item)
                 continue
-            changes, extras = self._read(item)
+            changes = self._read(item)[0]
             if self._keeps_layout:
-                self._layouts.recall(item, extras.get("layout", []))
+                self._layouts.recall(item)
             changed += [(item, path) for path, how in changes[::-1] if not _undo(item, path, how)]
             self.forget(item)
         return changed
@@ -118,10 +118,9 @@ class Edits:
             entries: list[tuple[str, Any]] = list(changes)
             if levels := self._reach.get(item):
                 entries.append(("pipeline", "/".join([".."] * levels)))
-            if hunks := self._layouts.hunks(item):
-                entries.append(("layout", hunks))
             lines = (f"- {emit.text(path)}: {emit.flow(how)}\n" for path, how in entries)
             item.annotations[self._annotation] = "".join(lines)
+            self._layouts.record(item)
         self._layouts.restore(keep=self._changes.keys())
 
     def _note(self, item: Resource, path: str, how: dict[str, Any]) -> None:

@@ -1,33 +1,37 @@
 """The comments and key order of what a patch takes out, so that undoing it restores the text.
 
 A hunk is two texts: some lines as the patch left them, and as they were. Hunks only ever affect
-spelling. If they no longer fit, the value is still restored.
+spelling. If they no longer fit, the value is still restored. They are kept in a comment, so that
+they reach no cluster, and go wherever the comments that they save would go.
 """
 
+import json
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
 from krmfn.errors import KrmError
 from krmfn.resource import Resource
-from krmfn.yaml import Document
+from krmfn.yaml import Document, Path
 
 Hunks = list[list[str]]
+_PREFIX = "layout "
 
 
 class Layouts:
-    def __init__(self) -> None:
+    def __init__(self, field: Path) -> None:
+        """The comment goes on `field`."""
+        self._field = field
         self._original: dict[Resource, str] = {}
         self._recalled: dict[Resource, Hunks] = {}
         self._operations: dict[Resource, list[Mapping[str, Any]]] = {}
 
-    def recall(self, item: Resource, hunks: Any) -> None:
+    def recall(self, item: Resource) -> None:
         """Before an item's record is undone."""
-        if isinstance(hunks, list) and all(_is_hunk(hunk) for hunk in hunks):
-            text = item.text
-            for patched, original in hunks:
-                text = text.replace(patched, original, 1)
-            self._original[item], self._recalled[item] = text, hunks
+        text, hunks = item.text, _parsed(item.comment(self._field) or "")
+        for patched, original in hunks:
+            text = text.replace(patched, original, 1)
+        self._original[item], self._recalled[item] = text, hunks
 
     def note(self, item: Resource, operations: Sequence[Mapping[str, Any]]) -> None:
         """Before a patch is applied."""
@@ -36,11 +40,16 @@ class Layouts:
                 self._original[item] = item.text
             self._operations.setdefault(item, []).extend(operations)
 
-    def hunks(self, item: Resource) -> Hunks:
+    def record(self, item: Resource) -> None:
+        if hunks := self._hunks_of(item):
+            with suppress(KrmError):  # flow style has no room for a comment
+                item.set_comment(self._field, _PREFIX + json.dumps(hunks))
+
+    def _hunks_of(self, item: Resource) -> Hunks:
         if item not in self._operations:
             return []
         if self._recalled.get(item):
-            return self._recalled[item]
+            return []  # the comment is there already
         original = Document(self._original[item])
         patched = Document(original.text)
         try:
@@ -72,6 +81,14 @@ def _hunks(patched: str, original: str) -> Hunks:
             hunks.append(["".join(new[first:end]), context + "".join(old[old_start:old_end])])
     # From the end, so that no hunk alters the context of the next. Hosts' notes must not be kept.
     return [hunk for hunk in hunks[::-1] if "config.k" not in hunk[0] + hunk[1]]
+
+
+def _parsed(comment: str) -> Hunks:
+    try:
+        hunks = json.loads(comment.removeprefix(_PREFIX))
+    except ValueError:
+        return []
+    return hunks if isinstance(hunks, list) and all(map(_is_hunk, hunks)) else []
 
 
 def _is_hunk(hunk: Any) -> bool:

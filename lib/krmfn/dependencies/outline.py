@@ -102,7 +102,7 @@ def outline(plan: Plan, *, every_object: bool) -> Outline:
         sorted(nodes.values(), key=lambda node: (node.wave, node.id)),
         [names[item] for item in dict.fromkeys(plan.patched.values())],
         [
-            Seed(str(need.subject), keys, by and names[by], names.owner(need))
+            Seed(str(need.subject), keys, names[by] if by else None, names.owner(need))
             for need, by, keys in plan.seeds
         ],
         [

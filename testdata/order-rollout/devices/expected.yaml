@@ -4,9 +4,8 @@ metadata:
   name: cd
   namespace: default
   annotations:
-    krmfn.dev/bootstrap: |
+    krmfn.dev/bootstrap: | # layout [["  values:\n", "  values:\n    sso: keycloak # for everyone\n"]]
       - spec.values.sso: {was: keycloak}
-      - layout: [["  values:\n", "  values:\n    sso: keycloak # for everyone\n"]]
 spec:
   values:
     replicas: 2
