@@ -37,17 +37,18 @@ class Stream:
 
     def write_documents(self, items: Iterable[Resource]) -> str:
         items = list(items)
-        leads = self._leads(items)
+        leads, last_comments = self._leads(items)
+        closing = last_comments + self.closing
         parts: list[str] = []
         for number, item in enumerate(items, start=1):
             lead = leads.get(item, "")
-            text = item.text if number == len(items) and not self.closing else _whole_lines(item)
+            text = item.text if number == len(items) and not closing else _whole_lines(item)
             if item._piece and item._piece.dash_column is not None:
                 lead, text = "", split.as_document(lead) + split.as_document(text)
             if parts and not _DOCUMENT_START.search(lead):
                 lead += "---\n"
             parts += (lead, text)
-        return "".join(parts) + self.closing
+        return "".join(parts) + closing
 
     def write_items(self, items: Iterable[Resource]) -> str:
         """The text of a ResourceList's items, for `write_resource_list`."""
@@ -91,16 +92,16 @@ class Stream:
             position = piece.offset + len(piece.text)
         return "".join(parts) + self.text[position:]
 
-    def _leads(self, items: list[Resource]) -> dict[Resource, str]:
-        """What stands before each item. Comments before a removed one go to the next."""
+    def _leads(self, items: list[Resource]) -> tuple[dict[Resource, str], str]:
+        """What stands before each item. Comments before a removed one go to the next, or last."""
         leads, orphaned, remaining = {}, "", set(items)
         for item in self.items:
             lead = item._piece.lead if item._piece else ""
             if item in remaining:
                 leads[item], orphaned = orphaned + lead, ""
-            elif "#" in lead and lead.endswith("\n"):
+            elif "#" in lead and lead.endswith("\n") and _DOCUMENT_START.search(lead):
                 orphaned += lead
-        return leads
+        return leads, orphaned
 
 
 def decode(data: bytes) -> str:

@@ -98,6 +98,7 @@ def test_a_list_becomes_plain_documents():
 def test_removing_a_document_keeps_the_comment_before_it():
     output = run(touch, f"# Copyright\n---\n{A}---\n{B}", {"drop": "a"}).stdout
     assert output == f"# Copyright\n---\n---\n{B}"
+    assert run(touch, f"{B}---\n# last\n---\n{A}", {"drop": "a"}).stdout == f"{B}---\n# last\n---\n"
 
 
 @pytest.mark.parametrize("items", ["", "items:\n", "items: []\n", "items:\n" + item(A)])
