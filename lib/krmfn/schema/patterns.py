@@ -10,6 +10,7 @@ import re2
 
 _QUIET = re2.Options()
 _QUIET.log_errors = False
+_QUIET.max_mem = 128 << 20  # Go's limit; RE2's own refuses such patterns as \pL{1,500}
 
 _LABEL = r"[0-9A-Za-z](?:[0-9A-Za-z-]{0,61}[0-9A-Za-z])?"
 _HOSTNAME = rf"{_LABEL}(?:\.{_LABEL})*\.?"

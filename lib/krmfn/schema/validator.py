@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import deque
 from collections.abc import Iterator
 from functools import lru_cache
 from typing import Any
@@ -24,7 +25,7 @@ _DRAFTS: dict[str, Any] = {
 }
 _DRAFT_NAME = re.compile(r"json-schema\.org/(?:draft/)?([\w-]+)/schema")
 _SAME_PLACE = ("allOf", "anyOf", "oneOf")
-_PROSE = ("$comment", "default", "description", "examples", "title")
+_PROSE = {"$comment": str, "$ref": str, "description": str, "examples": list, "title": str}
 _LIBRARIES = ("$defs", "definitions")
 
 
@@ -83,16 +84,19 @@ class Schema:
         self._root = ours(root, registry=Registry())
 
     def _check_usable(self) -> None:
-        """Helm compiles all that the root leads to, whether or not a value does."""
+        """Helm holds the whole file to its draft, but follows only what the root leads to."""
         dialect = specification_with(self._draft.META_SCHEMA["$schema"])
-        pending, seen = [(self._root.schema, self._root._resolver)], set()
+        pending = deque([(self._root.schema, self._root._resolver, True)])
+        seen: set[tuple[int, bool]] = set()
         while pending:
-            schema, resolver = pending.pop()
-            if isinstance(schema, bool) or id(schema) in seen:
+            schema, resolver, is_used = pending.pop()
+            if isinstance(schema, bool) or not seen.isdisjoint(
+                [(id(schema), True), (id(schema), is_used)]
+            ):
                 continue
-            seen.add(id(schema))
+            seen.add((id(schema), is_used))
+            _check_keywords(self._draft, json.dumps(_outline(schema)))
             used = {key: value for key, value in schema.items() if key not in _LIBRARIES}
-            _check_keywords(self._draft, json.dumps(_outline(used)))
             for pattern in (schema.get("pattern", ""), *schema.get("patternProperties", ())):
                 if compiled(pattern) is None:
                     raise SchemaError(f"has the pattern {pattern}, which Go cannot compile")
@@ -100,11 +104,16 @@ class Schema:
             dependent = used.pop("dependencies", {}).values()
             for child in (*dialect.subresources_of(used), *filter(_is_subschema, dependent)):
                 if not isinstance(child, bool):
-                    pending.append((child, resolver.in_subresource(dialect.create_resource(child))))
-            if "$ref" in schema:
+                    within = resolver.in_subresource(dialect.create_resource(child))
+                    pending.append((child, within, is_used))
+            libraries = {key: schema[key] for key in _LIBRARIES if key in schema}
+            pending.extendleft(
+                (each, resolver, False) for each in dialect.subresources_of(libraries)
+            )
+            if is_used and "$ref" in schema:
                 try:
                     found = resolver.lookup(schema["$ref"])
-                    pending.append((found.contents, found.resolver))
+                    pending.append((found.contents, found.resolver, True))
                 except (PointerToNowhere, NoSuchAnchor, InvalidAnchor):
                     raise SchemaError(f"refers to {schema['$ref']}, which it lacks") from None
                 except Unresolvable:
@@ -167,9 +176,11 @@ def _outline(schema: dict[str, Any]) -> dict[str, Any]:
             return [{} if isinstance(element, dict) else element for element in value]
         return {} if isinstance(value, dict) else value
 
-    outline = {key: hollow(value) for key, value in schema.items() if key not in _PROSE}
-    if isinstance(schema.get("$ref"), str):
-        del outline["$ref"]
+    outline = {
+        key: hollow(value)
+        for key, value in schema.items()
+        if key != "default" and type(value) is not _PROSE.get(key)
+    }
     for key in schema.keys() & {"dependencies", "dependentRequired"}:
         outline[key] = {name: hollow(needs) for name, needs in schema[key].items()}
     return outline | ({"enum": schema["enum"]} if "enum" in schema else {})
@@ -178,6 +189,10 @@ def _outline(schema: dict[str, Any]) -> dict[str, Any]:
 @lru_cache(maxsize=4096)
 def _check_keywords(draft: Any, outline: str) -> None:
     """Checking a whole schema against its draft would take a good part of a second."""
-    for error in draft(draft.META_SCHEMA).iter_errors(json.loads(outline)):
+    demands = draft.META_SCHEMA
+    if draft in (jsonschema.Draft6Validator, jsonschema.Draft7Validator):  # Helm's copies ask more
+        enum = {"type": "array", "minItems": 1, "uniqueItems": True}
+        demands = demands | {"properties": demands["properties"] | {"enum": enum}}
+    for error in draft(demands).iter_errors(json.loads(outline)):
         keyword = next(iter(error.path), "a keyword")
         raise SchemaError(f"uses {keyword} in a way that its draft does not allow")
