@@ -137,12 +137,15 @@ def satisfies(version: str, wanted: str) -> bool:
 
 
 def resolve(wanted: str, offered: Iterable[str]) -> str | None:
-    """The offered version that a release gets: the one so spelled, else the newest in range."""
+    """The offered version that a release gets: the one so spelled, else the newest in range.
+
+    To Helm and Flux, 1.2.0 is also a range, which holds 1.2.0+build and 1.2.
+    """
     texts = list(offered)
     if wanted in texts and (is_exact(wanted) or parse_range(wanted) is None):
         return wanted
-    if is_exact(wanted):
-        return next((text for text in texts if bare(text) == bare(wanted)), None)
+    if is_exact(wanted) and (same := [text for text in texts if bare(text) == bare(wanted)]):
+        return same[0]
     allowed = parse_range(wanted)
     matching = [v for v in map(parse_version, texts) if v and allowed and v in allowed]
     return max(matching).text if matching else None

@@ -40,10 +40,12 @@ _ONLY_FOR_CONVERSION = ("release-name-assumed", "release-name-unknown")
 
 def regraded(installation: Installation, results: Results, findings: Findings) -> Iterator[Result]:
     takes_release = cluster_release.is_cluster_chart(installation.spec)
+    catalog = installation.spec.catalog + installation.spec.catalog_namespace
     for result in results:
         severity: Severity = result.severity
         if result.code in _UNSEEN or (result.code == "version-missing" and takes_release):
-            severity = findings.if_unseen
+            is_open = result.code.startswith("catalog-") and has_placeholder(catalog)
+            severity = "warning" if is_open else findings.if_unseen
         elif result.code in _ASSUMPTIONS:
             severity = "info"
         if result.code not in _ONLY_FOR_CONVERSION:

@@ -40,7 +40,9 @@ def check_dependencies(
                 edges[wanted] = field
                 if wanted not in existing:
                     message = _missing(wanted, existing)
-                    findings.unseen(message, release.item, field=field, code="dependency-missing")
+                    findings.missing(
+                        wanted, message, release.item, field=field, code="dependency-missing"
+                    )
     for release in others:
         with suppress(KrmError):
             graph.setdefault(release.id, dict(_waits_for(release.item, existing)))

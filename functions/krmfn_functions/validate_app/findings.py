@@ -26,6 +26,13 @@ class Findings(Results):
     def unseen(self, message: str, item: Resource, **details: Unpack[Details]) -> None:
         self._report(self.if_unseen, message, item, details)
 
+    def missing(
+        self, wanted: object, message: str, item: Resource, **details: Unpack[Details]
+    ) -> None:
+        """A name with a placeholder may stand for an object that is in view."""
+        severity = "warning" if has_placeholder(str(wanted)) else self.if_unseen
+        self._report(severity, message, item, details)
+
     @contextmanager
     def guarding(self, item: Resource | None = None) -> Iterator[None]:
         """One malformed object must not hide the findings on all others."""

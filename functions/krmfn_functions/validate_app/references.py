@@ -8,6 +8,7 @@ from krmfn_functions.validate_app.findings import Findings
 from krmfn_functions.validate_app.releases import Release
 
 _REMEDY = "add it, or give it with --given if the cluster has it"
+_VERSION = "spec.chart.spec.version"
 _BROUGHT_IN = {ADMISSION_ROLE: ", which admission adds,", CATALOG_ROLE: ", its catalog's config,"}
 
 
@@ -15,7 +16,8 @@ def check_references(release: Release, resources: ResourceList, findings: Findin
     item = release.item
     for layer in release.effective.layers:
         if layer.gap == "absent" and not layer.optional:
-            findings.unseen(
+            findings.missing(
+                layer,
                 f"{layer}{_BROUGHT_IN.get(layer.role, '')} is not in view; {_REMEDY}",
                 item,
                 field=None if layer.role in _BROUGHT_IN else layer.role,
@@ -24,7 +26,7 @@ def check_references(release: Release, resources: ResourceList, findings: Findin
     wanted = _kubeconfig(release)
     if wanted and not resources.find(wanted.kind, wanted.name, wanted.namespace):
         message = f"{wanted}, its kubeconfig, is not in view; {_REMEDY}"
-        findings.unseen(message, item, field="spec.kubeConfig", code="reference-missing")
+        findings.missing(wanted, message, item, field="spec.kubeConfig", code="reference-missing")
     if not release.installation:
         _check_source(release, resources, findings)
 
@@ -45,6 +47,10 @@ def _check_source(release: Release, resources: ResourceList, findings: Findings)
         message = "it must have exactly one of chart and chartRef"
         findings.error(message, item, field="spec", code="invalid-object")
         return
+    if not isinstance(item.get(_VERSION, ""), str):
+        findings.error(
+            "must be text; put it in quotes", item, field=_VERSION, code="invalid-object"
+        )
     if release.use and release.use.source:
         return
     source = sources.chart_source(item, resources)
@@ -52,7 +58,9 @@ def _check_source(release: Release, resources: ResourceList, findings: Findings)
         return
     if source.reference.kind and source.reference.name:
         message = f"{source.reference} is not in view; {_REMEDY}"
-        findings.unseen(message, item, field=release.chart_field, code="source-missing")
+        findings.missing(
+            source.reference, message, item, field=release.chart_field, code="source-missing"
+        )
     else:
         message = "it must give the kind and name of the chart's source"
         findings.error(message, item, field=release.chart_field, code="invalid-object")

@@ -33,14 +33,13 @@ class Typos:
         return self._meant(_shape(path))
 
     def masked(self, path: Steps) -> Steps:
-        """Without the keys that are the user's own words, which in a Secret may be the secret."""
+        """Without the keys that are the user's own words, which in a Secret may be the secret.
+
+        Even a near miss may hold it: `{password:abc}` is one key.
+        """
         shape = _shape(path)
         return tuple(
-            step
-            if isinstance(step, int)
-            or step in self._known(shape[:at])
-            or self._meant(shape[: at + 1])
-            else MASK
+            step if isinstance(step, int) or step in self._known(shape[:at]) else MASK
             for at, step in enumerate(path)
         )
 

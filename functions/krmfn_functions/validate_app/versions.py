@@ -1,6 +1,7 @@
 """Whether a release's version is pinned, on offer and the newest."""
 
 from functools import cache
+from typing import Literal
 
 from krmfn.giantswarm.catalog_status import Listings
 from krmfn.giantswarm.chart_use import CatalogRef
@@ -9,6 +10,10 @@ from krmfn.variables import has_placeholder
 from krmfn.versions import bare, is_exact, parse_range, resolve
 from krmfn_functions.validate_app.findings import Findings
 from krmfn_functions.validate_app.releases import Release
+
+# How a version is looked for. A Catalog's listing may spell the `v` otherwise than its registry,
+# but that of a hand-written OCIRepository holds its own tags.
+_Reading = Literal["range", "name", "tag", "own tag"]
 
 
 class Versions:
@@ -25,13 +30,20 @@ class Versions:
         if use is None or use.version is None or has_placeholder(use.version):
             return
         catalog, chart, version = use.catalog, use.chart, use.version
-        if not is_exact(version) and not use.version_holder.get("spec.ref.digest"):
+        is_pinned_by_digest = bool(use.version_holder.get("spec.ref.digest"))
+        is_tag = use.version_field == "spec.ref.tag"
+        if not is_exact(version) and not is_pinned_by_digest:
             effect = "what is deployed can change without a commit"
             if release.installation:
                 effect = "the platform looks for a chart version of exactly that name"
+            elif not is_tag and parse_range(version) is None:
+                effect = "Flux cannot read it as a range either"
             message = f"{version or 'the latest version'} is not one version: {effect}; pin it"
             findings.on_version("warning", message, release, code="version-floating")
-        if not self._is_offered(catalog, chart, version, bool(release.installation)):
+        reading: _Reading = "name" if release.installation else "range"
+        if is_tag:
+            reading = "own tag" if use.provider is use.source else "tag"
+        if not is_pinned_by_digest and not self._is_offered(catalog, chart, version, reading):
             findings.on_version(
                 "error",
                 f"the catalog {catalog.name} has no {chart} {version or 'at all'}; correct it, "
@@ -43,15 +55,15 @@ class Versions:
             message = f"{chart} {version} can be upgraded to {upgrades}"
             findings.on_version("info", message, release, code="upgrade-available")
 
-    def _look_up(self, catalog: CatalogRef, chart: str, version: str, is_app: bool) -> bool:
+    def _look_up(self, catalog: CatalogRef, chart: str, version: str, reading: _Reading) -> bool:
         listing = self._listings.complete(catalog, chart)
         if listing is None:
             return True
-        if is_app:
-            return bare(version) in map(bare, listing)
-        # A listing holds versions, and so proves nothing about a tag such as `latest`.
-        is_other_tag = bool(listing) and parse_range(version) is None
-        return is_other_tag or resolve(version, listing) is not None
+        if reading == "range":
+            return resolve(version, listing) is not None
+        if reading != "name" and not is_exact(version):
+            return bool(listing)  # it holds versions, and proves nothing about a tag like `latest`
+        return version in listing if reading == "own tag" else bare(version) in map(bare, listing)
 
     def _newer(self, catalog: CatalogRef, chart: str, version: str) -> str:
         offered = self._listings.complete(catalog, chart) or self._entries.of_chart(catalog, chart)

@@ -21,7 +21,7 @@ from krmfn.resource import Resource
 from krmfn.resource_list import ResourceList
 from krmfn.values.objects import keys_of, sealed, text_of
 from krmfn.variables import has_placeholder, substitute
-from krmfn.versions import resolve
+from krmfn.versions import bare, is_exact, resolve
 
 # On a Secret with a username and password: the URL of the repository that they are for.
 REPOSITORY = annotations.PREFIX + "repository"
@@ -62,7 +62,9 @@ class Repositories:
         for url in urls:
             try:
                 repository = self.open(url)
-                if offered := resolve(version, repository.versions(chart)):
+                offered = resolve(version, repository.versions(chart))
+                # To the App platform, 1.2.0+build does not stand in for 1.2.0.
+                if offered and (bare(offered) == bare(version) or not is_exact(version)):
                     return repository.archive(chart, offered)
                 causes.append(f"{shown(url)} does not list it")
             except FetchError as error:

@@ -58,7 +58,7 @@ def test_ranges_match_as_in_helm(serve):
 
 @pytest.mark.parametrize(
     ("wanted", "version"),
-    [("1.2.3", "v1.2.3"), ("v1.0.0", "1.0.0"), ("1.2", "1.2.4+build"), ("", "3.0.0"), ("1.2.4", None), ("9.x", None), ("latest", "latest"), ("main", None)],
+    [("1.2.3", "v1.2.3"), ("v1.0.0", "1.0.0"), ("1.2", "1.2.4+build"), ("", "3.0.0"), ("1.2.4", "1.2.4+build"), ("1.2.5", None), ("9.x", None), ("latest", "latest"), ("main", None)],
 )  # fmt: skip
 def test_the_version_that_a_release_gets(wanted, version):
     assert resolve(wanted, [*VERSIONS, "latest"]) == version

@@ -211,3 +211,13 @@ def test_near_misses_in_a_releases_own_layers(name, text, warned):
         chart_schema({"properties": known}, defaults, [subchart]),
     )
     assert found == [("warning", "values-typo")] * warned
+
+
+@pytest.mark.parametrize("is_closed", [True, False])
+def test_a_near_miss_in_a_secret_may_hold_the_value(is_closed):
+    schema = chart_schema({"properties": {"password": {}}, "additionalProperties": not is_closed})
+    secret = values_object("Secret", "login", "{password:qzx}")
+    release = helm_release(valuesFrom=[reference("Secret", "login")])
+    outcome = run(validate_app, resource_list(release, secret, schema))
+    assert "(did you mean password?)" in outcome.stderr
+    assert "qzx" not in outcome.stderr
