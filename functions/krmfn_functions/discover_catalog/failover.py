@@ -22,6 +22,7 @@ Users = dict[Resource, ChartUse]
 _PULLABLE = ("oci://", "https://", "http://")
 # What an OCIRepository may have and still be written as a HelmRepository.
 _COMMON_FIELDS = ("url", "interval", "timeout", "suspend", "certSecretRef", "accessFrom")
+_LOGIN_FIELDS = ("secretRef", "certSecretRef", "serviceAccountName")
 _DROPPED_FIELDS = ("ref", "layerSelector", "insecure", "provider")
 
 
@@ -42,7 +43,8 @@ def move_sources(survey: Survey, resources: ResourceList, variables: Mapping[str
         old = repository_url(source)
         new = next((url for url in pullable if is_oci(url) == is_oci(old)), None)
         new = new or next(iter(pullable), "")
-        if obstacle := _obstacle(source, releases, new, resources, user_counts):
+        obstacle = _obstacle(source, releases, new, resources, user_counts)
+        if obstacle := obstacle or _lack(survey, releases, new):
             message = f"{shown(old)} failed, but this source is not moved: {obstacle}"
             resources.results.warning(message, source, field="spec.url", code="source-stranded")
             continue
@@ -62,6 +64,14 @@ def move_sources(survey: Survey, resources: ResourceList, variables: Mapping[str
         )
 
 
+def _lack(survey: Survey, releases: Users, new: str) -> str | None:
+    """A source never moves back, so a mirror that lags would break its releases for good."""
+    for use in releases.values():
+        if use.version is not None and (fault := survey.fault_of(new, (use.chart, use.version))):
+            return fault.message
+    return None
+
+
 def _obstacle(
     source: Resource,
     releases: Users,
@@ -79,16 +89,16 @@ def _obstacle(
         if item.is_skipped or item.is_encrypted:
             return f"{item} is {'skipped' if item.is_skipped else 'encrypted'}"
     has_login = text_at(source, "spec.provider") not in ("", "generic") or any(
-        source.get(f"spec.{field}") for field in ("secretRef", "serviceAccountName")
+        source.get(f"spec.{field}") for field in _LOGIN_FIELDS
     )
     if has_login and origin(old) != origin(new):
         return f"its credentials are not meant for {shown(new)}"
+    if len(releases) < user_counts[source.id]:
+        return "a release of another catalog uses it too"
     if not changes_scheme:
         return None
     if annotations.OWNED_FIELDS in source.annotations:
         return f"only another kind of URL works; {generator_of(source)} rewrites it when it runs"
-    if len(releases) < user_counts[source.id]:
-        return "only another kind of URL works, and a release of another catalog uses it too"
     if source.kind == sources.OCI_REPOSITORY:
         return _obstacle_to_conversion(source, resources)
     for release, use in releases.items():

@@ -4,7 +4,7 @@ from functools import partial
 
 from krmfn import ResourceList, function
 from krmfn.discovery.repositories import Repositories
-from krmfn.fetch.parallel import each
+from krmfn.fetch.parallel import Once, each
 from krmfn_functions.discover_catalog.config import DiscoverCatalog
 from krmfn_functions.discover_catalog.demand import demands
 from krmfn_functions.discover_catalog.failover import move_sources
@@ -24,7 +24,8 @@ def discover_catalog(resources: ResourceList, config: DiscoverCatalog) -> None:
     """
     asked, unknown = demands(resources, config)
     with Repositories(resources, config.vars, config.timeout) as repositories:
-        surveys = [Survey(demand, repositories) for demand in asked]
+        once = Once()  # each namespace may have a source of its own for one repository
+        surveys = [Survey(demand, repositories, once) for demand in asked]
         each(partial(Survey.run, keep=config.keep), surveys)
     writer = Writer(resources, config)
     for survey in surveys:

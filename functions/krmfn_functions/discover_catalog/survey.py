@@ -1,10 +1,11 @@
 """Asking one catalog's repositories. It runs in a thread, so it touches no resource."""
 
+from functools import partial
 from typing import Any, NamedTuple
 
 from krmfn.discovery.repositories import Repositories
 from krmfn.fetch.errors import DeniedError, FetchError
-from krmfn.fetch.parallel import each
+from krmfn.fetch.parallel import Once, each
 from krmfn.fetch.repository import Listed, Repository
 from krmfn.fetch.urls import shown
 from krmfn.versions import is_exact, resolve
@@ -28,7 +29,7 @@ class Survey:
     A sound repository answers, and serves each version in use that any of them lists.
     """
 
-    def __init__(self, demand: Demand, repositories: Repositories) -> None:
+    def __init__(self, demand: Demand, repositories: Repositories, once: Once) -> None:
         self.demand = demand
         self.faults: dict[str, FetchError] = {}  # by URL
         self.working: list[str] = []  # the sound ones, or else all that answer
@@ -43,6 +44,8 @@ class Survey:
         self.entries: dict[Key, Described | FetchError] = {}
         self._repositories: dict[str, Repository] = {}
         self._offers: dict[str, dict[str, Dates | FetchError]] = {}  # by URL and chart
+        self._version_faults: dict[Key, dict[str, FetchError]] = {}  # the inner key is the URL
+        self._once = once
         for url in demand.urls:
             try:
                 self._repositories[url] = repositories.open(url)
@@ -70,6 +73,10 @@ class Survey:
             self.listings[chart].setdefault(version, "")
         self.entries = each(self._describe, sorted(chosen))
 
+    def fault_of(self, url: str, key: Key) -> FetchError | None:
+        """Why a repository that answered cannot serve a version in use, if that is known."""
+        return self._version_faults.get(key, {}).get(url)
+
     def _ask(self) -> None:
         for url, offers in each(self._offers_of, self._repositories).items():
             if isinstance(offers, FetchError):
@@ -87,7 +94,7 @@ class Survey:
     def _offers_of(self, url: str) -> dict[str, Dates | FetchError]:
         repository = self._repositories[url]
         repository.connect()
-        offers = each(repository.versions, self.demand.sought)
+        offers = each(partial(self._once, repository.versions), self.demand.sought)
         errors = [offer for offer in offers.values() if isinstance(offer, FetchError)]
         for error in errors:
             # A refusal of only some charts may just mean that their names are unknown there.
@@ -110,7 +117,7 @@ class Survey:
         return offer if isinstance(offer, dict) else {}
 
     def _fetch_versions_in_use(self) -> None:
-        faults: dict[Key, dict[str, FetchError]] = {key: {} for key in sorted(self.demand.versions)}
+        faults = self._version_faults = {key: {} for key in sorted(self.demand.versions)}
         fetched = each(lambda key: self._fetch(key, faults[key]), faults)
         for key, outcome in fetched.items():
             if isinstance(outcome, tuple):
@@ -132,8 +139,7 @@ class Survey:
                 faults[url] = offer if isinstance(offer, FetchError) else lack
         for url, version in holders.items():
             try:
-                archive = self._repositories[url].archive(chart, version)
-                return version, chart_values(archive, f"{chart} {version} from {shown(url)}")
+                return version, self._once(_schema, self._repositories[url], chart, version)
             except FetchError as error:
                 faults[url] = error
         return next(((version, faults[url]) for url, version in holders.items()), None)
@@ -152,22 +158,25 @@ class Survey:
         for url in self._offers:
             if key[1] in self._offered(url, key[0]):
                 try:
-                    listed = self._repositories[url].describe(*key)
+                    return self._once(_described, self._repositories[url], key, key in self.schemas)
                 except FetchError as error:
                     errors.append(error)
-                else:
-                    return Described(listed, self._main(self._repositories[url], listed))
         raise errors[0]
 
-    def _main(self, repository: Repository, listed: Listed) -> dict[str, Any] | FetchError:
-        """For a version in use it is looked for even if the chart does not say that it has one."""
-        link = Metadata(listed.fields).get("metadata")
-        if not link and (listed.chart, listed.version) not in self.schemas:
-            return {}
-        try:
-            return repository.metadata(listed, link)
-        except FetchError as error:
-            return error if link else {}
+
+def _schema(repository: Repository, chart: str, version: str) -> dict[str, Any]:
+    archive = repository.archive(chart, version)
+    return chart_values(archive, f"{chart} {version} from {shown(repository.url)}")
+
+
+def _described(repository: Repository, key: Key, is_used: bool) -> Described:
+    """For a version in use, main.yaml is sought even if the chart does not say that it has one."""
+    listed = repository.describe(*key)
+    link = Metadata(listed.fields).get("metadata")
+    try:
+        return Described(listed, repository.metadata(listed, link) if link or is_used else {})
+    except FetchError as error:
+        return Described(listed, error if link else {})
 
 
 def _versions_among(offer: Dates, wanted: str = "") -> Dates:

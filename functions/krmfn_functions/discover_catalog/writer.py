@@ -110,16 +110,18 @@ def _not_refuted(survey: Survey, earlier: dict[_Subject, Resource]) -> list[Reso
     if not survey.working or not survey.is_whole:
         return list(earlier.values())
     doubtful = _doubtful_charts(survey)
-    unlisted: dict[str, list[str]] = {}
-    for chart, wanted in survey.demand.versions.keys() - survey.resolved.keys():
-        unlisted.setdefault(chart, []).append(wanted)
+    unserved: dict[str, list[str]] = {}
+    for chart, wanted in survey.demand.versions:
+        version = survey.resolved.get((chart, wanted))
+        if version is None or isinstance(survey.schemas[chart, version], FetchError):
+            unserved.setdefault(chart, []).append(wanted)
     return [
         item
         for (kind, chart, version), item in earlier.items()
         if chart in doubtful
         or (survey.all_refused and chart not in survey.listings)
         or (chart, version) in (survey.entries if kind == entries.KIND else survey.schemas)
-        or any(resolve(wanted, [version]) for wanted in unlisted.get(chart, ()))
+        or any(resolve(wanted, [version]) for wanted in unserved.get(chart, ()))
     ]
 
 

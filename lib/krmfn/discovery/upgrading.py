@@ -67,10 +67,14 @@ class Upgrading:
                 code="upgrade-unchecked",
             )
         before = text_at(holder, field)
+        if use.source is None or use.source is not use.provider:
+            # A Catalog's index may have the `v` that its registry's tags lack, or the reverse.
+            if before.startswith("v"):
+                version = f"v{bare(version)}"
+            elif holder.kind != app.KIND:
+                version = bare(version)
         if holder.kind == sources.OCI_REPOSITORY and field.endswith(".tag"):
             version = sources.oci_tag(version)
-        elif holder.kind == app.KIND and before.startswith("v"):
-            version = f"v{bare(version)}"
         holder.set(field, version)
         self._results.info(f"{before} is now {version}", holder, field=field, code="upgraded")
 

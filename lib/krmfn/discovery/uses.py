@@ -7,13 +7,13 @@ from functools import cached_property
 from krmfn.errors import KrmError
 from krmfn.flux import helmrelease, sources
 from krmfn.generated import generator_of
-from krmfn.giantswarm.app import CATALOG_LABEL, GROUP, AppSpec, read_spec
-from krmfn.giantswarm.catalog import KIND, NAMESPACE_ANNOTATION, Catalog, catalog_of, catalogs
+from krmfn.giantswarm.app import CATALOG_LABEL, AppSpec, read_spec
+from krmfn.giantswarm.catalog import NAMESPACE_ANNOTATION, Catalog, catalog_of, catalogs
 from krmfn.giantswarm.chart_use import CatalogRef, ChartUse
 from krmfn.giantswarm.cluster_release import is_cluster_chart
 from krmfn.giantswarm.installation import installation_of
 from krmfn.giantswarm.options import PlatformOptions
-from krmfn.resource import Resource
+from krmfn.resource import Resource, ResourceId
 from krmfn.resource_list import ResourceList
 from krmfn.results import Results
 from krmfn.variables import substitute
@@ -26,7 +26,6 @@ class ChartUses:
     def __init__(self, resources: ResourceList, variables: Mapping[str, str] | None = None) -> None:
         self._resources = resources
         self._variables = variables or {}
-        self._namesakes: dict[Resource, dict[str, Resource]] = {}
 
     def of(self, item: Resource) -> ChartUse | None:
         """For an App or HelmRelease. None if it is partial, or nothing in view names its chart."""
@@ -93,12 +92,18 @@ class ChartUses:
         """A repository's folders may each hold a source of the same name, one for each cluster."""
         if not release.source:
             return source
-        if source not in self._namesakes:
-            by_place = self._namesakes[source] = {}
-            for each in self._resources.in_view(source.kind, group=source.group, name=source.name):
-                for place in _places(each) if each.id == source.id else ():
-                    by_place.setdefault(place, each)
-        return next(filter(None, map(self._namesakes[source].get, _places(release))), source)
+        nearby = (self._sources.get((source.id, place)) for place in _places(release))
+        return next(filter(None, nearby), source)
+
+    @cached_property
+    def _sources(self) -> dict[tuple[ResourceId, str], Resource]:
+        """The first source of each name in each file and folder."""
+        found: dict[tuple[ResourceId, str], Resource] = {}
+        for kind in (sources.HELM_REPOSITORY, sources.OCI_REPOSITORY):
+            for source in self._resources.in_view(kind, group=sources.GROUP):
+                for place in _places(source):
+                    found.setdefault((source.id, place), source)
+        return found
 
     def _catalog_for(self, label: CatalogRef, url: str) -> Resource | None:
         """The Catalog that the label names, else the only one with this URL."""
@@ -116,14 +121,22 @@ class ChartUses:
 
     def _standing_for(self, source: Resource) -> CatalogRef:
         """A source lends its name, with its kind in front where that name is taken."""
-        rivals = self._resources.in_view(KIND, group=GROUP, name=source.name)
+        is_taken = any(
+            (each.name, each.namespace) == (source.name, source.namespace)
+            for each in self._catalogs
+        )
         if source.kind == sources.OCI_REPOSITORY:
-            rivals += self._resources.in_view(
-                sources.HELM_REPOSITORY, group=sources.GROUP, name=source.name
+            rival = ResourceId(
+                sources.GROUP, sources.HELM_REPOSITORY, source.namespace, source.name
             )
-        is_taken = any(rival.namespace == source.namespace for rival in rivals)
+            is_taken = is_taken or rival in self._helm_repositories
         prefix = f"{source.kind.lower()}-" if is_taken else ""
         return CatalogRef(prefix + source.name, source.namespace)
+
+    @cached_property
+    def _helm_repositories(self) -> set[ResourceId]:
+        found = self._resources.in_view(sources.HELM_REPOSITORY, group=sources.GROUP)
+        return {source.id for source in found}
 
     @cached_property
     def _catalogs(self) -> list[Catalog]:

@@ -56,7 +56,7 @@ class Http:
         *,
         form: Mapping[str, str] | None = None,
     ) -> Reply:
-        """GET, or POST a form. `Authorization` does not follow a redirect to another host."""
+        """GET, or POST a form. `Authorization` follows no redirect to another host, a form none."""
         client = self._connected()
         import httpx
 
@@ -91,7 +91,9 @@ class Http:
     ) -> Reply:
         allowed = self._timeout * limits.TIMEOUTS_PER_DOWNLOAD
         deadline = time.monotonic() + allowed
-        with client.stream("POST" if form else "GET", url, headers=headers, data=form) as response:
+        with client.stream(
+            "POST" if form else "GET", url, headers=headers, data=form, follow_redirects=not form
+        ) as response:
             if int(response.headers.get("Content-Length", 0)) > limit:
                 raise limits.too_large(shown(url), limit)
             # Some servers declare a .tgz as gzip-encoded, but its digest is of the bytes as sent.
@@ -135,7 +137,6 @@ class Http:
                     headers={"User-Agent": "krmfn", "Accept-Encoding": "identity"},
                     timeout=httpx.Timeout(self._timeout, pool=None),
                     verify=httpx.create_ssl_context(),
-                    follow_redirects=True,
                 )
             except OSError:
                 raise FetchError("SSL_CERT_FILE does not name a file of certificates") from None

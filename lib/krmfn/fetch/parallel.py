@@ -1,9 +1,9 @@
 """Waiting for several servers at once."""
 
 from collections import deque
-from collections.abc import Callable, Iterable
-from threading import Thread
-from typing import TypeVar
+from collections.abc import Callable, Hashable, Iterable
+from threading import Lock, Thread
+from typing import Any, TypeVar
 
 from krmfn.fetch.errors import FetchError
 from krmfn.fetch.limits import PARALLEL_REQUESTS
@@ -43,3 +43,24 @@ def each(fetch: Callable[[K], V], keys: Iterable[K]) -> dict[K, V | FetchError]:
     if bugs:
         raise bugs[0]
     return {key: outcomes[key] for key in order}
+
+
+class Once:
+    """Makes each call once, however many threads ask. A FetchError is remembered too."""
+
+    def __init__(self) -> None:
+        self._locks: dict[Hashable, Lock] = {}
+        self._outcomes: dict[Hashable, Any] = {}
+
+    def __call__(self, fetch: Callable[..., V], *arguments: Hashable) -> V:
+        key = fetch, arguments
+        with self._locks.setdefault(key, Lock()):
+            if key not in self._outcomes:
+                try:
+                    self._outcomes[key] = fetch(*arguments)
+                except FetchError as error:
+                    self._outcomes[key] = error
+        outcome: V = self._outcomes[key]
+        if isinstance(outcome, FetchError):
+            raise type(outcome)(outcome.message)
+        return outcome

@@ -248,3 +248,15 @@ def test_one_archive_from_the_first_repository_that_has_it(serve, dead):
         assert repositories.archive(urls, "web", "v1.0.0") == GOOD["web-1.0.0.tgz"]
         with pytest.raises(FetchError, match=r"cannot be reached; .* does not list it"):
             repositories.archive(urls, "web", "2.0.0")
+
+
+def test_a_refresh_token_follows_no_redirect(gateway, serve, discover, tmp_path, monkeypatch):
+    other = serve({"token": b'{"access_token": "granted"}'})
+    gateway.tokens.guard = lambda request: request.reply(
+        307, headers={"Location": f"{other.url}/token"}
+    )
+    auths = {gateway.host: {"identitytoken": "refresh-me"}}
+    (tmp_path / "config.json").write_text(json.dumps({"auths": auths}))
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    assert discover(catalog(gateway.oci), app()).codes() == ["catalog-unreachable"]
+    assert other.requests == []

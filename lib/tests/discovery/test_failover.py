@@ -59,6 +59,8 @@ def test_a_converted_source_is_valid_and_keeps_its_marker(urls, discover, each_f
             {"secretRef": {"name": "login"}},
             "credentials are not meant for",
         ),
+        (helm_source, "dead http", "http", {"certSecretRef": {"name": "tls"}}, "are not meant for"),
+        (helm_source, "dead http", "http", {"version": "1.2.0"}, "lacks web 1.2.0"),
         (helm_source, "dead http", "oci", {"version": "v1.0.0"}, "starts with v"),
         (oci_source, "dead oci", "oci", {"provider": "aws"}, "credentials are not meant for"),
         (oci_source, "dead oci", "http", {"verify": {"provider": "cosign"}}, "has no verify"),
@@ -81,3 +83,22 @@ def test_what_cannot_move_is_said(urls, discover, tmp_path, make, old, new, sett
     assert tuple(item.value for item in outcome.items if "fluxcd" in item.group) == objects
     assert outcome.codes()[-1] == "source-stranded"
     assert cause in outcome.stderr
+
+
+def test_no_source_moves_to_a_garbled_archive(serve, urls, discover):
+    garbled = serve(GOOD | {"web-1.0.0.tgz": b"other"})
+    outcome = discover(catalog(urls["dead http"], garbled.url), *helm_source(urls["dead http"]))
+    assert "source-stranded" in outcome.codes()
+    assert "source-moved" not in outcome.codes()
+
+
+def test_a_source_that_another_catalog_shares_stays(serve, urls, discover):
+    old = urls["dead http"]
+    source, web = helm_source(old)
+    db = helm_source(old, chart="db")[1]
+    for release, name in ((web, "acme"), (db, "other")):
+        release["metadata"]["labels"] = {f"{GROUP}/catalog": name}
+    other = catalog(serve(repository(("db", "1.0.0"))).url, name="other")
+    outcome = discover(catalog(old, urls["http"]), other, source, web, db)
+    assert outcome.codes() == ["repository-failed", "source-stranded"]
+    assert outcome.item("HelmRepository").value == source

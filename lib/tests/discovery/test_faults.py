@@ -5,7 +5,7 @@ import gzip
 import pytest
 
 from krmfn.fetch import limits
-from support.catalogs import GROUP, app, catalog, public_repository
+from support.catalogs import GROUP, app, catalog, helm_source, public_repository
 from support.charts import pack, repository
 from support.files import resource_list, write
 from support.hosts import data
@@ -254,3 +254,22 @@ def test_an_index_cannot_name_a_file_outside_its_folder(serve, discover, tmp_pat
     folder = write(tmp_path / "repository", {"index.yaml": index.decode()})
     for url in (folder.as_uri(), serve({"index.yaml": index}).url):
         assert discover(catalog(url), app()).codes() == ["schema-unavailable"]
+
+
+def test_a_range_keeps_its_schema_while_the_next_cannot_be_fetched(serve, discover):
+    server = serve(GOOD)
+    before = discover(*helm_source(server.url, "1.x"))
+    server.files = repository(("web", "1.1.0"), ("web", "1.2.0")) | {"web-1.2.0.tgz": 500}
+    after = discover(before.stdout)
+    assert after.codes() == ["schema-unavailable"]
+    assert after.item("ChartSchema").text == before.item("ChartSchema").text
+
+
+def test_sources_with_one_url_fetch_each_file_once(serve, discover):
+    server, objects = serve(GOOD), []
+    for namespace in "abc":
+        for item in helm_source(server.url):
+            objects.append(item | {"metadata": item["metadata"] | {"namespace": namespace}})
+    outcome = discover(*objects)
+    assert [item.namespace for item in outcome.items if item.kind == "ChartSchema"] == list("abc")
+    assert len(server.requests) == len(set(server.requests))

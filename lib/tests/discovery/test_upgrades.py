@@ -213,3 +213,11 @@ def test_a_patch_that_trimming_hides_comes_from_the_listing(serve, discover, tmp
     done = upgrades(tmp_path / "package", "--apply=patch")
     assert done.stdout.splitlines()[1].split()[5:9] == ["1.0.9", "-", "-", "2.0.0"]
     assert "[upgrade-unchecked]" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("listed", "tag", "new"), [("v3.0.0", "1.0.0", "3.0.0"), ("3.0.0", "v1.0.0", "v3.0.0")]
+)
+def test_a_tag_keeps_its_spelling_whatever_the_catalogs_index_has(tmp_path, listed, tag, new):
+    items, _ = applied(tmp_path, *oci_source(URL, {"tag": tag}), KNOWN, entry(listed))
+    assert items[0].get("spec.ref.tag") == new
