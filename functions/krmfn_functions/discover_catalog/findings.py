@@ -5,7 +5,9 @@ from collections.abc import Iterable
 from krmfn import Results
 from krmfn.fetch.errors import DigestError, FetchError
 from krmfn.fetch.urls import shown
+from krmfn.giantswarm import app
 from krmfn.results import listed
+from krmfn.versions import bare, is_exact
 from krmfn_functions.discover_catalog.survey import Key, Survey
 
 
@@ -44,6 +46,9 @@ def report_unlisted_charts(charts: Iterable[str], surveys: list[Survey], results
 def _report_versions(survey: Survey, results: Results, has_entries: bool) -> None:
     for (chart, wanted), release in survey.demand.versions.items():
         version = survey.resolved.get((chart, wanted))
+        if version and release.kind == app.KIND and is_exact(wanted):
+            # To the App platform, 1.2.0+build does not stand in for 1.2.0.
+            version = version if bare(version) == bare(wanted) else None
         if version is None and chart not in survey.refused:
             what = f"{chart} {wanted}".strip() if survey.listings[chart] else f"a chart {chart}"
             message = f"no working repository of {survey.demand.provider} lists {what}"

@@ -167,4 +167,7 @@ def _cluster(release: Resource) -> tuple[str, str] | None:
     else:
         cluster = release.labels.get(app.CLUSTER_LABEL, release.namespace)
         name = text_at(release, "spec.kubeConfig.secret.name") or f"{cluster}-kubeconfig"
+    if not name and release.namespace.startswith(app.ORGANIZATION_PREFIX):
+        # An organization has a bundle in its own namespace for each of its clusters.
+        name = release.labels.get(app.CLUSTER_LABEL)
     return (release.namespace, name) if name else None

@@ -273,3 +273,10 @@ def test_sources_with_one_url_fetch_each_file_once(serve, discover):
     outcome = discover(*objects)
     assert [item.namespace for item in outcome.items if item.kind == "ChartSchema"] == list("abc")
     assert len(server.requests) == len(set(server.requests))
+
+
+def test_build_metadata_may_be_left_out_for_flux_but_not_for_an_app(serve, discover):
+    url = serve(repository(("web", "1.0.0+up2"))).url
+    flux = discover(*helm_source(url))
+    assert (flux.codes(), flux.item("ChartSchema").get("spec.version")) == ([], "1.0.0+up2")
+    assert discover(catalog(url), app()).codes() == ["version-unlisted"]

@@ -221,3 +221,12 @@ def test_a_patch_that_trimming_hides_comes_from_the_listing(serve, discover, tmp
 def test_a_tag_keeps_its_spelling_whatever_the_catalogs_index_has(tmp_path, listed, tag, new):
     items, _ = applied(tmp_path, *oci_source(URL, {"tag": tag}), KNOWN, entry(listed))
     assert items[0].get("spec.ref.tag") == new
+
+
+def test_each_clusters_bundle_is_a_singleton_of_its_own(tmp_path):
+    bundles = {cluster: app(name=cluster, namespace="org-acme") for cluster in ("c1", "c2")}
+    for cluster, bundle in bundles.items():
+        bundle["metadata"]["namespace"] = "org-acme"
+        bundle["metadata"]["labels"]["giantswarm.io/cluster"] = cluster
+    items, _ = applied(tmp_path, *bundles.values(), KNOWN, entry("3.0.0", clusterSingleton=True))
+    assert [item.get("spec.version") for item in items[:2]] == ["3.0.0", "3.0.0"]
