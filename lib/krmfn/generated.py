@@ -38,11 +38,7 @@ class Generated:
 
     def existing(self, identity: ResourceId) -> Resource | None:
         """The item of this identity, whoever made it."""
-        group, kind, namespace, name = identity
-        for item in self._resources._named(kind, name):
-            if item.group == group and item.namespace == namespace and item in self._resources:
-                return item
-        return None
+        return self._resources._item(identity)
 
     def is_own(self, item: Resource) -> bool:
         """Whether this function made it, with this config, in this package's pipeline."""

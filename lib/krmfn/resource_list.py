@@ -1,12 +1,18 @@
 """The objects that a function works on, and those that it can only see."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from krmfn import annotations
-from krmfn.resource import Resource
+from krmfn.resource import Resource, ResourceId
 from krmfn.results import Results
 from krmfn.variables import substitute
+
+
+class _Key(NamedTuple):
+    name: str
+    namespace: str | None  # None for any
+    is_former: bool = False
 
 
 class ResourceList:
@@ -33,7 +39,7 @@ class ResourceList:
         self._added: set[Resource] = set()
         self._by_kind: dict[str, dict[Resource, None]] | None = None
         self._has_renamed = False
-        self._by_name: dict[str, dict[str, list[Resource]]] = {}
+        self._by_name: dict[str, dict[_Key, list[Resource]]] = {}
 
     def __iter__(self) -> Iterator[Resource]:
         """Over a snapshot, so that the loop may add and remove."""
@@ -73,16 +79,14 @@ class ResourceList:
             and (not labels or labels.items() <= item.labels.items())
         ]
 
-    def in_view(self, kind: str, *, group: str = "", name: str | None = None) -> list[Resource]:
+    def in_view(
+        self, kind: str, *, group: str = "", name: str | None = None, namespace: str | None = None
+    ) -> list[Resource]:
         """The objects of a kind: deployed items first, then local-config ones, then given ones."""
-        found = [
-            item
-            for item in (self._of_kind(kind) if name is None else self._named(kind, name))
-            if item.group == group and not item.is_placeholder
-        ]
-        if len(found) > 1:
-            found.sort(key=lambda item: (item in self._given, item.is_local_config))
-        return found
+        if name is not None:
+            return self._visible(self._filed(kind, _Key(name, namespace)), group)
+        found = self._visible(self._of_kind(kind), group)
+        return [item for item in found if namespace in (None, item.namespace)]
 
     def find(
         self,
@@ -99,16 +103,11 @@ class ResourceList:
         So does the former namespace of a local-config object, whose original has not moved. With
         `variables`, a reference that holds placeholders also finds the object as a cluster has it.
         """
-        named = self.in_view(kind, group=group, name=name)
-        if self._has_renamed:
-            named += self.in_view(kind, group=group, name=_former(name))
-        for item in named:
-            if item.namespace == namespace:
-                return item
-        for item in named:
-            former = item.annotations.get(annotations.PREVIOUS_NAMESPACES)
-            if former and item.is_local_config and namespace in former.split(","):
-                return item
+        found = self._visible(self._filed(kind, _Key(name, namespace)), group)
+        if not found and self._has_renamed:
+            found = self._visible(self._filed(kind, _Key(name, namespace, is_former=True)), group)
+        if found:
+            return found[0]
         if variables:
             real = substitute(name, variables), substitute(namespace, variables)
             if real != (name, namespace):
@@ -150,14 +149,25 @@ class ResourceList:
                 self._index(item, self._by_kind)
         return self._remaining(self._by_kind.get(kind, ()))
 
-    def _named(self, kind: str, name: str) -> list[Resource]:
+    def _filed(self, kind: str, key: _Key) -> list[Resource]:
         if kind not in self._by_name:
-            names: dict[str, list[Resource]] = {}
+            names: dict[_Key, list[Resource]] = {}
             for item in self._of_kind(kind):
                 self._index_names(item, names)
             self._by_name[kind] = names
-        named = self._by_name[kind].get(name)
-        return self._remaining(named) if named else []
+        filed = self._by_name[kind].get(key)
+        return self._remaining(filed) if filed else []
+
+    def _visible(self, items: list[Resource], group: str) -> list[Resource]:
+        found = [item for item in items if item.group == group and not item.is_placeholder]
+        if len(found) > 1:
+            found.sort(key=lambda item: (item in self._given, item.is_local_config))
+        return found
+
+    def _item(self, identity: ResourceId) -> Resource | None:
+        """The item of this identity, be it a placeholder."""
+        filed = self._filed(identity.kind, _Key(identity.name, identity.namespace))
+        return next((i for i in filed if i.group == identity.group and i in self._present), None)
 
     def _remaining(self, items: Iterable[Resource]) -> list[Resource]:
         return [item for item in items if item in self._present or item in self._given]
@@ -171,14 +181,14 @@ class ResourceList:
     def _forget_index(self) -> None:
         self._by_kind, self._by_name = None, {}
 
-    def _index_names(self, item: Resource, names: dict[str, list[Resource]]) -> None:
-        names.setdefault(item.name, []).append(item)
+    def _index_names(self, item: Resource, names: dict[_Key, list[Resource]]) -> None:
+        name, namespace = item.name, item.namespace
+        keys = [_Key(name, None), _Key(name, namespace)]
         if previous := item.annotations.get(annotations.PREVIOUS_NAMES):
             self._has_renamed = True
-            for name in dict.fromkeys(previous.split(",")):
-                names.setdefault(_former(name), []).append(item)
-
-
-def _former(name: str) -> str:
-    """An index key that no real name can equal."""
-    return f"formerly {name}"
+            moved = item.annotations.get(annotations.PREVIOUS_NAMESPACES, "")
+            namespaces = {namespace, *(moved.split(",") if item.is_local_config else ())}
+            former = {name, *previous.split(",")}
+            keys += [_Key(n, ns, is_former=True) for n in former for ns in namespaces]
+        for key in keys:
+            names.setdefault(key, []).append(item)

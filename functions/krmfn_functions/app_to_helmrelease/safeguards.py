@@ -96,14 +96,16 @@ def check_identity(
         if plan is None:
             return
         wanted = helmrelease.identity(Resource.from_value(plan.release), spec.name)
-    names = {app.name, substitute(app.name, config.vars)}
-    namespaces = (app.namespace, substitute(app.namespace, config.vars))
-    kind, group = helmrelease.KIND, helmrelease.GROUP
-    for release in (
-        r for name in sorted(names) for r in resources.in_view(kind, group=group, name=name)
-    ):
-        if release.namespace not in namespaces:
-            continue
+    written = app.name, app.namespace
+    real = substitute(app.name, config.vars), substitute(app.namespace, config.vars)
+    releases = [
+        release
+        for name, namespace in dict.fromkeys((written, real))
+        for release in resources.in_view(
+            helmrelease.KIND, group=helmrelease.GROUP, name=name, namespace=namespace
+        )
+    ]
+    for release in releases:
         if (helmrelease.kubeconfig_name(release) is not None) != installation.target.is_remote:
             results.error(
                 "only one of it and its HelmRelease has a kubeconfig, so the release would move to "

@@ -12,7 +12,7 @@ from krmfn.resource import Resource
 from krmfn.results import Results
 from krmfn.values.layers import Effective, Layer, Values, merge
 from krmfn.values.objects import keys_of, read_values, sealed, text_of
-from krmfn.variables import substitute
+from krmfn.variables import has_placeholder, substitute
 from krmfn.yaml import Steps, load_values, same
 from krmfn.yaml.path import matches
 
@@ -71,10 +71,12 @@ def release_values(
 def _read(
     layer: Layer, reference: ValuesReference, variables: Mapping[str, str]
 ) -> tuple[Layer, list[tuple[Steps, Any]]]:
-    item, key = layer.item, reference.values_key
+    item, key = layer.item, substitute(reference.values_key, variables)
     if item is None:
         return replace(layer, gap="absent"), []
     if key not in (keys := keys_of(item)):
+        if has_placeholder(key) or any(map(has_placeholder, keys)):
+            return replace(layer, gap="templated"), []
         if reference.optional:
             return replace(layer, values={}), []
         raise KrmError(
@@ -82,6 +84,7 @@ def _read(
             f"set valuesKey to one that it has ({', '.join(keys) or 'none'})",
             code="values-key-missing",
         )
+    layer = replace(layer, key=key) if key != layer.key else layer
     if not reference.target_path:
         values, gap = read_values(item, key, variables)
         return replace(layer, values=values, gap=gap), []

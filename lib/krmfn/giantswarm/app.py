@@ -114,8 +114,7 @@ def dependencies(app: Resource) -> list[str]:
 
 def live_app(name: str, namespace: str, resources: ResourceList) -> Resource | None:
     """The App as a cluster has it, if an export is given."""
-    for item in resources.in_view(KIND, group=GROUP, name=name):
-        is_export = item.has("status") or item.has("metadata.uid")
-        if item.namespace == namespace and item not in resources and is_export:
+    for item in resources.in_view(KIND, group=GROUP, name=name, namespace=namespace):
+        if item not in resources and (item.has("status") or item.has("metadata.uid")):
             return item
     return None

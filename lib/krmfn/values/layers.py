@@ -16,7 +16,7 @@ _GAP_WORDS = {
     "absent": "not in view",
     "encrypted": "encrypted",
     "redacted": "exported without values",
-    "templated": "not YAML until variables are substituted",
+    "templated": "unreadable until variables are substituted",
     "unreadable": "unreadable",
 }
 

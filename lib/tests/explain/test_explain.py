@@ -115,6 +115,7 @@ def test_what_would_fail_in_flux_fails_here():
     entry = {"kind": "ConfigMap", "name": "v"}
     assert "has no key 'values.yaml'" in values_of([entry], config_map("v"))
     assert values_of([entry | {"optional": True}], config_map("v")) == {}
+    assert values_of([entry | {"valuesKey": "${key}"}], config_map("v")) == {}
     assert "escape commas" in values_of(
         [entry | {"valuesKey": "values", "targetPath": "a"}], config_map("v", "x,y")
     )
