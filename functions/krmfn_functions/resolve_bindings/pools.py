@@ -10,16 +10,18 @@ from krmfn.dependencies import declarations
 from krmfn.dependencies.declarations import PoolSpec
 from krmfn.dependencies.inventory import Inventory
 from krmfn.dependencies.needs import Requirement
+from krmfn.resource import ResourceId
 from krmfn.values.copies import short_digest
 from krmfn.yaml import Steps
+from krmfn_functions.resolve_bindings.targets import Place
 
 _ALLOCATED = annotations.PREFIX + "allocated"
 _FIELD = f'metadata.annotations["{_ALLOCATED}"]'
 # `replicas: 100` does not use VLAN 100, so a number counts only under a telling key.
 _NUMBER_KEYS = re.compile("nodeport|vlan", re.I)
+_NUMBER_IN_TEXT = re.compile(r"""(?:nodeport|vlan)[\w-]*["']?\s*[:=]\s*["']?([0-9]+)""", re.I)
 
 Value = int | str
-Place = tuple[Resource, Steps]
 
 
 class _Pool(NamedTuple):
@@ -42,12 +44,16 @@ def allocate(
     pools: dict[Resource, _Pool] = {}
     owners: dict[tuple[Resource, Value], Requirement] = {}
     allocated = {}
-    for need in sorted(claims, key=_seed):
+
+    def settle(need: Requirement, *, may_search: bool) -> bool:
         item = need.providers[0].item
         try:
             pool = pools.get(item) or pools.setdefault(item, _read(item))
-            value = _recorded(need, pool) if _ALLOCATED in need.item.annotations else None
-            value = _fresh(need, pool, claims[need], taken) if value is None else value
+            is_recorded = _ALLOCATED in need.item.annotations
+            value = _recorded(need, pool) if is_recorded else _present(pool, claims[need], taken)
+            if value is None and not may_search:
+                return False
+            value = _fresh(need, pool, taken) if value is None else value
             if (other := owners.setdefault((item, value), need)) is not need:
                 raise KrmError(
                     f"{other.item} in {other.package} holds {value} too, as after copying a "
@@ -57,10 +63,16 @@ def allocate(
                 )
         except KrmError as error:
             results.caught(error, need.item)
-            continue
-        taken.add(str(value))
-        need.item.annotations[_ALLOCATED] = str(value)
-        allocated[need] = value
+        else:
+            taken.add(str(value))
+            need.item.annotations[_ALLOCATED] = str(value)
+            allocated[need] = value
+        return True
+
+    # Those whose fields hold a value go first, so that no newcomer takes it.
+    newcomers = [need for need in sorted(claims, key=_seed) if not settle(need, may_search=False)]
+    for need in newcomers:
+        settle(need, may_search=True)
     return allocated
 
 
@@ -72,15 +84,17 @@ def _recorded(need: Requirement, pool: _Pool) -> Value:
     return value
 
 
-def _fresh(need: Requirement, pool: _Pool, places: Sequence[Place], taken: set[str]) -> Value:
-    """What its field has already, if that is free. Else the search starts where its name points.
+def _present(pool: _Pool, places: Sequence[Place], taken: set[str]) -> Value | None:
+    """What its field has already, if that is free."""
+    values = (pool.find(str(place.value)) for place in places)
+    return next((one for one in values if one is not None and str(one) not in taken), None)
+
+
+def _fresh(need: Requirement, pool: _Pool, taken: set[str]) -> Value:
+    """The search starts where its name points.
 
     So it seldom moves even under kustomize, which cannot keep the record.
     """
-    for item, steps in places:
-        present = pool.find(str(item.get(steps, "")))
-        if present is not None and str(present) not in taken:
-            return present
     start = int(short_digest(_seed(need)), 16)
     for offset in range(pool.size):
         if str(value := pool.at((start + offset) % pool.size)) not in taken:
@@ -134,17 +148,28 @@ def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 def _used(inventory: Inventory, claims: Mapping[Requirement, Sequence[Place]]) -> Iterator[str]:
     """The values in view, but for those in the fields that are about to be written."""
-    overwritten = {place for places in claims.values() for place in places}
-    keys = {_key(steps) for _, steps in overwritten}
+    own: dict[ResourceId, list[Place]] = {}
+    for places in claims.values():
+        for place in places:
+            own.setdefault(place.item.id, []).append(place)
+    keys = {_key(place.steps) for places in own.values() for place in places if place.is_whole}
     for item in (*inventory.deployed, *inventory.external):
+        places = own.get(item.id, [])
+        is_export = item not in inventory.deployed  # it shows the same use, perhaps elsewhere
         for steps, value in _scalars(item.value, ()):
-            if (item, steps) in overwritten:
-                continue
-            if isinstance(value, str) and not value.isdecimal():
-                yield value
-                yield from _addresses_in(value)
-            elif (key := _key(steps)) in keys or _NUMBER_KEYS.search(key):
-                yield str(value)
+            here = [one for one in places if is_export or (one.item, one.steps) == (item, steps)]
+            mine = {str(place.value) for place in here}
+            yield from (text for text in _uses(steps, value, keys) if text not in mine)
+
+
+def _uses(steps: Steps, value: Any, keys: set[str]) -> Iterator[str]:
+    if isinstance(value, str) and not value.isdecimal():
+        yield value
+        yield from _addresses_in(value)
+        yield from _NUMBER_IN_TEXT.findall(value)
+    # Charts often have `nodePorts: {http: 30080}`.
+    elif _key(steps) in keys or _NUMBER_KEYS.search(f"{_key(steps[:-1])} {_key(steps)}"):
+        yield str(value)
 
 
 def _addresses_in(text: str) -> Iterator[str]:

@@ -1,16 +1,26 @@
 """Where a provider's value comes from."""
 
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
-from krmfn import Resource
+from krmfn import KrmError, Resource
 from krmfn.dependencies.declarations import ObjectRef
 from krmfn.dependencies.inventory import Inventory
 from krmfn.dependencies.providers import Provider, Rank
 from krmfn.values.objects import keys_of, sealed, text_of
+from krmfn.variables import has_placeholder
 from krmfn.yaml.path import parse_path
 
 MISSING: Any = object()
+SECRET_SECTIONS = ("data", "stringData")
 _OPEN_FIELDS = (("metadata", "name"), ("metadata", "namespace"), ("type",))
+
+
+@dataclass(frozen=True)
+class Encoded:
+    """A Secret's entry that does not decode to text: it is binary, or Flux fills it in later."""
+
+    text: str = field(repr=False)
 
 
 class Source(NamedTuple):
@@ -36,12 +46,24 @@ class Source(NamedTuple):
         for item in holders:
             if sealed(item) and steps not in _OPEN_FIELDS:
                 continue
-            if self.is_secret and len(steps) == 2 and steps[0] in ("data", "stringData"):
-                if steps[1] in keys_of(item):
-                    return text_of(item, str(steps[1]))
+            if self.is_secret and steps[0] in SECRET_SECTIONS:
+                if len(steps) == 1 and keys_of(item):
+                    return {key: _entry(item, key) for key in keys_of(item)}
+                if len(steps) == 2 and steps[1] in keys_of(item):
+                    return _entry(item, str(steps[1]))
             elif (value := item.get(self.path)) is not None:
                 return value
         return self.literal
+
+
+def _entry(secret: Resource, key: str) -> str | Encoded:
+    encoded = secret.get(("data", key))
+    if secret.has(("stringData", key)) or not isinstance(encoded, str):
+        return text_of(secret, key)
+    try:
+        return Encoded(encoded) if has_placeholder(encoded) else text_of(secret, key)
+    except KrmError:
+        return Encoded(encoded)
 
 
 def source_of(provider: Provider, name: str, inventory: Inventory) -> Source | None:
@@ -50,8 +72,8 @@ def source_of(provider: Provider, name: str, inventory: Inventory) -> Source | N
     if spec and name in (spec.values or {}):
         return Source((spec.values or {})[name])
     ref: ObjectRef | None = spec.owner if spec else None
-    if spec and (field := (spec.values_from or {}).get(name)):
-        ref, name = field, field.path
+    if spec and (named := (spec.values_from or {}).get(name)):
+        ref, name = named, named.path
     elif subject.sort == "resource":
         group = f"{subject.group}/" if subject.group else ""
         ref = ObjectRef(

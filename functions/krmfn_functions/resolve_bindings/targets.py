@@ -3,7 +3,7 @@
 import base64
 import json
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from krmfn import Document, KrmError, Resource
 from krmfn.dependencies.declarations import ObjectRef, Target
@@ -12,10 +12,22 @@ from krmfn.dependencies.inventory import Inventory
 from krmfn.dependencies.needs import Requirement
 from krmfn.dependencies.releases import APP, APPLICATION, HELM_RELEASE, type_of
 from krmfn.values.objects import keys_of, text_of
+from krmfn.variables import has_placeholder
 from krmfn.yaml import Steps, format_path
-from krmfn.yaml.path import Match, Step, parse_path
+from krmfn.yaml.path import Step, parse_path
+from krmfn_functions.resolve_bindings.sources import SECRET_SECTIONS, Encoded
 
-_SECRET_SECTIONS = ("data", "stringData")
+_VALUE = "$(value)"
+
+
+class Place(NamedTuple):
+    """A field that a value will be written to, and what stands there now."""
+
+    item: Resource
+    steps: Steps
+    value: Any
+    is_whole: bool = True
+    """False if the value is only a part of the field's YAML text."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,36 +47,44 @@ class Destination:
 
     @property
     def holds_secrets(self) -> bool:
-        sections = [operation.get("path", "").split("/")[1:2] for operation in self.patch or ()]
-        return type_of(self.item) == ("", "Secret") and all(
-            section and section[0] in _SECRET_SECTIONS for section in sections or [self.steps[:1]]
-        )
+        if type_of(self.item) != ("", "Secret"):
+            return False
+        paths = [_pointer(operation.get("path")) for operation in self.patch or ()]
+        return all(map(_is_in_section, paths)) if paths else _is_in_section(self.steps)
 
-    def places(self) -> list[tuple[Resource, Steps]]:
+    def places(self) -> list[Place]:
         """The fields that exist now."""
-        found = self.item.find(format_path(self.steps)) if self.is_field else ()
-        return [(self.item, steps) for steps, _ in found]
+        item = self.item
+        if self.patch is not None:
+            slots = [slot for operation in self.patch for slot in _slots(item, operation)]
+            return [Place(item, *found) for slot in slots for found in item.find(slot)]
+        found = list(item.find(format_path(self.steps)))
+        if self.inner is None:
+            return [Place(item, steps, value) for steps, value in found]
+        values = [value for _, value in self._values().find(self.inner)] if found else []
+        return [Place(item, found[0][0], value, is_whole=False) for value in values]
 
     def write(self, value: Any, edits: Edits) -> None:
         item, steps = self.item, self.steps
         if self.patch is not None:
             operations = [_filled(item, operation, value) for operation in self.patch]
-            if item.kind == "Secret":  # a record would put its values into an annotation
-                item.patch(operations)
-            else:
-                edits.patch(item, operations)
+            if item.kind == "Secret":
+                operations = _patch_entries(item, operations)
+            edits.patch(item, operations)
             return
         if self.inner is not None:
-            is_entry = steps[0] in _SECRET_SECTIONS
-            text = text_of(item, str(steps[1])) if is_entry else item.get(format_path(steps), "")
-            if not isinstance(text, str):
-                raise KrmError(
-                    "must be text", item, field=format_path(steps), code="invalid-object"
-                )
-            values = Document(text, duplicate_keys=True)
+            values = self._values()
             values.set(self.inner, value)
             value = values.text
         item.set(format_path(steps), _fitted(item, steps, value))
+
+    def _values(self) -> Document:
+        item, field = self.item, format_path(self.steps)
+        is_entry = _is_in_section(self.steps)
+        text = text_of(item, str(self.steps[1])) if is_entry else item.get(field, "")
+        if not isinstance(text, str):
+            raise KrmError("must be text", item, field=field, code="invalid-object")
+        return Document(text, duplicate_keys=True)
 
 
 def destination_of(need: Requirement, to: Target, field: str, inventory: Inventory) -> Destination:
@@ -107,42 +127,103 @@ def _helm_destination(release: Resource, path: str, inventory: Inventory) -> Des
     )
 
 
+def _patch_entries(secret: Resource, operations: list[dict[str, Any]]) -> list[dict[str, Any]]:
+    """Apply what touches its data, which no record may hold. Returns the other operations."""
+    entries, others = [], []
+    for operation in operations:
+        paths = [_pointer(operation[key]) for key in ("path", "from") if key in operation]
+        if all(path and not _is_in_section(path) for path in paths):
+            others.append(operation)
+        elif operation.get("op") in ("add", "replace") and _is_in_section(paths[0]):
+            entries.append(operation)
+        else:
+            message = "a patch may only add or replace a Secret's entries, as it cannot be undone"
+            raise KrmError(message, code="patch-failed")
+    secret.patch(entries)
+    return others
+
+
+def _pointer(path: Any) -> tuple[str, ...]:
+    return tuple(part.replace("~1", "/").replace("~0", "~") for part in str(path).split("/")[1:])
+
+
+def _is_in_section(steps: tuple[Step, ...]) -> bool:
+    return bool(steps) and steps[0] in SECRET_SECTIONS
+
+
+def _slots(item: Resource, operation: dict[str, Any]) -> list[Steps]:
+    """The field that an operation sets to the bare value, if it does."""
+    if operation.get("op") not in ("add", "replace") or operation.get("value", _VALUE) != _VALUE:
+        return []
+    steps: Steps = ()
+    for part in _pointer(operation.get("path")):
+        is_index = isinstance(item.get(steps), list)
+        if is_index and not part.isdecimal():
+            return []
+        steps = (*steps, int(part) if is_index else part)
+    return [steps]
+
+
 def _filled(item: Resource, operation: dict[str, Any], value: Any) -> dict[str, Any]:
     """An operation without a value gets it. So does each `$(value)` in one that has a value."""
     if operation.get("op") not in ("add", "replace"):
         return operation
-    if "value" in operation:
-        value = _substituted(operation["value"], value)
-    steps = tuple(str(operation.get("path")).split("/")[1:])
-    return operation | {"value": _fitted(item, steps, value)}
+    template, steps = operation.get("value", _VALUE), _pointer(operation.get("path"))
+    return operation | {"value": _substituted(item, steps, template, value)}
 
 
-def _substituted(template: Any, value: Any) -> Any:
+def _substituted(item: Resource, steps: Steps, template: Any, value: Any) -> Any:
     if isinstance(template, dict):
-        is_variable = template.keys() == {"name", "value"}  # as in `env`, which takes only text
-        return {
-            name: _substituted(child, _text(value) if is_variable else value)
-            for name, child in template.items()
-        }
+        if template.keys() == {"name", "value"} and not _is_in_section(steps):
+            value = _text(value)  # as in `env`, which takes only text
+        return {k: _substituted(item, (*steps, k), v, value) for k, v in template.items()}
     if isinstance(template, list):
-        return [_substituted(child, value) for child in template]
-    if template == "$(value)":
-        return value
-    return template.replace("$(value)", _text(value)) if isinstance(template, str) else template
+        return [_substituted(item, (*steps, i), v, value) for i, v in enumerate(template)]
+    if not isinstance(template, str) or _VALUE not in template:
+        return template
+    value = value if template == _VALUE else template.replace(_VALUE, _text(value))
+    return _fitted(item, steps, value)
 
 
 def _fitted(item: Resource, steps: tuple[Step, ...], value: Any) -> Any:
     """The value keeps its type, except where the API takes only text."""
-    keys = [
-        step for step in steps if not isinstance(step, int | Match) and not str(step).isdecimal()
-    ]
-    is_entry = item.kind in ("ConfigMap", "Secret") and keys[:1] in (["data"], ["stringData"])
-    if is_entry and len(steps) == 2:
+    if _takes_text(item, steps):
         is_encoded = (item.kind, steps[0]) == ("Secret", "data")
-        return base64.b64encode(_text(value).encode()).decode() if is_encoded else _text(value)
-    is_note = keys[-3:-1] in (["metadata", "labels"], ["metadata", "annotations"])
-    return _text(value) if is_note or keys[-2:] == ["env", "value"] else value
+        return _encoded(item, str(steps[1]), value) if is_encoded else _text(value)
+    if isinstance(value, dict):
+        return {key: _fitted(item, (*steps, key), child) for key, child in value.items()}
+    if isinstance(value, list):
+        return [_fitted(item, (*steps, index), child) for index, child in enumerate(value)]
+    return _text(value) if isinstance(value, Encoded) else value
+
+
+def _takes_text(item: Resource, steps: tuple[Step, ...]) -> bool:
+    if item.kind in ("ConfigMap", "Secret") and _is_in_section(steps):
+        return len(steps) == 2
+    if len(steps) < 3:
+        return False
+    outer, middle, last = steps[-3:]
+    is_element = not isinstance(middle, str) or middle.isdecimal() or middle == "-"
+    is_note = outer == "metadata" and middle in ("labels", "annotations")
+    return is_note or (outer == "env" and is_element and last == "value")
+
+
+def _encoded(secret: Resource, key: str, value: Any) -> str:
+    if secret.has(("stringData", key)):
+        cause = "its stringData has that key too, and overrides it"
+    elif isinstance(value, Encoded):
+        return value.text
+    elif has_placeholder(_text(value)):
+        cause = "base64 would hide the value's ${var} from Flux"
+    else:
+        return base64.b64encode(_text(value).encode()).decode()
+    message = f"cannot write to data.{key} of {secret}, as {cause}; write to stringData instead"
+    raise KrmError(message, code="invalid-path")
 
 
 def _text(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value)
+    def refuse(_: object) -> None:
+        message = "a Secret's entry that is binary, or a ${var} for base64, can only be copied "
+        raise KrmError(f"{message}whole, to an entry under data", code="invalid-path")
+
+    return value if isinstance(value, str) else json.dumps(value, default=refuse)

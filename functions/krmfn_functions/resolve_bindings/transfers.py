@@ -40,16 +40,14 @@ class Transfers:
 
     def run(self, requirements: Sequence[Requirement]) -> None:
         results = self._inventory.resources.results
+        claims = {}
         for need in requirements:
             try:
                 self._plan(need)
+                if need.spec.pool and need.providers:
+                    claims[need] = [at for one in self._routes[need] for at in one.to.places()]
             except KrmError as error:
                 results.caught(error, need.item)
-        claims = {
-            need: [place for route in routes for place in route.to.places()]
-            for need, routes in self._routes.items()
-            if need.spec.pool
-        }
         self.allocations = pools.allocate(self._inventory, claims) if claims else {}
         for need in self._in_order():
             try:
