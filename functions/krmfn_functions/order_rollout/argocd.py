@@ -17,6 +17,8 @@ from krmfn_functions.order_rollout.waves import Waves
 
 _WAVE = ("metadata", "annotations", "argocd.argoproj.io/sync-wave")
 _SYNC_OPTIONS = ("metadata", "annotations", "argocd.argoproj.io/sync-options")
+_PHASES = ("PreSync", "Sync", "PostSync")
+_HELM_PHASES = {"pre-install": "PreSync", "post-install": "PostSync"}
 _HEALTH_KEY = "resource.customizations.health.argoproj.io_Application"
 _HEALTH_CHECK = """\
 local seen = obj.status and obj.status.health or {}
@@ -39,6 +41,7 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
                         edits.set(item, _WAVE, str(number))
         for link in level.links():
             _skip_dry_run(link, edits)
+            _check_phases(plan, link)
             awaited += [link.provider] * (type_of(link.provider) == APPLICATION)
     for need, *_ in plan.ungated:
         inexpressible(plan, need.item, f"no Job can wait for {need} from here")
@@ -76,6 +79,26 @@ def _report(
         field=_WAVE,
         code="wave-conflict",
     )
+
+
+def _check_phases(plan: Plan, link: Link) -> None:
+    """Argo CD sorts by the phase of hooks first, and by wave only within a phase."""
+    after, before = _phase(link.consumer), _phase(link.provider)
+    if after < before:
+        inexpressible(
+            plan,
+            object_of(link.consumer),
+            f"{loops.reason(link)}. Argo CD runs {_PHASES[after]} before {_PHASES[before]}, "
+            "whatever the waves; put the two in one phase",
+        )
+
+
+def _phase(vertex: Vertex) -> int:
+    """The first in which it runs."""
+    notes = vertex.annotations if isinstance(vertex, Resource) else {}
+    hooks = notes.get("argocd.argoproj.io/hook") or notes.get("helm.sh/hook") or ""
+    names = [_HELM_PHASES.get(name, name) for name in hooks.replace(" ", "").split(",")]
+    return min((_PHASES.index(name) for name in names if name in _PHASES), default=1)
 
 
 def _skip_dry_run(link: Link, edits: Edits) -> None:

@@ -7,7 +7,7 @@ from krmfn.dependencies.options import RolloutOptions
 
 class OrderRollout(RolloutOptions):
     gate_image: str = Field(
-        default="rancher/kubectl:v1.34.1",
+        default="registry.k8s.io/kubectl:v1.34.1",
         description="The image of Jobs that wait for an object. Its entrypoint must be "
         "kubectl 1.31 or later.",
     )

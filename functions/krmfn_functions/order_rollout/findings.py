@@ -24,6 +24,9 @@ def report(plan: Plan) -> None:
             results.error(f"nothing in view provides {text}", item, code="implicit-unmet")
     for need in plan.found.abroad:
         inexpressible(plan, need.item, f"{need.providers[0]} is applied to another cluster")
+    for need in plan.found.ownerless:
+        message = f"{need.providers[0]} is for an object in the same package, and a package cannot "
+        inexpressible(plan, need.item, f"{message}wait for itself; name what waits with 'for'")
     for need, adopter, keys in plan.seeds:
         message = f"create {need.subject} before the first rollout"
         message += f", with the keys {listed(keys, 20)}" if keys else ""

@@ -125,6 +125,8 @@ class _Writer:
         ]
         holder = around[0] if around and around[0] in awaited else None
         ref = need.spec.resource
+        if ref and type_of(holder) == HELM_RELEASE and not need.spec.condition:
+            return  # its Provision says that the release installs the object, and Helm waits
         is_flux = type_of(holder) == KUSTOMIZATION
         # `wait` overrides health checks.
         if ref and is_flux and isinstance(holder, Resource) and not holder.get("spec.wait"):

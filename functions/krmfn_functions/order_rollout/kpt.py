@@ -5,6 +5,7 @@ from krmfn.dependencies import kpt_live
 from krmfn.dependencies.edges import Vertex
 from krmfn.dependencies.edits import Edits
 from krmfn.dependencies.plan import Plan
+from krmfn.dependencies.releases import type_of
 from krmfn.dependencies.subjects import is_cluster_scoped, is_namespaced
 from krmfn.graph import contracted, reduced
 from krmfn_functions.order_rollout.findings import inexpressible, is_editable
@@ -32,25 +33,35 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
     for need, *_ in plan.ungated:
         inexpressible(plan, need.item, f"no Job can wait for {need} from here")
 
-    def is_nameable(vertex: Vertex) -> bool:
-        """kpt refuses a reference that lacks the namespace which it later gives the object."""
-        if not isinstance(vertex, Resource):
-            return False
-        return bool(vertex.namespace) or not is_namespaced(vertex.group, vertex.kind)
-
-    objects = reduced(contracted(graph, lambda vertex: isinstance(vertex, Resource)))
-    for item, before in objects.items():
+    objects = contracted(graph, lambda vertex: isinstance(vertex, Resource))
+    # An edge that cannot be written implies no other.
+    possible = {
+        item: [one for one in before if (item, one) in written or _can_write(item, one)]
+        for item, before in objects.items()
+    }
+    if any(len(possible[item]) < len(before) for item, before in objects.items()):
+        for item, before in reduced(objects).items():
+            _report_lost(plan, item, [one for one in before if one not in possible[item]])
+    for item, before in reduced(possible).items():
         new = [one for one in before if isinstance(one, Resource) and (item, one) not in written]
-        if not isinstance(item, Resource) or not new:
-            continue
-        if item.is_encrypted and all(one.kind == "Namespace" for one in new):
-            continue  # kpt applies Namespaces first by itself
-        if is_editable(item, plan, "annotated"):
-            for one in new:
-                if not is_nameable(one):
-                    inexpressible(plan, item, f"kpt cannot refer to {one}; give it a namespace")
-            references = [_reference(one) for one in new if is_nameable(one)]
-            edits.add(item, kpt_live.DEPENDS_ON_FIELD, sorted(references))
+        if isinstance(item, Resource) and new:
+            edits.add(item, kpt_live.DEPENDS_ON_FIELD, sorted(map(_reference, new)))
+
+
+def _can_write(item: Vertex, provider: Vertex) -> bool:
+    """kpt refuses a reference that lacks the namespace which it later gives the object."""
+    if not isinstance(item, Resource) or not isinstance(provider, Resource):
+        return False
+    is_nameable = bool(provider.namespace) or not is_namespaced(provider.group, provider.kind)
+    return is_nameable and not (item.is_encrypted or item.is_skipped)
+
+
+def _report_lost(plan: Plan, item: Vertex, providers: list[Vertex]) -> None:
+    # kpt applies Namespaces first by itself.
+    lost = [one for one in providers if type_of(one) != ("", "Namespace")]
+    if lost and isinstance(item, Resource) and is_editable(item, plan, "annotated"):
+        for one in lost:
+            inexpressible(plan, item, f"kpt cannot refer to {one}; give it a namespace")
 
 
 def _reference(item: Resource) -> str:

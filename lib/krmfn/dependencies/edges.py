@@ -96,6 +96,8 @@ class Edges:
         self.unmet: list[Unmet] = []
         self.abroad: list[Requirement] = []
         """Those whose provider goes to another cluster by other means."""
+        self.ownerless: list[Requirement] = []
+        """Those that a release in their own package meets, and that name nothing to wait."""
         for requirement in needs.requirements:
             self._add_declared(requirement)
         for need in needs.implicit():
@@ -137,7 +139,11 @@ class Edges:
             return
         before = None if node is None or node is need.package else self._vertex(node, is_end=True)
         give = Give.BY_HAND if need.spec.manual else Give.NEVER
-        for consumer in self._consumers(need, node):
+        consumers = list(self._consumers(need, node))
+        is_for_release = provider and provider.spec and provider.spec.owner
+        if is_for_release and isinstance(need.owner, Package) and not consumers:
+            self.ownerless += [] if need.is_imposed else [need]
+        for consumer in consumers:
             if before is not None:
                 self.edges.append(Edge(consumer, before, "declared", need, give))
             if is_waited_for:
@@ -230,7 +236,11 @@ class Edges:
         package = self._inventory.package_of(item)
         for origin, field, identity in written:
             subject = resource(*map(self._inventory.resolved, identity))
-            if provider := self.applied(subject, package):
+            provider = self.applied(subject, package)
+            if provider is item:
+                message = f"its {field} names the object itself, so it would wait for ever"
+                raise KrmError(f"{message}; remove that entry", item, code="rollout-cycle")
+            if provider:
                 self.edges.append(Edge(item, provider, origin, f"its {field} says so"))
             elif not any(self._needs.providers.search(subject, package, "*")):
                 text = f"its {field} names {identity}, which is not in view"

@@ -50,15 +50,15 @@ spec:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: wait-api-cdcb1479
+  name: wait-api-84496013
   namespace: default
   annotations:
     krmfn.dev/generated-by: order-rollout/default
     krmfn.dev/origin: Deployment/default/api
     krmfn.dev/owned-fields: "{}"
-    config.kubernetes.io/path: front/serviceaccount_wait-api-cdcb1479.yaml
+    config.kubernetes.io/path: front/serviceaccount_wait-api-84496013.yaml
     config.kubernetes.io/index: "0"
-    internal.config.kubernetes.io/path: front/serviceaccount_wait-api-cdcb1479.yaml
+    internal.config.kubernetes.io/path: front/serviceaccount_wait-api-84496013.yaml
     internal.config.kubernetes.io/index: "0"
     argocd.argoproj.io/sync-wave: "30"
     krmfn.dev/ordered: |
@@ -67,15 +67,15 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: wait-api-cdcb1479
+  name: wait-api-84496013
   namespace: default
   annotations:
     krmfn.dev/generated-by: order-rollout/default
     krmfn.dev/origin: Deployment/default/api
     krmfn.dev/owned-fields: "{rules}"
-    config.kubernetes.io/path: front/role_wait-api-cdcb1479.yaml
+    config.kubernetes.io/path: front/role_wait-api-84496013.yaml
     config.kubernetes.io/index: "0"
-    internal.config.kubernetes.io/path: front/role_wait-api-cdcb1479.yaml
+    internal.config.kubernetes.io/path: front/role_wait-api-84496013.yaml
     internal.config.kubernetes.io/index: "0"
     argocd.argoproj.io/sync-wave: "30"
     krmfn.dev/ordered: |
@@ -95,15 +95,15 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: wait-api-cdcb1479
+  name: wait-api-84496013
   namespace: default
   annotations:
     krmfn.dev/generated-by: order-rollout/default
     krmfn.dev/origin: Deployment/default/api
-    krmfn.dev/owned-fields: "{roleRef: {apiGroup, kind, name}, subjects: [ServiceAccount/default/wait-api-cdcb1479]}"
-    config.kubernetes.io/path: front/rolebinding_wait-api-cdcb1479.yaml
+    krmfn.dev/owned-fields: "{roleRef: {apiGroup, kind, name}, subjects: [ServiceAccount/default/wait-api-84496013]}"
+    config.kubernetes.io/path: front/rolebinding_wait-api-84496013.yaml
     config.kubernetes.io/index: "0"
-    internal.config.kubernetes.io/path: front/rolebinding_wait-api-cdcb1479.yaml
+    internal.config.kubernetes.io/path: front/rolebinding_wait-api-84496013.yaml
     internal.config.kubernetes.io/index: "0"
     argocd.argoproj.io/sync-wave: "30"
     krmfn.dev/ordered: |
@@ -111,24 +111,24 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: wait-api-cdcb1479
+  name: wait-api-84496013
 subjects:
 - kind: ServiceAccount
-  name: wait-api-cdcb1479
+  name: wait-api-84496013
   namespace: default
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: wait-api-cdcb1479
+  name: wait-api-84496013
   namespace: default
   annotations:
     krmfn.dev/generated-by: order-rollout/default
     krmfn.dev/origin: Deployment/default/api
     krmfn.dev/owned-fields: "{spec: {activeDeadlineSeconds, backoffLimit, template: {spec: {restartPolicy, serviceAccountName, securityContext: {runAsNonRoot, runAsUser, seccompProfile: {type}}, initContainers: [exists], containers: [ready]}}}}"
-    config.kubernetes.io/path: front/job_wait-api-cdcb1479.yaml
+    config.kubernetes.io/path: front/job_wait-api-84496013.yaml
     config.kubernetes.io/index: "0"
-    internal.config.kubernetes.io/path: front/job_wait-api-cdcb1479.yaml
+    internal.config.kubernetes.io/path: front/job_wait-api-84496013.yaml
     internal.config.kubernetes.io/index: "0"
     argocd.argoproj.io/sync-wave: "30"
     krmfn.dev/ordered: |
@@ -139,7 +139,7 @@ spec:
   template:
     spec:
       restartPolicy: OnFailure
-      serviceAccountName: wait-api-cdcb1479
+      serviceAccountName: wait-api-84496013
       securityContext:
         runAsNonRoot: true
         runAsUser: 65534
@@ -147,7 +147,7 @@ spec:
           type: RuntimeDefault
       initContainers:
       - name: exists
-        image: rancher/kubectl:v1.34.1
+        image: registry.k8s.io/kubectl:v1.34.1
         args:
         - wait
         - --for=create
@@ -169,7 +169,7 @@ spec:
             - ALL
       containers:
       - name: ready
-        image: rancher/kubectl:v1.34.1
+        image: registry.k8s.io/kubectl:v1.34.1
         args:
         - wait
         - --for=condition=Available
@@ -208,15 +208,15 @@ spec:
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: wait-routes-a63bebaf
+  name: wait-routes-234e8981
   namespace: default
   annotations:
     krmfn.dev/generated-by: order-rollout/default
     krmfn.dev/origin: ConfigMap/default/routes
     krmfn.dev/owned-fields: "{}"
-    config.kubernetes.io/path: back/serviceaccount_wait-routes-a63bebaf.yaml
+    config.kubernetes.io/path: back/serviceaccount_wait-routes-234e8981.yaml
     config.kubernetes.io/index: "0"
-    internal.config.kubernetes.io/path: back/serviceaccount_wait-routes-a63bebaf.yaml
+    internal.config.kubernetes.io/path: back/serviceaccount_wait-routes-234e8981.yaml
     internal.config.kubernetes.io/index: "0"
     argocd.argoproj.io/sync-wave: "10"
     krmfn.dev/ordered: |
@@ -225,15 +225,15 @@ metadata:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: wait-routes-a63bebaf
+  name: wait-routes-234e8981
   namespace: default
   annotations:
     krmfn.dev/generated-by: order-rollout/default
     krmfn.dev/origin: ConfigMap/default/routes
     krmfn.dev/owned-fields: "{rules}"
-    config.kubernetes.io/path: back/role_wait-routes-a63bebaf.yaml
+    config.kubernetes.io/path: back/role_wait-routes-234e8981.yaml
     config.kubernetes.io/index: "0"
-    internal.config.kubernetes.io/path: back/role_wait-routes-a63bebaf.yaml
+    internal.config.kubernetes.io/path: back/role_wait-routes-234e8981.yaml
     internal.config.kubernetes.io/index: "0"
     argocd.argoproj.io/sync-wave: "10"
     krmfn.dev/ordered: |
@@ -253,15 +253,15 @@ rules:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
 metadata:
-  name: wait-routes-a63bebaf
+  name: wait-routes-234e8981
   namespace: default
   annotations:
     krmfn.dev/generated-by: order-rollout/default
     krmfn.dev/origin: ConfigMap/default/routes
-    krmfn.dev/owned-fields: "{roleRef: {apiGroup, kind, name}, subjects: [ServiceAccount/default/wait-routes-a63bebaf]}"
-    config.kubernetes.io/path: back/rolebinding_wait-routes-a63bebaf.yaml
+    krmfn.dev/owned-fields: "{roleRef: {apiGroup, kind, name}, subjects: [ServiceAccount/default/wait-routes-234e8981]}"
+    config.kubernetes.io/path: back/rolebinding_wait-routes-234e8981.yaml
     config.kubernetes.io/index: "0"
-    internal.config.kubernetes.io/path: back/rolebinding_wait-routes-a63bebaf.yaml
+    internal.config.kubernetes.io/path: back/rolebinding_wait-routes-234e8981.yaml
     internal.config.kubernetes.io/index: "0"
     argocd.argoproj.io/sync-wave: "10"
     krmfn.dev/ordered: |
@@ -269,24 +269,24 @@ metadata:
 roleRef:
   apiGroup: rbac.authorization.k8s.io
   kind: Role
-  name: wait-routes-a63bebaf
+  name: wait-routes-234e8981
 subjects:
 - kind: ServiceAccount
-  name: wait-routes-a63bebaf
+  name: wait-routes-234e8981
   namespace: default
 ---
 apiVersion: batch/v1
 kind: Job
 metadata:
-  name: wait-routes-a63bebaf
+  name: wait-routes-234e8981
   namespace: default
   annotations:
     krmfn.dev/generated-by: order-rollout/default
     krmfn.dev/origin: ConfigMap/default/routes
     krmfn.dev/owned-fields: "{spec: {activeDeadlineSeconds, backoffLimit, template: {spec: {restartPolicy, serviceAccountName, securityContext: {runAsNonRoot, runAsUser, seccompProfile: {type}}, containers: [exists]}}}}"
-    config.kubernetes.io/path: back/job_wait-routes-a63bebaf.yaml
+    config.kubernetes.io/path: back/job_wait-routes-234e8981.yaml
     config.kubernetes.io/index: "0"
-    internal.config.kubernetes.io/path: back/job_wait-routes-a63bebaf.yaml
+    internal.config.kubernetes.io/path: back/job_wait-routes-234e8981.yaml
     internal.config.kubernetes.io/index: "0"
     argocd.argoproj.io/sync-wave: "10"
     krmfn.dev/ordered: |
@@ -297,7 +297,7 @@ spec:
   template:
     spec:
       restartPolicy: OnFailure
-      serviceAccountName: wait-routes-a63bebaf
+      serviceAccountName: wait-routes-234e8981
       securityContext:
         runAsNonRoot: true
         runAsUser: 65534
@@ -305,7 +305,7 @@ spec:
           type: RuntimeDefault
       containers:
       - name: exists
-        image: rancher/kubectl:v1.34.1
+        image: registry.k8s.io/kubectl:v1.34.1
         args:
         - wait
         - --for=create
