@@ -22,6 +22,7 @@ demo: $(SETUP) ## Convert the example App and show the result
 	$(BIN)/app-to-helmrelease --given examples/quickstart/cluster.yaml < examples/quickstart/app.yaml
 
 test: lint hosts ## Run the linters and every test
+	$(BIN)/python -m compileall -q lib/krmfn functions
 	$(BIN)/pytest -n auto --dist loadgroup $(PYTEST_ARGS)
 
 lint: $(SETUP) ## Run ruff, mypy and the import rules

@@ -1,9 +1,13 @@
 import os
+import signal
 
 import pytest
 
 from support.apiserver import ApiServer
 from support.hosts import data
+
+# A background job ignores Ctrl-C, and would pass that on to the commands that tests interrupt.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)

@@ -41,7 +41,8 @@ def test_commands(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     for line, output in command_lines(page):
         if "examples/" in line:
-            done = call("bash", "-o", "pipefail", "-c", line, cwd=tmp_path)
+            own_part = line.partition(" | dot ")[0]  # Graphviz is not among the hosts
+            done = call("bash", "-o", "pipefail", "-c", own_part, cwd=tmp_path)
             assert not output or done.stdout == output, line
             continue
         for words in stages(line):

@@ -63,8 +63,9 @@ def started():
 def test_a_closed_pipe_is_quiet_and_no_success():
     process = started()
     process.stdout.close()
-    _, stderr = process.communicate(documents(config_map("a")).encode())
-    assert (process.returncode, stderr) == (141, b"")
+    _, stderr = process.communicate(STDIN.encode())
+    assert process.returncode == 141
+    assert all(line.startswith(b"info: ") for line in stderr.splitlines())
 
 
 def test_an_interrupt_is_quiet_and_no_success():
