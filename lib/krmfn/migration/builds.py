@@ -37,6 +37,7 @@ class Root:
     unread_variables: tuple[str, ...] = ()  # the entries of substituteFrom that are not in view
     site: str | None = None  # equal for roots that are known to go to one cluster
     excluded: Collection[str] | None = None  # for plain files: the folders that are not part of it
+    declaration: Resource | None = None  # the Flux Kustomization
 
 
 class Place(NamedTuple):

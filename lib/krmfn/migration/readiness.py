@@ -1,14 +1,23 @@
-"""What git alone says about whether an App may take the next stage."""
+"""What the objects in view, apart from their status, say about an App's next stage."""
 
 from collections.abc import Iterator
 
+from krmfn import annotations
+from krmfn.generated import origin_of
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import bundles, handover
+from krmfn.migration import flux_kustomization
 from krmfn.migration.plan import Move, Stage
 from krmfn.resource_list import ResourceList
 from krmfn.results import listed
 from krmfn.values.layers import leaves
-from krmfn.variables import PLACEHOLDER
+from krmfn.variables import PLACEHOLDER, SUBSTITUTE_ANNOTATION, has_placeholder
+
+# With one of these on an object, Flux applies no change to it.
+_NOT_APPLIED = {
+    f"{flux_kustomization.GROUP}/reconcile": ("disabled",),
+    f"{flux_kustomization.GROUP}/ssa": ("ifnotpresent", "ignore"),
+}
 
 
 def check_bundle(move: Move, resources: ResourceList) -> None:
@@ -34,6 +43,56 @@ def check_stage(move: Move, goal: Stage) -> None:
             "remove the HelmRelease if you are backing out",
             code="cordon-missing",
         )
+    is_due = goal == Stage.FINISHED and move.stage == Stage.ADOPTED
+    if is_due and move.build.by_id[move.release_id].get("spec.suspend"):
+        message = "its HelmRelease is suspended in git; resume it, and see it Ready first"
+        move.findings.error(message, code="release-not-ready")
+
+
+def check_reconciled(move: Move) -> None:
+    root = move.build.root
+    if root.declaration is None:
+        return
+    if root.declaration.get("spec.suspend"):
+        move.findings.warning(
+            f"Flux Kustomization {root.flux_name} is suspended; assumed that you resume it before "
+            "the next stage, since stages that reach the cluster together can uninstall the release",
+            code="not-reconciled",
+        )
+    for key, settings in _NOT_APPLIED.items():
+        setting = move.app.annotations.get(key) or move.app.labels.get(key) or ""
+        if move.stage == Stage.UNTOUCHED and setting.lower() in settings:
+            move.findings.error(
+                f"it has {key}: {setting}, so Flux would not apply its cordon, and what runs may "
+                "not be what git says; remove that, and deploy the App first",
+                code="not-reconciled",
+            )
+
+
+def check_new_objects(move: Move, outside: ResourceList) -> None:
+    """Flux takes over an object of the same name, whoever deploys or uses it."""
+    if move.stage != Stage.UNTOUCHED:
+        return
+    origins = {move.release_id: origin_of(move.app)}
+    for item in (after for before, after in move.changes if after and not before):
+        if item.kind != "Namespace":
+            origins[item.id] = item.annotations.get(annotations.ORIGIN, "")
+        is_exempt = item.annotations.get(SUBSTITUTE_ANNOTATION) == "disabled"
+        if is_exempt and has_placeholder(f"{item.namespace}/{item.name}"):
+            move.findings.error(
+                f"{origins.get(item.id, item)} holds ${{...}} that Flux must leave alone, but its "
+                "copy needs a variable for its name or namespace; move it to the App's namespace",
+                code="cross-namespace-reference",
+            )
+    for identity, origin in origins.items():
+        name, namespace = move.real(identity.name), move.real(identity.namespace)
+        other = outside.find(identity.kind, name, namespace, group=identity.group)
+        if other and move.real(other.annotations.get(annotations.ORIGIN, "")) != move.real(origin):
+            move.findings.error(
+                f"{other} exists outside this root, and the handover would overwrite it; rename "
+                "or remove that first",
+                code="name-clash",
+            )
 
 
 def check_variables(move: Move) -> None:

@@ -224,7 +224,7 @@ class _FluxSearch:
         variables, unread = self._variables(spec, item.namespace, in_view)
         if spec.kube_config and (remote := f" {item.namespace} {spec.kube_config}") not in site:
             site += remote
-        return Root(path, spec, _name(item), variables, unread, site)
+        return Root(path, spec, _name(item), variables, unread, site, declaration=item)
 
     def _variables(
         self, spec: FluxSpec, namespace: str, in_view: list[Resource]

@@ -16,6 +16,7 @@ from krmfn.migration.conversion import Conversion
 from krmfn.migration.dead_patches import report_dead_patches
 from krmfn.migration.evidence import Evidence
 from krmfn.migration.flux_kustomization import substituted
+from krmfn.migration.health_checks import report_health_checks
 from krmfn.migration.plan import Move, Plan, Stage
 from krmfn.migration.progress import Progress
 from krmfn.migration.proof import prove
@@ -103,6 +104,7 @@ class _Run:
         relations.warn_of_dependants()
         plan.files = self._builder.workspace.changes()
         self._warn_of_squashing()
+        self._warn_of_ignored_files()
         if goal == Stage.FINISHED:
             self._finish()
 
@@ -172,10 +174,13 @@ class _Run:
         for move in selected:
             readiness.check_bundle(move, in_view)
             readiness.check_variables(move)
+            readiness.check_reconciled(move)
         conversion = Conversion(build, moves, given, self._settings)
         conversion.run(self._builder, self._plan.goal, self._plan.findings)
+        outside = ResourceList(given=given)
         for move in selected:
             readiness.check_stage(move, self._plan.goal)
+            readiness.check_new_objects(move, outside)
 
     def _warn_of_squashing(self) -> None:
         """Flux prunes by the live annotations, so a stage that is never applied is no guard."""
@@ -191,6 +196,17 @@ class _Run:
                 code="stage-uncommitted",
             )
 
+    def _warn_of_ignored_files(self) -> None:
+        """A pattern such as `*secret*` is common, and the proof saw the files that it hides."""
+        new = [change.path for change in self._plan.files if change.old is None]
+        ignored = programs.git(self._request.repository, "check-ignore", "--", *new) if new else ""
+        if ignored:
+            self._plan.findings.warning(
+                f"git ignores {listed(ignored.splitlines())}, and the commit would be incomplete; "
+                "use 'git add --force'",
+                code="file-ignored",
+            )
+
     def _finish(self) -> None:
         plan = self._plan
         now = {(m.build, m.release_id) for m in plan.moves if m.advances_to(Stage.FINISHED)}
@@ -204,6 +220,7 @@ class _Run:
         ]
         builds = list(dict.fromkeys(build for build, _ in finished))
         report_dead_patches(self._builder, self._builds, builds, plan.findings, self._progress)
+        report_health_checks(self._builds, finished, plan.findings)
         live = (substituted(item, build.root.variables) for build, item in finished)
         remaining = (release for release in live if not self._evidence.is_gone(release))
         plan.commands = cleanup_script(remaining, plan.findings)

@@ -1,6 +1,7 @@
 """What the Apps of a root can see beyond its own build."""
 
 from collections.abc import Iterable, Sequence
+from copy import copy
 
 from krmfn import annotations
 from krmfn.flux import helmrelease
@@ -9,6 +10,7 @@ from krmfn.giantswarm import app as apps
 from krmfn.migration.builds import Build, Builder
 from krmfn.migration.plan import CONVERTER, Move
 from krmfn.resource import Resource
+from krmfn.variables import SUBSTITUTE_ANNOTATION
 
 
 class Surroundings:
@@ -22,12 +24,14 @@ class Surroundings:
         self, builder: Builder, builds: Sequence[Build], given: Sequence[Resource]
     ) -> None:
         self._builder = builder
-        self._given = _Shelf((None, item) for item in given)
+        self._given = _Shelf(
+            (None, _literal(item) if _is_exported(item) else item) for item in given
+        )
         by_site: dict[str, list[tuple[Build, Resource]]] = {}
         for build in builds:
             if build.root.site is not None:
                 by_site.setdefault(build.root.site, []).extend(
-                    (build, item) for item in build.applied
+                    (build, item) for item in _as_applied(build)
                 )
         self._sites = {site: _Shelf(items) for site, items in by_site.items()}
 
@@ -47,6 +51,26 @@ class Surroundings:
             for item in self._builder.workspace.documents(path, annotations.LOCAL_CONFIG)
             if item.is_local_config and item.kind != apps.KIND
         ]
+
+
+def _as_applied(build: Build) -> Iterable[Resource]:
+    declaration = build.root.declaration
+    if declaration is None or declaration.get("spec.postBuild"):
+        return build.applied
+    return map(_literal, build.items)
+
+
+def _is_exported(item: Resource) -> bool:
+    return item.mentions("${") and item.has("metadata.uid")
+
+
+def _literal(item: Resource) -> Resource:
+    """The cluster has its `${...}` as it stands, so Flux must leave that alone in a copy too."""
+    if item.kind not in ("ConfigMap", "Secret") or item.is_encrypted or "${" not in item.text:
+        return item
+    marked = copy(item)
+    marked.annotations[SUBSTITUTE_ANNOTATION] = "disabled"
+    return marked
 
 
 class _Shelf:

@@ -3,7 +3,7 @@
 import pytest
 
 from krmfn.yaml import dump
-from support.files import contents, documents, write
+from support.files import contents, documents, objects_in, write
 from support.hosts import call
 from support.repositories import (
     PRUNE,
@@ -341,3 +341,82 @@ def test_a_missing_kustomize_is_named(tmp_path):
         1,
         "error: kustomize is not on PATH; install it [program-missing]\n",
     )
+
+
+def fleet(folder, apps, others, variables=None, **spec):
+    """Two roots of one cluster. Only the one with the Apps has variables."""
+    roots = documents(flux("apps", "./apps", variables, **spec), flux("infra", "./infra"))
+    files = {"apps/all.yaml": documents(*apps), "infra/all.yaml": documents(catalog(), *others)}
+    return write(folder / "repository", files | {"mc/flux.yaml": roots})
+
+
+@pytest.mark.parametrize("is_live", [False, True])
+@pytest.mark.parametrize(
+    ("api_version", "kind"),
+    [("source.toolkit.fluxcd.io/v1", "OCIRepository"), ("helm.toolkit.fluxcd.io/v2", "HelmRelease")],
+)  # fmt: skip
+def test_an_object_from_elsewhere_is_not_overwritten(tmp_path, api_version, kind, is_live):
+    other = thing(api_version, kind, "c1-dns", "org-acme", spec={"interval": "1m"})
+    folder = fleet(tmp_path, [app(cluster="${id}")], [] if is_live else [other], {"id": "c1"})
+    outcome = migrate(folder, "--write", *(given(folder, other) if is_live else ()))
+    assert "name-clash" in outcome.errors["c1-dns"]
+    assert outcome.json["files"] == []
+
+
+def test_what_an_earlier_attempt_left_in_the_cluster_is_no_clash(tmp_path):
+    first = fleet(tmp_path / "first", [app(cluster="${id}")], [], {"id": "c1"})
+    migrate(first, "--write")
+    left = (first / "apps/dns.helmrelease.yaml").read_text().replace("${id}", "c1")
+    second = fleet(tmp_path / "second", [app(cluster="${id}")], [], {"id": "c1"})
+    assert migrate(second, "--write", *given(second, left)).errors == {}
+
+
+@pytest.mark.parametrize("is_live", [False, True])
+def test_flux_does_not_substitute_literal_text_in_a_copy(tmp_path, is_live):
+    values = config_map("shared", "format: ${remote_addr} ${id}\n", "default")
+    values["metadata"] |= {"uid": "1"} if is_live else {}
+    reader = app(userConfig=user_config("shared", "default"))
+    folder = fleet(tmp_path, [reader], [] if is_live else [values], {"id": "c1"})
+    outcome = migrate(folder, "--write", *(given(folder, values) if is_live else ()))
+    assert (outcome.errors, outcome.said("copy-has-placeholder", "c1-dns")) == ({}, [])
+    [copy] = objects_in(next(folder.glob("apps/*.configmap.yaml")).read_text())
+    assert copy.annotations["kustomize.toolkit.fluxcd.io/substitute"] == "disabled"
+    assert copy.value["data"] == values["data"]
+
+
+def test_a_literal_copy_cannot_have_a_variable_for_its_namespace(tmp_path):
+    values = config_map("shared", "format: ${remote_addr}\n", "default")
+    reader = app(namespace="org-${org}", userConfig=user_config("shared", "default"))
+    outcome = migrate(fleet(tmp_path, [reader], [values], {"org": "acme"}))
+    assert outcome.errors == {"c1-dns": ["cross-namespace-reference"]}
+
+
+@pytest.mark.parametrize(("key", "setting"), [("reconcile", "disabled"), ("ssa", "IfNotPresent")])
+def test_an_app_that_flux_does_not_apply(tmp_path, key, setting):
+    frozen = app(annotations={f"kustomize.toolkit.fluxcd.io/{key}": setting})
+    outcome = migrate(fleet(tmp_path, [frozen, app("web")], [], suspend=True))
+    assert outcome.errors == {"c1-dns": ["not-reconciled"]}
+    assert "default/apps is suspended" in outcome.said("not-reconciled", "c1-web")[0]
+
+
+def test_a_release_that_git_suspends_is_not_finished(tmp_path):
+    folder = repository(tmp_path)
+    migrate(folder, "--write")
+    migrate(folder, "--adopt", "--confirmed")
+    file = folder / "c1-dns.helmrelease.yaml"
+    file.write_text(file.read_text().replace("  releaseName:", "  suspend: true\n  releaseName:"))
+    assert migrate(folder, "--finish", "--confirmed").errors == {"c1-dns": ["release-not-ready"]}
+
+
+def test_a_health_check_on_a_finished_app_is_listed(tmp_path):
+    checks = [{"kind": "App", "name": n, "namespace": "org-acme"} for n in ("c1-dns", "c1-web")]
+    folder = fleet(tmp_path, [app(), app("web")], [], healthChecks=checks)
+    [message] = hand_over(folder, "--only=c1-dns").said("health-check-stale")
+    assert "default/apps has a health check on App org-acme/c1-dns" in message
+
+
+def test_a_new_file_that_git_ignores(tmp_path):
+    folder = write(repository(tmp_path), {".gitignore": "*release*\n"})
+    call("git", "init", folder)
+    [message] = migrate(folder).said("file-ignored")
+    assert message.startswith("git ignores c1-dns.helmrelease.yaml,")
