@@ -26,7 +26,8 @@ def _tekton(*tasks: str) -> tuple[str, ...]:
 
 
 def _argo(spec: str) -> tuple[str, ...]:
-    return _images(*(f"{spec}/templates/{part}" for part in ("container", "script", "sidecars")))
+    templates, parts = ("templates", "templateDefaults"), ("container", "script", "sidecars")
+    return _images(*(f"{spec}/{template}/{part}" for template in templates for part in parts))
 
 
 def _table(rows: dict[str, tuple[str, ...]]) -> dict[tuple[str, str], tuple[str, ...]]:
@@ -36,24 +37,37 @@ def _table(rows: dict[str, tuple[str, ...]]) -> dict[tuple[str, str], tuple[str,
 
 WELL_KNOWN = _table(
     {
-        "acid.zalan.do postgresql": ("spec/dockerImage", *_images("spec/sidecars")),
-        "actions.summerwind.dev Runner": _images("spec"),
-        "actions.summerwind.dev RunnerDeployment": _images("spec/template/spec"),
+        "acid.zalan.do postgresql": (
+            "spec/dockerImage",
+            "spec/connectionPooler/dockerImage",
+            "spec/sidecars/image",
+        ),
+        "actions.summerwind.dev Runner": _images("spec", "spec/sidecarContainers"),
+        "actions.summerwind.dev RunnerDeployment": _images(
+            "spec/template/spec", "spec/template/spec/sidecarContainers"
+        ),
         "argoproj.io CronWorkflow": _argo("spec/workflowSpec"),
         "argoproj.io Workflow WorkflowTemplate ClusterWorkflowTemplate": _argo("spec"),
         "elasticsearch.k8s.elastic.co Elasticsearch": _images("spec"),
         "k8s.keycloak.org Keycloak": _images("spec"),
-        "kafka.strimzi.io Kafka": _images("spec/kafka", "spec/zookeeper"),
+        "kafka.strimzi.io Kafka": _images(
+            *("spec/kafka", "spec/zookeeper", "spec/cruiseControl", "spec/kafkaExporter"),
+            *("spec/entityOperator/topicOperator", "spec/entityOperator/userOperator"),
+        ),
         "kafka.strimzi.io KafkaBridge KafkaConnect KafkaMirrorMaker2": _images("spec"),
         "kibana.k8s.elastic.co Kibana": _images("spec"),
         "monitoring.coreos.com Alertmanager PrometheusAgent ThanosRuler": _images("spec"),
         "monitoring.coreos.com Prometheus": _images("spec", "spec/thanos"),
-        "opentelemetry.io OpenTelemetryCollector": _images("spec"),
+        "opentelemetry.io OpenTelemetryCollector": _images(
+            "spec", "spec/targetAllocator", "spec/additionalContainers"
+        ),
         "pkg.crossplane.io Configuration Function Provider": ("spec/package",),
         "postgresql.cnpg.io Cluster": ("spec/imageName",),
         "postgresql.cnpg.io ClusterImageCatalog ImageCatalog": _images("spec/images"),
         "rabbitmq.com RabbitmqCluster": _images("spec"),
-        "sparkoperator.k8s.io SparkApplication": _images("spec", "spec/driver", "spec/executor"),
+        "sparkoperator.k8s.io SparkApplication": _images(
+            "spec", "spec/driver", "spec/driver/sidecars", "spec/executor", "spec/executor/sidecars"
+        ),
         "tekton.dev Pipeline": _tekton("spec/tasks/taskSpec", "spec/finally/taskSpec"),
         "tekton.dev StepAction": _images("spec"),
         "tekton.dev Task": _tekton("spec"),

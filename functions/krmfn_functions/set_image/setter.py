@@ -127,7 +127,7 @@ class Setter:
         for assumption in _assumptions(place, old, new):
             message = f"{old} becomes {new}; assumed that the chart {assumption}"
             self._results.warning(message, item, field=field, code="chart-assumed")
-        if not new.is_valid:
+        if not new.is_valid and "{{" not in str(new):  # which the chart fills in
             message = f"{new} is not a valid image reference, so no node can pull it"
             self._results.warning(message, item, field=field, code="image-invalid")
 

@@ -10,7 +10,7 @@ from krmfn_functions.set_image.places import Holder, Location, Place, Slot
 
 _IMAGE_KEY = re.compile(r"image|.*(?:Image|[_-]image)")
 _IMAGES_KEY = re.compile(r"images|.*(?:Images|[_-]images)")
-_NAME_KEYS = ("repository", "image", "name")
+_NAME_KEYS = ("repository", "image", "name", "repo")
 _PART_KEYS = ("registry", "tag", "digest")
 _COMMON_REGISTRIES = (
     ("global", "imageRegistry"),
@@ -127,6 +127,7 @@ def _named_by(
         for part in _PART_KEYS:
             keys = [] if is_split else [stem + part.title()]
             keys += _spellings(part, nodes) if is_split or key == "image" else ()
+            keys += ["version"] if is_split and part == "tag" else ()
             if slot := _part(nodes[:end], rank, keys):
                 parts[part] = slot
         looks_right = bool(parts) or _looks_like_image(name.text) or (is_split and "/" in name.text)

@@ -147,18 +147,20 @@ def test_chart_sources_are_mirrored(api_version, kind, spec):
 
 
 STEPS = '{"steps": [{"image": "%"}], "sidecars": [{"image": "%"}], "stepTemplate": {"image": "%"}}'
-TEMPLATES = '{"templates": [{"container": {"image": "%"}, "sidecars": [{"image": "%"}]}, {"script": {"image": "%"}}]}'
+TEMPLATES = '{"templates": [{"container": {"image": "%"}, "sidecars": [{"image": "%"}]}, {"script": {"image": "%"}}], "templateDefaults": {"container": {"image": "%"}}}'
 SPECS = {
-    "acid.zalan.do postgresql": '{"dockerImage": "%", "sidecars": [{"image": "%"}]}',
-    "actions.summerwind.dev RunnerDeployment": '{"template": {"spec": {"image": "%"}}}',
+    "acid.zalan.do postgresql": '{"dockerImage": "%", "connectionPooler": {"dockerImage": "%"}, "sidecars": [{"image": "%"}]}',
+    "actions.summerwind.dev Runner": '{"image": "%", "sidecarContainers": [{"image": "%"}]}',
+    "actions.summerwind.dev RunnerDeployment": '{"template": {"spec": {"image": "%", "sidecarContainers": [{"image": "%"}]}}}',
+    "opentelemetry.io OpenTelemetryCollector": '{"image": "%", "targetAllocator": {"image": "%"}, "additionalContainers": [{"image": "%"}]}',
     "argoproj.io CronWorkflow": f'{{"workflowSpec": {TEMPLATES}}}',
     **dict.fromkeys([f"argoproj.io {kind}" for kind in ("Workflow", "WorkflowTemplate", "ClusterWorkflowTemplate")], TEMPLATES),
-    "kafka.strimzi.io Kafka": '{"kafka": {"image": "%"}, "zookeeper": {"image": "%"}}',
+    "kafka.strimzi.io Kafka": '{"kafka": {"image": "%"}, "zookeeper": {"image": "%"}, "cruiseControl": {"image": "%"}, "kafkaExporter": {"image": "%"}, "entityOperator": {"topicOperator": {"image": "%"}, "userOperator": {"image": "%"}}}',
     "monitoring.coreos.com Prometheus": '{"image": "%", "thanos": {"image": "%"}, "containers": [{"image": "%"}]}',
     **dict.fromkeys([f"pkg.crossplane.io {kind}" for kind in ("Configuration", "Function", "Provider")], '{"package": "%"}'),
     "postgresql.cnpg.io Cluster": '{"imageName": "%"}',
     **dict.fromkeys(["postgresql.cnpg.io ImageCatalog", "postgresql.cnpg.io ClusterImageCatalog"], '{"images": [{"major": 17, "image": "%"}]}'),
-    "sparkoperator.k8s.io SparkApplication": '{"image": "%", "driver": {"image": "%"}, "executor": {"image": "%"}}',
+    "sparkoperator.k8s.io SparkApplication": '{"image": "%", "driver": {"image": "%", "sidecars": [{"image": "%"}]}, "executor": {"image": "%", "sidecars": [{"image": "%"}]}}',
     "tekton.dev Pipeline": f'{{"tasks": [{{"taskSpec": {STEPS}}}], "finally": [{{"taskSpec": {STEPS}}}]}}',
     "tekton.dev Task": STEPS,
     "tekton.dev TaskRun": f'{{"taskSpec": {STEPS}}}',

@@ -38,6 +38,9 @@ def text_in(outcome, name):
         ("image: {registry: h.io, name: a/b}", RETAG, 'image: {registry: h.io, name: a/b, tag: "1.10"}'),
         ("image: {repository: h.io, name: a/b, tag: v1}", RETAG, 'image: {repository: h.io, name: a/b, tag: "1.10"}'),
         ("image: {repository: 'h.io/a/b:1'}", RETAG, "image: {repository: 'h.io/a/b:1.10'}"),
+        ("image: {repo: h.io/a/b, tag: v1}", RETAG, 'image: {repo: h.io/a/b, tag: "1.10"}'),
+        ("image: {repository: h.io/a/b, version: v1}", RETAG, 'image: {repository: h.io/a/b, version: "1.10"}'),
+        ("x: {image: h.io/a/b, version: v1}", RETAG, "x: {image: \"h.io/a/b:1.10\", version: v1}"),
         ("image: h.io/a/b\nimageTag: v1", RETAG, 'image: h.io/a/b\nimageTag: "1.10"'),
         ("x: {image: h.io/a/b, tag: null}", RETAG, 'x: {image: h.io/a/b, tag: "1.10"}'),
         ("x: {repository: h.io/a/b, tag: v1}", RETAG, 'x: {repository: h.io/a/b, tag: "1.10"}'),
@@ -174,3 +177,10 @@ def test_what_flux_cannot_post_render(rule):
     outcome = settled(release(interval="5m"), images=[rule], postRender=True)
     assert "post-render-partial" in outcome.codes("warning")
     assert not outcome.item("HelmRelease").has("spec.postRenderers")
+
+
+def test_a_tag_that_the_chart_fills_in_is_not_called_invalid():
+    image = {"repository": "h.io/a/b", "tag": "{{ .Chart.AppVersion }}"}
+    outcome = settled(release("x", values={"image": image}), images=[RENAME])
+    assert outcome.item("HelmRelease").get("spec.values.image.repository") == "g.io/c"
+    assert "image-invalid" not in outcome.codes()
