@@ -82,7 +82,8 @@ class Rendering:
     def _release(self, values: Values, tokens: Tokens, *, filled: bool = False) -> Release:
         variables = self._config.vars if filled else {}
         name, namespace = (substitute(text, variables) for text in self._names)
-        return Release(tokens.hide(name), tokens.hide(namespace), tokens.hide(values))
+        public = fold(_read(layer, variables) for layer in self._layers if not layer.is_secret)
+        return Release(*map(tokens.hide, (name, namespace, values, public)))
 
     def _run(
         self, helm: Helm, release: Release, check_schema: bool, *, is_masked: bool = False

@@ -327,3 +327,14 @@ def test_other_apps_are_left_alone(expand):
     for objects in (bundle(name="dns"), annotated(bundle(), {"krmfn.dev/skip": "true"})):
         outcome = expand(*objects)
         assert (outcome.codes(), outcome.stdout) == ([], documents(*objects))
+
+
+def test_whole_numbers_reach_the_chart_as_integers(expand, tmp_path):
+    chart = shutil.copytree(CHART, tmp_path / "chart")
+    printed = '{{ .Values.big }} {{ index .Values.odd "a.b,c=d[0]" | printf "%d" }} {{ .Values.half }} {{ .Values.later }}'
+    template = f"apiVersion: v1\nkind: ConfigMap\nmetadata: {{name: numbers}}\ndata:\n  text: |-\n    {printed}\n"
+    write(chart, {"templates/numbers.yaml": template})
+    app, values = bundle({"big": 123456789012, "odd": {"a.b,c=d[0]": 3}, "half": 0.5})
+    values["data"]["values"] += "later: ${later}\n"
+    outcome = expand(app, values, charts={"tools-bundle": str(chart)}, vars={"later": "10000000"})
+    assert outcome.item("ConfigMap", "numbers").get("data.text") == "123456789012 3 0.5 ${later}"
