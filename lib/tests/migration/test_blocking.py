@@ -41,6 +41,7 @@ def live_release(ready="True", generation=2, **spec):
         "releaseName": "dns",
         "targetNamespace": "kube-system",
         "storageNamespace": "kube-system",
+        "kubeConfig": {"secretRef": {"name": "c1-kubeconfig"}},
     }
     status = {
         "observedGeneration": 2,
