@@ -56,7 +56,7 @@ def check_reconciled(move: Move) -> None:
     if root.declaration.get("spec.suspend"):
         move.findings.warning(
             f"Flux Kustomization {root.flux_name} is suspended; assumed that you resume it before "
-            "the next stage, since stages that reach the cluster together can uninstall the release",
+            "the next stage, since stages that are applied together can uninstall the release",
             code="not-reconciled",
         )
     for key, settings in _NOT_APPLIED.items():
