@@ -9,7 +9,7 @@ from typing import Any
 from krmfn.errors import KrmError, YamlError
 from krmfn.resource import Resource
 from krmfn.yaml import Document, dump, limits, split
-from krmfn.yaml.events import scans
+from krmfn.yaml.events import has_other_breaks, scans
 from krmfn.yaml.split import Piece
 
 _MAY_BE_LIST = re.compile(r"List\b")
@@ -44,7 +44,7 @@ class Stream:
             lead = leads.get(item, "")
             text = item.text if number == len(items) and not closing else _whole_lines(item)
             if item._piece and item._piece.dash_column is not None:
-                lead, text = "", split.as_document(lead) + split.as_document(text)
+                lead, text = "", split.as_document(lead) + _at_margin(item, text)
             if parts and not _DOCUMENT_START.search(lead):
                 lead += "---\n"
             parts += (lead, text)
@@ -62,7 +62,7 @@ class Stream:
             elif piece and piece.dash_column == column:
                 text = piece.lead + split.as_item(_whole_lines(item), column, indented=True)
             else:
-                text = split.as_item(split.as_document(_whole_lines(item)), column, indented=False)
+                text = split.as_item(_at_margin(item, _whole_lines(item)), column, indented=False)
             parts.append(text)
         return "".join(parts)
 
@@ -191,6 +191,11 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     if len(mapping) != len(pairs):
         raise ValueError
     return mapping
+
+
+def _at_margin(item: Resource, text: str) -> str:
+    # Lines that begin after a Unicode line break would not move along.
+    return dump(item.value) if has_other_breaks(text) else split.as_document(text)
 
 
 def _whole_lines(document: Document) -> str:

@@ -37,7 +37,11 @@ def spliced_in_fragments(
         if not end:
             return None
         try:
-            lines = splice(compose(margin + text[start:end]), before, after, known)
+            tree = compose(margin + text[start:end])
+            entries = tree.root.entries if tree.root else None
+            if [entry.key for entry in entries or ()] != list(before):
+                return None  # a key that follows a `?` does not start its entry
+            lines = splice(tree, before, after, known)
             is_whole = lines.startswith(margin) and lines.endswith("\n")
             if not is_whole or not same(load(lines), after):
                 return None

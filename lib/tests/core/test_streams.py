@@ -78,6 +78,7 @@ def other_forms():
     yield HEAD + "items:\n" + item(A.replace("v1", "&v v1")) + item(B.replace("v1", "*v"))
     yield (A + "---\n" + B).replace("\n", "\r")
     yield A[:-1] + "\u2028---\n" + B
+    yield "apiVersion: v1\nkind: List\nitems:\n" + item(A) + item(B.replace("|\n", "|\u2028  "))
     yield "\ufeff" + A + "---\n\ufeff" + B
     yield HEAD + "items:\n" + item(A) + item(B)[:-1]
 

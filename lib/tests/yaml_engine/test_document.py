@@ -1,9 +1,7 @@
-from contextlib import suppress
-
 import pytest
 
 from krmfn import Document, KrmError
-from krmfn.yaml import format_path
+from krmfn.yaml import format_path, load
 from krmfn.yaml.path import parse_path
 
 POD = """\
@@ -147,9 +145,15 @@ def test_another_texts_layout_can_be_adopted():
     assert document.text == "a: 1 # one\nb: 3\n"
 
 
-def test_an_unusual_line_break_does_not_join_two_elements():
-    text = "e:\n- a: |+\u2028\u2028\n- a: 1\n"
+@pytest.mark.parametrize(
+    ("text", "path"),
+    [("e:\n- a: |+\u2028\u2028\n- a: 1\n", "e[0].a"), ("? key\n", "key"), ("a: 1\n?\n  b\n", "a")],
+)
+def test_an_odd_layout_is_edited_rightly_or_refused(text, path):
     document = Document(text)
-    document.set("e[0].a", "x")
-    with suppress(KrmError):
-        assert Document(document.text).value == {"e": [{"a": "x"}, {"a": 1}]}
+    document.set(path, "x")
+    try:
+        written = document.text
+    except KrmError:
+        written = None
+    assert written is None or load(written) == document.value
