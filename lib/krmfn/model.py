@@ -57,6 +57,8 @@ def problems(
             yield path, f"must be text, but YAML read it as {kind}; put it in quotes"
         elif fault["type"] == "missing":
             yield path, "is required"
+        elif fault["type"] == "tuple_type":
+            yield path, "must be a valid list"
         elif fault["type"] in ("model_type", "dict_type"):
             yield path, "must be a mapping"
         else:

@@ -131,6 +131,7 @@ class Conversion:
                 self._generated.check(wanted, plan.app)
             except KrmError as error:
                 findings.caught(error)
+        safeguards.check_source_is_free(plan, self._resources, findings)
         self._namespaces.check(plan, findings)
         self._owners.check(plan, findings)
 
@@ -217,7 +218,9 @@ class Conversion:
             results.extend(findings)
             return
         results.extend(
-            replace(fault, severity="warning", message=f"{app} is not converted: {fault.message}")
+            replace(
+                fault, severity="warning", message=f"{app}{handover.NOT_CONVERTED}{fault.message}"
+            )
             for fault in findings
             if fault.severity == "error"
         )

@@ -3,6 +3,7 @@
 from krmfn import Resource, ResourceList, Results
 from krmfn.flux import helmrelease, sources
 from krmfn.flux.helmrelease import ReleaseIdentity
+from krmfn.generated import generator_of
 from krmfn.giantswarm import handover
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.release_name import RELEASE_NAME
@@ -123,6 +124,18 @@ def check_identity(
                     app,
                     code="identity-changed",
                 )
+
+
+def check_source_is_free(plan: Plan, resources: ResourceList, results: Results) -> None:
+    """Applying the source over another of its name would give that one's releases this chart."""
+    app, variables = plan.app, plan.config.vars
+    kind, url = plan.source["kind"], substitute(plan.source["spec"]["url"], variables)
+    other = resources.find(kind, app.name, app.namespace, group=sources.GROUP, variables=variables)
+    if other is None or other in resources or generator_of(other):
+        return
+    if helmrelease.text_at(other, "spec.url").rstrip("/") != url.rstrip("/"):
+        message = f"{other} exists outside the package with another URL; rename that source"
+        results.error(message, app, code="name-clash")
 
 
 def check_agreement(

@@ -97,8 +97,8 @@ def read_spec(app: Resource) -> AppSpec:
     )
     if missing := [field for field in required if app.get(field, "") == ""]:
         raise KrmError(
-            f"lacks {', '.join(missing)}, so it is a patch or unfinished; use the output of "
-            "'kustomize build', or run 'krmfn migrate' on the repository",
+            f"lacks {', '.join(missing)}, so it is a patch or unfinished; use the App as "
+            "'kustomize build' gives it, or add what it lacks",
             app,
             field=missing[0],
             code="partial-app",

@@ -11,6 +11,9 @@ from krmfn.variables import substitute
 STAGE = annotations.PREFIX + "handover"
 SUSPENDED, ADOPTED, FINISHED = "suspended", "adopted", "finished"
 
+# Follows the App's name in the warning that stands for an error under `unconvertible: keep`.
+NOT_CONVERTED = " is not converted: "
+
 CORDON_REASON = CHART_OPERATOR + "cordon-reason"
 CORDON_UNTIL = CHART_OPERATOR + "cordon-until"
 # chart-operator never reads the date, only whether both annotations are there.

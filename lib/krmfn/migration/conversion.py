@@ -106,12 +106,12 @@ class Conversion:
 
     def _sort(self, findings: Iterable[Result], results: Results) -> None:
         refusals = {
-            f"{move.app} is not converted: ": move for move in self._moves if move.is_selected
+            f"{move.app}{handover.NOT_CONVERTED}": move for move in self._moves if move.is_selected
         }
         for finding in findings:
             if finding.code in _SUPERSEDED:
                 continue
-            subject, refused, reason = finding.message.partition(" is not converted: ")
+            subject, refused, reason = finding.message.partition(handover.NOT_CONVERTED)
             if move := refusals.get(subject + refused):
                 self._add(move, replace(finding, severity="error", message=reason))
             elif finding.item in self._owners:

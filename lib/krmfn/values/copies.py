@@ -69,6 +69,13 @@ class Copy:
         if gap := sealed(source):
             message = f"{subject} is {gap}, so it cannot be copied, and {needed}; create it there"
             raise KrmError(message, code="cross-namespace-secret")
+        is_exempt = source.annotations.get(SUBSTITUTE_ANNOTATION) == "disabled"
+        if is_exempt and has_placeholder(self.name + self.namespace):
+            raise KrmError(
+                f"{subject} is exempt from substitution, which the name or namespace of its copy "
+                f"would need; {needed}, so create it there",
+                code="cross-namespace-reference",
+            )
         if self.kind == "Secret" and not secrets:
             raise KrmError(
                 f"{needed}, so {subject} must be moved there; or set copySecrets: true "

@@ -14,6 +14,7 @@ from support.apps import (
     convert,
     layer_names,
     local_app,
+    oci_repository,
     ref,
     rerun,
     secret,
@@ -333,3 +334,12 @@ def test_the_cluster_option_does_not_overrule_a_kubeconfig_in_silence():
     )
     assert "cluster-assumed" in convert(other, cluster="c1").codes("warning")
     assert "cluster-assumed" not in convert(other, cluster="c2").codes()
+
+
+@pytest.mark.parametrize(
+    ("url", "errors"), [(OCI_URL + "web", []), (OCI_URL + "db", ["name-clash"])]
+)
+def test_anothers_source_in_the_cluster_is_not_overwritten(tmp_path, url, errors):
+    (tmp_path / "live.yaml").write_text(documents(oci_repository("c1-web", url=url), catalog()))
+    outcome = run(load_function("app-to-helmrelease"), documents(app()), given=[tmp_path])
+    assert outcome.codes("error") == errors

@@ -283,3 +283,12 @@ def test_a_repair_keeps_the_quotes_that_decide_a_variables_type():
     outcome = stacked(["a: '${v}'\nb: ${v}\n"], ["a: {x: 1}\nb: {x: 1}\n"])
     repair = outcome.item("ConfigMap", layer_names(outcome.item("HelmRelease"))[-1])
     assert repair.get("data.values") == 'a: "${v}"\nb: ${v}\n'
+
+
+def test_a_copy_cannot_be_both_exempt_from_substitution_and_in_need_of_it():
+    exempt = config_map(
+        "v", namespace="x", annotations={"kustomize.toolkit.fluxcd.io/substitute": "disabled"}
+    )
+    assert using(exempt).exit_code == 0
+    templated = app(namespace="org-${o}", userConfig={"configMap": ref("v", "x")})
+    assert convert(templated, exempt).codes("error") == ["cross-namespace-reference"]
