@@ -48,7 +48,7 @@ def command(
 
     Objects are read from each PATH, or from standard input. Exits 1 if there is a cycle.
     """
-    resources = read_resources(paths, given)
+    resources = read_resources([*paths, *_kptfiles(paths)], given)
     if paths:  # files are told apart, as in a package, by their place below the top folder
         top = os.path.commonpath([(p if p.is_dir() else p.parent).absolute() for p in paths])
         for item in resources:
@@ -70,3 +70,13 @@ def command(
     else:
         click.echo(graph_formats.dot(shown) if style == "dot" else graph_formats.mermaid(shown))
     sys.exit(1 if shown.cycles else 0)
+
+
+def _kptfiles(paths: tuple[Path, ...]) -> list[Path]:
+    """They tell packages apart, and have no suffix by which a folder's reader would find them."""
+    return [
+        file
+        for path in paths
+        for file in sorted(path.rglob("Kptfile"))
+        if not any(part.startswith(".") for part in file.relative_to(path).parts)
+    ]

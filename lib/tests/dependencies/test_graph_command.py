@@ -3,8 +3,8 @@ import json
 from click.testing import CliRunner
 
 from krmfn.cli.main import main
-from support.dependencies import obj, requirement
-from support.files import documents
+from support.dependencies import obj, provision, requirement
+from support.files import documents, kptfile
 from support.hosts import ROOT
 
 EXAMPLE = str(ROOT / "examples/platform")
@@ -53,3 +53,13 @@ def test_users_text_stays_text(tmp_path):
     assert '[red]"]\\ <b> ' in graph(file)
     assert 'label="ask: [red]\\"]\\\\ <b> "' in graph(file, "--format=dot")
     assert '["ask#58; #91;red#93;#34;#93;#92; #60;b#62;#27;"]' in graph(file, "--format=mermaid")
+
+
+def test_kptfiles_tell_packages_apart(tmp_path):
+    for name, declare in (("db", provision), ("web", requirement)):
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "Kptfile").write_text(documents(kptfile(name=name)))
+        objects = obj("v1", "Service", name), declare("db", capability="db")
+        (tmp_path / name / "all.yaml").write_text(documents(*objects))
+    nodes = json.loads(graph(tmp_path, "--format=json"))["nodes"]
+    assert {node["id"]: node["wave"] for node in nodes} == {"Service db": 1, "Service web": 2}
