@@ -1,5 +1,6 @@
 """Pointing every reference to a placeholder at the object that it is bound to."""
 
+import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
@@ -7,12 +8,22 @@ from krmfn import KrmError, Resource, annotations
 from krmfn.dependencies import declarations, kpt_live
 from krmfn.dependencies.edits import Edits
 from krmfn.dependencies.inventory import Inventory, Package
+from krmfn.dependencies.providers import secrets_of
 from krmfn.dependencies.references import references
 from krmfn.dependencies.releases import APP, type_of
 from krmfn.resource import ResourceId
 from krmfn.yaml import Steps, format_path
 
-_NAMESPACE_KEYS = ("namespace", "targetNamespace", "storageNamespace")
+# Keys whose text names an object of a core kind.
+_NAME_KEYS = {
+    **dict.fromkeys(("namespace", "targetNamespace", "storageNamespace"), "Namespace"),
+    **dict.fromkeys(("serviceAccount", "serviceAccountName"), "ServiceAccount"),
+    "secretName": "Secret",
+    "configMapName": "ConfigMap",
+}
+# Keys whose `name` does, such as nodePublishSecretRef.
+_SECRET_KEY = re.compile(r".*[sS]ecret(Key)?Refs?|certificateRefs|imagePullSecrets|secrets")
+_CONFIG_MAP_KEY = re.compile(r".*[cC]onfigMap(Key)?Refs?")
 # Users' own data, where a key called `namespace` or `name` need not be a reference.
 _OPAQUE_KEYS = frozenset(
     (
@@ -107,6 +118,14 @@ class _Rewriter(NamedTuple):
         return identity._replace(namespace=home.target.name) if home else identity
 
 
+def _kind_under(key: str) -> str:
+    if _SECRET_KEY.fullmatch(key):
+        return "Secret"
+    if _CONFIG_MAP_KEY.fullmatch(key):
+        return "ConfigMap"
+    return key[:1].upper() + key[1:].removesuffix("s").removesuffix("Ref") if "Ref" in key else ""
+
+
 def _by_shape(item: Resource, value: Any, at: Steps) -> Iterator[_Mention]:
     """References that any kind may have: namespaces, {kind, name}, and kindRef: {name}."""
     if isinstance(value, list):
@@ -115,14 +134,15 @@ def _by_shape(item: Resource, value: Any, at: Steps) -> Iterator[_Mention]:
     if not isinstance(value, dict):
         return
     for key, child in value.items():
-        if key in _NAMESPACE_KEYS and isinstance(child, str):
-            yield _Mention(ResourceId("", "Namespace", "", child), (*at, key), False)
+        if (kind := _NAME_KEYS.get(key)) and isinstance(child, str):
+            home = "" if kind == "Namespace" else item.namespace
+            if kind != "Secret" or ("", child) not in secrets_of(item):  # else it is an output
+                yield _Mention(ResourceId("", kind, home, child), (*at, key), False)
         elif key not in _OPAQUE_KEYS or (key == "values" and isinstance(child, list)):
             yield from _by_shape(item, child, (*at, key))
     if at and isinstance(name := value.get("name"), str):
         key = next(step for step in reversed(at) if isinstance(step, str))
-        implied = key[:1].upper() + key[1:].removesuffix("s").removesuffix("Ref")
-        implied = item.kind if key == "dependsOn" else implied if "Ref" in key else ""
+        implied = item.kind if key == "dependsOn" else _kind_under(key)
         namespace = str(value.get("namespace") or item.namespace)
         identity = ResourceId("*", str(value.get("kind") or implied), namespace, name)
         can_move = "namespace" in value or key == "dependsOn" or item.group == declarations.GROUP

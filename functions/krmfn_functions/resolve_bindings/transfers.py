@@ -10,6 +10,7 @@ from krmfn.dependencies.needs import Requirement
 from krmfn.graph import knots
 from krmfn.results import listed
 from krmfn.yaml import same
+from krmfn.yaml.path import parse_path
 from krmfn_functions.resolve_bindings import live, pools
 from krmfn_functions.resolve_bindings.sources import MISSING, Source, source_of
 from krmfn_functions.resolve_bindings.targets import Destination, destination_of
@@ -34,6 +35,7 @@ class Transfers:
         self._inventory, self._edits = inventory, edits
         self._routes: dict[Requirement, list[_Route]] = {}
         self._written: dict[tuple[object, ...], tuple[Any, Requirement]] = {}
+        self._enclosing: dict[tuple[object, ...], Requirement] = {}
         self.shortfalls: dict[Requirement, Shortfall] = {}
         self.allocations: dict[Requirement, pools.Value] = {}
         self.has_moved_objects = False
@@ -102,11 +104,7 @@ class Transfers:
             return
         for (field, _, _, to), value in zip(routes, values, strict=True):
             if to.patch is None:
-                key = to.item, to.steps, to.inner
-                earlier, other = self._written.setdefault(key, (value, need))
-                if not same(earlier, value):
-                    message = f"{other.item} writes another value to {to}; keep one of them"
-                    raise KrmError(message, field=field, code="value-conflict")
+                self._claim(need, field, to, value)
             identity = to.item.id
             if isinstance(value, Source):
                 live.mutate(value, to, self._edits)
@@ -115,6 +113,16 @@ class Transfers:
             if to.patch or isinstance(value, Source):
                 self._edits.reach(to.item, self.scope_of(need).folder)
             self.has_moved_objects |= to.item.id != identity
+
+    def _claim(self, need: Requirement, field: str, to: Destination, value: Any) -> None:
+        """No value may replace an earlier one, in its own field or by replacing one around it."""
+        key = (to.item, *to.steps, *parse_path(to.inner or ""))
+        earlier, other = self._written.setdefault(key, (value, need))
+        if key in self._enclosing or not same(earlier, value):
+            other = self._enclosing.get(key, other)
+            message = f"{other.item} writes another value to {to}; keep one of them"
+            raise KrmError(message, field=field, code="value-conflict")
+        self._enclosing.update((key[:length], need) for length in range(2, len(key)))
 
     def _value(self, need: Requirement, route: _Route) -> Any:
         """The value; or its Source, if kpt is to read that; or a Shortfall."""

@@ -128,3 +128,24 @@ def test_a_value_that_would_not_arrive_is_refused(need):
 def test_a_patch_only_sets_a_secrets_entries(operation):
     need = wants(value("port", "Secret", "to", patch=[operation]))
     assert attempt(OFFER, TARGET, need).codes() == ["patch-failed"]
+
+
+def test_a_value_cannot_replace_the_field_around_another():
+    paths = {"port": "spec.db.port", "all": "spec.db"}
+    need = wants(*(value(name, "Thing", "t", path=path) for name, path in paths.items()))
+    assert attempt(OFFER, obj("example.com/v1", "Thing", "t"), need).codes() == ["value-conflict"]
+
+
+def test_a_bound_secret_is_renamed_wherever_it_is_read():
+    def spec(name):
+        return {
+            "csi": {"nodePublishSecretRef": {"name": name}},
+            "tls": {"certificateRefs": [{"name": name}]},
+            "azureFile": {"secretName": name},
+            "configMapRef": {"name": "wanted"},
+        }
+
+    notes = {"config.kubernetes.io/local-config": "binding", "krmfn.dev/bind-to": "from"}
+    placeholder = obj("v1", "Secret", "wanted", notes=notes)
+    outcome = resolve(SOURCE, placeholder, obj("example.com/v1", "Thing", "t", spec=spec("wanted")))
+    assert outcome.item("Thing").get("spec") == spec("from")

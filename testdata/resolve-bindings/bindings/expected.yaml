@@ -80,9 +80,9 @@ metadata:
     krmfn.dev/bound: |
       - metadata.namespace: {set: team-a, was: example}
       - metadata.annotations["config.kubernetes.io/depends-on"]: {set: /namespaces/team-a/Secret/database, was: /namespaces/example/Secret/database}
+      - spec.template.spec.serviceAccountName: {set: ci, was: runner}
       - spec.template.spec.imagePullSecrets[0].name: {set: pull, was: registry}
       - spec.template.spec.containers[0].envFrom[0].secretRef.name: {set: orders-db, was: database}
-      - spec.template.spec.serviceAccountName: {set: ci, was: runner}
       - metadata.annotations["config.kubernetes.io/depends-on"]: {set: /namespaces/team-a/Secret/orders-db, was: /namespaces/team-a/Secret/database}
 spec:
   template:
