@@ -10,7 +10,6 @@ from krmfn.dependencies import declarations
 from krmfn.dependencies.declarations import PoolSpec
 from krmfn.dependencies.inventory import Inventory
 from krmfn.dependencies.needs import Requirement
-from krmfn.resource import ResourceId
 from krmfn.values.copies import short_digest
 from krmfn.yaml import Steps
 from krmfn_functions.resolve_bindings.targets import Place
@@ -148,18 +147,17 @@ def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 def _used(inventory: Inventory, claims: Mapping[Requirement, Sequence[Place]]) -> Iterator[str]:
     """The values in view, but for those in the fields that are about to be written."""
-    own: dict[ResourceId, list[Place]] = {}
-    for places in claims.values():
-        for place in places:
-            own.setdefault(place.item.id, []).append(place)
-    keys = {_key(place.steps) for places in own.values() for place in places if place.is_whole}
+    places = [place for places in claims.values() for place in places]
+    own = {(place.item, place.steps, str(place.value)) for place in places}
+    # An export of a target shows the same use, perhaps in another field.
+    exported = {(place.item.id, str(place.value)) for place in places}
+    keys = {_key(place.steps) for place in places if place.is_whole}
     for item in (*inventory.deployed, *inventory.external):
-        places = own.get(item.id, [])
-        is_export = item not in inventory.deployed  # it shows the same use, perhaps elsewhere
+        identity = None if item in inventory.deployed else item.id
         for steps, value in _scalars(item.value, ()):
-            here = [one for one in places if is_export or (one.item, one.steps) == (item, steps)]
-            mine = {str(place.value) for place in here}
-            yield from (text for text in _uses(steps, value, keys) if text not in mine)
+            for text in _uses(steps, value, keys):
+                if (item, steps, text) not in own and (identity, text) not in exported:
+                    yield text
 
 
 def _uses(steps: Steps, value: Any, keys: set[str]) -> Iterator[str]:
