@@ -271,7 +271,10 @@ class Document:
     def _end_line(self, known: dict[int, Origins] | None = None) -> None:
         """Add the missing final newline, which by itself would change a block scalar's value."""
         text = f"{self._text}\r\n" if "\r\n" in (self._text or "") else f"{self._text}\n"
-        self._splice(compose(text), self._load(text), known)
+        try:
+            self._splice(compose(text), self._load(text), known)
+        except YamlError:  # the newline has changed a key
+            self._accept(text)
 
     def _splice(self, tree: Tree, old: Any, known: dict[int, Origins] | None) -> None:
         text = splice(tree, old, self.value, known or {})

@@ -147,13 +147,18 @@ def test_another_texts_layout_can_be_adopted():
 
 @pytest.mark.parametrize(
     ("text", "path"),
-    [("e:\n- a: |+\u2028\u2028\n- a: 1\n", "e[0].a"), ("? key\n", "key"), ("a: 1\n?\n  b\n", "a")],
+    [
+        ("e:\n- a: |+\u2028\u2028\n- a: 1\n", "e[0].a"),
+        ("? key\n", "key"),
+        ("? |\n a\n? |\n a", "a"),
+        ("a: 1\n?\n  b\n", "a"),
+    ],
 )
 def test_an_odd_layout_is_edited_rightly_or_refused(text, path):
     document = Document(text)
     document.set(path, "x")
     try:
         written = document.text
-    except KrmError:
-        written = None
-    assert written is None or load(written) == document.value
+    except KrmError as error:
+        written = error.code
+    assert written == "unsupported-layout" or load(written) == document.value
