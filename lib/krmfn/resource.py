@@ -11,13 +11,15 @@ from krmfn.errors import KrmError
 from krmfn.model import problems
 from krmfn.yaml import Document, format_path
 from krmfn.yaml.load import load_loosely
-from krmfn.yaml.scalars import MAY_RETYPE, spell
+from krmfn.yaml.scalars import RESERVED_WORDS, spell
 from krmfn.yaml.split import Piece
 
 M = TypeVar("M", bound=BaseModel)
 
 # Most objects open like this, and then their kind is known without starting a parser.
-_USUAL_OPENING = re.compile(r"( *)apiVersion: (?P<version>[\w./-]+)\n\1kind: (?P<kind>\w+)\n\1\w")
+_USUAL_OPENING = re.compile(
+    r"( *)apiVersion: (?P<version>[a-z][\w./-]*)\n\1kind: (?P<kind>[A-Z]\w*)\n\1\w"
+)
 
 
 class ResourceId(NamedTuple):
@@ -147,7 +149,7 @@ class Resource(Document):
 
     def _read_type(self) -> tuple[str, str]:
         usual = self._value is self._text_value and _USUAL_OPENING.match(self._text or "")
-        if usual and not MAY_RETYPE(usual["version"]) and not MAY_RETYPE(usual["kind"]):
+        if usual and RESERVED_WORDS.isdisjoint(usual.group("version", "kind")):
             self._type = usual["version"], usual["kind"]
         else:
             head = _mapping(self._head(("apiVersion", "kind")))

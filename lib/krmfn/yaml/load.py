@@ -167,19 +167,18 @@ class _Loader:
         """The hot loop of every function, so plain text is handled without a call."""
         mapping: dict[str, Any] = {}
         inherited: set[str] = set()
-        events, may_retype = self._events, scalars.MAY_RETYPE
+        events, words, numeric = self._events, scalars.RESERVED_WORDS, scalars.NUMBER_START
         key: str
         for event in events:
             kind = type(event)
             offsets.append(event.start_mark.index)
             if kind is MappingEndEvent:
                 break
-            if kind is ScalarEvent and not event.anchor and not may_retype(event.value):
-                key = event.value
-            elif kind is ScalarEvent and is_merge_key(event):
-                self._merge(mapping, inherited, event, depth)
-                continue
-            else:
+            key = event.value if kind is ScalarEvent and not event.anchor else ""
+            if key in words or key[0] in numeric:  # the empty text is one of the words
+                if kind is ScalarEvent and is_merge_key(event):
+                    self._merge(mapping, inherited, event, depth)
+                    continue
                 key = self._key(event, depth)
             if key in mapping and self.refuses_duplicates:
                 if key not in inherited:
@@ -187,10 +186,11 @@ class _Loader:
                 inherited.remove(key)
             event = next(events)
             is_bare = type(event) is ScalarEvent and not event.anchor and event.ctag is None
-            if is_bare and not ("${" in event.value if event.style else may_retype(event.value)):
-                mapping[key] = event.value
-            else:
+            text = event.value if is_bare else ""
+            if text in words or text[0] in numeric or "${" in text:
                 mapping[key] = self._node(event, depth)
+            else:
+                mapping[key] = text
             if wanted and mapping.keys() >= wanted and not inherited:
                 break
         return mapping

@@ -24,7 +24,8 @@ _WORDS: dict[str, Scalar] = {
     **dict.fromkeys(_spellings("-.inf"), -math.inf),
     **dict.fromkeys((".nan", ".NaN", ".NAN"), math.nan),
 }
-_NUMBER_START = frozenset("+-.0123456789")
+RESERVED_WORDS = frozenset((*_WORDS, "<<"))
+NUMBER_START = frozenset("+-.0123456789")
 _INTEGER = re.compile(
     r"(?P<sign>[-+]?)(?:0[xX](?P<b16>[0-9a-fA-F]+)|0[bB](?P<b2>[01]+)"
     r"|0[oO]?(?P<b8>[0-7]+)|(?P<b10>0|[1-9][0-9]{0,19}))"
@@ -42,15 +43,11 @@ _RETYPED_ELSEWHERE = re.compile(
 )
 
 
-MAY_RETYPE = re.compile(rf"[-+.0-9]|(?:<<|{'|'.join(map(re.escape, _WORDS))})\Z").match
-"""No match means that a plain scalar is surely just its text."""
-
-
 def resolve(text: str) -> Scalar:
     """The value of a plain scalar in go-yaml, which Kubernetes, Helm and Flux all use."""
     if text in _WORDS:
         return _WORDS[text]
-    if text[0] not in _NUMBER_START:
+    if text[0] not in NUMBER_START:
         return text
     digits = text if text[0] == "." else text.replace("_", "")
     if match := _INTEGER.fullmatch(digits):
