@@ -1,7 +1,8 @@
 """Runs each function as a whole process beside its baseline, and prints the ratios.
 
 The baseline is `kustomize cfg cat` on the function's output: Go's kyaml doing nothing but read and
-write those resources. Usage: functions.py [NAME...]
+write those resources. It leaves local-config ones out, so it is also run with `--include-local`.
+Usage: functions.py [NAME...]
 """
 
 import compileall
@@ -81,7 +82,8 @@ def row(work, folder):
 
     full = call(work.size)
     baseline = [KUSTOMIZE, "cfg", "cat"], full[2], os.devnull
-    ours, theirs, tenth = medians(RUNS, full, baseline, call(work.size // 10))
+    whole = [*baseline[0], "--include-local"], *baseline[1:]
+    ours, theirs, fuller, tenth = medians(RUNS, full, baseline, whole, call(work.size // 10))
     ten = call(10 if work.size == 10_000 else 3)
     small, bare = medians(
         SHORT_RUNS, ten, ([sys.executable, "-c", BARE_PYTHON], ten[1], os.devnull)
@@ -90,6 +92,7 @@ def row(work, folder):
         f"{work.function}, {work.size:,}",
         f"{ours[0]:.1f} s / {theirs[0]:.1f} s = {ours[0] / theirs[0]:.2f} ({work.target:.1f})",
         f"{ours[1]:.0f} / {theirs[1]:.0f} MB = {ours[1] / theirs[1]:.2f}",
+        f"{ours[0] / fuller[0]:.2f}, {ours[1] / fuller[1]:.2f}",
         f"{ours[0] / tenth[0]:.1f}",
         f"{small[0] * 1000:.0f} / {bare[0] * 1000:.0f} ms = {small[0] / bare[0]:.2f}",
     )
@@ -100,9 +103,9 @@ def main():
     for package in ("lib/krmfn", "functions"):  # as pip does when it installs
         compileall.compile_dir(ROOT / package, quiet=1)
     print(
-        "| Work | Wall time (target) | Memory (0.5) | Ten times the input (12) | Ten resources (1.35) |"
+        "| Work | Wall time (target) | Memory (0.5) | Both, with --include-local | Ten times the input (12) | Ten resources (1.35) |"
     )
-    print("|---|---|---|---|---|")
+    print("|---|---|---|---|---|---|")
     for work in WORK:
         if work.function in (sys.argv[1:] or [work.function]):
             with tempfile.TemporaryDirectory() as folder:
