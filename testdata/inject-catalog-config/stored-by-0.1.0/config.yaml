@@ -1,0 +1,5 @@
+apiVersion: krmfn.dev/v1alpha1
+kind: InjectCatalogConfig
+metadata:
+  name: site
+spec: {}

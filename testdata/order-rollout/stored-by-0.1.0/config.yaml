@@ -1,0 +1,6 @@
+apiVersion: krmfn.dev/v1alpha1
+kind: OrderRollout
+metadata:
+  name: default
+spec:
+  phase: final

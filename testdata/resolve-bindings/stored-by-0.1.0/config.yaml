@@ -1,0 +1,6 @@
+apiVersion: krmfn.dev/v1alpha1
+kind: ResolveBindings
+metadata:
+  name: default
+spec:
+  implicit: ignore
