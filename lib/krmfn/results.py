@@ -143,3 +143,8 @@ def listed(names: Sequence[object], most: int = 5) -> str:
     """Names for a message: "a, b, c and 7 more"."""
     shown = ", ".join(map(str, names[:most]))
     return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def printable(text: str) -> str:
+    """Names come from the input, and must not move the cursor or start a line of their own."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)

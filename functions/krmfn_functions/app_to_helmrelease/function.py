@@ -18,13 +18,13 @@ def app_to_helmrelease(resources: ResourceList, config: AppToHelmRelease) -> Non
     """
     conversion = Conversion(resources, config)
     generator = resources.function_config
-    for app in (
-        [_generator_app(generator, resources)]
-        if generator and is_app(generator)
-        else apps(resources)
-    ):
+    if generator and is_app(generator):
+        chosen = [_generator_app(generator, resources)]
+    else:
+        chosen = apps(resources)
+    for app in chosen:
         conversion.convert(app)
-    if not apps(resources) and not resources.select(kind="HelmRelease"):
+    if not chosen and not resources.select(kind="HelmRelease"):
         resources.results.info("the input holds no App", code="no-apps")
     conversion.finish()
 

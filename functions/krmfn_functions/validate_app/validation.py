@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-from krmfn import KrmError, Resource, ResourceList, Results, annotations
+from krmfn import KrmError, Resource, ResourceList, Results
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app, catalog
 from krmfn.giantswarm.catalog_status import Listings
@@ -64,7 +64,7 @@ class Validation:
         for release in checked:
             with findings.guarding(release.item):
                 self._check_alone(release)
-        existing = {item.id for item in items if _is_for_cluster(item)}
+        existing = {item.id for item in items if not item.is_local_config}
         existing |= {item.id for item in context}
         check_dependencies(own, others, existing, findings)
         neighbours.check_repeats(checked, self._view, findings)
@@ -79,7 +79,7 @@ class Validation:
 
     def _check_form(self, item: Resource) -> None:
         check_type(item, self.findings)
-        if item.group in (helmrelease.GROUP, sources.GROUP) and _is_for_cluster(item):
+        if item.group in (helmrelease.GROUP, sources.GROUP) and not item.is_local_config:
             check_flux_version(item, self._config.flux_minor, self.findings)
         elif (item.group, item.kind) == (app.GROUP, catalog.KIND) and not item.is_placeholder:
             check_structure(item, self.findings)
@@ -93,7 +93,7 @@ class Validation:
             with self.findings.guarding(item):
                 if (item.group, item.kind) not in _RELEASES or item.is_placeholder:
                     continue
-                is_ours = item in resources and (item.kind == app.KIND or _is_for_cluster(item))
+                is_ours = item in resources and (item.kind == app.KIND or not item.is_local_config)
                 (items if is_ours else context).append(item)
         replaced = {item.id for item in items}
         return items, [item for item in context if item.id not in replaced]
@@ -168,11 +168,6 @@ class Validation:
         with self.findings.guarding():
             return build(self._resources)
         return build(ResourceList())
-
-
-def _is_for_cluster(item: Resource) -> bool:
-    """What order-rollout holds back is local-config only until its turn comes."""
-    return not item.is_local_config or annotations.HELD_BY in item.annotations
 
 
 def _apps(releases: Sequence[Release]) -> list[Release]:

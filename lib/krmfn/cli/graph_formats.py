@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from krmfn.dependencies.outline import Node, Outline, loop_edges
-from krmfn.results import listed
+from krmfn.results import listed, printable
 
 _COLOURS = {
     "plain": "#eef2f7",
@@ -46,13 +46,13 @@ def print_table(plan: Outline) -> None:
     for wave, node in _numbered(_children(plan), None, ""):
         after = listed([need.id for need in node.after], 3)
         name = "  " * wave.count(".") + node.id
-        table.add_row(wave, *map(_printable, (name, after, notes.get(node.id, ("", ""))[1])))
+        table.add_row(wave, *map(printable, (name, after, notes.get(node.id, ("", ""))[1])))
     console.print(f"Engine {plan.engine}, phase {plan.phase}\n")
     console.print(table if plan.nodes else "Nothing needs an order.")
     for heading, lines in _sections(plan).items():
         if lines:
             console.print(f"\n{heading}", style="bold")
-            console.print("\n".join(f"  {_printable(line)}" for line in lines), soft_wrap=True)
+            console.print("\n".join(f"  {printable(line)}" for line in lines), soft_wrap=True)
 
 
 def mermaid(plan: Outline) -> str:
@@ -81,7 +81,7 @@ def dot(plan: Outline) -> str:
     boxes, arrows = _drawing(plan)
 
     def lines(box: _Box) -> Iterator[str]:
-        label = "\\n".join(re.sub(r'["\\]', r"\\\g<0>", _printable(line)) for line in box.lines)
+        label = "\\n".join(re.sub(r'["\\]', r"\\\g<0>", printable(line)) for line in box.lines)
         node = f'{box.key} [label="{label}", fillcolor="{_COLOURS[box.role]}"'
         node += ', style="filled,rounded,dashed"]' if box.role == "held" else "]"
         if not box.inner:
@@ -179,7 +179,3 @@ def _drawing(plan: Outline) -> tuple[list[_Box], list[_Arrow]]:
         boxes.append(_Box(f"r{index}", textwrap.wrap(text, 32, break_on_hyphens=False), role, []))
         arrows += [_Arrow(f"r{index}", keys[head], "note") for head in heads if head in keys]
     return boxes, arrows
-
-
-def _printable(text: str) -> str:
-    return "".join(character if character.isprintable() else " " for character in text)

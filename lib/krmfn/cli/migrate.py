@@ -11,8 +11,9 @@ from krmfn.directory import read_files, read_objects
 from krmfn.errors import KrmError
 from krmfn.migration import review, summary
 from krmfn.migration.plan import Plan, Stage
-from krmfn.migration.progress import printable, terminal_progress
+from krmfn.migration.progress import terminal_progress
 from krmfn.migration.run import Request, migrate
+from krmfn.results import printable
 from krmfn.runner.command import given_option
 
 _COLOURS = {"ready": "green", "assumed": "yellow", "blocked": "red"}

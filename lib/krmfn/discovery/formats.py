@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from krmfn.discovery.upgrades import Standing
+from krmfn.results import printable
 from krmfn.versions import LEVELS
 
 Row = dict[str, Any]
@@ -33,7 +34,7 @@ def row_of(standing: Standing) -> Row:
 
 def _cells(row: Row) -> list[str]:
     cells = [row[key] or ("?" if key in LEVELS and not row["known"] else "-") for key in _COLUMNS]
-    return ["".join(c if c.isprintable() else " " for c in cell) for cell in cells]
+    return [printable(cell) for cell in cells]
 
 
 def _table(rows: Sequence[Row]) -> list[str]:

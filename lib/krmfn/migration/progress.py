@@ -4,6 +4,8 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
+from krmfn.results import printable
+
 Progress = Callable[[str], None]
 
 
@@ -17,8 +19,3 @@ def terminal_progress() -> Iterator[Progress]:
 
     with Console(stderr=True).status("") as status:
         yield lambda step: status.update(Text(printable(step), overflow="ellipsis", no_wrap=True))
-
-
-def printable(text: str) -> str:
-    """Names come from the input, and must not move the cursor or start a line of their own."""
-    return "".join(char if char.isprintable() else " " for char in text)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from krmfn.results import Result, listed
+from krmfn.results import Result, listed, printable
 
 _MOST_PER_CODE = {"error": 25, "warning": 10, "info": 10}
 
@@ -38,8 +38,7 @@ def _line(group: list[Result], file_of: Callable[[Result], str | None]) -> str:
     each = (_place(result, file_of(result)) for result in group)
     places = listed(list(dict.fromkeys(filter(None, each))), most=3)
     line = ": ".join(filter(None, (first.severity, places, f"{first.message} [{first.code}]")))
-    # Names come from the input, and must not move the cursor or start a line of their own.
-    return line if line.isprintable() else "".join(c if c.isprintable() else " " for c in line)
+    return printable(line)
 
 
 def _place(result: Result, file: str | None) -> str:
