@@ -2,13 +2,13 @@
 with `krmfn.runner.main`. Every other module is private to the krmfn distribution.
 """
 
-from krmfn.config import Config
+from krmfn.core.config import Config
+from krmfn.core.function import Function, function
+from krmfn.core.generated import Generated
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import Result, Results
 from krmfn.errors import KrmError
-from krmfn.function import Function, function
-from krmfn.generated import Generated
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
-from krmfn.results import Result, Results
 from krmfn.yaml import Document
 
 __all__ = [

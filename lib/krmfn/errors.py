@@ -1,6 +1,18 @@
 """The exceptions that the runner turns into error results."""
 
-from typing import Any
+from typing import Any, NamedTuple
+
+
+class Position(NamedTuple):
+    """A place in the user's text. Standard input has lines, and no file."""
+
+    file: str | None = None
+    line: int | None = None
+
+    def __str__(self) -> str:
+        if self.file and self.line:
+            return f"{self.file}:{self.line}"
+        return f"input line {self.line}" if self.line else self.file or ""
 
 
 class KrmError(Exception):
@@ -10,6 +22,9 @@ class KrmError(Exception):
     """
 
     code = "invalid-input"
+    file: str | None = None  # these two are for text that never became an object
+    line: int | None = None
+    inner_line: int | None = None  # within the text that `field` holds
 
     def __init__(
         self,
@@ -26,11 +41,18 @@ class KrmError(Exception):
         if code:
             self.code = code
 
+    def _in_file(self, file: str | None) -> "KrmError":
+        """The same fault, for text that came from this file, or from standard input."""
+        error = KrmError(f"{file or 'standard input'}: {self.message}", code=self.code)
+        error.file, error.line = file, self.line
+        return error
+
 
 class YamlError(KrmError):
     """Text that cannot be read as YAML. Lines and columns count from one."""
 
     code = "invalid-yaml"
+    line: int
 
     def __init__(self, problem: str, line: int, column: int, *, code: str | None = None) -> None:
         super().__init__(f"line {line}, column {column}: {problem}", code=code)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from krmfn.function import Function
-from krmfn.resource import Resource
-from krmfn.results import Result
+from krmfn.core.function import Function
+from krmfn.core.resource import Resource
+from krmfn.core.results import Result
+from krmfn.core.stream import read_stream
 from krmfn.runner.invocation import Request, invoke
 from krmfn.runner.process import stderr_of
-from krmfn.stream import read_stream
 from krmfn.yaml import dump
 
 __all__ = ["Outcome", "check_golden", "golden_cases", "run"]

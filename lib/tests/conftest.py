@@ -8,6 +8,16 @@ from support.hosts import data
 
 # A background job ignores Ctrl-C, and would pass that on to the commands that tests interrupt.
 signal.signal(signal.SIGINT, signal.default_int_handler)
+# Progress lines depend on the machine's speed, so only the test of them asks for them.
+os.environ.pop("CI", None)
+
+
+@pytest.fixture(scope="session", autouse=True)
+def own_cache(tmp_path_factory):
+    """One for each worker, and never the user's."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
 
 
 @pytest.hookimpl(wrapper=True)

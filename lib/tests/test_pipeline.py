@@ -5,10 +5,10 @@ import random
 
 import pytest
 
-from krmfn.directory import read_objects
+from krmfn.core.directory import read_objects
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import Results
 from krmfn.flux.values import release_values
-from krmfn.resource_list import ResourceList
-from krmfn.results import Results
 from support import bundles
 from support.apps import CLUSTER, LOCAL, app, catalog, config_map, helm_release, ref, thing
 from support.charts import WebServer, repository

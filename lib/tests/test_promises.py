@@ -8,12 +8,12 @@ import socket
 import pytest
 
 from krmfn import KrmError
-from krmfn.registry import load_function
-from krmfn.stream import read_stream
+from krmfn.core.registry import load_function
+from krmfn.core.stream import read_stream
+from krmfn.core.variables import PLACEHOLDER
+from krmfn.helm.values.layers import leaves
+from krmfn.helm.values.objects import keys_of, read_values, sealed, text_of
 from krmfn.testing import _run_case, golden_cases
-from krmfn.values.layers import leaves
-from krmfn.values.objects import keys_of, read_values, sealed, text_of
-from krmfn.variables import PLACEHOLDER
 from krmfn.yaml import copied, dump, emit, same
 from support.files import documents, resource_list
 from support.hosts import PATH, ROOT

@@ -5,8 +5,8 @@ import re
 
 import pytest
 
-from krmfn.describe import options_of
-from krmfn.registry import load_function
+from krmfn.core.describe import options_of
+from krmfn.core.registry import load_function
 from support.functions import FOLDERS
 from support.hosts import ROOT
 

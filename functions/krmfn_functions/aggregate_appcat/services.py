@@ -6,7 +6,7 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from krmfn import Resource, ResourceList, Results
-from krmfn.model import Model
+from krmfn.core.model import Model
 from krmfn_functions.aggregate_appcat.view import each_once, present
 
 _PREFIX = "metadata.appcat.vshn.io/"

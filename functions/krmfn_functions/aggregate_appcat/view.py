@@ -3,7 +3,7 @@
 from typing import Any
 
 from krmfn import Resource, ResourceList
-from krmfn.resource import ResourceId
+from krmfn.core.resource import ResourceId
 
 
 def each_once(resources: ResourceList, group: str, kind: str) -> list[Resource]:

@@ -5,9 +5,9 @@ from typing import Annotated, Any, Literal
 from pydantic import Field
 
 from krmfn import Resource
+from krmfn.core.model import StrictModel
 from krmfn.giantswarm import app
 from krmfn.giantswarm.options import PlatformOptions
-from krmfn.model import StrictModel
 
 Duration = Annotated[str, Field(pattern=r"^(([0-9]+(\.[0-9]+)?(ms|s|m|h))+|\$\{.+\})$")]
 

@@ -2,13 +2,14 @@
 
 from dataclasses import replace
 
-from krmfn import Generated, KrmError, Resource, ResourceList, Results, annotations
+from krmfn import Generated, KrmError, Resource, ResourceList, Results
+from krmfn.core import annotations
+from krmfn.core.generated import generator_of, is_permanent
+from krmfn.core.overrides import for_item
+from krmfn.core.resource import ResourceId
 from krmfn.flux import helmrelease
-from krmfn.generated import generator_of, is_permanent
 from krmfn.giantswarm import handover
 from krmfn.giantswarm.installation import Installation, installation_of
-from krmfn.overrides import for_item
-from krmfn.resource import ResourceId
 from krmfn_functions.app_to_helmrelease import safeguards
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
 from krmfn_functions.app_to_helmrelease.dependencies import check_dependencies
@@ -219,7 +220,11 @@ class Conversion:
             return
         results.extend(
             replace(
-                fault, severity="warning", message=f"{app}{handover.NOT_CONVERTED}{fault.message}"
+                fault,
+                severity="warning",
+                message=f"{app} is not converted: {fault.message}",
+                related=(app,),
+                cause=fault,
             )
             for fault in findings
             if fault.severity == "error"

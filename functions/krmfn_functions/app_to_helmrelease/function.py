@@ -1,6 +1,7 @@
 """The entry point, and the App as a kustomize generator."""
 
-from krmfn import Resource, ResourceList, annotations, function
+from krmfn import Resource, ResourceList, function
+from krmfn.core import annotations
 from krmfn.giantswarm.app import apps
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease, is_app
 from krmfn_functions.app_to_helmrelease.conversion import Conversion

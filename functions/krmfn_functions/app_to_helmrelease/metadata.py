@@ -3,12 +3,12 @@
 import re
 from typing import Any
 
-from krmfn import annotations
+from krmfn.core import annotations
+from krmfn.core.variables import SUBSTITUTE_ANNOTATION
 from krmfn.giantswarm.app import CATALOG_LABEL, CLUSTER_LABEL
 from krmfn.giantswarm.bundles import BUNDLE_LABEL
 from krmfn.giantswarm.catalog import NAMESPACE_ANNOTATION
 from krmfn.giantswarm.installation import Installation
-from krmfn.variables import SUBSTITUTE_ANNOTATION
 
 # What the operators read, and what tools put on an object to say that they manage it.
 _NOT_INHERITED = re.compile(

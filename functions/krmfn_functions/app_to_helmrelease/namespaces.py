@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from krmfn import Generated, Resource, Results
-from krmfn.generated import generator_of, is_permanent
+from krmfn.core.generated import generator_of, is_permanent
+from krmfn.core.resource import ResourceId
 from krmfn.giantswarm.handover import protection
-from krmfn.resource import ResourceId
 from krmfn_functions.app_to_helmrelease.patches import apply_patches
 from krmfn_functions.app_to_helmrelease.plan import Plan
 from krmfn_functions.app_to_helmrelease.summary import Summary

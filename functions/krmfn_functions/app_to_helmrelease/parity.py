@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from krmfn import KrmError, Resource, Results
+from krmfn.core.results import listed
 from krmfn.flux.target_path import assigned
 from krmfn.flux.values import Finder, release_values
 from krmfn.giantswarm.values import app_values
-from krmfn.results import listed
-from krmfn.values.layers import (
+from krmfn.helm.values.layers import (
     Effective,
     Layer,
     Values,
@@ -20,7 +20,7 @@ from krmfn.values.layers import (
     lookup,
     merge,
 )
-from krmfn.values.objects import read_values
+from krmfn.helm.values.objects import read_values
 from krmfn.yaml import Steps, format_path, same
 
 # From here on, Go's templates print a float as 1e+06.

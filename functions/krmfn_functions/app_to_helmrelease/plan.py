@@ -9,9 +9,9 @@ from krmfn.giantswarm import handover
 from krmfn.giantswarm.catalog_status import working_urls
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import USUAL_KEY, app_values
-from krmfn.values.copies import Copy, short_digest
-from krmfn.values.layers import Values
-from krmfn.values.objects import WATCH_ENABLED, WATCH_LABEL
+from krmfn.helm.values.copies import Copy, short_digest
+from krmfn.helm.values.layers import Values
+from krmfn.helm.values.objects import WATCH_ENABLED, WATCH_LABEL
 from krmfn.yaml import dump
 from krmfn_functions.app_to_helmrelease import parity, release
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from krmfn import Generated, KrmError, Resource, ResourceList, Results, annotations
-from krmfn.generated import is_permanent
+from krmfn import Generated, KrmError, Resource, ResourceList, Results
+from krmfn.core import annotations
+from krmfn.core.generated import is_permanent
 from krmfn.giantswarm.admission import PSP_PATCH
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import (
@@ -15,9 +16,9 @@ from krmfn.giantswarm.values import (
     read_layer,
     warn_of_assumed_key,
 )
-from krmfn.values.copies import Copy, is_current, warn_of_new_substitution
-from krmfn.values.layers import Layer
-from krmfn.values.objects import keys_of
+from krmfn.helm.values.copies import Copy, is_current, warn_of_new_substitution
+from krmfn.helm.values.layers import Layer
+from krmfn.helm.values.objects import keys_of
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease, is_app
 
 _PLATFORM_KUBECONFIG_KEY = "kubeConfig"

@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from krmfn import ResourceList, Results
+from krmfn.core.variables import has_placeholder, substitute
 from krmfn.flux.helmrelease import MAX_RELEASE_NAME
 from krmfn.giantswarm.app import ACTIONS, DEPENDS_ON, PRIVILEGED_NAMESPACES, dependencies
 from krmfn.giantswarm.cluster_release import is_cluster_chart
 from krmfn.giantswarm.installation import Installation
-from krmfn.variables import has_placeholder, substitute
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
 
 _TENANT_ACCOUNT = "automation"

@@ -1,13 +1,13 @@
 """The checks that stand between a conversion and an uninstall."""
 
 from krmfn import Resource, ResourceList, Results
+from krmfn.core.generated import generator_of
+from krmfn.core.variables import substitute
 from krmfn.flux import helmrelease, sources
-from krmfn.flux.helmrelease import ReleaseIdentity
-from krmfn.generated import generator_of
 from krmfn.giantswarm import handover
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.release_name import RELEASE_NAME
-from krmfn.variables import substitute
+from krmfn.releases.identity import identity_changes, identity_of_app
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
 from krmfn_functions.app_to_helmrelease.plan import Plan
 
@@ -92,7 +92,7 @@ def check_identity(
 ) -> None:
     """Against each HelmRelease of the App's name, in the package or in a cluster."""
     app, spec = installation.app, installation.spec
-    wanted = ReleaseIdentity(installation.release_name, spec.namespace, spec.namespace, spec.name)
+    wanted = identity_of_app(installation)
     if config.patches:
         if plan is None:
             return
@@ -116,14 +116,13 @@ def check_identity(
                 code="identity-changed",
             )
         actual = helmrelease.identity(release, sources.chart_source(release, resources).chart)
-        for part, old, new in actual.changes_to(wanted):
-            if substitute(old, config.vars) != substitute(new, config.vars):
-                results.error(
-                    f"its HelmRelease has the {part} {old}, and the App now means {new}; Flux "
-                    "would uninstall the release. Undo the change, or use an App of another name",
-                    app,
-                    code="identity-changed",
-                )
+        for part, old, new in identity_changes(actual, wanted, config.vars):
+            results.error(
+                f"its HelmRelease has the {part} {old}, and the App now means {new}; Flux "
+                "would uninstall the release. Undo the change, or use an App of another name",
+                app,
+                code="identity-changed",
+            )
 
 
 def check_source_is_free(plan: Plan, resources: ResourceList, results: Results) -> None:

@@ -4,10 +4,10 @@ import re
 from typing import Any, NamedTuple
 
 from krmfn import KrmError, Results
+from krmfn.core.variables import has_placeholder, substitute
 from krmfn.flux import sources
 from krmfn.giantswarm.catalog import Catalog
 from krmfn.giantswarm.installation import Installation
-from krmfn.variables import has_placeholder, substitute
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
 from krmfn_functions.app_to_helmrelease.metadata import inherited_metadata
 

@@ -3,12 +3,12 @@
 from typing import Any
 
 from krmfn import Generated, Resource, ResourceList
+from krmfn.core.generated import is_permanent
+from krmfn.core.resource import ResourceId
 from krmfn.flux import helmrelease, sources
-from krmfn.generated import is_permanent
 from krmfn.giantswarm import handover
-from krmfn.resource import ResourceId
-from krmfn.values.copies import Copy
-from krmfn.values.objects import watch
+from krmfn.helm.values.copies import Copy
+from krmfn.helm.values.objects import watch
 from krmfn_functions.app_to_helmrelease.patches import apply_patches
 from krmfn_functions.app_to_helmrelease.plan import Plan
 from krmfn_functions.app_to_helmrelease.summary import Summary

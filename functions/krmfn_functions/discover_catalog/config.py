@@ -4,8 +4,8 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field, field_validator
 
-from krmfn.fetch.limits import TIMEOUT_SECONDS
 from krmfn.giantswarm.options import PlatformOptions
+from krmfn.helm.fetch.limits import TIMEOUT_SECONDS
 
 
 class DiscoverCatalog(PlatformOptions):

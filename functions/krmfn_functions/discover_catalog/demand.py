@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from krmfn import Resource, ResourceList, Results, annotations
-from krmfn.discovery.repositories import repository_url
-from krmfn.discovery.uses import ChartUses
+from krmfn import Resource, ResourceList, Results
+from krmfn.core import annotations
+from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app, catalog
 from krmfn.giantswarm.chart_use import CatalogRef, ChartUse
-from krmfn.variables import has_placeholder
+from krmfn.releases.repositories import repository_url
+from krmfn.releases.uses import ChartUses
 from krmfn_functions.discover_catalog.config import DiscoverCatalog
 
 CATALOG_TYPE_LABEL = f"{app.GROUP}/catalog-type"

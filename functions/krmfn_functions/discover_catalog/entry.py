@@ -3,11 +3,12 @@
 import re
 from typing import Any
 
-from krmfn import Resource, annotations
-from krmfn.fetch.repository import list_in, text_in
+from krmfn import Resource
+from krmfn.core import annotations
+from krmfn.core.variables import has_placeholder
 from krmfn.giantswarm import app, entries
-from krmfn.values.copies import short_digest
-from krmfn.variables import has_placeholder
+from krmfn.helm.fetch.repository import list_in, text_in
+from krmfn.helm.values.copies import short_digest
 from krmfn_functions.discover_catalog.demand import CATALOG_TYPE_LABEL, Demand
 from krmfn_functions.discover_catalog.metadata import Metadata
 from krmfn_functions.discover_catalog.survey import Described

@@ -4,17 +4,18 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from krmfn import KrmError, Resource, ResourceList, annotations
-from krmfn.discovery.repositories import repository_url
-from krmfn.fetch.urls import is_oci, origin, shown
+from krmfn import KrmError, Resource, ResourceList
+from krmfn.core import annotations
+from krmfn.core.generated import generator_of
+from krmfn.core.resource import ResourceId
+from krmfn.core.variables import has_placeholder, substitute
 from krmfn.flux import helmrelease, sources
 from krmfn.flux.helmrelease import text_at
-from krmfn.generated import generator_of
 from krmfn.giantswarm.app import CATALOG_LABEL
 from krmfn.giantswarm.chart_use import ChartUse
-from krmfn.resource import ResourceId
-from krmfn.variables import has_placeholder, substitute
-from krmfn.versions import parse_range
+from krmfn.helm.fetch.urls import is_oci, origin, shown
+from krmfn.helm.versions import parse_range
+from krmfn.releases.repositories import repository_url
 from krmfn_functions.discover_catalog.survey import Survey
 
 Users = dict[Resource, ChartUse]

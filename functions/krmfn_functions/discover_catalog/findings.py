@@ -3,11 +3,11 @@
 from collections.abc import Iterable
 
 from krmfn import Results
-from krmfn.fetch.errors import DigestError, FetchError
-from krmfn.fetch.urls import shown
+from krmfn.core.results import listed
 from krmfn.giantswarm import app
-from krmfn.results import listed
-from krmfn.versions import bare, is_exact
+from krmfn.helm.fetch.errors import DigestError, FetchError
+from krmfn.helm.fetch.urls import shown
+from krmfn.helm.versions import bare, is_exact
 from krmfn_functions.discover_catalog.survey import Key, Survey
 
 

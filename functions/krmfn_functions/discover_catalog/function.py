@@ -3,8 +3,8 @@
 from functools import partial
 
 from krmfn import ResourceList, function
-from krmfn.discovery.repositories import Repositories
-from krmfn.fetch.parallel import Once, each
+from krmfn.helm.fetch.parallel import Once, each
+from krmfn.releases.repositories import Repositories
 from krmfn_functions.discover_catalog.config import DiscoverCatalog
 from krmfn_functions.discover_catalog.demand import demands
 from krmfn_functions.discover_catalog.failover import move_sources

@@ -3,8 +3,8 @@
 import re
 from typing import Any
 
-from krmfn.fetch.repository import text_in
 from krmfn.giantswarm.app import GROUP
+from krmfn.helm.fetch.repository import text_in
 
 _PREFIXES = (f"{GROUP}/", "io.giantswarm.application.")
 _FLAGS = ("clusterSingleton", "namespaceSingleton", "gpuInstances")

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 from typing import Any
 
-from krmfn.fetch import limits
-from krmfn.fetch.archive import Chart, read_chart
-from krmfn.fetch.repository import list_in, mapping_in, text_in
-from krmfn.versions import satisfies
+from krmfn.helm.fetch import limits
+from krmfn.helm.fetch.archive import Chart, read_chart
+from krmfn.helm.fetch.repository import list_in, mapping_in, text_in
+from krmfn.helm.versions import satisfies
 
 _MAX_BYTES = 16 * 1024 * 1024
 # Aliases repeat a subchart, with all of its own, so even an empty one has to count.

@@ -3,12 +3,12 @@
 from functools import partial
 from typing import Any, NamedTuple
 
-from krmfn.discovery.repositories import Repositories
-from krmfn.fetch.errors import DeniedError, FetchError
-from krmfn.fetch.parallel import Once, each
-from krmfn.fetch.repository import Listed, Repository
-from krmfn.fetch.urls import shown
-from krmfn.versions import is_exact, resolve
+from krmfn.helm.fetch.errors import DeniedError, FetchError
+from krmfn.helm.fetch.parallel import Once, each
+from krmfn.helm.fetch.repository import Listed, Repository
+from krmfn.helm.fetch.urls import shown
+from krmfn.helm.versions import is_exact, resolve
+from krmfn.releases.repositories import Repositories
 from krmfn_functions.discover_catalog import trimming
 from krmfn_functions.discover_catalog.demand import Demand
 from krmfn_functions.discover_catalog.metadata import Metadata

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping
 from datetime import UTC, datetime
 
-from krmfn.versions import Version, parse_version
+from krmfn.helm.versions import Version, parse_version
 
 UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
 

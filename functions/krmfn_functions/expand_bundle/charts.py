@@ -11,14 +11,14 @@ from tempfile import TemporaryDirectory
 from typing import TYPE_CHECKING, NamedTuple
 
 from krmfn import Document, KrmError, ResourceList
+from krmfn.core.variables import has_placeholder
 from krmfn.errors import YamlError
-from krmfn.fetch.archive import read_chart
 from krmfn.giantswarm.catalog import Catalog
-from krmfn.variables import has_placeholder
-from krmfn.versions import resolve
+from krmfn.helm.fetch.archive import read_chart
+from krmfn.helm.versions import resolve
 
 if TYPE_CHECKING:
-    from krmfn.discovery.repositories import Repositories
+    from krmfn.releases.repositories import Repositories
 
 _CLUSTER_READ = re.compile(rb"\.Capabilities\b|\blookup(?= +[\"($.])")
 
@@ -69,7 +69,7 @@ class Charts(ExitStack):
 
     @cached_property
     def _repositories(self) -> "Repositories":
-        from krmfn.discovery.repositories import Repositories
+        from krmfn.releases.repositories import Repositories
 
         return self.enter_context(Repositories(self._resources, self._variables))
 

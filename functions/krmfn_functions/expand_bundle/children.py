@@ -1,12 +1,12 @@
 """From what Helm prints to the objects of a package."""
 
 from krmfn import KrmError, Resource, ResourceList, Results
-from krmfn.dependencies.subjects import is_built_in_group, is_cluster_scoped
+from krmfn.core.results import listed
 from krmfn.giantswarm import handover
 from krmfn.giantswarm.app import CLUSTER_LABEL, GROUP
 from krmfn.giantswarm.bundles import BUNDLE_LABEL
 from krmfn.giantswarm.installation import Installation
-from krmfn.results import listed
+from krmfn.rollout.subjects import is_built_in_group, is_cluster_scoped
 from krmfn_functions.expand_bundle.rendering import Wanted
 
 _HOOK = "helm.sh/hook"

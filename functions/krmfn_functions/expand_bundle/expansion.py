@@ -2,22 +2,23 @@
 
 from typing import NamedTuple
 
-from krmfn import Generated, KrmError, Resource, ResourceList, Results, annotations
+from krmfn import Generated, KrmError, Resource, ResourceList, Results
+from krmfn.core import annotations
+from krmfn.core.generated import generator_of, origin_of
+from krmfn.core.overrides import for_item
+from krmfn.core.resource import ResourceId
+from krmfn.core.results import listed
+from krmfn.core.variables import substitute
 from krmfn.flux import helmrelease
-from krmfn.generated import generator_of, origin_of
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import bundles, handover
 from krmfn.giantswarm.installation import Installation, installation_of
-from krmfn.overrides import for_item
-from krmfn.resource import ResourceId
-from krmfn.results import listed
-from krmfn.values.layers import Values
-from krmfn.variables import substitute
+from krmfn.helm.template import Helm
+from krmfn.helm.values.layers import Values
 from krmfn_functions.expand_bundle import stages
 from krmfn_functions.expand_bundle.charts import Charts, is_listed
 from krmfn_functions.expand_bundle.children import children_of
 from krmfn_functions.expand_bundle.config import ExpandBundle
-from krmfn_functions.expand_bundle.helm import Helm
 from krmfn_functions.expand_bundle.rendering import Rendering
 
 NAME = "expand-bundle"

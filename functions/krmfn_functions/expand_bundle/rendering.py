@@ -5,16 +5,16 @@ from dataclasses import replace
 from typing import Any
 
 from krmfn import Document, KrmError, ResourceList, Results
+from krmfn.core.results import listed
+from krmfn.core.stream import read_stream
+from krmfn.core.variables import has_placeholder, substitute
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import app_values
-from krmfn.results import listed
-from krmfn.stream import read_stream
-from krmfn.values.copies import warn_of_new_substitution
-from krmfn.values.layers import Layer, Values, describe_gaps, fold
-from krmfn.values.objects import keys_of, read_values, sealed
-from krmfn.variables import has_placeholder, substitute
+from krmfn.helm.template import Helm, HelmError, Release
+from krmfn.helm.values.copies import warn_of_new_substitution
+from krmfn.helm.values.layers import Layer, Values, describe_gaps, fold
+from krmfn.helm.values.objects import keys_of, read_values, sealed
 from krmfn_functions.expand_bundle.config import ExpandBundle
-from krmfn_functions.expand_bundle.helm import Helm, HelmError, Release
 from krmfn_functions.expand_bundle.stand_ins import Tokens, masked, placeholders_in
 
 Wanted = dict[str, Any]

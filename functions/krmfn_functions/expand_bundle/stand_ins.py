@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
-from krmfn.variables import PLACEHOLDER
+from krmfn.core.variables import PLACEHOLDER
 from krmfn.yaml import same
 
 

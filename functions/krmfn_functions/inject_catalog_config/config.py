@@ -4,8 +4,8 @@ from typing import Any, Literal, Self
 
 from pydantic import Field, model_validator
 
+from krmfn.core.model import StrictModel
 from krmfn.giantswarm.options import ValuesOptions
-from krmfn.model import StrictModel
 
 
 class ObjectReference(StrictModel):

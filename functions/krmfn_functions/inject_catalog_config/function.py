@@ -1,16 +1,16 @@
 """The entry point, and the work on one release."""
 
 from krmfn import Generated, KrmError, Resource, ResourceList, function
+from krmfn.core.results import listed
 from krmfn.flux.helmrelease import releases, values_references
 from krmfn.flux.sources import chart_source
 from krmfn.giantswarm.values import catalog_sources
-from krmfn.results import listed
-from krmfn.values.layers import Layer, describe_gaps, fold
+from krmfn.helm.values.layers import Layer, describe_gaps, fold
 from krmfn.yaml import format_path
 from krmfn_functions.inject_catalog_config.config import InjectCatalogConfig
 from krmfn_functions.inject_catalog_config.entries import Entry, arrange, entry_name
 from krmfn_functions.inject_catalog_config.inline import displace
-from krmfn_functions.inject_catalog_config.membership import CatalogIndex, Selection
+from krmfn_functions.inject_catalog_config.membership import Membership, Selection
 from krmfn_functions.inject_catalog_config.record import Displaced, read_record, write_record
 from krmfn_functions.inject_catalog_config.supply import Supplied, Supply
 
@@ -40,7 +40,7 @@ class _Injection:
         self._resources = resources
         self._config = config
         self._generated = Generated(resources)
-        self._catalogs = CatalogIndex(resources)
+        self._catalogs = Membership(resources)
         self._supply = Supply(resources, self._generated, config)
         self._unmatched = {layer.name: None for layer in config.layers}
         self._referenced: set[tuple[str, str, str]] = set()

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from krmfn import Resource
-from krmfn.values.layers import Values
+from krmfn.helm.values.layers import Values
 from krmfn.yaml import Steps, dump, same
 from krmfn_functions.inject_catalog_config.record import Displaced
 

@@ -4,9 +4,10 @@ from typing import Any
 
 from pydantic import ValidationError
 
-from krmfn import KrmError, Resource, annotations
+from krmfn import KrmError, Resource
+from krmfn.core import annotations
+from krmfn.core.model import Model
 from krmfn.errors import YamlError
-from krmfn.model import Model
 from krmfn.yaml import emit, format_path, load
 
 ANNOTATION = annotations.PREFIX + "injected"

@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from krmfn import Generated, KrmError, Resource, ResourceList, annotations
+from krmfn import Generated, KrmError, Resource, ResourceList
+from krmfn.core import annotations
+from krmfn.core.generated import is_permanent
 from krmfn.errors import ConfigError, YamlError
-from krmfn.generated import is_permanent
 from krmfn.giantswarm.values import (
     USUAL_KEY,
     ValuesSource,
@@ -16,9 +17,9 @@ from krmfn.giantswarm.values import (
     read_layer,
     warn_of_assumed_key,
 )
-from krmfn.values.copies import Copy, warn_of_new_substitution
-from krmfn.values.layers import Layer
-from krmfn.values.objects import WATCH_ENABLED, WATCH_LABEL, watch
+from krmfn.helm.values.copies import Copy, warn_of_new_substitution
+from krmfn.helm.values.layers import Layer
+from krmfn.helm.values.objects import WATCH_ENABLED, WATCH_LABEL, watch
 from krmfn.yaml import dump, load_values
 from krmfn_functions.inject_catalog_config.config import InjectCatalogConfig, LayerConfig
 

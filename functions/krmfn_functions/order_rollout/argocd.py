@@ -3,13 +3,13 @@
 import re
 
 from krmfn import Resource
-from krmfn.dependencies import loops
-from krmfn.dependencies.edges import Gate, Vertex
-from krmfn.dependencies.edits import Edits
-from krmfn.dependencies.levels import Level, Link
-from krmfn.dependencies.plan import Plan
-from krmfn.dependencies.releases import APPLICATION, is_release, type_of
-from krmfn.variables import has_placeholder
+from krmfn.core.variables import has_placeholder
+from krmfn.releases.installers import APPLICATION, is_release, type_of
+from krmfn.rollout import loops
+from krmfn.rollout.edges import Gate, Vertex
+from krmfn.rollout.edits import Edits
+from krmfn.rollout.levels import Level, Link
+from krmfn.rollout.plan import Plan
 from krmfn.yaml import emit
 from krmfn_functions.order_rollout.findings import inexpressible, object_of
 from krmfn_functions.order_rollout.gates import Gates

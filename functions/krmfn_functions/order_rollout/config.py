@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from krmfn.dependencies.options import RolloutOptions
+from krmfn.rollout.options import RolloutOptions
 
 
 class OrderRollout(RolloutOptions):

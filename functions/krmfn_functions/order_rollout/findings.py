@@ -1,10 +1,10 @@
 """What the plan has to tell, whatever the engine."""
 
 from krmfn import Resource
-from krmfn.dependencies import loops
-from krmfn.dependencies.edges import Boundary, Vertex
-from krmfn.dependencies.plan import Plan
-from krmfn.results import listed
+from krmfn.core.results import listed
+from krmfn.rollout import loops
+from krmfn.rollout.edges import Boundary, Vertex
+from krmfn.rollout.plan import Plan
 
 
 def report(plan: Plan) -> None:

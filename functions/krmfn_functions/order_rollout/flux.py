@@ -5,14 +5,14 @@ from itertools import pairwise
 from typing import Any
 
 from krmfn import Resource
-from krmfn.dependencies import loops
-from krmfn.dependencies.edges import Boundary, Edge, Gate, Vertex, Wait
-from krmfn.dependencies.edits import Edits
-from krmfn.dependencies.levels import Link
-from krmfn.dependencies.plan import Plan
-from krmfn.dependencies.releases import HELM_RELEASE, KUSTOMIZATION, is_release, type_of
-from krmfn.dependencies.subjects import RBAC, is_cluster_scoped
-from krmfn.graph import contracted, reduced
+from krmfn.kube.graph import contracted, reduced
+from krmfn.releases.installers import HELM_RELEASE, KUSTOMIZATION, is_release, type_of
+from krmfn.rollout import loops
+from krmfn.rollout.edges import Boundary, Edge, Gate, Vertex, Wait
+from krmfn.rollout.edits import Edits
+from krmfn.rollout.levels import Link
+from krmfn.rollout.plan import Plan
+from krmfn.rollout.subjects import RBAC, is_cluster_scoped
 from krmfn_functions.order_rollout.findings import inexpressible, is_editable, object_of
 from krmfn_functions.order_rollout.gates import Gates
 

@@ -1,8 +1,9 @@
 """The entry point."""
 
-from krmfn import ResourceList, annotations, function
-from krmfn.dependencies.edits import Edits
-from krmfn.dependencies.plan import Plan, Records
+from krmfn import ResourceList, function
+from krmfn.core import annotations
+from krmfn.rollout.edits import Edits
+from krmfn.rollout.plan import Plan, Records
 from krmfn_functions.order_rollout import argocd, flux, kpt
 from krmfn_functions.order_rollout.config import OrderRollout
 from krmfn_functions.order_rollout.findings import is_editable, report

@@ -4,11 +4,11 @@ import re
 from typing import Any
 
 from krmfn import Generated, Resource
-from krmfn.dependencies.edges import Gate
-from krmfn.dependencies.plan import Plan
-from krmfn.dependencies.subjects import RBAC, Subject, is_namespaced
-from krmfn.generated import generator_of, origin_of
-from krmfn.values.copies import short_digest
+from krmfn.core.generated import generator_of, origin_of
+from krmfn.helm.values.copies import short_digest
+from krmfn.rollout.edges import Gate
+from krmfn.rollout.plan import Plan
+from krmfn.rollout.subjects import RBAC, Subject, is_namespaced
 from krmfn_functions.order_rollout.config import OrderRollout
 
 Gates = dict[Gate, list[Resource]]

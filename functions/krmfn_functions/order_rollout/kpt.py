@@ -1,13 +1,13 @@
 """The order as `depends-on` annotations."""
 
 from krmfn import Resource
-from krmfn.dependencies import kpt_live
-from krmfn.dependencies.edges import Vertex
-from krmfn.dependencies.edits import Edits
-from krmfn.dependencies.plan import Plan
-from krmfn.dependencies.releases import type_of
-from krmfn.dependencies.subjects import is_cluster_scoped, is_namespaced
-from krmfn.graph import contracted, reduced
+from krmfn.kube.graph import contracted, reduced
+from krmfn.releases.installers import type_of
+from krmfn.rollout import kpt_live
+from krmfn.rollout.edges import Vertex
+from krmfn.rollout.edits import Edits
+from krmfn.rollout.plan import Plan
+from krmfn.rollout.subjects import is_cluster_scoped, is_namespaced
 from krmfn_functions.order_rollout.findings import inexpressible, is_editable
 from krmfn_functions.order_rollout.gates import Gates
 

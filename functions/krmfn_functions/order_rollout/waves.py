@@ -3,9 +3,9 @@
 from collections.abc import Mapping
 from math import inf
 
-from krmfn.dependencies.edges import Boundary, Vertex
-from krmfn.dependencies.levels import Level, Link
-from krmfn.graph import knots
+from krmfn.kube.graph import knots
+from krmfn.rollout.edges import Boundary, Vertex
+from krmfn.rollout.levels import Level, Link
 
 _SPACING = 10
 

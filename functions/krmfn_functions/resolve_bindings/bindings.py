@@ -2,9 +2,10 @@
 
 from collections import Counter
 
-from krmfn import KrmError, Resource, annotations
-from krmfn.dependencies.edits import Edits
-from krmfn.dependencies.inventory import Inventory, Package
+from krmfn import KrmError, Resource
+from krmfn.core import annotations
+from krmfn.rollout.edits import Edits
+from krmfn.rollout.inventory import Inventory, Package
 from krmfn_functions.resolve_bindings.candidates import Candidates
 from krmfn_functions.resolve_bindings.conditions import Condition, Conditions
 from krmfn_functions.resolve_bindings.config import ResolveBindings

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 
 from krmfn import KrmError, Resource
-from krmfn.dependencies.inventory import Inventory
-from krmfn.results import listed
+from krmfn.core.results import listed
+from krmfn.rollout.inventory import Inventory
 from krmfn_functions.resolve_bindings.config import Injector
 
 _PACKAGE_CONTEXT = "kptfile.kpt.dev"

@@ -5,10 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from krmfn import KrmError, Resource, annotations
-from krmfn.dependencies.inventory import Inventory, Package
-from krmfn.results import listed
-from krmfn.values.copies import short_digest
+from krmfn import KrmError, Resource
+from krmfn.core import annotations
+from krmfn.core.results import listed
+from krmfn.helm.values.copies import short_digest
+from krmfn.rollout.inventory import Inventory, Package
 from krmfn.yaml import Path
 
 INJECTION_PREFIX = "config.injection."

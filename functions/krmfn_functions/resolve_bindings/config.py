@@ -5,8 +5,8 @@ from typing import Literal
 from pydantic import Field
 
 from krmfn import Resource
-from krmfn.dependencies.options import GraphOptions
-from krmfn.model import StrictModel
+from krmfn.core.model import StrictModel
+from krmfn.rollout.options import GraphOptions
 
 
 class Injector(StrictModel):

@@ -1,9 +1,10 @@
 """The entry point: the steps, in order."""
 
-from krmfn import ResourceList, annotations, function
-from krmfn.dependencies.edits import Edits
-from krmfn.dependencies.inventory import Inventory
-from krmfn.dependencies.needs import Needs
+from krmfn import ResourceList, function
+from krmfn.core import annotations
+from krmfn.rollout.edits import Edits
+from krmfn.rollout.inventory import Inventory
+from krmfn.rollout.needs import Needs
 from krmfn_functions.resolve_bindings.bindings import bind_placeholders
 from krmfn_functions.resolve_bindings.conditions import Conditions
 from krmfn_functions.resolve_bindings.config import ResolveBindings

@@ -1,9 +1,10 @@
 """Porch's injection points, filled by its rules from the objects in view."""
 
-from krmfn import KrmError, Resource, ResourceList, annotations
-from krmfn.dependencies.edits import Edits
-from krmfn.dependencies.inventory import Inventory
-from krmfn.packages import Packages
+from krmfn import KrmError, Resource, ResourceList
+from krmfn.core import annotations
+from krmfn.core.packages import Packages
+from krmfn.rollout.edits import Edits
+from krmfn.rollout.inventory import Inventory
 from krmfn_functions.resolve_bindings.candidates import Candidates
 from krmfn_functions.resolve_bindings.conditions import (
     INJECTION_PREFIX,

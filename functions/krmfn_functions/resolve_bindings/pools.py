@@ -5,12 +5,13 @@ import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from krmfn import KrmError, Resource, annotations
-from krmfn.dependencies import declarations
-from krmfn.dependencies.declarations import PoolSpec
-from krmfn.dependencies.inventory import Inventory
-from krmfn.dependencies.needs import Requirement
-from krmfn.values.copies import short_digest
+from krmfn import KrmError, Resource
+from krmfn.core import annotations
+from krmfn.helm.values.copies import short_digest
+from krmfn.rollout import declarations
+from krmfn.rollout.declarations import PoolSpec
+from krmfn.rollout.inventory import Inventory
+from krmfn.rollout.needs import Requirement
 from krmfn.yaml import Steps
 from krmfn_functions.resolve_bindings.targets import Place
 

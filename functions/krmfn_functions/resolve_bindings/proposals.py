@@ -5,15 +5,16 @@ import re
 import shlex
 from typing import Any, NamedTuple
 
-from krmfn import Generated, KrmError, Resource, ResourceList, annotations
-from krmfn.dependencies.declarations import PackageSource, Wanted
-from krmfn.dependencies.needs import Implicit, Needs, Requirement, describe
-from krmfn.dependencies.providers import Provider
-from krmfn.dependencies.subjects import Subject
-from krmfn.generated import generator_of, origin_of
-from krmfn.graph import knots
-from krmfn.results import listed
-from krmfn.variables import has_placeholder
+from krmfn import Generated, KrmError, Resource, ResourceList
+from krmfn.core import annotations
+from krmfn.core.generated import generator_of, origin_of
+from krmfn.core.results import listed
+from krmfn.core.variables import has_placeholder
+from krmfn.kube.graph import knots
+from krmfn.rollout.declarations import PackageSource, Wanted
+from krmfn.rollout.needs import Implicit, Needs, Requirement, describe
+from krmfn.rollout.providers import Provider
+from krmfn.rollout.subjects import Subject
 from krmfn_functions.resolve_bindings.config import ResolveBindings
 
 _PORCH = "config.porch.kpt.dev"

@@ -1,11 +1,11 @@
 """The verdict on each need: a condition, and a result if it is unmet."""
 
-from krmfn import annotations
-from krmfn.dependencies.edits import Edits
-from krmfn.dependencies.inventory import Package
-from krmfn.dependencies.needs import Implicit, Needs, Requirement
-from krmfn.dependencies.subjects import Subject
-from krmfn.results import listed
+from krmfn.core import annotations
+from krmfn.core.results import listed
+from krmfn.rollout.edits import Edits
+from krmfn.rollout.inventory import Package
+from krmfn.rollout.needs import Implicit, Needs, Requirement
+from krmfn.rollout.subjects import Subject
 from krmfn_functions.resolve_bindings.conditions import Condition, Conditions
 from krmfn_functions.resolve_bindings.proposals import Proposals
 from krmfn_functions.resolve_bindings.transfers import Shortfall, Transfers

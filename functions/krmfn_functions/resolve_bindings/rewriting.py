@@ -4,14 +4,15 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from krmfn import KrmError, Resource, annotations
-from krmfn.dependencies import declarations, kpt_live
-from krmfn.dependencies.edits import Edits
-from krmfn.dependencies.inventory import Inventory, Package
-from krmfn.dependencies.providers import secrets_of
-from krmfn.dependencies.references import references
-from krmfn.dependencies.releases import APP, type_of
-from krmfn.resource import ResourceId
+from krmfn import KrmError, Resource
+from krmfn.core import annotations
+from krmfn.core.resource import ResourceId
+from krmfn.releases.installers import APP, type_of
+from krmfn.rollout import declarations, kpt_live
+from krmfn.rollout.edits import Edits
+from krmfn.rollout.inventory import Inventory, Package
+from krmfn.rollout.providers import secrets_of
+from krmfn.rollout.references import references
 from krmfn.yaml import Steps, format_path
 
 # Keys whose text names an object of a core kind.

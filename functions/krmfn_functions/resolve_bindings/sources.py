@@ -4,11 +4,11 @@ from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 from krmfn import KrmError, Resource
-from krmfn.dependencies.declarations import ObjectRef
-from krmfn.dependencies.inventory import Inventory
-from krmfn.dependencies.providers import Provider, Rank
-from krmfn.values.objects import keys_of, sealed, text_of
-from krmfn.variables import has_placeholder
+from krmfn.core.variables import has_placeholder
+from krmfn.helm.values.objects import keys_of, sealed, text_of
+from krmfn.rollout.declarations import ObjectRef
+from krmfn.rollout.inventory import Inventory
+from krmfn.rollout.providers import Provider, Rank
 from krmfn.yaml.path import parse_path
 
 MISSING: Any = object()

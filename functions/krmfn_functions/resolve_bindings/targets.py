@@ -6,13 +6,13 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from krmfn import Document, KrmError, Resource
-from krmfn.dependencies.declarations import ObjectRef, Target
-from krmfn.dependencies.edits import Edits
-from krmfn.dependencies.inventory import Inventory
-from krmfn.dependencies.needs import Requirement
-from krmfn.dependencies.releases import APP, APPLICATION, HELM_RELEASE, type_of
-from krmfn.values.objects import keys_of, text_of
-from krmfn.variables import has_placeholder
+from krmfn.core.variables import has_placeholder
+from krmfn.helm.values.objects import keys_of, text_of
+from krmfn.releases.installers import APP, APPLICATION, HELM_RELEASE, type_of
+from krmfn.rollout.declarations import ObjectRef, Target
+from krmfn.rollout.edits import Edits
+from krmfn.rollout.inventory import Inventory
+from krmfn.rollout.needs import Requirement
 from krmfn.yaml import Steps, format_path
 from krmfn.yaml.path import Step, parse_path
 from krmfn_functions.resolve_bindings.sources import SECRET_SECTIONS, Encoded

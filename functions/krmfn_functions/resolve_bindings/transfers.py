@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from krmfn import KrmError, Resource
-from krmfn.dependencies.edits import Edits
-from krmfn.dependencies.inventory import Inventory, Package
-from krmfn.dependencies.needs import Requirement
-from krmfn.graph import knots
-from krmfn.results import listed
+from krmfn.core.results import listed
+from krmfn.kube.graph import knots
+from krmfn.rollout.edits import Edits
+from krmfn.rollout.inventory import Inventory, Package
+from krmfn.rollout.needs import Requirement
 from krmfn.yaml import same
 from krmfn.yaml.path import parse_path
 from krmfn_functions.resolve_bindings import live, pools

@@ -1,8 +1,9 @@
 """The edits of one run. They are gathered first, since releases share their values objects."""
 
-from krmfn import KrmError, Resource, ResourceList, annotations
-from krmfn.generated import origin_of
-from krmfn.values.copies import mark_current
+from krmfn import KrmError, Resource, ResourceList
+from krmfn.core import annotations
+from krmfn.core.generated import origin_of
+from krmfn.helm.values.copies import mark_current
 from krmfn.yaml import Steps
 from krmfn_functions.set_image.places import Holder, Slot
 

@@ -6,10 +6,11 @@ from typing import Annotated, Any, Literal, Self, TypeVar
 
 from pydantic import AfterValidator, Field, model_validator
 
-from krmfn import Config, Document, Resource, images
+from krmfn import Config, Document, Resource
+from krmfn.core.model import StrictModel
 from krmfn.errors import ConfigError
-from krmfn.images import Reference
-from krmfn.model import StrictModel
+from krmfn.kube import images
+from krmfn.kube.images import Reference
 from krmfn.yaml import Steps
 
 D = TypeVar("D", bound=Document)

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from krmfn import Resource
-from krmfn.images import registry_of
+from krmfn.kube.images import registry_of
 from krmfn.yaml import Steps
 from krmfn.yaml.path import Step, children, parse_path
 from krmfn_functions.set_image import values

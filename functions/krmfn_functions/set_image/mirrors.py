@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from krmfn.errors import ConfigError
-from krmfn.images import canonical, canonical_prefix, is_name
+from krmfn.kube.images import canonical, canonical_prefix, is_name
 from krmfn_functions.set_image.config import Mirror
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Mapping
 
 from krmfn import Results
-from krmfn.images import Reference
-from krmfn.variables import has_placeholder, substitute
+from krmfn.core.variables import has_placeholder, substitute
+from krmfn.kube.images import Reference
 from krmfn_functions.set_image.places import Place
 
 

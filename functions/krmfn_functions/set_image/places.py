@@ -5,7 +5,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from krmfn import Document, Resource
-from krmfn.images import Reference
+from krmfn.kube.images import Reference
 from krmfn.yaml import Steps, format_path
 from krmfn.yaml.scalars import spell
 

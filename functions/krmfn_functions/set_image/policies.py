@@ -6,8 +6,8 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from krmfn import Results
-from krmfn.images import Reference
-from krmfn.variables import substitute
+from krmfn.core.variables import substitute
+from krmfn.kube.images import Reference
 from krmfn.yaml import Steps
 from krmfn_functions.set_image.changes import Changes
 from krmfn_functions.set_image.places import Holder, Slot

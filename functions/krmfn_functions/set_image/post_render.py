@@ -3,7 +3,7 @@
 from typing import Any
 
 from krmfn import Resource, Results
-from krmfn.images import Reference, canonical, familiar
+from krmfn.kube.images import Reference, canonical, familiar
 from krmfn_functions.set_image.changes import Changes
 from krmfn_functions.set_image.places import Slot
 from krmfn_functions.set_image.rules import ANY_TAG, Rule, Rules

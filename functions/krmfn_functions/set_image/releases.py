@@ -9,7 +9,7 @@ from krmfn.giantswarm import app as apps
 from krmfn.giantswarm.catalog import catalog_of
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.giantswarm.values import locate, read_layer, values_sources
-from krmfn.values.layers import Layer, describe_gaps
+from krmfn.helm.values.layers import Layer, describe_gaps
 from krmfn_functions.set_image.changes import Changes
 from krmfn_functions.set_image.places import Location, Place
 from krmfn_functions.set_image.values import Node, places_in_values

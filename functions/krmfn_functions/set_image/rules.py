@@ -5,9 +5,9 @@ from collections.abc import Iterator, Sequence
 from fnmatch import translate
 from typing import NamedTuple
 
+from krmfn.core.variables import has_placeholder
 from krmfn.errors import ConfigError
-from krmfn.images import Reference, canonical, familiar, is_name
-from krmfn.variables import has_placeholder
+from krmfn.kube.images import Reference, canonical, familiar, is_name
 from krmfn_functions.set_image.config import Image
 from krmfn_functions.set_image.mirrors import Mirrors
 

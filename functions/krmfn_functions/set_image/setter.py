@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from krmfn import KrmError, Results
-from krmfn.images import DOCKER_HUB, Reference, canonical, registry_of
+from krmfn.kube.images import DOCKER_HUB, Reference, canonical, registry_of
 from krmfn_functions.set_image.changes import Changes
 from krmfn_functions.set_image.config import SetImage
 from krmfn_functions.set_image.pinning import check_pinned

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any, NamedTuple
 
-from krmfn.images import Reference, is_name, is_prefix, registry_of
+from krmfn.kube.images import Reference, is_name, is_prefix, registry_of
 from krmfn.yaml import Steps
 from krmfn_functions.set_image.places import Holder, Location, Place, Slot
 

@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from krmfn import Result, Results
+from krmfn.core.results import Severity
+from krmfn.core.variables import has_placeholder
 from krmfn.flux.helmrelease import MAX_RELEASE_NAME
 from krmfn.giantswarm import cluster_release
 from krmfn.giantswarm.app import (
@@ -18,8 +20,6 @@ from krmfn.giantswarm.app import (
     Reference,
 )
 from krmfn.giantswarm.installation import Installation
-from krmfn.results import Severity
-from krmfn.variables import has_placeholder
 from krmfn_functions.validate_app.config import Deny
 from krmfn_functions.validate_app.findings import Findings, differ
 

@@ -4,13 +4,14 @@ from typing import Annotated, Literal, NamedTuple
 
 from pydantic import AfterValidator, Field
 
-from krmfn import Resource, ResourceList, annotations
+from krmfn import Resource, ResourceList
+from krmfn.core import annotations
+from krmfn.core.model import StrictModel
+from krmfn.core.variables import has_placeholder
 from krmfn.giantswarm.chart_schema import GROUP
-from krmfn.model import StrictModel
-from krmfn.variables import has_placeholder
-from krmfn.versions import bare, is_exact, parse_range, satisfies
+from krmfn.helm.versions import bare, is_exact, parse_range, satisfies
+from krmfn.releases.view import Release
 from krmfn_functions.validate_app.findings import Findings
-from krmfn_functions.validate_app.releases import Release
 
 KIND = "Attestation"
 

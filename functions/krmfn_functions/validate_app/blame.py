@@ -4,13 +4,13 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from krmfn import Document, KrmError
+from krmfn.core.positions import Location
 from krmfn.giantswarm.values import ADMISSION_ROLE, CATALOG_ROLE
-from krmfn.results import Location, has_true_lines
-from krmfn.schema import Fault
-from krmfn.values.layers import Effective, Layer, lookup
-from krmfn.values.objects import text_of
+from krmfn.helm.coalesce import GLOBAL
+from krmfn.helm.values.layers import Effective, Layer, lookup
+from krmfn.helm.values.objects import text_of
+from krmfn.kube.schema import Fault
 from krmfn.yaml import Steps, format_path
-from krmfn_functions.validate_app.coalesce import GLOBAL
 from krmfn_functions.validate_app.view import View
 
 
@@ -30,13 +30,13 @@ class Setter(NamedTuple):
         assert self.layer.item
         item = view.original(self.layer.item)
         name = "spec.values" if self.layer.key is None else str(self.layer)
-        if has_true_lines(item):
-            line = replace(self.layer, item=item).line(self.path) or 0
-            place = f"{item.source}:{line}" if item.source else f"input line {line}"
-            return f"{name} ({place})", Location(item, line)
+        location = replace(self.layer, item=item).location(self.path)
+        assert location
+        if (position := location.position).line:
+            return f"{name} ({position})", location
         # A host has printed the object anew, and only text within it has kept its lines.
         place = ", ".join(filter(None, (item.file, self._line_in_text())))
-        return f"{name} ({place})" if place else name, Location(item, 0)
+        return f"{name} ({place})" if place else name, location
 
     def _line_in_text(self) -> str | None:
         item, key = self.layer.item, self.layer.key

@@ -5,8 +5,9 @@ from collections.abc import Collection, Mapping, Sequence
 from krmfn import Resource
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app, handover
+from krmfn.releases.identity import identity_changes
+from krmfn.releases.view import Release
 from krmfn_functions.validate_app.findings import Findings, differ
-from krmfn_functions.validate_app.releases import Release
 from krmfn_functions.validate_app.view import View
 
 _FIELDS = {
@@ -52,8 +53,9 @@ def _check_helm_release(
         source = sources.chart_source(earlier, view.earlier)
         is_name = source.reference.kind in (sources.HELM_REPOSITORY, sources.OCI_REPOSITORY)
         chart = (source.chart if is_name else None) or earlier.get("status.history[0].chartName")
-    for part, old, new in helmrelease.identity(earlier, chart).changes_to(release.identity):
-        if differ(old, new):
+    for change in identity_changes(helmrelease.identity(earlier, chart), release.identity):
+        part, old, new = change
+        if change.is_certain:
             findings.error(
                 f"its {part} changes from {old} to {new}, so Flux would uninstall the release; "
                 "undo the change, or ignore this code if that is what you want",
@@ -69,8 +71,9 @@ def check_handovers(
     for predecessor, release in successors.items():
         if release not in checked or predecessor.item.is_local_config:
             continue
-        for part, old, new in predecessor.identity.changes_to(release.identity):
-            if part in _FIELDS and differ(old, new):
+        for change in identity_changes(predecessor.identity, release.identity):
+            part, old, new = change
+            if part in _FIELDS and change.is_certain:
                 findings.error(
                     f"its {part} is {new}, but that of {predecessor.item}, which it takes over, "
                     f"is {old}; Flux would install a second release. Set it to {old}",

@@ -5,16 +5,10 @@ from functools import cache, lru_cache
 
 from krmfn.errors import YamlError
 from krmfn.giantswarm.chart_schema import ChartValues
-from krmfn.schema import Fault, Schema, SchemaError, Verdict
-from krmfn.values.layers import Values, lookup, merge
+from krmfn.helm.coalesce import GLOBAL, Defaults, NotAMappingError, coalesced, imported
+from krmfn.helm.values.layers import Values, lookup, merge
+from krmfn.kube.schema import Fault, Schema, SchemaError, Verdict
 from krmfn.yaml import Steps, load_values
-from krmfn_functions.validate_app.coalesce import (
-    GLOBAL,
-    Defaults,
-    NotAMappingError,
-    coalesced,
-    imported,
-)
 
 # Most versions of a chart have the same schema.
 _compiled = lru_cache(maxsize=512)(Schema)

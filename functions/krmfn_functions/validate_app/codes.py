@@ -1,6 +1,6 @@
 """The codes of all that validate-app can find, which are also what can be ignored."""
 
-from krmfn.model import nearest
+from krmfn.core.model import nearest
 
 CODES = (
     # Structure

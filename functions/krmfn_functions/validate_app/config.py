@@ -4,8 +4,8 @@ import re
 
 from pydantic import Field, field_validator
 
+from krmfn.core.model import StrictModel
 from krmfn.giantswarm.options import PlatformOptions
-from krmfn.model import StrictModel
 from krmfn_functions.validate_app.codes import split_codes, unknown_code
 
 _FLUX_VERSION = re.compile(r"v?2\.([0-9]{1,4})(?:\.[0-9]+)?")

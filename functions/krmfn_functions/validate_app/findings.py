@@ -5,12 +5,14 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Unpack
 
-from krmfn import KrmError, Resource, Result, Results, annotations
-from krmfn.results import Details, Location, Severity
-from krmfn.variables import has_placeholder
+from krmfn import KrmError, Resource, Result, Results
+from krmfn.core import annotations
+from krmfn.core.positions import Location
+from krmfn.core.results import Details, Severity
+from krmfn.core.variables import has_placeholder
+from krmfn.releases.view import Release
 from krmfn_functions.validate_app.codes import split_codes, unknown_code
 from krmfn_functions.validate_app.config import ValidateApp
-from krmfn_functions.validate_app.releases import Release
 from krmfn_functions.validate_app.view import View
 
 
@@ -46,8 +48,7 @@ class Findings(Results):
         assert release.use
         holder, field, location = release.use.version_holder, release.use.version_field, None
         if holder is not release.item:
-            original = self._view.original(holder)
-            location = Location(original, original.line(field) if original.source else 0)
+            location = Location(self._view.original(holder), field)
             field = release.chart_field
         self._report(
             severity, message, release.item, {"code": code, "field": field, "location": location}
@@ -68,6 +69,8 @@ class Findings(Results):
             if self._config.strict and result.severity == "warning":
                 result = replace(result, severity="error")
             original = result.item and self._view.original(result.item)
+            if (at := result.location) and (written := self._view.original(at.item)) is not at.item:
+                result = replace(result, location=at._replace(item=written))
             yield result if original is result.item else replace(result, item=original)
 
 

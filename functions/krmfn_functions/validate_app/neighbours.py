@@ -3,12 +3,13 @@
 import posixpath
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
-from krmfn.giantswarm.app import CLUSTER_LABEL, ORGANIZATION_PREFIX, PLATFORM_NAMESPACE
+from krmfn.core.resource import ResourceId
+from krmfn.core.variables import has_placeholder
+from krmfn.giantswarm.app import PLATFORM_NAMESPACE
 from krmfn.giantswarm.entries import Restrictions
-from krmfn.resource import ResourceId
-from krmfn.variables import has_placeholder
+from krmfn.releases.clusters import served_cluster
+from krmfn.releases.view import Release
 from krmfn_functions.validate_app.findings import Findings, differ
-from krmfn_functions.validate_app.releases import Release
 from krmfn_functions.validate_app.view import View
 
 
@@ -86,10 +87,7 @@ class Singletons:
 def _scopes(release: Release) -> tuple[list[Hashable], list[Hashable]]:
     """Where a release is listed, and where its rivals are."""
     namespace, label = release.id.namespace, None
-    if namespace.startswith(ORGANIZATION_PREFIX):
-        # An organization has a bundle in its own namespace for each of its clusters.
-        label = release.item.labels.get(CLUSTER_LABEL)
-    cluster = release.cluster or label
+    cluster = served_cluster(release.item, release.cluster)
     if not release.installation:
         return [("any", cluster), ("flux", cluster)], [("any", cluster)]
     if release.installation.target.in_organization is not False:

@@ -1,11 +1,11 @@
 """The objects that a release names, and that have to exist."""
 
 from krmfn import ResourceList
+from krmfn.core.resource import ResourceId
 from krmfn.flux import sources
 from krmfn.giantswarm.values import ADMISSION_ROLE, CATALOG_ROLE
-from krmfn.resource import ResourceId
+from krmfn.releases.view import Release
 from krmfn_functions.validate_app.findings import Findings
-from krmfn_functions.validate_app.releases import Release
 
 _REMEDY = "add it, or give it with --given if the cluster has it"
 _VERSION = "spec.chart.spec.version"

@@ -1,8 +1,8 @@
 """What a chart's AppCatalogEntry demands of the place where it is installed."""
 
 from krmfn.giantswarm.entries import Restrictions
+from krmfn.releases.view import Release
 from krmfn_functions.validate_app.findings import Findings
-from krmfn_functions.validate_app.releases import Release
 
 
 def check_restrictions(

@@ -8,10 +8,10 @@ from typing import Annotated, Any, Literal
 from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from krmfn import Resource
+from krmfn.core.model import StrictModel, nearest, problems
+from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import app, catalog, entries
-from krmfn.model import StrictModel, nearest, problems
-from krmfn.variables import has_placeholder
 from krmfn.yaml import Steps
 from krmfn_functions.validate_app.findings import Findings
 from krmfn_functions.validate_app.view import View

@@ -2,8 +2,8 @@
 
 from krmfn.flux.helmrelease import text_at
 from krmfn.giantswarm.app import ORGANIZATION_PREFIX, PLATFORM_NAMESPACE, PRIVILEGED_NAMESPACES
+from krmfn.releases.view import Release
 from krmfn_functions.validate_app.findings import Findings, differ
-from krmfn_functions.validate_app.releases import Release
 
 
 def check_tenancy(release: Release, findings: Findings) -> None:

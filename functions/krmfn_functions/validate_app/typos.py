@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
 
-from krmfn import ResourceList, annotations
+from krmfn import ResourceList
+from krmfn.core import annotations
+from krmfn.core.model import nearest
+from krmfn.core.variables import has_placeholder
 from krmfn.giantswarm.catalog import catalogs
 from krmfn.giantswarm.values import ADMISSION_ROLE, CATALOG_ROLE, catalog_sources
-from krmfn.model import nearest
-from krmfn.values.layers import Layer
-from krmfn.values.origins import MASK
-from krmfn.variables import has_placeholder
+from krmfn.helm.values.layers import Layer
+from krmfn.helm.values.origins import MASK
+from krmfn.releases.view import Release
 from krmfn.yaml import Steps
 from krmfn_functions.validate_app.chart import Chart
-from krmfn_functions.validate_app.releases import Release
 
 _CLOSE = 0.8
 # Whatever defaults these have, their keys are the user's to choose.

@@ -4,13 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from krmfn import KrmError, Resource, ResourceList, Results
+from krmfn.core.variables import substitute
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app, catalog
 from krmfn.giantswarm.catalog_status import Listings
 from krmfn.giantswarm.chart_schema import ChartSchemas
 from krmfn.giantswarm.entries import Entries
 from krmfn.giantswarm.options import PlatformOptions
-from krmfn.variables import substitute
+from krmfn.releases.view import Release, ReleaseReader, successors
 from krmfn.yaml import format_path
 from krmfn_functions.validate_app import changes, neighbours
 from krmfn_functions.validate_app.admission import check_admission, regraded
@@ -20,7 +21,6 @@ from krmfn_functions.validate_app.dependencies import check_dependencies
 from krmfn_functions.validate_app.findings import Findings
 from krmfn_functions.validate_app.flux_versions import check_flux_version
 from krmfn_functions.validate_app.references import check_references
-from krmfn_functions.validate_app.releases import Release, ReleaseReader, successors
 from krmfn_functions.validate_app.restrictions import check_restrictions
 from krmfn_functions.validate_app.structure import check_structure, check_type, readable
 from krmfn_functions.validate_app.tenancy import check_tenancy

@@ -5,19 +5,19 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from krmfn import Resource
+from krmfn.core.results import listed
+from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease
 from krmfn.giantswarm.chart_schema import ChartSchema
 from krmfn.giantswarm.values import CATALOG_ROLE
-from krmfn.results import listed
-from krmfn.schema import Fault, SchemaError
-from krmfn.schema.faults import REQUIRED
-from krmfn.values.layers import Effective, Layer, describe_gaps, leaves, lookup
-from krmfn.variables import has_placeholder
+from krmfn.helm.values.layers import Effective, Layer, describe_gaps, leaves, lookup
+from krmfn.kube.schema import Fault, SchemaError
+from krmfn.kube.schema.faults import REQUIRED
+from krmfn.releases.view import Release
 from krmfn.yaml import Steps, format_path
 from krmfn_functions.validate_app.blame import Setter, possible_cures, setter_of
 from krmfn_functions.validate_app.chart import Chart
 from krmfn_functions.validate_app.findings import Findings
-from krmfn_functions.validate_app.releases import Release
 from krmfn_functions.validate_app.typos import SharedLayers, Typos
 from krmfn_functions.validate_app.view import View
 

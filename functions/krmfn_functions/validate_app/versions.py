@@ -3,13 +3,13 @@
 from functools import cache
 from typing import Literal
 
+from krmfn.core.variables import has_placeholder
 from krmfn.giantswarm.catalog_status import Listings
 from krmfn.giantswarm.chart_use import CatalogRef
 from krmfn.giantswarm.entries import Entries, newer_versions
-from krmfn.variables import has_placeholder
-from krmfn.versions import bare, is_exact, parse_range, resolve
+from krmfn.helm.versions import bare, is_exact, parse_range, resolve
+from krmfn.releases.view import Release
 from krmfn_functions.validate_app.findings import Findings
-from krmfn_functions.validate_app.releases import Release
 
 # How a version is looked for. A Catalog's listing may spell the `v` otherwise than its registry,
 # but that of a hand-written OCIRepository holds its own tags.

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from krmfn.function import Function
+from krmfn.core.function import Function
 
 Schema = dict[str, Any]
 

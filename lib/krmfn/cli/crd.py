@@ -3,7 +3,7 @@
 from typing import Any
 
 from krmfn.cli.config_schema import Schema, spec_schema, summary, with_children
-from krmfn.function import Function
+from krmfn.core.function import Function
 
 _OPEN = {"x-kubernetes-preserve-unknown-fields": True}
 # The keywords that mean the same to the API server. It refuses most others.

@@ -8,25 +8,25 @@ from typing import Any
 
 import click
 
-from krmfn.cli.comparison import compare
 from krmfn.cli.inputs import paths_argument, read_resources
+from krmfn.core.model import nearest
+from krmfn.core.overrides import for_item
+from krmfn.core.registry import load_function
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import Results, listed
 from krmfn.errors import KrmError
 from krmfn.flux import helmrelease
 from krmfn.flux.values import release_values
 from krmfn.giantswarm import app
 from krmfn.giantswarm.installation import Installation, installation_of
 from krmfn.giantswarm.options import PlatformOptions
-from krmfn.model import nearest
-from krmfn.overrides import for_item
-from krmfn.registry import load_function
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
-from krmfn.results import Results, listed
+from krmfn.helm.values.layers import Effective, describe_gaps
+from krmfn.helm.values.origins import Leaf, explained, nested
+from krmfn.releases.comparison import compare
 from krmfn.runner.command import given_option
 from krmfn.runner.invocation import read_config
 from krmfn.runner.report import render
-from krmfn.values.layers import Effective, describe_gaps
-from krmfn.values.origins import Leaf, explained, nested
 from krmfn.yaml import emit, format_path
 from krmfn.yaml.path import parse_path
 

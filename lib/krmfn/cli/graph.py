@@ -9,12 +9,12 @@ from typing import Any, get_args
 
 import click
 
-from krmfn.cli import graph_formats
 from krmfn.cli.inputs import paths_argument, read_resources
-from krmfn.dependencies.options import Engine, RolloutOptions
-from krmfn.dependencies.outline import outline
-from krmfn.dependencies.plan import Plan, Records
-from krmfn.registry import load_function
+from krmfn.core.registry import load_function
+from krmfn.report import graph as graph_formats
+from krmfn.rollout.options import Engine, RolloutOptions
+from krmfn.rollout.outline import outline
+from krmfn.rollout.plan import Plan, Records
 from krmfn.runner.command import config_option, given_option
 from krmfn.runner.invocation import read_config
 from krmfn.runner.report import render

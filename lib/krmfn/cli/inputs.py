@@ -6,8 +6,8 @@ from pathlib import Path
 
 import click
 
-from krmfn.directory import read_objects
-from krmfn.resource_list import ResourceList
+from krmfn.core.directory import read_objects
+from krmfn.core.resource_list import ResourceList
 from krmfn.runner.invocation import read_input
 from krmfn.runner.process import read_stdin
 

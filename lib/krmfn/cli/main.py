@@ -6,9 +6,9 @@ from typing import Any
 
 import click
 
+from krmfn.core.registry import function_names, load_function
+from krmfn.core.results import Results
 from krmfn.errors import KrmError
-from krmfn.registry import function_names, load_function
-from krmfn.results import Results
 from krmfn.runner.command import command_for
 from krmfn.runner.invocation import report_bug
 from krmfn.runner.report import render

@@ -3,18 +3,21 @@
 import json
 import posixpath
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 import click
 
-from krmfn.directory import read_files, read_objects
+from krmfn.core.directory import read_files, read_objects
+from krmfn.core.progress import terminal_progress
+from krmfn.core.results import printable
 from krmfn.errors import KrmError
-from krmfn.migration import review, summary
-from krmfn.migration.plan import Plan, Stage
-from krmfn.migration.progress import terminal_progress
-from krmfn.migration.run import Request, migrate
-from krmfn.results import printable
+from krmfn.report import migration_review as review
+from krmfn.report import migration_summary as summary
 from krmfn.runner.command import given_option
+from krmfn.workflows.migrate.plan import Plan
+from krmfn.workflows.migrate.run import Request, migrate
+from krmfn.workflows.migrate.stages import STEPS
 
 _COLOURS = {"ready": "green", "assumed": "yellow", "blocked": "red"}
 _REPORTS = {".html": review.as_html, ".htm": review.as_html, ".md": review.as_markdown}
@@ -31,11 +34,16 @@ def _check_report(
     return file
 
 
+def _step_options(command: Callable[..., None]) -> Callable[..., None]:
+    for step in reversed(STEPS):
+        text = f"Stage {step.reaches:d}: {step.action}."
+        command = click.option(step.flag, step.name, is_flag=True, help=text)(command)
+    return command
+
+
 @click.command("migrate")
 @click.argument("repo", type=click.Path(exists=True, file_okay=False, path_type=Path))
-@click.option("--write", is_flag=True, help="Stage 1: cordon the Apps, add suspended HelmReleases.")
-@click.option("--adopt", is_flag=True, help="Stage 2: resume the HelmReleases.")
-@click.option("--finish", is_flag=True, help="Stage 3: take the Apps out of the builds.")
+@_step_options
 @click.option(
     "--confirmed",
     is_flag=True,
@@ -68,9 +76,6 @@ def _check_report(
 @click.option("--verbose", is_flag=True, help="Print every finding, and the files of a plan.")
 def command(
     repo: Path,
-    write: bool,
-    adopt: bool,
-    finish: bool,
     confirmed: bool,
     given: tuple[Path, ...],
     config: Path | None,
@@ -80,6 +85,7 @@ def command(
     form: str,
     report: Path | None,
     verbose: bool,
+    **chosen: bool,
 ) -> None:
     """Hand the Apps of a GitOps repository over to Flux, in three commits.
 
@@ -92,15 +98,15 @@ def command(
       krmfn migrate . --given ../live.yaml --report ../review.html
       krmfn migrate . --given ../live.yaml --write
     """
-    flags = {Stage.SUSPENDED: write, Stage.ADOPTED: adopt, Stage.FINISHED: finish}
-    stages = [stage for stage, is_set in flags.items() if is_set]
-    if len(stages) > 1:
+    steps = [step for step in STEPS if chosen[step.name]]
+    if len(steps) > 1:
         raise click.UsageError("Each stage is a commit of its own: pass one of them.")
-    if confirmed and not (adopt or finish):
-        raise click.UsageError("--confirmed goes with --adopt or --finish.")
+    if confirmed and not any(step.needs_evidence for step in steps):
+        flags = " or ".join(step.flag for step in STEPS if step.needs_evidence)
+        raise click.UsageError(f"--confirmed goes with {flags}.")
     request = Request(
         repo,
-        stages[0] if stages else None,
+        steps[0].reaches if steps else None,
         read_objects(given),
         [item for _, stream in read_files([config] if config else []) for item in stream.items],
         cluster,

@@ -7,8 +7,8 @@ import click
 
 from krmfn.cli.config_schema import json_schema
 from krmfn.cli.crd import crd
-from krmfn.model import nearest
-from krmfn.registry import function_names, load_function
+from krmfn.core.model import nearest
+from krmfn.core.registry import function_names, load_function
 from krmfn.runner.process import write_stdout
 from krmfn.yaml import dump
 

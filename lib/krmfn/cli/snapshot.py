@@ -4,9 +4,9 @@ import sys
 
 import click
 
-from krmfn.migration.progress import terminal_progress
-from krmfn.migration.snapshot import Cluster, take_snapshot
-from krmfn.results import Results
+from krmfn.core.progress import terminal_progress
+from krmfn.core.results import Results
+from krmfn.live.snapshot import Cluster, take_snapshot
 from krmfn.runner.process import write_stdout
 from krmfn.runner.report import render
 

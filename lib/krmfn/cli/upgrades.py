@@ -7,18 +7,18 @@ from pathlib import Path
 import click
 
 from krmfn.cli.inputs import paths_argument, read_resources
-from krmfn.directory import read_files, read_objects
-from krmfn.discovery.formats import FORMATS, row_of
-from krmfn.discovery.upgrades import Standing, standings
-from krmfn.discovery.upgrading import Upgrading
+from krmfn.core.directory import read_files, read_objects
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import Results
+from krmfn.core.stream import Stream
+from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError
-from krmfn.resource_list import ResourceList
-from krmfn.results import Results
+from krmfn.helm.versions import LEVELS, Level
+from krmfn.releases.upgrades import Standing, standings
+from krmfn.report.upgrades import FORMATS, row_of
 from krmfn.runner.command import given_option
 from krmfn.runner.report import render
-from krmfn.stream import Stream
-from krmfn.variables import has_placeholder
-from krmfn.versions import LEVELS, Level
+from krmfn.workflows.upgrades import Upgrading
 
 
 @click.command("upgrades")

@@ -3,10 +3,10 @@
 import hashlib
 from typing import Literal, NamedTuple
 
-from krmfn.model import Model
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
-from krmfn.variables import has_placeholder
+from krmfn.core.model import Model
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.variables import has_placeholder
 
 GROUP = "helm.toolkit.fluxcd.io"
 API_VERSION = f"{GROUP}/v2"
@@ -31,14 +31,6 @@ class ReleaseIdentity(NamedTuple):
     target_namespace: str | None
     storage_namespace: str | None
     chart: str | None
-
-    def changes_to(self, other: "ReleaseIdentity") -> list[tuple[str, str, str]]:
-        """The name, this value and the other's of each part that is known to differ."""
-        return [
-            (part.replace("_", " "), ours, theirs)
-            for part, ours, theirs in zip(self._fields, self, other, strict=True)
-            if ours is not None and theirs is not None and ours != theirs
-        ]
 
 
 def releases(resources: ResourceList) -> list[Resource]:

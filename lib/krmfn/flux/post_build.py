@@ -4,9 +4,9 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from krmfn.core.resource import Resource
+from krmfn.core.variables import SUBSTITUTE_ANNOTATION, substitute
 from krmfn.errors import KrmError
-from krmfn.resource import Resource
-from krmfn.variables import SUBSTITUTE_ANNOTATION, substitute
 from krmfn.yaml import dump
 
 
@@ -25,6 +25,7 @@ def substituted(item: Resource, variables: Mapping[str, str]) -> Resource:
     if "disabled" in (item.annotations.get(key), item.labels.get(key)):
         return item
     copy = Resource(substituted_text(item.value, variables))
+    copy._trace = item._trace
     try:
         _ = copy.value
     except KrmError:

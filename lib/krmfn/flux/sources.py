@@ -2,10 +2,10 @@
 
 from typing import NamedTuple
 
+from krmfn.core.resource import Resource, ResourceId
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.variables import has_placeholder
 from krmfn.flux.helmrelease import text_at
-from krmfn.resource import Resource, ResourceId
-from krmfn.resource_list import ResourceList
-from krmfn.variables import has_placeholder
 
 GROUP = "source.toolkit.fluxcd.io"
 API_VERSION = f"{GROUP}/v1"

@@ -4,15 +4,15 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from krmfn.core.resource import Resource
+from krmfn.core.results import Results
+from krmfn.core.variables import has_placeholder, substitute
 from krmfn.errors import KrmError
 from krmfn.flux.helmrelease import KIND, ValuesReference, values_references
 from krmfn.flux.post_build import substituted_text
 from krmfn.flux.target_path import assigned, assignments
-from krmfn.resource import Resource
-from krmfn.results import Results
-from krmfn.values.layers import Effective, Layer, Values, merge
-from krmfn.values.objects import keys_of, read_values, sealed, text_of
-from krmfn.variables import has_placeholder, substitute
+from krmfn.helm.values.layers import Effective, Layer, Values, merge
+from krmfn.helm.values.objects import keys_of, read_values, sealed, text_of
 from krmfn.yaml import Steps, load_values, same
 from krmfn.yaml.path import matches
 

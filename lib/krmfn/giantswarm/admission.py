@@ -3,6 +3,10 @@
 import re
 from typing import Any
 
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import Results
+from krmfn.core.variables import substitute
 from krmfn.giantswarm.app import (
     KUBECONFIG_SUFFIX,
     PLATFORM_NAMESPACE,
@@ -12,10 +16,6 @@ from krmfn.giantswarm.app import (
 )
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.giantswarm.target import Target
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
-from krmfn.results import Results
-from krmfn.variables import substitute
 
 PSP_PATCH = "psp-removal-patch"
 _PSP_LABEL = "policy.giantswarm.io/psp-status"

@@ -4,10 +4,10 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
+from krmfn.core.model import Model
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
 from krmfn.errors import KrmError
-from krmfn.model import Model
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
 
 GROUP = "application.giantswarm.io"
 API_VERSION = f"{GROUP}/v1alpha1"

@@ -3,10 +3,10 @@
 import re
 from collections.abc import Mapping
 
-from krmfn import annotations
+from krmfn.core import annotations
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
 from krmfn.giantswarm.app import GROUP
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
 
 EXPANDED = annotations.PREFIX + "expanded"
 """On a bundle App whose children are in the package: the version that was rendered."""

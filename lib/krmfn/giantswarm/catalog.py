@@ -5,12 +5,12 @@ from typing import Annotated
 
 from pydantic import Field
 
-from krmfn import annotations
+from krmfn.core import annotations
+from krmfn.core.model import Model
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import Results, listed
 from krmfn.giantswarm.app import GROUP, PLATFORM_NAMESPACE, AppSpec, ConfigPair
-from krmfn.model import Model
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
-from krmfn.results import Results, listed
 
 KIND = "Catalog"
 # On a HelmRelease whose catalog label does not by itself lead to the right Catalog.

@@ -5,12 +5,12 @@ It is local-config, with the name and namespace of its Catalog or hand-written s
 
 from pydantic import Field
 
-from krmfn.fetch.urls import shown
+from krmfn.core.model import Model
+from krmfn.core.resource_list import ResourceList
 from krmfn.giantswarm.catalog import Catalog
 from krmfn.giantswarm.chart_schema import GROUP
 from krmfn.giantswarm.chart_use import CatalogRef
-from krmfn.model import Model
-from krmfn.resource_list import ResourceList
+from krmfn.helm.fetch.urls import shown
 
 KIND = "CatalogStatus"
 

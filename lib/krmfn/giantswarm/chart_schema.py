@@ -4,12 +4,12 @@ from typing import Annotated, Any, NamedTuple
 
 from pydantic import Field
 
-from krmfn import annotations
+from krmfn.core import annotations
+from krmfn.core.model import Model
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
 from krmfn.giantswarm.chart_use import ChartUse
-from krmfn.model import Model
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
-from krmfn.versions import bare, resolve
+from krmfn.helm.versions import bare, resolve
 
 GROUP = annotations.API_VERSION.partition("/")[0]
 KIND = "ChartSchema"

@@ -1,10 +1,10 @@
-"""The key to what is recorded of a chart. `discovery.uses` makes one for an App or release."""
+"""The key to what is recorded of a chart. `releases.uses` makes one for an App or release."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, TypeVar
 
+from krmfn.core.resource import Resource
 from krmfn.giantswarm.catalog import SEARCHED_NAMESPACES
-from krmfn.resource import Resource
 
 T = TypeVar("T")
 

@@ -1,9 +1,9 @@
 """Cluster charts, whose version and catalog admission takes from a Release."""
 
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
 from krmfn.giantswarm.app import AppSpec
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
-from krmfn.values.layers import Values, lookup
+from krmfn.helm.values.layers import Values, lookup
 
 _GROUP = "release.giantswarm.io"
 _CATALOGS = ("cluster", "cluster-test")

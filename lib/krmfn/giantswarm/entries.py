@@ -9,13 +9,13 @@ Entries are trimmed, so a missing one proves nothing. `catalog_status.Listings` 
 from collections.abc import Iterable
 from typing import NamedTuple
 
+from krmfn.core.model import Model
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.variables import has_placeholder
 from krmfn.giantswarm.app import GROUP, TEAM_LABEL, Reference
 from krmfn.giantswarm.chart_use import CatalogRef, ChartUse
-from krmfn.model import Model
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
-from krmfn.variables import has_placeholder
-from krmfn.versions import LEVELS, Level, Version, bare, is_exact, parse_version, resolve
+from krmfn.helm.versions import LEVELS, Level, Version, bare, is_exact, parse_version, resolve
 
 KIND = "AppCatalogEntry"
 _NEWER_TEAM_KEY = "io.giantswarm.application.team"

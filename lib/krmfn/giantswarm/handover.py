@@ -2,17 +2,14 @@
 
 from collections.abc import Mapping, MutableMapping
 
-from krmfn import annotations
+from krmfn.core import annotations
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.variables import substitute
 from krmfn.giantswarm.app import APP_OPERATOR, CHART_OPERATOR, GROUP
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
-from krmfn.variables import substitute
 
 STAGE = annotations.PREFIX + "handover"
 SUSPENDED, ADOPTED, FINISHED = "suspended", "adopted", "finished"
-
-# Follows the App's name in the warning that stands for an error under `unconvertible: keep`.
-NOT_CONVERTED = " is not converted: "
 
 CORDON_REASON = CHART_OPERATOR + "cordon-reason"
 CORDON_UNTIL = CHART_OPERATOR + "cordon-until"

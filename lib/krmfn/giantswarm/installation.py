@@ -2,6 +2,10 @@
 
 from dataclasses import dataclass
 
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import Results
+from krmfn.core.variables import substitute
 from krmfn.giantswarm import cluster_release
 from krmfn.giantswarm.admission import admitted
 from krmfn.giantswarm.app import CLUSTER_LABEL, KUBECONFIG_SUFFIX, AppSpec, read_spec
@@ -10,11 +14,7 @@ from krmfn.giantswarm.options import PlatformOptions
 from krmfn.giantswarm.release_name import release_name
 from krmfn.giantswarm.target import Target, target_of
 from krmfn.giantswarm.values import app_values, locate, read_layer, values_sources
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
-from krmfn.results import Results
-from krmfn.values.layers import Effective, Layer, describe_gaps, fold
-from krmfn.variables import substitute
+from krmfn.helm.values.layers import Effective, Layer, describe_gaps, fold
 
 _NO_VERSION = ("", "N/A")
 

@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from krmfn.config import Config
+from krmfn.core.config import Config
 
 
 class ValuesOptions(Config):

@@ -1,11 +1,11 @@
 """The name of an App's Helm release. A wrong one makes Flux install a second release."""
 
-from krmfn import annotations
+from krmfn.core import annotations
+from krmfn.core.resource import Resource
+from krmfn.core.results import Results
+from krmfn.core.variables import PLACEHOLDER, has_placeholder, substitute
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.giantswarm.target import Target
-from krmfn.resource import Resource
-from krmfn.results import Results
-from krmfn.variables import PLACEHOLDER, has_placeholder, substitute
 
 RELEASE_NAME = annotations.PREFIX + "release-name"
 _CHECK = f"check it with 'helm list', and set the annotation {RELEASE_NAME} if it differs"

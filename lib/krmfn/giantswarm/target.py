@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass
 
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.variables import PLACEHOLDER, substitute
 from krmfn.giantswarm.app import (
     CLUSTER_LABEL,
     GROUP,
@@ -14,9 +17,6 @@ from krmfn.giantswarm.app import (
     live_app,
 )
 from krmfn.giantswarm.options import PlatformOptions
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
-from krmfn.variables import PLACEHOLDER, substitute
 
 
 @dataclass(frozen=True, slots=True)
@@ -67,6 +67,16 @@ def target_of(
     elif is_remote:
         cluster = cluster or options.cluster
     return Target(is_remote, in_organization, cluster, version, live)
+
+
+def stated_cluster(app: Resource) -> str | None:
+    """What `target_of` finds from the App alone, with no options and nothing else in view."""
+    label = app.labels.get(CLUSTER_LABEL)
+    is_remote = app.get("spec.kubeConfig.inCluster") is False
+    if not is_remote or _in_organization(app.namespace) is not False:
+        return label
+    has_version = app.labels.get(OPERATOR_VERSION_LABEL)
+    return app.namespace if label or has_version or app.get("spec.kubeConfig.secret.name") else None
 
 
 def _in_organization(namespace: str) -> bool | None:

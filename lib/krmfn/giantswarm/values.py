@@ -4,16 +4,16 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import Results
+from krmfn.core.variables import substitute
 from krmfn.errors import KrmError
 from krmfn.giantswarm.app import AppSpec, ConfigPair, Reference
 from krmfn.giantswarm.catalog import Catalog
 from krmfn.giantswarm.options import ValuesOptions
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
-from krmfn.results import Results
-from krmfn.values.layers import Effective, Layer, Values, fold
-from krmfn.values.objects import keys_of, read_values
-from krmfn.variables import substitute
+from krmfn.helm.values.layers import Effective, Layer, Values, fold
+from krmfn.helm.values.objects import keys_of, read_values
 
 USUAL_KEY = "values"
 CATALOG_ROLE = "catalog config"

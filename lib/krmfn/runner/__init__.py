@@ -1,5 +1,5 @@
 """Running a function as a process."""
 
-from krmfn.runner.process import main
+from krmfn.runner.entry import main
 
 __all__ = ["main"]

@@ -8,8 +8,8 @@ from typing import Any
 
 import click
 
-from krmfn.describe import options_of
-from krmfn.function import Function
+from krmfn.core.describe import options_of
+from krmfn.core.function import Function
 from krmfn.runner.invocation import Request
 from krmfn.runner.process import serve
 

@@ -6,25 +6,12 @@ import re
 from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 from urllib.parse import quote
 
-from krmfn.errors import KrmError
-from krmfn.resource import Resource
-from krmfn.results import Result, has_true_lines
+from krmfn.core.results import Result
+from krmfn.errors import Position
 from krmfn.runner.report import render
-
-# Text that is not YAML has no fields, so its error spells out the place.
-_SYNTAX_ERROR = re.compile(r"(?:(?P<file>.+?): )?line (?P<line>\d+), column \d+: ")
-_EMBEDDED_ERROR = re.compile(r"at their line (?P<line>\d+), column \d+: ")
-
-
-class _Position(NamedTuple):
-    file: str
-    line: int | None
-
-    def __str__(self) -> str:
-        return f"{self.file}:{self.line}" if self.line else self.file
 
 
 def formatted(results: Iterable[Result], name: str, tool: str, verbose: bool) -> str:
@@ -40,33 +27,11 @@ def _file_and_line(result: Result) -> str | None:
     return str(position) if position else None
 
 
-def _position(result: Result) -> _Position | None:
-    syntax = _SYNTAX_ERROR.match(result.message)
-    item = result.location.item if result.location else result.item
-    if item is None:
-        if syntax and os.path.isfile(syntax["file"] or ""):
-            return _Position(_from_working_folder(syntax["file"]), int(syntax["line"]))
+def _position(result: Result) -> Position | None:
+    file, line = result.position
+    if file is None:
         return None
-    if item.source is None:
-        return _Position(result.file, None) if result.file else None
-    if not has_true_lines(item):
-        line = None
-    elif result.location:
-        line = result.location.line
-    elif result.field and (embedded := _EMBEDDED_ERROR.search(result.message)):
-        line = _line(item, result.field)
-        if line and (item.spelling(result.field) or "").startswith("|"):
-            line += int(embedded["line"])
-    else:
-        line = int(syntax["line"]) if syntax and not result.field else _line(item, result.field)
-    return _Position(_from_working_folder(item.source), line)
-
-
-def _line(item: Resource, field: str | None) -> int | None:
-    try:
-        return item.line(field or ())
-    except KrmError:
-        return None
+    return Position(_from_working_folder(file) if os.path.exists(file) else file, line)
 
 
 def _from_working_folder(file: str) -> str:
@@ -102,7 +67,7 @@ def _sarif(results: list[Result], tool: str) -> str:
 
 def _sarif_result(result: Result) -> dict[str, Any]:
     location: dict[str, Any] = {}
-    if position := _position(result):
+    if (position := _position(result)) and position.file:
         file = Path(position.file)
         uri = file.as_uri() if file.is_absolute() else quote(position.file)
         region = {"region": {"startLine": position.line}} if position.line else {}

@@ -7,14 +7,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
-from krmfn.directory import read_files, read_objects
+from krmfn.core.directory import read_files, read_objects
+from krmfn.core.function import Function
+from krmfn.core.generated import generator_of
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import Results
+from krmfn.core.stream import Stream, decode, read_stream
 from krmfn.errors import ConfigError, KrmError
-from krmfn.function import Function
-from krmfn.generated import generator_of
-from krmfn.resource import Resource
-from krmfn.resource_list import ResourceList
-from krmfn.results import Results
-from krmfn.stream import Stream, decode, read_stream
 
 _PORCH_LIMIT_MIB = 6
 _NEAR_PORCH_LIMIT_BYTES = 5 * 1024 * 1024
@@ -72,7 +72,7 @@ def read_input(stdin: bytes) -> Stream:
     try:
         stream = read_stream(decode(stdin))
     except KrmError as error:
-        raise KrmError(f"standard input: {error.message}", code=error.code) from None
+        raise error._in_file(None) from None
     if stream.envelope is None and len(stream.closing) == len(stream.text):
         # Succeeding with empty output would make kpt delete the package.
         message = "standard input is empty; pipe in a ResourceList or YAML documents"

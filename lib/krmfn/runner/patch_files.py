@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from krmfn.core.resource import Resource
+from krmfn.core.stream import decode
 from krmfn.errors import KrmError
-from krmfn.resource import Resource
-from krmfn.stream import decode
 from krmfn.yaml import Document
 
 _KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")

@@ -3,23 +3,14 @@
 import gc
 import os
 import sys
-from typing import Any, NoReturn
+from typing import Any
 
-from krmfn.function import Function
+from krmfn.core.function import Function
 from krmfn.runner.invocation import Request, Response, invoke
 from krmfn.runner.report import render
 from krmfn.yaml import limits
 
 _USAGE, _INTERRUPTED, _BROKEN_PIPE = 2, 130, 141
-
-
-def main(function: Function[Any]) -> NoReturn:
-    """Run a function as a command, and exit."""
-    if len(sys.argv) == 1:  # as hosts call it: click would only add to the start-up time
-        sys.exit(serve(function, Request()))
-    from krmfn.runner.command import command_for
-
-    command_for(function).main(prog_name=function.name)
 
 
 def serve(function: Function[Any], request: Request, *, verbose: bool = False) -> int:

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Callable, Iterable
 
-from krmfn.results import Result, listed, printable
+from krmfn.core.results import Result, listed, printable
 
 _MOST_PER_CODE = {"error": 25, "warning": 10, "info": 10}
 

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from importlib import import_module
 
-from krmfn.runner.process import main
+from krmfn.runner.entry import main
 
 
 def __getattr__(name: str) -> Callable[[], None]:

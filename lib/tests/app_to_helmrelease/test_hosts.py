@@ -2,7 +2,7 @@
 
 import pytest
 
-from krmfn.resource_list import ResourceList
+from krmfn.core.resource_list import ResourceList
 from support.apps import CLUSTER, LOCAL, app, catalog, config_map, layer_names, ref
 from support.files import contents, documents, kptfile, kustomize_plugin, objects_in, write
 from support.functions import FOLDERS

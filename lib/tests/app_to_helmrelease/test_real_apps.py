@@ -2,9 +2,9 @@
 
 import pytest
 
-from krmfn.registry import load_function
+from krmfn.core.registry import load_function
+from krmfn.core.variables import PLACEHOLDER
 from krmfn.testing import run
-from krmfn.variables import PLACEHOLDER
 from support.apps import app, config_map, convert, layer_names, local_app, ref, secret
 from support.files import documents, objects_in
 from support.hosts import call, data

@@ -2,7 +2,7 @@
 
 import pytest
 
-from krmfn.registry import load_function
+from krmfn.core.registry import load_function
 from krmfn.testing import run
 from support.apps import (
     HTTP_URL,

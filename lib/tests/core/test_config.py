@@ -3,7 +3,7 @@ from typing import Literal
 import pytest
 
 from krmfn import Config, ResourceList, function
-from krmfn.model import StrictModel
+from krmfn.core.model import StrictModel
 from krmfn.testing import run
 from support.files import resource_list, write
 

@@ -1,7 +1,7 @@
 import pytest
 
 from krmfn import KrmError
-from krmfn.directory import read_objects
+from krmfn.core.directory import read_objects
 from support.files import write
 
 

@@ -3,7 +3,7 @@ import json
 import pytest
 
 from krmfn import Config, ResourceList, function
-from krmfn.stream import read_stream
+from krmfn.core.stream import read_stream
 from krmfn.testing import run
 from krmfn.yaml import load
 from support.hosts import data

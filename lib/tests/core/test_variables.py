@@ -1,6 +1,6 @@
 import pytest
 
-from krmfn.variables import has_placeholder, substitute
+from krmfn.core.variables import has_placeholder, substitute
 
 
 @pytest.mark.parametrize(

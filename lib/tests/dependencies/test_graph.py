@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from krmfn.graph import cycles, dependants, knots, reduced, waves
+from krmfn.kube.graph import cycles, dependants, knots, reduced, waves
 
 
 def random_graph(seed, *, acyclic):

@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from krmfn.graph import dependants
+from krmfn.kube.graph import dependants
 from krmfn.testing import run
 from krmfn_functions.order_rollout.function import order_rollout
 from support.dependencies import obj, provision, requirement

@@ -1,6 +1,6 @@
 import pytest
 
-from krmfn.fetch import http
+from krmfn.helm.fetch import http
 from krmfn.testing import run
 from krmfn_functions.discover_catalog.function import discover_catalog
 from support.charts import WebServer, pack, registry, repository

@@ -9,8 +9,8 @@ import httpx
 import pytest
 
 from krmfn import ResourceList
-from krmfn.discovery.repositories import Repositories
-from krmfn.fetch.errors import FetchError
+from krmfn.helm.fetch.errors import FetchError
+from krmfn.releases.repositories import Repositories
 from support.catalogs import app, catalog, helm_source, oci_source
 from support.charts import registry, repository
 from support.files import write

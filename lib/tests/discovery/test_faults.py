@@ -4,7 +4,7 @@ import gzip
 
 import pytest
 
-from krmfn.fetch import limits
+from krmfn.helm.fetch import limits
 from support.catalogs import GROUP, app, catalog, helm_source, public_repository
 from support.charts import pack, repository
 from support.files import resource_list, write

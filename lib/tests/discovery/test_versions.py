@@ -3,7 +3,7 @@ import random
 
 import pytest
 
-from krmfn.versions import parse_range, parse_version, resolve, satisfies
+from krmfn.helm.versions import parse_range, parse_version, resolve, satisfies
 from support.charts import repository
 from support.hosts import call
 

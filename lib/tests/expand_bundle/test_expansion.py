@@ -8,9 +8,9 @@ from unittest.mock import ANY
 
 import pytest
 
+from krmfn.core.variables import substitute
 from krmfn.giantswarm import handover
 from krmfn.testing import run
-from krmfn.variables import substitute
 from krmfn.yaml import dump, load
 from krmfn_functions.app_to_helmrelease.function import app_to_helmrelease
 from krmfn_functions.expand_bundle.function import expand_bundle

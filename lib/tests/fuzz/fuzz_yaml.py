@@ -5,7 +5,7 @@ import sys
 
 import atheris
 
-with atheris.instrument_imports(include=["krmfn.yaml", "krmfn.stream"]):
+with atheris.instrument_imports(include=["krmfn.yaml", "krmfn.core.stream"]):
     from support.yaml_checks import TOKENS, check_splicing, check_splitting
 
 

@@ -2,8 +2,8 @@
 
 import pytest
 
-from krmfn.directory import read_objects
-from krmfn.variables import PLACEHOLDER
+from krmfn.core.directory import read_objects
+from krmfn.core.variables import PLACEHOLDER
 from support.apps import LOCAL, catalog, config_map, layer_names, ref
 from support.files import contents, documents, kptfile, kustomize_plugin, objects_in, write
 from support.hosts import data, kpt_render, kustomize_build

@@ -8,7 +8,7 @@ import json
 import pytest
 
 from krmfn import Document, Resource, Results
-from krmfn.migration.cleanup import cleanup_script
+from krmfn.workflows.migrate.cleanup import cleanup_script
 from support.files import documents, objects_in, write
 from support.hosts import call
 from support.repositories import (

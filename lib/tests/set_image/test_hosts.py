@@ -4,8 +4,8 @@ import random
 
 import pytest
 
-from krmfn import annotations
-from krmfn.images import Reference
+from krmfn.core import annotations
+from krmfn.kube.images import Reference
 from krmfn.testing import run
 from krmfn.yaml import dump
 from krmfn_functions.set_image.function import set_image

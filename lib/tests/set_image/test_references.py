@@ -1,6 +1,6 @@
 import pytest
 
-from krmfn.images import Reference, canonical, familiar
+from krmfn.kube.images import Reference, canonical, familiar
 
 SHA512 = "sha512:" + "ab" * 64
 

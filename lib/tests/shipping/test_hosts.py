@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from krmfn.directory import read_objects
-from krmfn.registry import load_function
+from krmfn.core.directory import read_objects
+from krmfn.core.registry import load_function
 from krmfn.yaml import Document, load
 from support.catalogs import app, catalog
 from support.charts import WebServer, repository

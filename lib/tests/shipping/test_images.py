@@ -5,7 +5,7 @@ import platform
 
 import pytest
 
-from krmfn.registry import load_function
+from krmfn.core.registry import load_function
 from krmfn.testing import golden_cases, run
 from krmfn.yaml import dump, load
 from support.catalogs import app, catalog

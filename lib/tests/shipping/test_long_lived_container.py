@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from krmfn.directory import read_objects
+from krmfn.core.directory import read_objects
 from support.containers import CONFINED, TAG, as_the_go_sdk_reads, podman
 from support.files import resource_list
 from support.hosts import ROOT

@@ -10,9 +10,9 @@ from pydantic import Field, ValidationError
 from krmfn import Config, ResourceList, function
 from krmfn.cli.config_schema import json_schema
 from krmfn.cli.crd import crd
-from krmfn.directory import read_objects
-from krmfn.model import StrictModel
-from krmfn.registry import load_function
+from krmfn.core.directory import read_objects
+from krmfn.core.model import StrictModel
+from krmfn.core.registry import load_function
 from krmfn.yaml import dump, load
 from support.files import documents
 from support.functions import FOLDERS

@@ -1,9 +1,9 @@
 """Small Apps, Catalogs and HelmReleases to build test cases from."""
 
+from krmfn.core.registry import load_function
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import Results
 from krmfn.flux.values import release_values
-from krmfn.registry import load_function
-from krmfn.resource_list import ResourceList
-from krmfn.results import Results
 from krmfn.testing import run
 from support.files import documents
 

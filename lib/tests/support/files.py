@@ -1,6 +1,6 @@
 """Writing and reading the packages that tests hand to hosts."""
 
-from krmfn.stream import read_stream
+from krmfn.core.stream import read_stream
 from krmfn.yaml import dump
 
 

@@ -1,7 +1,7 @@
 """Checks of the YAML engine against a whole parse, for any text at all."""
 
 from krmfn import Document, KrmError
-from krmfn.stream import read_stream
+from krmfn.core.stream import read_stream
 from krmfn.yaml import copied, load, same
 from support.random_yaml import edit
 

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from krmfn.giantswarm.chart_schema import ChartValues
-from krmfn.values.layers import leaves, merge
+from krmfn.helm.values.layers import leaves, merge
 from krmfn.yaml import format_path, load_values
 from krmfn_functions.validate_app.chart import Chart
 from support.hosts import data

@@ -5,7 +5,7 @@ import shlex
 import pytest
 
 from krmfn import Resource
-from krmfn.directory import read_objects
+from krmfn.core.directory import read_objects
 from krmfn.testing import run
 from krmfn.yaml import load
 from krmfn_functions.app_to_helmrelease.function import app_to_helmrelease

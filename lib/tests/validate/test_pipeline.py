@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from krmfn.registry import load_function
+from krmfn.core.registry import load_function
 from krmfn.testing import run
 from support.catalogs import app, catalog
 from support.charts import repository

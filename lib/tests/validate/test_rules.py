@@ -6,7 +6,7 @@ import re
 import pytest
 
 from krmfn import ResourceList
-from krmfn.directory import read_objects
+from krmfn.core.directory import read_objects
 from krmfn.testing import golden_cases, run
 from krmfn.yaml.path import Every, children
 from krmfn_functions.validate_app.codes import CODES

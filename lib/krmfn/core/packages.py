@@ -1,0 +1,75 @@
+"""Which kpt package and file each item is in, and where a new one should go."""
+
+import posixpath
+import re
+from collections import Counter
+from functools import cached_property, lru_cache
+
+from krmfn.core import annotations
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+
+ROOT = "."
+_UNSAFE_IN_FILE_NAME = re.compile(r"[^\w.-]+")
+_relative = lru_cache(maxsize=1024)(posixpath.relpath)
+
+
+class Packages:
+    """Packages are named by their folder, relative to the one whose pipeline is running.
+
+    `kpt fn render` says which package each item is in. Elsewhere the nearest Kptfile decides, and
+    without one everything is in ROOT.
+    """
+
+    def __init__(self, resources: ResourceList) -> None:
+        self._resources = resources
+
+    def of(self, item: Resource) -> str:
+        if folder := item.annotations.get(annotations.PACKAGE_PATH):
+            return _relative(folder, self._root)
+        if self._kptfile_folders <= {""}:
+            return ROOT
+        folder = posixpath.dirname(posixpath.normpath(item.file or ""))
+        while folder not in self._kptfile_folders and folder.strip("/"):
+            folder = posixpath.dirname(folder)
+        return folder if folder in self._kptfile_folders and folder else ROOT
+
+    def place(self, kind: str, name: str, beside: Resource | None) -> dict[str, str]:
+        """The annotations that give a new item a file beside another, if hosts track files."""
+        file = beside.file if beside in self._resources and beside and not beside.source else None
+        if beside is None or file is None:
+            return {}
+        name = _UNSAFE_IN_FILE_NAME.sub("", name)[:150]
+        path = posixpath.join(posixpath.dirname(file), f"{kind.lower()}_{name}.yaml")
+        package = beside.annotations.get(annotations.PACKAGE_PATH, "")
+        index = str(self._next_index[package, path])
+        self._next_index[package, path] += 1
+        place = {
+            annotations.LEGACY_PATH: path,
+            annotations.LEGACY_INDEX: index,
+            annotations.PATH: path,
+            annotations.INDEX: index,
+        }
+        if package:
+            place[annotations.PACKAGE_PATH] = package
+        return place
+
+    @cached_property
+    def _root(self) -> str:
+        folders = {item.annotations.get(annotations.PACKAGE_PATH) for item in self._resources}
+        return posixpath.commonpath([folder for folder in folders if folder] or ["/"])
+
+    @cached_property
+    def _kptfile_folders(self) -> set[str]:
+        kptfiles = self._resources.select(kind="Kptfile")
+        return {posixpath.dirname(posixpath.normpath(item.file or "")) for item in kptfiles}
+
+    @cached_property
+    def _next_index(self) -> Counter[tuple[str, str]]:
+        following: Counter[tuple[str, str]] = Counter()
+        for item in self._resources:
+            notes = item.annotations
+            index = notes.get(annotations.INDEX) or notes.get(annotations.LEGACY_INDEX, "")
+            file = notes.get(annotations.PACKAGE_PATH, ""), item.file or ""
+            following[file] = max(following[file], int(index) + 1 if index.isdecimal() else 1)
+        return following

@@ -1,0 +1,256 @@
+"""One Kubernetes object."""
+
+import re
+from collections.abc import Callable, ItemsView, Iterator, MutableMapping
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import BaseModel, ValidationError
+
+from krmfn.core import annotations
+from krmfn.core.model import problems
+from krmfn.errors import KrmError, Position
+from krmfn.yaml import Document, Steps, format_path
+from krmfn.yaml.load import load_loosely
+from krmfn.yaml.scalars import RESERVED_WORDS, spell
+from krmfn.yaml.split import Piece
+
+M = TypeVar("M", bound=BaseModel)
+
+# Most objects open like this, and then their kind is known without starting a parser.
+_USUAL_OPENING = re.compile(
+    r"( *)apiVersion: (?P<version>[a-z][\w./-]*)\n\1kind: (?P<kind>[A-Z]\w*)\n\1\w"
+)
+
+
+class ResourceId(NamedTuple):
+    """What makes two objects the same one to the API server."""
+
+    group: str
+    kind: str
+    namespace: str
+    name: str
+
+    def __str__(self) -> str:
+        return f"{self.kind} {self.namespace}/{self.name}".replace(" /", " ", 1).strip()
+
+
+class Resource(Document):
+    """A Document with a kind and metadata. A missing name, namespace or kind is ""."""
+
+    def __init__(self, text: str = "") -> None:
+        super().__init__(text)
+        self.source: str | None = None
+        """The file that it was read from, if krmfn read it itself."""
+        self._piece: Piece | None = None
+        self._type: tuple[str, str] | None = None
+        self._metadata_of: tuple[Any, dict[str, Any]] = (self, {})  # a value, and its metadata
+        self._on_rename: Callable[[], None] | None = None
+        # For an object that was built: where a field, or a place in a field's text, is written.
+        self._trace: Callable[[Steps, Steps | int | None], Position] | None = None
+
+    @classmethod
+    def _from_piece(cls, piece: Piece, source: str | None) -> "Resource":
+        item = cls(piece.text)
+        item._piece, item._lines_before, item.source = piece, piece.lines_before, source
+        return item
+
+    def __str__(self) -> str:
+        return str(self._label()[1])
+
+    def __repr__(self) -> str:
+        return f"<Resource {self}>"
+
+    @property
+    def api_version(self) -> str:
+        return (self._type or self._read_type())[0]
+
+    @property
+    def kind(self) -> str:
+        return (self._type or self._read_type())[1]
+
+    @property
+    def group(self) -> str:
+        return self.api_version.rpartition("/")[0]
+
+    @property
+    def name(self) -> str:
+        return _text(self._metadata().get("name"))
+
+    @property
+    def namespace(self) -> str:
+        return _text(self._metadata().get("namespace"))
+
+    @property
+    def id(self) -> ResourceId:
+        return ResourceId(self.group, self.kind, self.namespace, self.name)
+
+    @property
+    def labels(self) -> MutableMapping[str, str]:
+        return _StringMap(self, "labels")
+
+    @property
+    def annotations(self) -> MutableMapping[str, str]:
+        return _StringMap(self, "annotations")
+
+    @property
+    def file(self) -> str | None:
+        """The file that holds it, as the host or the command line names it."""
+        notes = self.annotations
+        return self.source or notes.get(annotations.PATH) or notes.get(annotations.LEGACY_PATH)
+
+    @property
+    def is_local_config(self) -> bool:
+        """Whether it is not meant for the cluster. One that is only held back for now is."""
+        notes = self.annotations
+        is_marked = notes.get(annotations.LOCAL_CONFIG, "false") != "false"
+        return is_marked and annotations.HELD_BY not in notes
+
+    @property
+    def is_placeholder(self) -> bool:
+        """Whether it only stands for something: a binding, or a Porch injection point."""
+        notes = self._metadata().get("annotations")
+        return type(notes) is dict and (
+            notes.get(annotations.LOCAL_CONFIG) == "binding"
+            or annotations.CONFIG_INJECTION in notes
+        )
+
+    @property
+    def is_skipped(self) -> bool:
+        return self.annotations.get(annotations.SKIP) == "true"
+
+    @property
+    def is_encrypted(self) -> bool:
+        """Whether SOPS has sealed it, so that any edit would break its checksum."""
+        sops = self.value.get("sops") if isinstance(self.value, dict) else None
+        return isinstance(sops, dict) and "mac" in sops
+
+    def mentions(self, text: str) -> bool:
+        """False only if no key or scalar holds this word: a cheap way to skip parsing."""
+        if self._text is None or self._value is not self._text_value:
+            return True
+        return text in self._text or "\\" in self._text
+
+    def read(self, model: type[M], path: str = "spec") -> M:
+        """A field as a typed model. The error names every fault."""
+        value = self.value.get(path) if path.isidentifier() else self.get(path)
+        try:
+            return model.model_validate({} if value is None else value, by_name=False)
+        except ValidationError as error:
+            faults = [
+                (format_path((path, *steps)) if path.isidentifier() else path, problem)
+                for steps, problem in problems(error, model)
+            ]
+        message = "; ".join(f"{field}: {problem}" for field, problem in faults)
+        message = message.removeprefix(f"{faults[0][0]}: ")  # the result names that field itself
+        raise KrmError(message, self, field=faults[0][0], code="invalid-object")
+
+    def _metadata(self) -> dict[str, Any]:
+        if self._metadata_of[0] is not self._value:
+            self._metadata_of = self.value, _mapping(_mapping(self.value).get("metadata"))
+        return self._metadata_of[1]
+
+    def _read_type(self) -> tuple[str, str]:
+        usual = self._value is self._text_value and _USUAL_OPENING.match(self._text or "")
+        if usual and RESERVED_WORDS.isdisjoint(usual.group("version", "kind")):
+            self._type = usual["version"], usual["kind"]
+        else:
+            head = _mapping(self._head(("apiVersion", "kind")))
+            self._type = _text(head.get("apiVersion")), _text(head.get("kind"))
+        return self._type
+
+    def _label(self) -> tuple[str, ResourceId, dict[str, Any]]:
+        """The apiVersion, identity and annotations, as far as even a broken object has them."""
+        try:
+            value = self.value
+        except KrmError:
+            try:
+                value = load_loosely(self._text or "")
+            except KrmError:
+                value = None
+        value = _mapping(value)
+        metadata = _mapping(value.get("metadata"))
+        api_version = _text(value.get("apiVersion"))
+        identity = ResourceId(
+            api_version.rpartition("/")[0],
+            _text(value.get("kind")),
+            _text(metadata.get("namespace")),
+            _text(metadata.get("name")),
+        )
+        return api_version, identity, _mapping(metadata.get("annotations"))
+
+    def _blamed(self, error: KrmError) -> KrmError:
+        error.item = self
+        return error
+
+    def _before_edit(self) -> None:
+        if self.is_encrypted:
+            message = "is encrypted with SOPS and cannot be edited; change it with sops itself"
+            raise KrmError(message, self, code="encrypted-object")
+
+    def _become(self, value: Any) -> None:
+        before = self.id if self._on_rename else None
+        super()._become(value)
+        now = _mapping(self._value)
+        self._type = _text(now.get("apiVersion")), _text(now.get("kind"))
+        if self._on_rename and self.id != before:
+            self._on_rename()
+
+
+class _StringMap(MutableMapping[str, str]):
+    """Labels or annotations. Writing goes through to the object."""
+
+    __slots__ = ("_field", "_item")
+
+    def __init__(self, item: Resource, field: str) -> None:
+        self._item = item
+        self._field = field
+
+    def _entries(self) -> dict[str, Any]:
+        entries = self._item._metadata().get(self._field)
+        return entries if type(entries) is dict else {}
+
+    def items(self) -> ItemsView[str, str]:
+        return {key: _text(value) for key, value in self._entries().items()}.items()
+
+    def __getitem__(self, key: str) -> str:
+        return _text(self._entries()[key])
+
+    def get(self, key: str, default: Any = None) -> Any:
+        entries = self._entries()
+        return _text(entries[key]) if key in entries else default
+
+    def __contains__(self, key: object) -> bool:
+        return key in self._entries()
+
+    def __setitem__(self, key: str, value: str) -> None:
+        self._item.set(("metadata", self._field, key), value)
+
+    def update(self, entries: Any = (), /, **more: str) -> None:
+        """As one edit."""
+        added, path = dict(entries, **more), ("metadata", self._field)
+        if self._entries():
+            self._item.set(path, self._entries() | added)
+            return
+        for key, value in added.items():  # this says so if the field is not a mapping
+            self[key] = value
+
+    def __delitem__(self, key: str) -> None:
+        if key not in self:
+            raise KeyError(key)
+        self._item.delete(("metadata", self._field, key)[: 2 if len(self) == 1 else 3])
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._entries())
+
+    def __len__(self) -> int:
+        return len(self._entries())
+
+
+def _mapping(value: Any) -> dict[str, Any]:
+    return value if isinstance(value, dict) else {}
+
+
+def _text(value: Any) -> str:
+    if isinstance(value, str):
+        return value
+    return spell(value) if isinstance(value, int | float) else ""

@@ -1,0 +1,158 @@
+"""What a function has to say about its input."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, TypedDict, Unpack
+
+from krmfn.core import annotations
+from krmfn.core.positions import Location, has_true_lines
+from krmfn.core.resource import Resource
+from krmfn.errors import KrmError, Position
+from krmfn.yaml import Path, format_path
+
+Severity = Literal["error", "warning", "info"]
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """The message is for people. Whatever a program needs has a field of its own."""
+
+    severity: Severity
+    code: str
+    message: str
+    item: Resource | None = None
+    field: str | None = None
+    current: str | None = None
+    proposed: str | None = None
+    location: Location | None = None  # where the fault is typed, if not at `field`
+    related: tuple[Resource, ...] = ()  # the other objects that it is about
+    cause: "Result | None" = None  # the finding that this one only passes on
+    written_at: Position | None = None  # for a fault in text that is no object's field
+
+    @property
+    def position(self) -> Position:
+        """The file and line to edit, as far as they are known."""
+        if self.written_at and self.written_at.file:
+            return self.written_at
+        location = self.location or (self.item and Location(self.item, self.field or ()))
+        found = location.position if location else Position()
+        return found if found.file else Position(self.file)
+
+    @property
+    def file(self) -> str | None:
+        if self.item is None:
+            return None
+        notes = self.item._label()[2]
+        path = self.item.source or notes.get(annotations.PATH) or notes.get(annotations.LEGACY_PATH)
+        return str(path) if path else None
+
+    def to_krm(self) -> dict[str, Any]:
+        """The entry for a ResourceList's `results`."""
+        entry: dict[str, Any] = {"message": self.message, "severity": self.severity}
+        if self.item is not None:
+            api_version, identity, notes = self.item._label()
+            reference = {"apiVersion": api_version, "kind": identity.kind, "name": identity.name}
+            if identity.namespace:
+                reference["namespace"] = identity.namespace
+            entry["resourceRef"] = reference
+            if file := self.file:
+                index = str(notes.get(annotations.INDEX, notes.get(annotations.LEGACY_INDEX)))
+                entry["file"] = {"path": file} | (
+                    {"index": int(index)} if index.isdecimal() else {}
+                )
+        if self.field:
+            field = {
+                "path": self.field,
+                "currentValue": self.current,
+                "proposedValue": self.proposed,
+            }
+            entry["field"] = {key: value for key, value in field.items() if value is not None}
+        entry["tags"] = {"code": self.code}
+        return entry
+
+
+class Details(TypedDict, total=False):
+    code: str
+    field: Path | None
+    current: str | None
+    proposed: str | None
+    location: Location | None
+    related: tuple[Resource, ...]
+    written_at: Position | None
+
+
+class Results:
+    """The findings of one run, in order and without repeats. Any error fails the run.
+
+    `code` is a stable kebab-case name for the kind of finding; it defaults to the function's name.
+    `field` is a path in the item, and `current` and `proposed` are that field's values as text.
+    """
+
+    def __init__(self, default_code: str = "finding") -> None:
+        self._default_code = default_code
+        self._results: dict[Result, None] = {}
+
+    def __iter__(self) -> Iterator[Result]:
+        return iter(self._results)
+
+    def __len__(self) -> int:
+        return len(self._results)
+
+    @property
+    def failed(self) -> bool:
+        return any(result.severity == "error" for result in self._results)
+
+    def error(self, message: str, item: Resource | None = None, **details: Unpack[Details]) -> None:
+        self._report("error", message, item, details)
+
+    def warning(
+        self, message: str, item: Resource | None = None, **details: Unpack[Details]
+    ) -> None:
+        self._report("warning", message, item, details)
+
+    def info(self, message: str, item: Resource | None = None, **details: Unpack[Details]) -> None:
+        self._report("info", message, item, details)
+
+    def extend(self, results: Iterable[Result]) -> None:
+        self._results.update(dict.fromkeys(results))
+
+    def caught(self, error: KrmError, item: Resource | None = None) -> None:
+        """Report an exception as an error, on `item` unless it names an object itself."""
+        culprit = error.item if isinstance(error.item, Resource) else item
+        details = Details(code=error.code, field=error.field)
+        if culprit and error.field and error.inner_line:
+            details["location"] = Location(culprit, error.field, error.inner_line)
+        elif error.file or (error.line and not error.field):
+            is_in_file = culprit and culprit.source and has_true_lines(culprit)
+            file = error.file or (culprit.source if culprit and is_in_file else None)
+            details["written_at"] = Position(file, error.line)
+        self.error(error.message, culprit, **details)
+
+    def _report(
+        self, severity: Severity, message: str, item: Resource | None, details: Details
+    ) -> None:
+        field = details.get("field")
+        result = Result(
+            severity,
+            details.get("code", self._default_code),
+            message,
+            item,
+            format_path(field) if field else None,
+            details.get("current"),
+            details.get("proposed"),
+            details.get("location"),
+            details.get("related", ()),
+            written_at=details.get("written_at"),
+        )
+        self._results[result] = None
+
+
+def listed(names: Sequence[object], most: int = 5) -> str:
+    """Names for a message: "a, b, c and 7 more"."""
+    shown = ", ".join(map(str, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most} more"
+
+
+def printable(text: str) -> str:
+    """Names come from the input, and must not move the cursor or start a line of their own."""
+    return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)

@@ -1,1 +1,0 @@
-"""What catalogs offer to the Apps and HelmReleases in view."""

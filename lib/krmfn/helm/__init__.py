@@ -1,0 +1,1 @@
+"""Helm's part: values, versions, fetching charts and rendering them."""

@@ -1,0 +1,79 @@
+"""Reading a chart's own files and its subcharts' out of its archive, in memory."""
+
+import gzip
+import io
+import posixpath
+import re
+import tarfile
+import zlib
+from typing import NamedTuple
+
+from krmfn.helm.fetch import limits
+from krmfn.helm.fetch.errors import FetchError
+
+_OWN_FILES = ("Chart.yaml", "requirements.yaml", "values.yaml", "values.schema.json")
+# Helm passes over what starts with `_` or `.` in charts/.
+_SUBCHART = re.compile(r"charts/([^/_.][^/]*)(?:/(.+))?")
+
+
+class Chart(NamedTuple):
+    files: dict[str, bytes]  # those that describe it and its values; no templates
+    subcharts: list["Chart"]
+
+    def text(self, name: str) -> str:
+        return self.files.get(name, b"").decode("utf-8-sig", errors="replace")
+
+
+def read_chart(data: bytes, what: str) -> Chart:
+    """`what` names the archive in errors. The limits cover the archives inside it too."""
+    reader = _Reader(what)
+    return reader.chart(reader.unpacked(data), 0)
+
+
+class _Reader:
+    def __init__(self, what: str) -> None:
+        self._what = what
+        self._bytes_left = limits.MAX_UNPACKED_BYTES
+        self._files_left = limits.MAX_ARCHIVE_FILES
+
+    def chart(self, files: dict[str, bytes], depth: int) -> Chart:
+        if "Chart.yaml" not in files:
+            raise FetchError(f"{self._what} holds a chart without a Chart.yaml")
+        if depth > limits.MAX_SUBCHART_DEPTH:
+            limit = limits.MAX_SUBCHART_DEPTH
+            raise FetchError(f"{self._what} nests subcharts past the limit of {limit}")
+        below: dict[str, dict[str, bytes]] = {}
+        for path, content in sorted(files.items()):
+            if found := _SUBCHART.fullmatch(path):
+                if found[2]:
+                    below.setdefault(found[1], {})[found[2]] = content
+                elif path.endswith(".tgz"):
+                    below[found[1]] = self.unpacked(content)
+        own = {name: files[name] for name in _OWN_FILES if name in files}
+        return Chart(own, [self.chart(subchart, depth + 1) for subchart in below.values()])
+
+    def unpacked(self, data: bytes) -> dict[str, bytes]:
+        """The files that matter, by their path below the archive's one top folder."""
+        files = {}
+        try:
+            with tarfile.open(fileobj=io.BytesIO(self._inflated(data)), mode="r:") as archive:
+                for member in archive:
+                    self._files_left -= 1
+                    if self._files_left < 0:
+                        limit = limits.MAX_ARCHIVE_FILES
+                        raise FetchError(f"{self._what} has more than the limit of {limit:,} files")
+                    path = posixpath.normpath(member.name.replace("\\", "/")).partition("/")[2]
+                    matters = posixpath.basename(path) in _OWN_FILES or path.endswith(".tgz")
+                    is_plain = member.isfile() and not member.issparse()
+                    if matters and is_plain and (file := archive.extractfile(member)):
+                        files[path] = file.read()
+        except (tarfile.TarError, OSError, EOFError, zlib.error):
+            raise FetchError(f"{self._what} is not a whole .tgz archive") from None
+        return files
+
+    def _inflated(self, data: bytes) -> bytes:
+        inflated = gzip.GzipFile(fileobj=io.BytesIO(data)).read(self._bytes_left + 1)
+        self._bytes_left -= len(inflated)
+        if self._bytes_left < 0:
+            raise limits.too_large(f"{self._what}, unpacked,", limits.MAX_UNPACKED_BYTES)
+        return inflated

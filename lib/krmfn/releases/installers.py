@@ -1,0 +1,67 @@
+"""The objects that install others: Apps, HelmReleases, Flux Kustomizations and Applications."""
+
+import posixpath
+from typing import Any
+
+from krmfn.core.resource import Resource
+from krmfn.flux import helmrelease
+from krmfn.giantswarm import app
+from krmfn.releases import clusters
+
+APP = (app.GROUP, app.KIND)
+HELM_RELEASE = (helmrelease.GROUP, helmrelease.KIND)
+KUSTOMIZATION = ("kustomize.toolkit.fluxcd.io", "Kustomization")
+APPLICATION = ("argoproj.io", "Application")
+RELEASES = (APP, HELM_RELEASE, KUSTOMIZATION, APPLICATION)
+
+_NAMESPACE_FIELDS = {
+    APP: "spec.namespace",
+    HELM_RELEASE: "spec.targetNamespace",
+    KUSTOMIZATION: "spec.targetNamespace",
+    APPLICATION: "spec.destination.namespace",
+}
+_ARGO_OWN_CLUSTER = ("", "in-cluster", "https://kubernetes.default.svc")
+
+
+def type_of(node: object) -> tuple[str, str]:
+    """The group and kind of an object; empty for any other node of a graph."""
+    return (node.group, node.kind) if isinstance(node, Resource) else ("", "")
+
+
+def is_release(node: object) -> bool:
+    return type_of(node) in _NAMESPACE_FIELDS
+
+
+def target_namespace(release: Resource) -> str:
+    return helmrelease.text_at(release, _NAMESPACE_FIELDS[type_of(release)])
+
+
+def remote_cluster(release: Resource) -> str:
+    """The cluster that it installs into, or "" for its own."""
+    if type_of(release) == APPLICATION:
+        name = release.get("spec.destination.name") or release.get("spec.destination.server", "")
+        return "" if str(name).rstrip("/") in _ARGO_OWN_CLUSTER else str(name)
+    return clusters.remote_cluster(release) or ""
+
+
+def created_namespace(release: Resource) -> str:
+    """The namespace that it creates before it installs, if any."""
+    if type_of(release) == APPLICATION:
+        options = release.get("spec.syncPolicy.syncOptions")
+        creates = isinstance(options, list) and "CreateNamespace=true" in options
+    else:
+        creates = type_of(release) == APP or release.get("spec.install.createNamespace") is True
+    name = target_namespace(release) if creates else ""
+    # It could not exist itself without its own namespace.
+    return "" if name == release.namespace and not remote_cluster(release) else name
+
+
+def source_paths(release: Resource) -> list[str]:
+    """The folders that it applies, from the top of a repository."""
+    paths: list[Any] = []
+    if type_of(release) == KUSTOMIZATION:
+        paths = [release.get("spec.path")]
+    elif type_of(release) == APPLICATION:
+        paths = [release.get("spec.source.path")]
+        paths += [path for _, path in release.find("spec.sources[*].path")]
+    return [posixpath.normpath(path.strip("/")) for path in paths if isinstance(path, str)]

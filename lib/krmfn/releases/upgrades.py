@@ -1,0 +1,65 @@
+"""What is newer than the version that each App and HelmRelease runs."""
+
+from typing import NamedTuple
+
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.flux import helmrelease
+from krmfn.giantswarm import app
+from krmfn.giantswarm.catalog_status import Listings
+from krmfn.giantswarm.chart_use import CatalogRef, ChartUse
+from krmfn.giantswarm.entries import Entries, Entry, newer_versions, team_of
+from krmfn.giantswarm.options import PlatformOptions
+from krmfn.helm.versions import Level, Version, bare, is_exact, resolve
+from krmfn.releases.uses import ChartUses
+
+
+class Offer(NamedTuple):
+    """What is in view for one version of one chart."""
+
+    newer: dict[Level, list[Version]]  # newest first
+    entries: dict[str, Entry]  # all of the chart's
+    current: Entry | None
+    team: str | None
+
+
+class Standing(NamedTuple):
+    release: Resource
+    use: ChartUse | None
+    offer: Offer | None  # None if nothing in view can say
+
+    @property
+    def team(self) -> str | None:
+        return team_of(self.release) or (self.offer.team if self.offer else None)
+
+
+def standings(resources: ResourceList, *, prereleases: bool) -> list[Standing]:
+    """Entries are trimmed, so a complete listing adds the patches of older minors."""
+    uses, entries, listings = ChartUses(resources), Entries(resources), Listings(resources)
+    options = PlatformOptions()
+    offers: dict[tuple[CatalogRef, str, str], Offer | None] = {}
+    found = []
+    for release in [*app.apps(resources), *helmrelease.releases(resources)]:
+        use = uses.as_admitted(release, options) if release.kind == app.KIND else uses.of(release)
+        offer = None
+        if use and use.version is not None:
+            key = use.catalog, use.chart, use.version
+            if key not in offers:
+                offers[key] = _offer(use, entries, listings, prereleases)
+            offer = offers[key]
+        found.append(Standing(release, use, offer))
+    return sorted(found, key=lambda each: (each.release.namespace, each.release.name))
+
+
+def _offer(use: ChartUse, entries: Entries, listings: Listings, prereleases: bool) -> Offer | None:
+    known = entries.of_chart(use.catalog, use.chart)
+    listing = listings.complete(use.catalog, use.chart) or ()
+    spelled = [*listing, *(entry.version for entry in known.values())]
+    offered = list({bare(version): version for version in spelled}.values())
+    version = use.version or ""
+    if not offered or not (is_exact(version) or resolve(version, offered)):
+        return None
+    current = entries.find(use)
+    newest = known.get(resolve("*", known) or "")
+    team = next((entry.team for entry in (newest, current) if entry and entry.team), None)
+    return Offer(newer_versions(version, offered, prereleases=prereleases), known, current, team)

@@ -1,0 +1,1 @@
+"""What the commands show: text, JSON, Markdown, HTML and graphs."""

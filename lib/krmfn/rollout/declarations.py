@@ -1,0 +1,235 @@
+"""The specs of Requirements, Provisions and Pools."""
+
+from collections.abc import Iterator
+from typing import Annotated, Any, Literal, Self, TypeVar
+
+from pydantic import BeforeValidator, Field, model_validator
+
+from krmfn.core import annotations
+from krmfn.core.model import StrictModel
+from krmfn.core.resource import Resource
+from krmfn.core.results import Results
+from krmfn.core.variables import has_placeholder
+from krmfn.errors import KrmError
+from krmfn.helm.versions import parse_range, parse_version
+from krmfn.rollout.subjects import Subject, resource
+
+GROUP = annotations.API_VERSION.partition("/")[0]
+REQUIREMENT, PROVISION, POOL = "Requirement", "Provision", "Pool"
+
+S = TypeVar("S", bound=StrictModel)
+Name = Annotated[str, Field(min_length=1)]
+Operations = Annotated[list[dict[str, Any]], Field(min_length=1)]
+# `15` is safe to take as text. `15.10` is not, as it may have become 15.1 on the way here.
+Version = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) is int else v)]
+
+
+class ObjectRef(StrictModel):
+    kind: Name
+    name: Name
+    namespace: str = ""
+    api_version: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.kind} {'/'.join(filter(None, (self.namespace, self.name)))}"
+
+
+class ResourceRef(StrictModel):
+    api_version: Name
+    kind: Name
+    name: str = ""
+    namespace: str = ""
+
+
+class FieldRef(ObjectRef):
+    path: Name
+
+
+class Target(StrictModel):
+    """Without a kind and a name, it is the release that `for` names."""
+
+    kind: str = ""
+    name: str = ""
+    namespace: str = ""
+    api_version: str = ""
+    path: str | None = None
+    helm_value: str | None = None
+    patch: Operations | None = None
+
+    @model_validator(mode="after")
+    def _is_whole(self) -> Self:
+        _exactly_one(self, "path", "helm_value", "patch")
+        if bool(self.kind) != bool(self.name):
+            raise ValueError("must have both a kind and a name")
+        return self
+
+    @property
+    def ref(self) -> ObjectRef | None:
+        if not self.kind:
+            return None
+        return ObjectRef(
+            kind=self.kind, name=self.name, namespace=self.namespace, api_version=self.api_version
+        )
+
+
+class Transfer(StrictModel):
+    source: Annotated[Name, Field(alias="from")]
+    to: Target
+
+
+class Bootstrap(StrictModel):
+    patch: Operations | None = None
+    target: ObjectRef | None = None
+    seed: bool = False
+
+    @model_validator(mode="after")
+    def _has_one_device(self) -> Self:
+        _exactly_one(self, "patch", "seed")
+        return self
+
+
+class _Subjects(StrictModel):
+    capability: str | None = None
+    resource: ResourceRef | None = None
+    api: Annotated[str, Field(pattern=r"^[^/]*/[^/]+$")] | None = None
+    image: str | None = None
+    version: Version | None = None
+    cluster: str | None = None
+
+    def subject(self, namespace: str) -> Subject:
+        """`namespace` is that of a resource which names none."""
+        if ref := self.resource:
+            group = ref.api_version.rpartition("/")[0]
+            return resource(group, ref.kind, ref.namespace or namespace, ref.name)
+        if self.api:
+            group, _, kind = self.api.partition("/")
+            return Subject("api", group, kind)
+        if self.image:
+            return Subject("image", name=self.image)
+        return Subject("capability", name=self.capability) if self.capability else Subject("step")
+
+
+class Wanted(_Subjects):
+    provider: str | None = None
+    relation: Literal["servedBy", "hostedOn", "managedBy", "clusteredWith"] = "servedBy"
+
+    @model_validator(mode="after")
+    def _is_valid(self) -> Self:
+        self._check_subject()
+        if self.version is not None and not self.capability:
+            raise ValueError("has a version, which only a capability can have")
+        if self.version and not has_placeholder(self.version) and not parse_range(self.version):
+            raise ValueError(f"the version {self.version} is not a range such as '>=15 <17'")
+        return self
+
+    def _check_subject(self) -> None:
+        _exactly_one(self, "capability", "resource", "api", "image")
+
+
+class RequirementSpec(Wanted):
+    pool: str | None = None
+    owner: Annotated[ObjectRef | None, Field(alias="for")] = None
+    timing: Literal["before", "eventually", "live"] = "before"
+    optional: bool = False
+    values: tuple[Transfer, ...] = ()
+    condition: str | None = None
+    bootstrap: Bootstrap | None = None
+    manual: str | None = None
+
+    def subject(self, namespace: str) -> Subject:
+        return Subject("pool", name=self.pool) if self.pool else super().subject(namespace)
+
+    @property
+    def is_ordered(self) -> bool:
+        is_free = self.timing == "eventually" or self.relation == "clusteredWith"
+        return not (is_free or self.is_seeded)
+
+    @property
+    def is_seeded(self) -> bool:
+        return self.bootstrap is not None and self.bootstrap.seed
+
+    def _check_subject(self) -> None:
+        if not self.manual or self.values or self.subject("").sort != "step":
+            _exactly_one(self, "capability", "resource", "api", "image", "pool")
+        named = self.resource.kind if self.resource and self.resource.name else None
+        if self.is_seeded and named != "Secret":
+            raise ValueError("has bootstrap.seed, so its resource must name a Secret")
+        if self.condition and not named:
+            raise ValueError("has a condition to wait for, so it must name a resource")
+        device = self.bootstrap
+        if device and device.patch and not (device.target or self.owner):
+            raise ValueError(
+                "has bootstrap.patch, so 'for' or bootstrap.target must name an object"
+            )
+        if not self.owner and not all(transfer.to.kind for transfer in self.values):
+            raise ValueError("has no 'for', so each value's 'to' needs a kind and a name")
+
+
+class PackageSource(StrictModel):
+    repo: Name
+    directory: str = ""
+    ref: Version = ""
+
+
+class Selector(StrictModel):
+    kind: str = "Kptfile"
+    name: str | None = None
+    namespace: str | None = None
+    labels: dict[str, str] = Field(default_factory=dict)
+
+
+class ProvisionSpec(_Subjects):
+    owner: Annotated[ObjectRef | None, Field(alias="for")] = None
+    values: dict[str, Any] | None = None
+    values_from: dict[str, FieldRef] | None = None
+    required_by: Selector | None = None
+    package: PackageSource | None = None
+    requires: tuple[Wanted, ...] = ()
+
+    @model_validator(mode="after")
+    def _is_valid(self) -> Self:
+        _exactly_one(self, "capability", "resource", "api", "image")
+        if self.version and not has_placeholder(self.version) and not parse_version(self.version):
+            raise ValueError(f"the version {self.version} is not a version such as 15.4.0")
+        if self.resource and not self.resource.name:
+            raise ValueError("must name its resource")
+        if self.requires and not self.package:
+            raise ValueError("has 'requires' but no 'package'; use a Requirement for what is here")
+        return self
+
+
+class Span(StrictModel):
+    first: Annotated[int, Field(alias="from", strict=True)]
+    last: Annotated[int, Field(alias="to", strict=True)]
+
+
+class PoolSpec(StrictModel):
+    range: Span | None = None
+    cidr: str | None = None
+    values: list[int | str] | None = None
+
+    @model_validator(mode="after")
+    def _is_valid(self) -> Self:
+        _exactly_one(self, "range", "cidr", "values")
+        if self.range and self.range.first > self.range.last:
+            raise ValueError("its range ends before it starts")
+        return self
+
+
+def specs_of(
+    items: list[Resource], model: type[S], results: Results
+) -> Iterator[tuple[Resource, S]]:
+    """Each item with its spec. The faulty ones are reported and left out."""
+    for item in items:
+        try:
+            if not item.name:
+                raise KrmError("has no name", item, field="metadata.name", code="invalid-object")
+            yield item, item.read(model)
+        except KrmError as error:
+            results.caught(error)
+
+
+def _exactly_one(model: StrictModel, *fields: str) -> None:
+    if sum(bool(getattr(model, field)) for field in fields) != 1:
+        keys = [type(model).model_fields[field].alias or field for field in fields]
+        raise ValueError(f"must have exactly one of {', '.join(keys)}")

@@ -1,0 +1,247 @@
+"""What must come before what: from Requirements, from content, and from order written by hand."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal, NamedTuple
+
+from krmfn.core.resource import Resource, ResourceId
+from krmfn.errors import KrmError
+from krmfn.releases.installers import HELM_RELEASE, KUSTOMIZATION, type_of
+from krmfn.rollout import kpt_live
+from krmfn.rollout.inventory import Package
+from krmfn.rollout.needs import Implicit, Needs, Requirement
+from krmfn.rollout.providers import Node, Provider, Rank
+from krmfn.rollout.subjects import Subject, resource
+
+
+class Boundary(NamedTuple):
+    """A package's start or end. It saves an edge from each of its objects to each of another's."""
+
+    package: Package
+    is_end: bool
+
+    def __str__(self) -> str:
+        return str(self.package)
+
+
+class Gate(NamedTuple):
+    """A Job that waits for an object or an image. There is one for each parent that needs it."""
+
+    subject: Subject
+    condition: str | None
+    parent: Resource | None
+
+    def __str__(self) -> str:
+        return f"gate for {self.subject}"
+
+
+Vertex = Resource | Boundary | Gate
+Origin = Literal["declared", "implicit", "dependsOn", "depends-on"]
+
+
+class Give(IntEnum):
+    """Why an edge may be left out if it closes a loop. The lowest gives way first."""
+
+    BY_HAND = 1  # a person meets the need, or another provider does
+    FIRST_GENERATION = 2  # the provider's first generation is running already
+    FINAL_ONLY = 3  # the first generation did without it
+    NEVER = 4
+
+
+@dataclass(eq=False, slots=True)
+class Edge:
+    consumer: Vertex
+    provider: Vertex
+    origin: Origin
+    why: Requirement | Implicit | str
+    give: Give = Give.NEVER
+
+    @property
+    def subject(self) -> Subject | None:
+        return None if isinstance(self.why, str) else self.why.subject
+
+    @property
+    def reason(self) -> str:
+        if isinstance(why := self.why, Requirement):
+            return f"{why.item} asks for {why} ({why.spec.relation})"
+        return why if isinstance(why, str) else why.reason
+
+
+class Wait(NamedTuple):
+    """A need that is not met just by applying something first."""
+
+    need: Requirement
+    consumer: Vertex
+    provider: Vertex | None
+
+
+class Unmet(NamedTuple):
+    item: Resource
+    text: str
+    origin: Origin
+
+
+class Edges:
+    """In the first generation, a Requirement with a bootstrap patch orders nothing."""
+
+    def __init__(self, needs: Needs, *, is_first_generation: bool) -> None:
+        self._needs, self._inventory = needs, needs.inventory
+        self._is_first_generation = is_first_generation
+        self._seeded = {need.subject for need in needs.requirements if need.spec.is_seeded}
+        self._boundaries: set[Boundary] = set()
+        self._nodes: dict[int, set[Node | None]] = {}  # of each shared list of providers
+        self.edges: list[Edge] = []
+        self.waits: list[Wait] = []
+        self.unmet: list[Unmet] = []
+        self.abroad: list[Requirement] = []
+        """Those whose provider goes to another cluster by other means."""
+        self.ownerless: list[Requirement] = []
+        """Those that a release in their own package meets, and that name nothing to wait."""
+        for requirement in needs.requirements:
+            self._add_declared(requirement)
+        for need in needs.implicit():
+            self._add_implicit(need)
+        for item in self._inventory.deployed:
+            try:
+                self._add_written(item)
+            except KrmError as error:
+                self._inventory.resources.results.caught(error)
+
+    def applied(self, subject: Subject, package: Package) -> Resource | None:
+        """The object, if it is applied from here."""
+        for found in self._needs.providers.search(subject, package, "*"):
+            for provider in found:
+                if provider.rank == Rank.ITSELF:
+                    return provider.item
+        return None
+
+    def _orders(self, need: Requirement) -> bool:
+        is_put_off = self._is_first_generation and need.spec.bootstrap is not None
+        return need.spec.is_ordered and not is_put_off and not self._is_seeded(need.subject)
+
+    def _is_seeded(self, subject: Subject) -> bool:
+        seeded = self._seeded
+        return bool(seeded) and (subject in seeded or subject._replace(namespace="") in seeded)
+
+    def _add_declared(self, need: Requirement) -> None:
+        if not need.is_met and not need.spec.optional:
+            self.unmet.append(Unmet(need.item, self._needs.why_unmet(need), "declared"))
+        if not self._orders(need):
+            return
+        provider = need.providers[0] if need.providers else None
+        node = self._node_of(provider) if provider else None
+        if provider and isinstance(node, Package) and provider.cluster:
+            self.abroad.append(need)
+            return
+        is_waited_for = self._is_waited_for(need, provider, node)
+        if node is None and not is_waited_for:
+            return
+        before = None if node is None or node is need.package else self._vertex(node, is_end=True)
+        give = Give.BY_HAND if need.spec.manual else Give.NEVER
+        consumers = list(self._consumers(need, node))
+        is_for_release = provider and provider.spec and provider.spec.owner
+        if is_for_release and isinstance(need.owner, Package) and not consumers:
+            self.ownerless += [] if need.is_imposed else [need]
+        for consumer in consumers:
+            if before is not None:
+                self.edges.append(Edge(consumer, before, "declared", need, give))
+            if is_waited_for:
+                self.waits.append(Wait(need, consumer, before))
+
+    def _node_of(self, provider: Provider) -> Node | None:
+        if isinstance(provider.node, Package) and provider.subject.sort == "resource":
+            return self.applied(provider.subject, provider.package) or provider.node
+        return provider.node
+
+    def _is_waited_for(
+        self, need: Requirement, provider: Provider | None, node: Node | None
+    ) -> bool:
+        subject = need.subject
+        if need.spec.optional or need.spec.manual or subject.is_built_in:
+            return False
+        if subject.sort != "resource" or not subject.name:
+            return subject.sort == "image"
+        is_indirect = provider is not None and provider.rank == Rank.INDIRECT
+        is_itself = isinstance(node, Resource) and (node.kind, node.name) == subject[2::2]
+        return bool(need.spec.condition) or not (is_itself or is_indirect)
+
+    def _consumers(self, need: Requirement, provider: Node | None) -> Iterator[Vertex]:
+        """A package cannot wait for a part of itself, so there only the values' targets do."""
+        inventory, owner = self._inventory, need.owner
+        if isinstance(owner, Resource):
+            yield from [owner] if owner in inventory.deployed else []
+        elif owner is not (
+            inventory.package_of(provider) if isinstance(provider, Resource) else provider
+        ):
+            yield self._vertex(owner, is_end=False)
+        else:
+            for ref in filter(None, (transfer.to.ref for transfer in need.spec.values)):
+                yield from filter(
+                    inventory.deployed.__contains__, inventory.matching(ref, need.item)
+                )
+
+    def _vertex(self, node: Node, *, is_end: bool) -> Vertex:
+        if isinstance(node, Resource):
+            return node
+        boundary = Boundary(node, is_end)
+        if boundary not in self._boundaries:
+            self._boundaries.add(boundary)
+            for item in node.members:
+                if is_end:
+                    self.edges.append(Edge(boundary, item, "declared", f"it holds {item}"))
+                elif item.kind != "Namespace":  # others, and gates, may have to live in it
+                    self.edges.append(Edge(item, boundary, "declared", f"it is in {node}"))
+        return boundary
+
+    def _add_implicit(self, need: Implicit) -> None:
+        stated = self._needs.stated(need)
+        if not need.providers:
+            if not stated:
+                self.unmet.append(Unmet(need.item, str(need.subject), "implicit"))
+            return
+        if not need.is_ordered or self._is_seeded(need.subject):
+            return
+        if stated and not self._orders(stated):
+            return
+        inventory = self._inventory
+        own = (need.item, inventory.package_of(need.item), *inventory.ancestors(need.item))
+        node = self._node_of(need.providers[0])
+        if node is None or node in own or self._provides_for_itself(need, own):
+            return
+        has_other_way = len(need.providers) > 1 or (stated and stated.spec.manual)
+        give = Give.BY_HAND if has_other_way else Give.NEVER
+        self.edges.append(Edge(need.item, self._vertex(node, is_end=True), "implicit", need, give))
+
+    def _provides_for_itself(self, need: Implicit, own: tuple[object, ...]) -> bool:
+        if len(need.providers) == 1:
+            return False
+        if (key := id(need.providers)) not in self._nodes:
+            self._nodes[key] = {provider.node for provider in need.providers}
+        return not self._nodes[key].isdisjoint(own)
+
+    def _add_written(self, item: Resource) -> None:
+        written: list[tuple[Origin, str, ResourceId]] = []
+        if item.mentions("depends-on"):
+            written += [("depends-on", "depends-on", one) for one in kpt_live.dependencies(item)]
+        if item.mentions("apply-time-mutation"):
+            sources = kpt_live.mutation_sources(item)
+            written += [("depends-on", "apply-time-mutation", one) for one in sources]
+        if type_of(item) in (HELM_RELEASE, KUSTOMIZATION):
+            for _, entry in item.find("spec.dependsOn[*]"):
+                if isinstance(entry, dict):
+                    namespace = str(entry.get("namespace") or self._inventory.namespace_of(item))
+                    identity = ResourceId(*type_of(item), namespace, str(entry.get("name")))
+                    written.append(("dependsOn", "spec.dependsOn", identity))
+        package = self._inventory.package_of(item)
+        for origin, field, identity in written:
+            subject = resource(*map(self._inventory.resolved, identity))
+            provider = self.applied(subject, package)
+            if provider is item:
+                message = f"its {field} names the object itself, so it would wait for ever"
+                raise KrmError(f"{message}; remove that entry", item, code="rollout-cycle")
+            if provider:
+                self.edges.append(Edge(item, provider, origin, f"its {field} says so"))
+            elif not any(self._needs.providers.search(subject, package, "*")):
+                text = f"its {field} names {identity}, which is not in view"
+                self.unmet.append(Unmet(item, text, origin))

@@ -1,0 +1,233 @@
+"""The objects in view, sorted: which package each is in, what applies it, and where it lands."""
+
+import posixpath
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+
+from krmfn.core import annotations
+from krmfn.core.generated import generator_of, is_permanent
+from krmfn.core.packages import ROOT, Packages
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import listed
+from krmfn.core.variables import substitute
+from krmfn.errors import KrmError
+from krmfn.releases import installers as releases
+from krmfn.releases.installers import APP, APPLICATION, HELM_RELEASE, KUSTOMIZATION, type_of
+from krmfn.rollout import declarations
+from krmfn.rollout.declarations import ObjectRef
+from krmfn.rollout.options import GraphOptions
+
+_TOOL_GROUPS = (declarations.GROUP, "kpt.dev", "fn.kpt.dev", "kustomize.config.k8s.io")
+# What these make is a result of the graph, so it must not feed back into it.
+_OWN_FUNCTIONS = ("resolve-bindings", "order-rollout")
+
+
+@dataclass(eq=False)
+class Package:
+    folder: str
+    kptfile: Resource | None = None
+    members: list[Resource] = field(default_factory=list)
+    """The objects that it deploys, without those of its subpackages."""
+    scopes: list["Package"] = field(default_factory=list)
+    """Itself, its parent, and so on outward."""
+
+    def __str__(self) -> str:
+        return f"package {self.name}" if self.name else "the package"
+
+    @property
+    def name(self) -> str:
+        return self.kptfile.name if self.kptfile else ""
+
+    def shared_with(self, other: "Package") -> "Package":
+        """The innermost package that holds both."""
+        return next(scope for scope in self.scopes if scope in other.scopes)
+
+
+class Inventory:
+    def __init__(
+        self,
+        resources: ResourceList,
+        options: GraphOptions,
+        parent_types: Collection[tuple[str, str]] = (APPLICATION, KUSTOMIZATION),
+    ) -> None:
+        self.resources, self.options = resources, options
+        self.root = Package(ROOT)
+        self.packages = {ROOT: self.root}
+        self.deployed: dict[Resource, None] = {}
+        self.external: list[Resource] = []
+        """Objects that exist, but are not applied from here."""
+        self.placeholders: list[Resource] = []
+        self.parent: dict[Resource, Resource] = {}
+        """The Application or Flux Kustomization that applies each object."""
+        self._package: dict[Resource, Package] = {}
+        self._by_kind: dict[str, list[Resource]] = {}
+        self._by_name: dict[str, dict[tuple[Package, str, str], list[Resource]]] = {}
+        self._sort()
+        self._find_parents(parent_types)
+
+    def package_of(self, item: Resource) -> Package:
+        return self._package.get(item, self.root)
+
+    def of_kind(self, kind: str) -> list[Resource]:
+        """The items and the given objects, placeholders aside."""
+        return self._by_kind.get(kind, [])
+
+    def declared(self, kind: str) -> list[Resource]:
+        return [item for item in self.of_kind(kind) if item.group == declarations.GROUP]
+
+    def mark_declarations(self) -> None:
+        """No cluster knows these kinds, so keep hosts from applying them."""
+        for kind in (declarations.REQUIREMENT, declarations.PROVISION, declarations.POOL):
+            for item in self.declared(kind):
+                if self.resources.is_deployed(item):
+                    item.annotations[annotations.LOCAL_CONFIG] = "true"
+
+    def ancestors(self, item: Resource) -> list[Resource]:
+        """What applies it, what applies that, and so on."""
+        found = []
+        while item in self.parent:
+            found.append(item := self.parent[item])
+        return found
+
+    def namespace_of(self, item: Resource) -> str:
+        """Flux overrides an object's namespace, and Argo CD fills in a missing one."""
+        parent = self.parent.get(item)
+        if parent is None or (item.namespace and type_of(parent) == APPLICATION):
+            return item.namespace
+        return releases.target_namespace(parent) or item.namespace
+
+    def cluster_of(self, item: Resource) -> str:
+        """The cluster that the object is applied to, or "" for the package's own."""
+        parent = self.parent.get(item)
+        return "" if parent is None else self.target_cluster(parent)
+
+    def target_cluster(self, item: Resource) -> str:
+        """The cluster where it takes effect, which for a release is where it installs."""
+        remote = releases.remote_cluster(item) if releases.is_release(item) else ""
+        return self.resolved(remote) or self.cluster_of(item)
+
+    def resolved(self, text: str) -> str:
+        return substitute(text, self.options.vars)
+
+    def names_of(self, item: Resource) -> list[str]:
+        """kustomize renames objects before it mends references, so former names count."""
+        return self._with_former(item.name, item.annotations.get(annotations.PREVIOUS_NAMES))
+
+    def namespaces_of(self, item: Resource) -> list[str]:
+        former = item.annotations.get(annotations.PREVIOUS_NAMESPACES)
+        return self._with_former(self.namespace_of(item), former)
+
+    def matching(self, ref: ObjectRef, near: Resource) -> list[Resource]:
+        """The objects that a reference in `near` may mean: those of the nearest package."""
+        index, name = self._named(ref.kind), self.resolved(ref.name)
+        namespaces = [ref.namespace] if ref.namespace else [near.namespace, "*"]
+        group = ref.api_version.rpartition("/")[0]
+        for scope in self.package_of(near).scopes:
+            for namespace in namespaces:
+                found = index.get((scope, name, self.resolved(namespace)), [])
+                if found := [item for item in found if not ref.api_version or item.group == group]:
+                    return found
+        return []
+
+    def find(self, ref: ObjectRef, near: Resource, field: str) -> Resource:
+        """The one object that a reference means. An App stands for its HelmRelease."""
+        found = self.matching(ref, near)
+        if not found and ref.kind == APP[1]:
+            twin = ObjectRef(kind=HELM_RELEASE[1], name=ref.name, namespace=ref.namespace)
+            found = self.matching(twin, near)
+        found = [self._release_of(item) or item for item in found]
+        if len(found) > 1:
+            own = [item for item in found if self.package_of(item) is self.package_of(near)]
+            found = [item for item in own or found if item in self.deployed] or own or found
+        if len(found) == 1:
+            return found[0]
+        if not found:
+            message = f"{ref} is not in view; correct the name, or add the object"
+            raise KrmError(message, near, field=field, code="object-missing")
+        message = f"{ref} could be {listed(found)}; add a namespace or an apiVersion"
+        raise KrmError(message, near, field=field, code="object-ambiguous")
+
+    def _release_of(self, item: Resource) -> Resource | None:
+        if type_of(item) != APP:
+            return None
+        group, kind = HELM_RELEASE
+        twin = self.resources.find(kind, item.name, item.namespace, group=group)
+        return twin if twin and self.resources.is_deployed(twin) else None
+
+    def _with_former(self, current: str, former: str | None) -> list[str]:
+        if not former:
+            return [self.resolved(current)]
+        return list(dict.fromkeys(map(self.resolved, (current, *former.split(",")))))
+
+    def _named(self, kind: str) -> dict[tuple[Package, str, str], list[Resource]]:
+        if kind not in self._by_name:
+            index = self._by_name[kind] = {}
+            for item in self.of_kind(kind):
+                namespaces = (*self.namespaces_of(item), "*")
+                for name in self.names_of(item):
+                    for scope in self.package_of(item).scopes:
+                        for namespace in namespaces:
+                            index.setdefault((scope, name, namespace), []).append(item)
+        return self._by_name[kind]
+
+    def _sort(self) -> None:
+        resources, folders = self.resources, Packages(self.resources)
+        for item in (*resources, *resources.given):
+            if not isinstance(item.value, dict) or not item.kind:
+                continue
+            is_item = item in resources
+            if is_item:
+                folder = folders.of(item)
+                package = self.packages.get(folder) or Package(folder)
+                self._package[item] = self.packages[folder] = package
+                if type_of(item) == ("kpt.dev", "Kptfile"):
+                    package.kptfile = item
+            if item.is_placeholder:
+                self.placeholders += [item] if is_item else []
+                continue
+            self._by_kind.setdefault(item.kind, []).append(item)
+            if item.group in _TOOL_GROUPS or not item.name or self._release_of(item):
+                continue
+            if is_item and generator_of(item) in _OWN_FUNCTIONS and not is_permanent(item):
+                continue
+            if is_item and not item.is_local_config:
+                self.deployed[item] = None
+                package.members.append(item)
+            elif not (is_item and type_of(item) == APP):
+                self.external.append(item)
+        for package in self.packages.values():
+            inner = (self.packages.get(folder) for folder in _outward(package.folder))
+            package.scopes = [*filter(None, inner), self.root]
+
+    def _find_parents(self, parent_types: Collection[tuple[str, str]]) -> None:
+        by_path: dict[str, list[Resource]] = {}
+        for group, kind in parent_types:
+            for item in self.of_kind(kind):
+                if item.group == group and item in self.deployed:
+                    for path in releases.source_paths(item):
+                        by_path.setdefault(self.resolved(path), []).append(item)
+        if not by_path:
+            return
+        for item in self.deployed:
+            for folder in _outward(self._folder_of(item)):
+                # One that applies its own folder is nobody's child.
+                parent = next(iter(by_path.get(folder, ())), None)
+                if parent and item is not parent and item not in self.ancestors(parent):
+                    self.parent[item] = parent
+                    break
+
+    def _folder_of(self, item: Resource) -> str:
+        """Where its file is in the repository."""
+        file = item.file or ""
+        if annotations.PACKAGE_PATH in item.annotations:
+            file = posixpath.join(self.package_of(item).folder, file)
+        root = self.resolved(self.options.root).strip("/")
+        return posixpath.dirname(posixpath.normpath(posixpath.join(root, file))) if file else ""
+
+
+def _outward(folder: str) -> Iterator[str]:
+    """A folder and those around it, short of the top."""
+    while folder.strip("/") not in ("", ROOT):
+        yield folder
+        folder = posixpath.dirname(folder)

@@ -1,0 +1,150 @@
+"""An engine orders only siblings, so each edge is lifted to the two siblings that hold its ends."""
+
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from krmfn.core.resource import Resource
+from krmfn.kube.graph import cycles, knots
+from krmfn.rollout.edges import Edge, Give, Vertex
+
+
+class Link(NamedTuple):
+    consumer: Vertex
+    provider: Vertex
+    edges: list[Edge]
+
+
+@dataclass(eq=False)
+class Level:
+    """The children of one parent, or of parents that need each other and so start together."""
+
+    parents: list[Resource]
+    needs: dict[Vertex, dict[Vertex, list[Edge]]] = field(default_factory=dict)
+    together: list[list[Vertex]] = field(default_factory=list)
+
+    def add(self, consumer: Vertex, provider: Vertex, edge: Edge) -> None:
+        self.needs.setdefault(consumer, {}).setdefault(provider, []).append(edge)
+        self.needs.setdefault(provider, {})
+
+    def links(self, among: Iterable[Vertex] | None = None) -> list[Link]:
+        members = self.needs if among is None else dict.fromkeys(among)
+        return [
+            Link(consumer, provider, edges)
+            for consumer in members
+            for provider, edges in self.needs[consumer].items()
+            if provider in members
+        ]
+
+
+class Levels:
+    """`can_cross` says whether the engine can honour an edge without ordering its ends' parents."""
+
+    def __init__(
+        self,
+        edges: Iterable[Edge],
+        parent: Mapping[Vertex, Resource],
+        can_cross: Callable[[Edge], bool],
+    ) -> None:
+        self._parent, self._can_cross = parent, can_cross
+        self._by_parent: dict[Resource | None, Level] = {}
+        self.levels: list[Level] = []
+        self.loops: list[list[Link]] = []
+        self.dropped: set[tuple[Vertex, Vertex]] = set()
+        """The ends of the edges that gave way."""
+        for edge in edges:
+            self._lift(edge, 0)
+        # Outermost first, because crossing edges move inward.
+        depth, done = 0, set()
+        while pending := [parent for parent in self._by_parent if parent not in done]:
+            for owner in pending:
+                if len(self.lineage(owner) if owner else ()) == depth:
+                    done.add(owner)
+                    if (level := self._by_parent[owner]).parents[:1] in ([], [owner]):
+                        self.levels.append(level)
+                        self._untangle(level, depth)
+            depth += 1
+
+    def lineage(self, vertex: Vertex) -> list[Vertex]:
+        """From its outermost ancestor down to itself."""
+        chain = [vertex]
+        while parent := self._parent.get(chain[-1]):
+            chain.append(parent)
+        return chain[::-1]
+
+    def _lift(self, edge: Edge, depth: int) -> None:
+        """Nothing is needed between a parent and what it applies."""
+        after, before = self.lineage(edge.consumer), self.lineage(edge.provider)
+        for consumer, provider in zip(after[depth:], before[depth:], strict=False):
+            if consumer != provider:
+                self._level(self._parent.get(consumer)).add(consumer, provider, edge)
+                return
+
+    def _level(self, parent: Resource | None) -> Level:
+        if parent not in self._by_parent:
+            self._by_parent[parent] = Level([parent] if parent else [])
+        return self._by_parent[parent]
+
+    def _untangle(self, level: Level, depth: int) -> None:
+        for knot in _tangles(level):
+            self._loosen(level, knot)
+        for knot in _tangles(level):
+            if all(self._crosses(link) for link in level.links(knot)):
+                self._merge(level, knot, depth)
+            else:
+                self.loops.append(self._loop(level, knot))
+
+    def _loosen(self, level: Level, knot: list[Vertex]) -> None:
+        """Take out the links that may give way, and put back each that closes no loop."""
+        loose = [link for link in level.links(knot) if _give(link) < Give.NEVER]
+        for consumer, provider, _ in loose:
+            del level.needs[consumer][provider]
+        members = set(knot)
+        for consumer, provider, edges in sorted(loose, key=_give, reverse=True):
+            if _leads_to(level, provider, consumer, members):
+                self.dropped.update((edge.consumer, edge.provider) for edge in edges)
+            else:
+                level.needs[consumer][provider] = edges
+
+    def _crosses(self, link: Link) -> bool:
+        return all(
+            link.consumer != edge.consumer
+            and link.provider != edge.provider
+            and self._can_cross(edge)
+            for edge in link.edges
+        )
+
+    def _merge(self, level: Level, knot: list[Vertex], depth: int) -> None:
+        """The parents need each other, though their objects may not. Order those as one set."""
+        merged = Level([parent for parent in knot if isinstance(parent, Resource)])
+        for parent in merged.parents:
+            merged.needs |= self._level(parent).needs
+            self._by_parent[parent] = merged
+        level.together.append(knot)
+        for consumer, provider, edges in level.links(knot):
+            del level.needs[consumer][provider]
+            for edge in edges:
+                self._lift(edge, depth + 1)
+
+    def _loop(self, level: Level, knot: list[Vertex]) -> list[Link]:
+        members = set(knot)
+        (loop,) = cycles({one: [b for b in level.needs[one] if b in members] for one in knot})
+        pairs = zip(loop, [*loop[1:], loop[0]], strict=True)
+        return [Link(after, before, level.needs[after][before]) for after, before in pairs]
+
+
+def _tangles(level: Level) -> list[list[Vertex]]:
+    return [knot for knot in knots(level.needs) if len(knot) > 1]
+
+
+def _give(link: Link) -> Give:
+    return max(edge.give for edge in link.edges)
+
+
+def _leads_to(level: Level, start: Vertex, goal: Vertex, members: set[Vertex]) -> bool:
+    seen, pending = {start}, [start]
+    while pending and goal not in seen:
+        new = (level.needs[pending.pop()].keys() & members) - seen
+        seen |= new
+        pending += new
+    return goal in seen

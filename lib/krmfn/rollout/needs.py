@@ -1,0 +1,319 @@
+"""What is needed, by declaration or by content, and which provider meets each need."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from krmfn.core.resource import Resource
+from krmfn.core.results import listed
+from krmfn.core.variables import has_placeholder
+from krmfn.errors import KrmError
+from krmfn.helm.versions import satisfies
+from krmfn.releases import installers as releases
+from krmfn.rollout.declarations import (
+    REQUIREMENT,
+    ProvisionSpec,
+    RequirementSpec,
+    Selector,
+    Wanted,
+    specs_of,
+)
+from krmfn.rollout.inventory import Inventory, Package
+from krmfn.rollout.providers import ANY, Node, Offers, Provider, Providers, Rank
+from krmfn.rollout.references import references
+from krmfn.rollout.subjects import (
+    Subject,
+    is_built_in_group,
+    is_cluster_scoped,
+    is_namespaced,
+    resource,
+)
+from krmfn.yaml import Steps, format_path
+
+
+@dataclass(eq=False, slots=True)
+class Requirement:
+    """A Requirement object, or one that a Provision imposes."""
+
+    item: Resource
+    spec: RequirementSpec
+    subject: Subject
+    package: Package
+    owner: Node
+    cluster: str
+    """Where the owner runs."""
+    is_imposed: bool = False
+    providers: list[Provider] = field(default_factory=list)
+    """At most one, peers aside."""
+
+    def __str__(self) -> str:
+        return describe(self.subject, self.spec)
+
+    @property
+    def is_met(self) -> bool:
+        """A person or a script may be what provides it."""
+        is_by_hand = self.spec.manual or self.spec.is_seeded
+        is_built_in = self.subject.is_built_in
+        return bool(self.providers or ((is_by_hand or is_built_in) and not self.spec.values))
+
+
+class Implicit(NamedTuple):
+    """A need that an object's content shows."""
+
+    item: Resource
+    subject: Subject
+    field: Steps
+    cluster: str
+    is_ordered: bool
+    providers: list[Provider]
+    """Any one of them is enough."""
+
+    @property
+    def reason(self) -> str:
+        return f"its {format_path(self.field)} needs {self.subject}"
+
+
+class Needs:
+    """Reads the declarations, and matches each Requirement. Faults go to the results."""
+
+    def __init__(self, inventory: Inventory) -> None:
+        self.inventory = inventory
+        self.providers = Providers(inventory)
+        self.requirements: list[Requirement] = []
+        self._results = inventory.resources.results
+        self._implicit: dict[tuple[Subject, Package, str], list[Provider]] = {}
+        self._fitting: dict[tuple[object, ...], list[Provider]] = {}  # by the index's own lists
+        items = [item for item in inventory.declared(REQUIREMENT) if item in inventory.resources]
+        for item, spec in specs_of(items, RequirementSpec, self._results):
+            try:
+                self.requirements.append(self._requirement(item, spec))
+            except KrmError as error:
+                self._results.caught(error)
+        self._stated = {(need.owner, need.subject): need for need in self.requirements}
+        for provision in self.providers.provisions:
+            self.requirements += self._imposed_by(provision)
+
+    def stated(self, need: Implicit) -> Requirement | None:
+        """The Requirement that says more about this need, and so replaces it."""
+        if not self._stated:
+            return None
+        inventory = self.inventory
+        owners: list[Node] = [need.item, *inventory.ancestors(need.item)]
+        for owner in (*owners, inventory.package_of(need.item)):
+            for subject in (need.subject, need.subject._replace(namespace="")):
+                if requirement := self._stated.get((owner, subject)):
+                    return requirement
+        return None
+
+    def implicit(self) -> Iterator[Implicit]:
+        """Every need in the content, but for what all clusters have."""
+        if self.inventory.options.implicit == "ignore":
+            return
+        for item in self.inventory.deployed:
+            if item.is_skipped:
+                continue
+            package = self.inventory.package_of(item)
+            for subject, steps, cluster, is_ordered in self._named_by(item):
+                subject = self._resolved(subject)
+                if subject.is_built_in:
+                    continue
+                found = self._any_provider(subject, package, cluster)
+                if subject.sort == "api":
+                    version = item.api_version.rpartition("/")[2]
+                    found = [one for one in found if not one.served or version in one.served]
+                if found or not has_placeholder(f"{subject.namespace}/{subject.name}"):
+                    yield Implicit(item, subject, steps, cluster, is_ordered, found)
+
+    def choose(
+        self,
+        wanted: Wanted,
+        subject: Subject,
+        package: Package,
+        cluster: str,
+        among: Offers | None = None,
+        but_for: Node | None = None,
+    ) -> list[Provider]:
+        """The nearest providers that fit. More than one is a tie."""
+        offers = among or self.providers
+        alias = wanted.provider or ANY
+        clusters = [self.inventory.resolved(wanted.cluster or cluster)]
+        is_reachable = subject.sort != "api" and subject.sort != "resource"
+        if among or (is_reachable and wanted.relation != "hostedOn" and not wanted.cluster):
+            clusters.append(ANY)
+        for place in clusters:
+            for found in offers.search(subject, package, place, alias):
+                key = id(found), wanted.version, place, but_for
+                if key not in self._fitting:
+                    self._fitting[key] = _best(
+                        [
+                            provider
+                            for provider in found
+                            if self._has_version(provider, wanted.version)
+                            and (place != ANY or _is_offered_abroad(provider, bool(among)))
+                            and (but_for is None or provider.node is not but_for)
+                        ]
+                    )
+                if self._fitting[key]:
+                    return self._fitting[key]
+        return []
+
+    def why_unmet(self, need: Requirement) -> str:
+        message = f"nothing in view provides {need}"
+        near = next(self.providers.search(need.subject, self.inventory.root, ANY), [])
+        if not near:
+            return message
+        shown = [_with_details(provider) for provider in near[:3]]
+        others = f" and {len(near) - 3} more" if len(near) > 3 else ""
+        return f"{message}; {', '.join(shown)}{others} would not do"
+
+    def _requirement(self, item: Resource, spec: RequirementSpec) -> Requirement:
+        inventory = self.inventory
+        package = inventory.package_of(item)
+        owner: Node = inventory.find(spec.owner, item, "spec.for") if spec.owner else package
+        cluster = inventory.target_cluster(owner) if isinstance(owner, Resource) else ""
+        is_named = spec.resource is not None and spec.resource.name != ""
+        subject = self._resolved(spec.subject(item.namespace if is_named else ""))
+        need = Requirement(item, spec, subject, package, owner, cluster)
+        is_peer = spec.relation == "clusteredWith"
+        is_own_peer = is_peer and (isinstance(owner, Resource) or owner.kptfile is not None)
+        found = self.choose(spec, subject, package, cluster, but_for=owner if is_own_peer else None)
+        if not found and isinstance(owner, Resource) and subject.sort == "resource":
+            # A release that installs elsewhere reads its values and kubeconfig where it is itself.
+            found = self.choose(spec, subject, package, inventory.cluster_of(owner))
+        if len(found) > 1 and (spec.values or not is_peer):
+            message = f"{need} has several providers: {listed(found, 10)}; pick one with 'provider'"
+            raise KrmError(message, item, field="spec.provider", code="provider-ambiguous")
+        need.providers = found
+        if is_named and not subject.namespace:
+            home = found[0].subject.namespace if found else ""
+            if isinstance(owner, Resource) and is_namespaced(subject.group, subject.kind):
+                home = home or inventory.namespace_of(owner)
+            need.subject = self._resolved(subject._replace(namespace=home))
+        if found and spec.version and self._is_open(spec.version, _version_of(found[0])):
+            self._results.warning(
+                f"assumed that {found[0]} has a version in {spec.version}; a placeholder hides "
+                "that, so give its value with the option vars",
+                item,
+                field="spec.version",
+                code="version-unchecked",
+            )
+        return need
+
+    def _imposed_by(self, provision: Provider) -> Iterator[Requirement]:
+        offer = provision.spec
+        if offer is None or offer.required_by is None:
+            return
+        inventory = self.inventory
+        spec = RequirementSpec.model_validate(_subject_fields(offer))
+        for owner in self._selected(offer.required_by):
+            is_release = isinstance(owner, Resource)
+            package = inventory.package_of(owner) if isinstance(owner, Resource) else owner
+            is_itself = owner is provision.node or (owner is provision.package and provision.node)
+            if is_itself or (owner, provision.subject) in self._stated:
+                continue
+            cluster = inventory.target_cluster(owner) if isinstance(owner, Resource) else ""
+            need = Requirement(
+                provision.item, spec, provision.subject, package, owner, cluster, True
+            )
+            if offer.package:
+                need.providers = self.choose(spec, need.subject, package, cluster)[:1]
+            elif not is_release or cluster == provision.cluster or _is_offered_abroad(provision):
+                need.providers = [provision]
+            else:
+                continue
+            yield need
+
+    def _selected(self, selector: Selector) -> Iterator[Node]:
+        inventory = self.inventory
+        for item in inventory.of_kind(selector.kind):
+            if (
+                selector.name in (None, *inventory.names_of(item))
+                and selector.namespace in (None, item.namespace)
+                and selector.labels.items() <= item.labels.items()
+            ):
+                if item is inventory.package_of(item).kptfile:
+                    yield inventory.package_of(item)
+                elif item in inventory.deployed:
+                    yield item
+
+    def _named_by(self, item: Resource) -> Iterator[tuple[Subject, Steps, str, bool]]:
+        inventory, group = self.inventory, item.group
+        home, namespace = inventory.cluster_of(item), inventory.namespace_of(item)
+        if not is_built_in_group(group):
+            yield Subject("api", group, item.kind), ("kind",), home, True
+        if namespace and not is_cluster_scoped(group, item.kind):
+            yield resource("", "Namespace", "", namespace), ("metadata", "namespace"), home, True
+        for subject, steps, rule, is_optional in references(item, namespace):
+            if subject.kind == "Namespace" and releases.created_namespace(item):
+                continue
+            if not is_optional:
+                cluster = inventory.target_cluster(item) if rule.is_remote else home
+                yield subject, steps, cluster, rule.is_ordered
+
+    def _any_provider(self, subject: Subject, package: Package, cluster: str) -> list[Provider]:
+        key = (subject, package, cluster)
+        if key not in self._implicit:
+            found = next(self.providers.search(subject, package, cluster), [])
+            applied = [provider for provider in found if provider.rank == Rank.ITSELF]
+            best = min((provider.rank for provider in found), default=None)
+            self._implicit[key] = applied or [one for one in found if one.rank == best]
+        return self._implicit[key]
+
+    def _resolved(self, subject: Subject) -> Subject:
+        if not self.inventory.options.vars:
+            return subject
+        resolved = self.inventory.resolved
+        return subject._replace(namespace=resolved(subject.namespace), name=resolved(subject.name))
+
+    def _has_version(self, provider: Provider, wanted: str | None) -> bool:
+        if not wanted:
+            return True
+        resolved, version = self.inventory.resolved, _version_of(provider)
+        return self._is_open(wanted, version) or satisfies(resolved(version), resolved(wanted))
+
+    def _is_open(self, *texts: str) -> bool:
+        return has_placeholder(self.inventory.resolved(" ".join(texts)))
+
+
+def describe(subject: Subject, wanted: Wanted) -> str:
+    cluster = wanted.cluster and f"in cluster {wanted.cluster}"
+    provider = wanted.provider and f"from {wanted.provider}"
+    return " ".join(filter(None, (str(subject), wanted.version, cluster, provider)))
+
+
+def _best(providers: list[Provider]) -> list[Provider]:
+    """An object, its export and whatever brings it about are one provider, not three."""
+    if len(providers) == 1:
+        return providers
+    declared = {one.subject for one in providers if one.rank == Rank.DECLARED}
+    best: dict[object, Provider] = {}
+    for provider in sorted(providers, key=lambda one: (one.rank, one.node is None)):
+        if provider.rank == Rank.DECLARED:
+            is_export = provider.node is None and any(
+                other.item.id == provider.item.id for other in best.values()
+            )
+            if not is_export:
+                best[provider] = provider
+        elif provider.subject not in declared:
+            best.setdefault(provider.subject, provider)
+    return list(best.values())
+
+
+def _is_offered_abroad(provider: Provider, is_available: bool = False) -> bool:
+    """What a release installs into one workload cluster is not meant for another."""
+    states_cluster = provider.spec is not None and bool(provider.spec.cluster)
+    return not provider.cluster or (states_cluster and not is_available)
+
+
+def _version_of(provider: Provider) -> str:
+    return (provider.spec and provider.spec.version) or ""
+
+
+def _with_details(provider: Provider) -> str:
+    version, cluster = _version_of(provider), provider.cluster
+    details = ", ".join(filter(None, (version, cluster and f"cluster {cluster}")))
+    return f"{provider} ({details})" if details else str(provider)
+
+
+def _subject_fields(offer: ProvisionSpec) -> dict[str, object]:
+    return offer.model_dump(include={"capability", "resource", "api", "image"})

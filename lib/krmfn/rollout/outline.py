@@ -1,0 +1,157 @@
+"""A plan as plain data, for showing."""
+
+from dataclasses import dataclass, field
+from itertools import pairwise
+
+from krmfn.core.resource import Resource
+from krmfn.kube.graph import contracted, reduced, waves
+from krmfn.releases.installers import is_release
+from krmfn.rollout import loops
+from krmfn.rollout.edges import Boundary, Gate, Vertex
+from krmfn.rollout.levels import Level, Link
+from krmfn.rollout.needs import Requirement
+from krmfn.rollout.plan import Plan
+
+
+@dataclass
+class Need:
+    id: str
+    reason: str
+
+
+@dataclass
+class Node:
+    id: str
+    wave: int
+    """Among the objects of its parent, counting from one."""
+    parent: str | None
+    after: list[Need] = field(default_factory=list)
+
+
+@dataclass
+class Seed:
+    secret: str
+    keys: list[str]
+    adopter: str | None
+    owner: str
+
+
+@dataclass
+class Step:
+    name: str
+    text: str
+    completed: bool
+    owner: str
+    holds: list[str]
+
+
+@dataclass
+class Unmet:
+    need: str
+    by: list[str]
+
+
+@dataclass
+class Cycle:
+    loop: list[str]
+    reasons: list[str]
+    remedies: list[str]
+
+
+@dataclass
+class Outline:
+    engine: str
+    phase: str
+    nodes: list[Node]
+    patched: list[str]
+    seeds: list[Seed]
+    steps: list[Step]
+    unmet: list[Unmet]
+    cycles: list[Cycle]
+
+
+def outline(plan: Plan, *, every_object: bool) -> Outline:
+    """Where there are releases, other objects are shown only if something is said of them."""
+    names = _Names(plan)
+    has_releases = any(map(is_release, plan.inventory.deployed))
+    notable: set[object] = {link.consumer for loop in plan.loops for link in loop}
+    notable |= {device.need.owner for devices in (plan.seeds, plan.steps) for device in devices}
+
+    def is_shown(vertex: Vertex) -> bool:
+        is_plain = not isinstance(vertex, Boundary) and (every_object or not has_releases)
+        return is_plain or is_release(vertex) or isinstance(vertex, Gate) or vertex in notable
+
+    nodes: dict[Vertex, Node] = {}
+    for level in plan.levels.levels:
+        graph = contracted(level.needs, is_shown)
+        edges = graph if plan.loops else reduced(graph)
+        for number, wave in enumerate(waves(graph), start=1):
+            for vertex in wave:
+                after = [Need(names[one], _reason(level, vertex, one)) for one in edges[vertex]]
+                nodes[vertex] = Node(names[vertex], number, names.parent(vertex), after)
+    for item in filter(lambda one: is_release(one) or one in notable, plan.inventory.deployed):
+        nodes.setdefault(item, Node(names[item], 1, names.parent(item)))
+
+    unmet: dict[str, dict[str, None]] = {}
+    for item, text, origin in plan.found.unmet:
+        need = f"nothing in view provides {text}" if origin == "implicit" else text
+        unmet.setdefault(need, {})[names[item]] = None
+    return Outline(
+        plan.engine,
+        plan.options.phase,
+        sorted(nodes.values(), key=lambda node: (node.wave, node.id)),
+        [names[item] for item in dict.fromkeys(plan.patched.values())],
+        [
+            Seed(str(need.subject), keys, names[by] if by else None, names.owner(need))
+            for need, by, keys in plan.seeds
+        ],
+        [
+            Step(
+                need.item.name,
+                need.spec.manual or "",
+                is_completed,
+                names.owner(need),
+                [names[item] for item in holds if is_shown(item)],
+            )
+            for need, is_completed, holds in plan.steps
+        ],
+        [Unmet(need, list(users)) for need, users in unmet.items()],
+        [
+            Cycle(
+                [names[link.consumer] for link in loop], loops.reasons(loop), loops.remedies(loop)
+            )
+            for loop in plan.loops
+        ],
+    )
+
+
+def loop_edges(cycles: list[Cycle]) -> set[tuple[str, str]]:
+    """Each as the node that needs, and the node that it needs."""
+    return {pair for cycle in cycles for pair in pairwise([*cycle.loop, cycle.loop[0]])}
+
+
+class _Names:
+    """Objects under different parents, or in different packages, may have one identity."""
+
+    def __init__(self, plan: Plan) -> None:
+        self._parents = plan.parent
+        self._names: dict[Vertex, str] = {}
+        self._counts: dict[str, int] = {}
+
+    def __getitem__(self, vertex: Vertex) -> str:
+        if vertex not in self._names:
+            count = self._counts[str(vertex)] = self._counts.get(str(vertex), 0) + 1
+            self._names[vertex] = f"{vertex} ({count})" if count > 1 else str(vertex)
+        return self._names[vertex]
+
+    def owner(self, need: Requirement) -> str:
+        return self[need.owner] if isinstance(need.owner, Resource) else str(need.owner)
+
+    def parent(self, vertex: Vertex) -> str | None:
+        return self[self._parents[vertex]] if vertex in self._parents else None
+
+
+def _reason(level: Level, consumer: Vertex, provider: Vertex) -> str:
+    if edges := level.needs[consumer].get(provider):
+        return loops.cause(Link(consumer, provider, edges))
+    return "by way of objects that are not shown"

@@ -1,0 +1,84 @@
+"""What can be required and provided, and what every cluster has."""
+
+from typing import Literal, NamedTuple
+
+from krmfn.core.resource import ResourceId
+
+RBAC = "rbac.authorization.k8s.io"
+
+_BUILT_IN_GROUPS = frozenset(("", "apps", "autoscaling", "batch", "extensions", "policy")) | {
+    f"{name}.k8s.io"
+    for name in (
+        *("admissionregistration", "apiextensions", "apiregistration", "authentication"),
+        *("authorization", "certificates", "coordination", "discovery", "events"),
+        *("flowcontrol.apiserver", "internal.apiserver", "networking", "node"),
+        *("rbac.authorization", "resource", "scheduling", "storage", "storagemigration"),
+    )
+}
+_CLUSTER_SCOPED = frozenset(
+    (
+        *("APIService", "CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding"),
+        *("ClusterTrustBundle", "CSIDriver", "CSINode", "CustomResourceDefinition", "DeviceClass"),
+        *("FlowSchema", "IngressClass", "IPAddress", "MutatingAdmissionPolicy", "Namespace"),
+        *("MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration", "Node", "ServiceCIDR"),
+        *("PersistentVolume", "PriorityClass", "PriorityLevelConfiguration", "ResourceSlice"),
+        *("RuntimeClass", "StorageClass", "ValidatingAdmissionPolicy", "VolumeAttachment"),
+        *("ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration"),
+        "VolumeAttributesClass",
+    )
+)
+_BUILT_IN_NAMES = {
+    "Namespace": ("default", "kube-system", "kube-public", "kube-node-lease"),
+    "ServiceAccount": ("default",),
+    "ConfigMap": ("kube-root-ca.crt",),
+    "Role": ("extension-apiserver-authentication-reader",),
+    "ClusterRole": ("cluster-admin", "admin", "edit", "view"),
+    "PriorityClass": ("system-cluster-critical", "system-node-critical"),
+}
+
+
+class Subject(NamedTuple):
+    """An API has a group and a kind, and a resource all four parts. The rest have only a name."""
+
+    sort: Literal["capability", "resource", "api", "image", "pool", "step"]
+    group: str = ""
+    kind: str = ""
+    namespace: str = ""
+    name: str = ""
+
+    def __str__(self) -> str:
+        if self.sort == "resource":
+            return str(ResourceId(*self[1:])) if self.name else f"any {self.kind}"
+        if self.sort == "api":
+            return f"the API {self.group}/{self.kind}"
+        return "a manual step" if self.sort == "step" else f"the {self.sort} {self.name}"
+
+    @property
+    def is_built_in(self) -> bool:
+        if self.sort not in ("api", "resource") or not is_built_in_group(self.group):
+            return False
+        is_system_role = self.group == RBAC and self.name.startswith("system:")
+        is_known = self.name in _BUILT_IN_NAMES.get(self.kind, ())
+        return self.sort == "api" or is_system_role or is_known
+
+
+def resource(group: str, kind: str, namespace: str, name: str) -> Subject:
+    return Subject(
+        "resource", group, kind, "" if is_cluster_scoped(group, kind) else namespace, name
+    )
+
+
+def is_built_in_group(group: str) -> bool:
+    return group in _BUILT_IN_GROUPS
+
+
+def is_cluster_scoped(group: str, kind: str) -> bool:
+    """Exact for built-in kinds. Custom ones go by the convention of ClusterIssuer and its like."""
+    if group in _BUILT_IN_GROUPS:
+        return kind in _CLUSTER_SCOPED
+    return kind.startswith("Cluster") and kind != "Cluster" and "x-k8s.io" not in group
+
+
+def is_namespaced(group: str, kind: str) -> bool:
+    """Whether the kind is known to need a namespace."""
+    return group in _BUILT_IN_GROUPS and kind not in _CLUSTER_SCOPED

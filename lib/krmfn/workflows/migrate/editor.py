@@ -1,0 +1,127 @@
+"""Turning the intended changes to builds into edits of source files."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from krmfn.core import annotations
+from krmfn.core.generated import generator_of, origin_of
+from krmfn.core.resource import Resource
+from krmfn.errors import KrmError
+from krmfn.helm.values.layers import differences, lookup
+from krmfn.repo.builds import Builder
+from krmfn.repo.files import Files
+from krmfn.repo.workspace import folder_of
+from krmfn.workflows.migrate.overlay import Overlay, identity_in_overlay
+from krmfn.workflows.migrate.plan import Change, Move
+from krmfn.workflows.migrate.stages import CONVERTER
+from krmfn.yaml import Document
+
+_ABSENT = object()
+_CORDON = "cordon", "Keeps chart-operator away from the releases, and the Apps from being pruned."
+_REMOVAL = "remove", "Flux has these Apps' releases now. Drop this patch along with their sources."
+_WATCH = "watch", "Makes Flux 2.7 and later upgrade a release as soon as these values change."
+
+
+def write(builder: Builder, moves: Sequence[Move]) -> None:
+    """Edit the workspace. A Move whose files cannot be edited gets an error."""
+    _Editor(builder).write(moves)
+
+
+class _Editor:
+    def __init__(self, builder: Builder) -> None:
+        self._builder = builder
+        self._files = Files(builder.workspace)
+        self._done: set[object] = set()
+        self._editors: dict[str, list[Move]] = {}
+
+    def write(self, moves: Sequence[Move]) -> None:
+        for move in moves:
+            try:
+                self._write(move)
+            except KrmError as error:
+                move.findings.caught(error)
+        for path in self._files.opened():
+            try:
+                self._files.save(path)
+            except KrmError as error:
+                for move in self._editors[path]:
+                    move.findings.error(f"{path}: {error.message}", code=error.code)
+
+    def _write(self, move: Move) -> None:
+        changes = [change for change in move.changes if self._is_first(move, change)]
+        new = [change.item for change in changes if change.before is None]
+        own = [i for i in new if i.annotations.get(annotations.ORIGIN) == origin_of(move.app)]
+        if own:
+            self._add(move, own)
+        for shared in (item for item in new if item not in own):
+            self._add(move, [shared])
+        for before, after in changes:
+            if before is not None:
+                self._change(move, before, after)
+
+    def _is_first(self, move: Move, change: Change) -> bool:
+        """Apps share copies and values, and Flux Kustomizations share overlays."""
+        build = move.build
+        identity = identity_in_overlay(change.item, build.root)
+        entry = build.places[change.before].entry if change.before else move.entry
+        keys = {(entry, identity), (build.root.path, identity)}
+        is_first = self._done.isdisjoint(keys)
+        self._done |= keys
+        return is_first
+
+    def _add(self, move: Move, items: list[Resource]) -> None:
+        assert move.entry is not None
+        overlay, is_editable = self._overlay(move, move.entry)
+        suffix = f".{items[0].kind.lower()}.yaml"
+        if is_editable:
+            overlay.add(items, suffix)
+        else:
+            self._files.create(folder_of(move.entry), items[0].name, suffix, overlay.text_of(items))
+
+    def _change(self, move: Move, before: Resource, after: Resource | None) -> None:
+        entry, file, _ = move.build.places[before]
+        assert entry is not None
+        if generator_of(before) != CONVERTER and self._builder.workspace.is_folder(entry):
+            overlay, _ = self._overlay(move, entry)
+            if after is None:
+                overlay.patch(before, {"$patch": "delete"}, *_REMOVAL)
+            else:
+                patch = Document.from_value({})
+                _apply(before, after, patch)
+                overlay.patch(before, patch.value, *(_CORDON if before is move.app else _WATCH))
+            return
+        written = self._written(move, before, file)
+        if after is None:
+            self._files.remove(written)
+        else:
+            _apply(before, after, written)
+
+    def _written(self, move: Move, item: Resource, file: str | None) -> Resource:
+        """The document in the file that became this object of the build."""
+        if file is not None:
+            self._editors.setdefault(file, []).append(move)
+        candidates = [
+            written
+            for written in (self._files.items(file) if file else ())
+            if written.kind == item.kind and written.name in item.name
+        ]
+        if not candidates:
+            message = f"the source of {item} is remote, or a patch renames it; edit it by hand"
+            raise KrmError(message, code="overlay-interferes")
+        return max(candidates, key=lambda c: (len(c.name), c.namespace == item.namespace))
+
+    def _overlay(self, move: Move, entry: str) -> tuple[Overlay, bool]:
+        is_folder = self._builder.workspace.is_folder(entry)
+        file = self._builder.kustomizations.file_in(entry) if is_folder else None
+        if file:
+            self._editors.setdefault(file, []).append(move)
+        return Overlay(self._files, file, move.build), file is not None
+
+
+def _apply(before: Resource, after: Resource, document: Document) -> None:
+    for path in differences(before.value, after.value):
+        value: Any = lookup(after.value, path, _ABSENT)
+        if value is _ABSENT:
+            document.delete(path)
+        else:
+            document.set(path, value)

@@ -1,0 +1,133 @@
+"""The proof that the edited files build to the earlier builds plus exactly the intended change."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from krmfn.core.progress import Progress
+from krmfn.core.resource import Resource, ResourceId
+from krmfn.core.results import listed
+from krmfn.errors import KrmError
+from krmfn.helm.values.layers import differences
+from krmfn.repo.builds import Build, Builder, Root
+from krmfn.workflows.migrate.plan import Move
+from krmfn.yaml import format_path
+
+_REMEDY = (
+    "narrow the patch, replacement or transformer that does it, or if several Flux "
+    "Kustomizations need different files here, give each its own overlay"
+)
+
+
+def prove(
+    builder: Builder, builds: Sequence[Build], moves: Sequence[Move], progress: Progress
+) -> bool:
+    """Whether it holds. If not, the Moves that are to blame have an error."""
+    holds = True
+    for build in builds:
+        if build.error is None:
+            progress(f"Proving {build.root.path}")
+            own = [move for move in moves if move.build is build]
+            for identity, fault in _faults(build, builder.build(build.root), own):
+                holds = False
+                culprits = [m for m in own if any(c.item.id == identity for c in m.changes)]
+                _blame(culprits or _within(builder, build, moves), build, fault)
+    return holds and _others_still_build(builder, builds, moves)
+
+
+def _blame(culprits: Sequence[Move], build: Build, fault: str) -> None:
+    if not culprits:
+        raise KrmError(
+            f"{build.root.path} builds differently though it was not edited, so nothing can be "
+            f"proved or written: {fault}. Pin its remote bases",
+            code="proof-failed",
+        )
+    for move in culprits:
+        message = f"with the new files, {fault}"
+        if move.build is not build:
+            message += f" in {build.root.flux_name or build.root.path}"
+        move.findings.error(f"{message}; {_REMEDY}", code="overlay-interferes")
+
+
+def _within(builder: Builder, build: Build, moves: Sequence[Move]) -> list[Move]:
+    inputs = builder.inputs(build)
+    return [move for move in moves if move.entry in inputs]
+
+
+def _faults(
+    before: Build, after: Build, moves: Sequence[Move]
+) -> Iterator[tuple[ResourceId | None, str]]:
+    if after.error:
+        yield None, f"the build fails ({after.error})"
+        return
+    changes = {change.item.id: change for move in moves for change in move.changes}
+    expected: dict[ResourceId, Resource | None] = dict(before.by_id)
+    expected |= {identity: change.after for identity, change in changes.items()}
+    # What an overlay puts on all its objects, it has put on the Apps too.
+    common = {
+        (("metadata", section, key), text)
+        for move in moves
+        for section in ("labels", "annotations")
+        for key, text in getattr(move.app, section).items()
+    }
+    faults: list[tuple[ResourceId | None, str]] = []
+    for identity, wanted in expected.items():
+        actual = after.by_id.get(identity)
+        if wanted is None or actual is None:
+            if wanted is not actual:
+                verb = "is still built" if actual else "is missing or renamed"
+                faults.append((identity, f"{identity} {verb}"))
+            continue
+        if identity in changes:
+            paths = [
+                path
+                for path in differences(_plain(wanted.value), _plain(actual.value))
+                if wanted.has(path) or (path, str(actual.get(path))) not in common
+            ]
+        else:
+            paths = list(differences(wanted.value, actual.value))
+        if paths:
+            fields = listed([format_path(path) for path in paths])
+            faults.append((identity, f"{identity} comes out changed at {fields}"))
+    # A renamed object is also an unexpected one, and its own App is the one to blame.
+    extra = (identity for identity in after.by_id if identity not in expected)
+    yield from faults or [(identity, f"{identity} appears unasked") for identity in extra]
+
+
+def _plain(value: dict[str, Any]) -> dict[str, Any]:
+    """A patch drops null fields, as the API server would."""
+    plain: dict[str, Any] = _without_nulls(value)
+    return plain | {"metadata": {"labels": {}, "annotations": {}} | plain["metadata"]}
+
+
+def _without_nulls(value: Any) -> Any:
+    if isinstance(value, dict):
+        return {key: _without_nulls(child) for key, child in value.items() if child is not None}
+    return [_without_nulls(child) for child in value] if isinstance(value, list) else value
+
+
+def _others_still_build(builder: Builder, builds: Sequence[Build], moves: Sequence[Move]) -> bool:
+    """An overlay that nothing deploys may include one that was edited."""
+    workspace, kustomizations = builder.workspace, builder.kustomizations
+    proved = {entry for build in builds for entry in build.entries}
+    edited = {move.entry for move in moves}
+    broken = {
+        folder: error
+        for folder in kustomizations.folders
+        if folder not in proved
+        and not edited.isdisjoint(kustomizations.inputs(folder))
+        and (error := builder.build(Root(folder)).error)
+    }
+    if not broken:
+        return True
+    with workspace.restoring(*(change.path for change in workspace.changes())):
+        workspace.reset()
+        broken = {f: error for f, error in broken.items() if not builder.build(Root(f)).error}
+    for folder, error in broken.items():
+        for move in moves:
+            if move.entry in kustomizations.inputs(folder):
+                move.findings.error(
+                    f"{folder} includes its overlay, and would no longer build ({error}); "
+                    "mend or remove that first",
+                    code="base-shared",
+                )
+    return not broken

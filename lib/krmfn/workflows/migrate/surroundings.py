@@ -1,0 +1,91 @@
+"""What the Apps of a root can see beyond its own build."""
+
+from collections.abc import Iterable, Sequence
+from copy import copy
+
+from krmfn.core import annotations
+from krmfn.core.generated import generator_of
+from krmfn.core.resource import Resource
+from krmfn.core.variables import SUBSTITUTE_ANNOTATION
+from krmfn.flux import helmrelease
+from krmfn.giantswarm import app as apps
+from krmfn.repo.builds import Build, Builder
+from krmfn.workflows.migrate.plan import Move
+from krmfn.workflows.migrate.stages import CONVERTER
+
+
+class Surroundings:
+    """Its local-config objects, what other roots put into its cluster, and what is given.
+
+    The functions work out the values of every release in view, so a root sees only the Apps that
+    bear on its own. Otherwise each would pay for the whole fleet.
+    """
+
+    def __init__(
+        self, builder: Builder, builds: Sequence[Build], given: Sequence[Resource]
+    ) -> None:
+        self._builder = builder
+        self._given = _Shelf(
+            (None, _literal(item) if _is_exported(item) else item) for item in given
+        )
+        by_site: dict[str, list[tuple[Build, Resource]]] = {}
+        for build in builds:
+            if build.root.site is not None:
+                by_site.setdefault(build.root.site, []).extend(
+                    (build, item) for item in _as_applied(build)
+                )
+        self._sites = {site: _Shelf(items) for site, items in by_site.items()}
+
+    def of(self, build: Build, moves: Sequence[Move]) -> list[Resource]:
+        # Admission takes an App's operator version from the App chart-operator.
+        names = {"chart-operator", *(move.name for move in moves)}
+        names |= {move.real(name) for move in moves for name in apps.dependencies(move.app)}
+        site = build.root.site
+        siblings = [] if site is None else self._sites[site].seen_from(build, names)
+        return [*self._local_config(build), *siblings, *self._given.seen_from(build, names)]
+
+    def _local_config(self, build: Build) -> list[Resource]:
+        """kustomize leaves these out of its output."""
+        return [
+            item
+            for path in (self._builder.inputs(build) if build.root.excluded is None else ())
+            for item in self._builder.workspace.documents(path, annotations.LOCAL_CONFIG)
+            if item.is_local_config and item.kind != apps.KIND
+        ]
+
+
+def _as_applied(build: Build) -> Iterable[Resource]:
+    declaration = build.root.declaration
+    if declaration is None or declaration.get("spec.postBuild"):
+        return build.applied
+    return map(_literal, build.items)
+
+
+def _is_exported(item: Resource) -> bool:
+    return item.mentions("${") and item.has("metadata.uid")
+
+
+def _literal(item: Resource) -> Resource:
+    """The cluster has its `${...}` as it stands, so Flux must leave that alone in a copy too."""
+    if item.kind not in ("ConfigMap", "Secret") or item.is_encrypted or "${" not in item.text:
+        return item
+    marked = copy(item)
+    marked.annotations[SUBSTITUTE_ANNOTATION] = "disabled"
+    return marked
+
+
+class _Shelf:
+    def __init__(self, items: Iterable[tuple[Build | None, Resource]]) -> None:
+        self._general: list[tuple[Build | None, Resource]] = []
+        self._by_name: dict[str, list[tuple[Build | None, Resource]]] = {}
+        for build, item in items:
+            _ = item.text  # with its text, an object is passed over without being walked
+            is_successor = item.kind == helmrelease.KIND and generator_of(item) == CONVERTER
+            if item.kind == apps.KIND or is_successor:
+                self._by_name.setdefault(item.name, []).append((build, item))
+            else:
+                self._general.append((build, item))
+
+    def seen_from(self, build: Build, names: set[str]) -> list[Resource]:
+        named = (entry for name in sorted(names) for entry in self._by_name.get(name, ()))
+        return [item for holder, item in (*named, *self._general) if holder is not build]
