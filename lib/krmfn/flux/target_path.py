@@ -6,39 +6,58 @@ from typing import Any
 from krmfn.yaml import Steps
 
 _MAX_INDEX = 65536
-_ASSIGNMENT = re.compile(
-    r"(?P<path>(?:\\.|[^\\=,])+)=(?:\{(?P<list>(?:\\.|[^\\}])*)\}|(?P<scalar>(?:\\.|[^\\,])*)),?",
-    re.S,
+_MAX_KEYS = 31
+_KEY = r"(?:\\.|[^\\.\[=,])*"
+_PART = re.compile(rf"(?P<key>{_KEY})(?P<indexes>(?:\[\d{{1,9}}\])*)(?P<end>[.=])", re.S | re.A)
+_VALUE = re.compile(
+    r"(?:\{(?P<list>(?:\\.|[^\\}])*)\}|(?!\{)(?P<scalar>(?:\\.|[^\\,])*)(?:\\\Z)?),?", re.S
 )
-_STEP = re.compile(r"\[(?P<index>\d+)\]|(?P<key>(?:\\.|[^\\.\[])+)", re.S)
-_ELEMENT = re.compile(r"(?:^|,)((?:\\.|[^\\,])*)", re.S)
+_ELEMENT = re.compile(r"((?:\\.|[^\\,])*),", re.S)
 _WORDS = {"true": True, "false": False, "null": None}
+
+
+class BlockedPathError(Exception):
+    """The values at `path` are not the mapping or list that the next step needs."""
+
+    def __init__(self, path: Steps, needed: str) -> None:
+        self.path = path
+        self.needed = needed
+
+
+def is_path(path: str) -> bool:
+    """Whether Helm's parser reads it as one path, all of whose keys have a name."""
+    steps, end = _path_at(f"{path}=", 0)
+    return bool(steps) and "" not in steps and end == len(path) + 1
 
 
 def assignments(path: str, text: str, *, literal: bool) -> list[tuple[Steps, Any]] | None:
     """What Flux sets, or None if it would fail. An unescaped comma starts another assignment."""
     if literal:
-        return [(_steps(path), text)]
+        steps, _ = _path_at(f"{path}=", 0)
+        return [(steps, text)] if steps else None
     is_quoted = text[:1] in ("'", '"') and text[-1:] == text[:1]
     line = f"{path}=" + (text.strip("'\"") if is_quoted else text)
     convert = _unescaped if is_quoted else _typed
     found, position = [], 0
     while position < len(line):
-        if not (match := _ASSIGNMENT.match(line, position)):
-            return None
-        steps = _steps(match["path"])
-        if not steps or any(isinstance(step, int) and step > _MAX_INDEX for step in steps):
+        steps, position = _path_at(line, position)
+        if not steps or not (match := _VALUE.match(line, position)):
             return None
         if match["list"] is None:
             found.append((steps, convert(match["scalar"])))
         else:
-            found.append((steps, [convert(part) for part in _ELEMENT.findall(match["list"])]))
+            found.append((steps, list(map(convert, _ELEMENT.findall(match["list"] + ",")))))
         position = match.end()
     return found
 
 
+def assign(values: dict[str, Any], steps: Steps, value: Any) -> None:
+    """In place, as Helm does it: whoever shares a mapping or a list with `values` sees it."""
+    _set(values, steps, 0, value)
+
+
 def assigned(node: Any, steps: Steps, value: Any) -> Any:
-    """A copy of `node` with the value in place. A list grows to reach the index."""
+    """A copy of `node` with the value in place, whatever stood in its way."""
     if not steps:
         return value
     step, rest = steps[0], steps[1:]
@@ -51,11 +70,40 @@ def assigned(node: Any, steps: Steps, value: Any) -> Any:
     return elements
 
 
-def _steps(path: str) -> Steps:
-    return tuple(
-        int(found["index"]) if found["index"] else _unescaped(found["key"])
-        for found in _STEP.finditer(path)
-    )
+def _set(node: Any, steps: Steps, depth: int, value: Any) -> Any:
+    if depth == len(steps):
+        return value
+    step = steps[depth]
+    empty: Any = [] if depth + 1 < len(steps) and isinstance(steps[depth + 1], int) else {}
+    if isinstance(step, str):
+        if not isinstance(node, dict):
+            raise BlockedPathError(steps[:depth], "a mapping")
+        if step:
+            node[step] = _set(node.get(step, empty), steps, depth + 1, value)
+        return node
+    if not isinstance(node, list):
+        raise BlockedPathError(steps[:depth], "a list")
+    if step >= len(node):  # a list that grows is a new list
+        node = node + [None] * (step + 1 - len(node))
+    is_replaced = node[step] is None or (empty == {} and not isinstance(node[step], dict))
+    node[step] = _set(empty if is_replaced else node[step], steps, depth + 1, value)
+    return node
+
+
+def _path_at(line: str, position: int) -> tuple[Steps, int]:
+    """The path up to the next `=` and where its value starts. No steps if Helm refuses it."""
+    steps: list[str | int] = []
+    for _ in range(_MAX_KEYS):
+        if not (part := _PART.match(line, position)):
+            break
+        indexes = [int(index) for index in re.findall(r"\d+", part["indexes"])]
+        if max(indexes, default=0) > _MAX_INDEX:
+            break
+        steps += [_unescaped(part["key"]), *indexes]
+        position = part.end()
+        if part["end"] == "=":
+            return tuple(steps), position
+    return (), position
 
 
 def _unescaped(text: str) -> str:

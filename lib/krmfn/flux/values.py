@@ -1,8 +1,8 @@
 """A HelmRelease's values: `valuesFrom` in order, then `spec.values`."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 from krmfn.core.resource import Resource
 from krmfn.core.results import Results
@@ -10,68 +10,119 @@ from krmfn.core.variables import has_placeholder, substitute
 from krmfn.errors import KrmError
 from krmfn.flux.helmrelease import KIND, ValuesReference, values_references
 from krmfn.flux.post_build import substituted_text
-from krmfn.flux.target_path import assigned, assignments
+from krmfn.flux.target_path import BlockedPathError, assign, assigned, assignments, is_path
 from krmfn.helm.values.layers import Effective, Layer, Values, merge
 from krmfn.helm.values.objects import keys_of, read_values, sealed, text_of
-from krmfn.yaml import Steps, load_values, same
-from krmfn.yaml.path import matches
+from krmfn.yaml import Steps, format_path, load_values
 
 Finder = Callable[[str, str, str], Resource | None]
 """Finds an object by kind, name and namespace, as `ResourceList.find` does."""
 
 
+@dataclass(frozen=True, slots=True)
+class _ReleaseValues(Effective):
+    integers: frozenset[Steps]
+
+
+class _Targeted(NamedTuple):
+    """A value that a targetPath set, marked so that it can be found after the merges."""
+
+    value: Any
+    layer: Layer
+
+
+def integer_paths(effective: Effective) -> frozenset[Steps]:
+    """Where Helm is given an integer. Only a targetPath makes one: other numbers are floats."""
+    return effective.integers if isinstance(effective, _ReleaseValues) else frozenset()
+
+
 def release_values(
     release: Resource, find: Finder, results: Results, variables: Mapping[str, str] | None = None
 ) -> Effective:
-    """What Flux gives Helm. Whatever would make Flux fail is an error in `results`."""
+    """What Flux gives Helm. Whatever would make Flux fail is an error in `results`.
+
+    Flux merges `spec.values` in before each targetPath, and again at the end. So a targetPath
+    beats an inline value only by writing into a mapping or list of `spec.values` itself, which
+    happens where no earlier layer has that mapping. The steps here share objects as Flux's do.
+    """
     variables = variables or {}
+    references = values_references(release)
+    has_targets = any(reference.target_path for reference in references)
+    written = _inline_values(release, variables)
+    inline = _copied(written) if has_targets else written
     values: Values = {}
     layers: list[Layer] = []
-    targeted: list[tuple[Layer, Steps, Any]] = []
-    for index, reference in enumerate(values_references(release)):
-        item = find(reference.kind, reference.name, release.namespace)
-        if item is None and variables:
-            names = (substitute(text, variables) for text in (reference.name, release.namespace))
-            item = find(reference.kind, *names)
-        layer = Layer(
-            reference.kind,
-            release.namespace,
-            reference.name,
-            f"spec.valuesFrom[{index}]",
-            reference.values_key,
-            item,
-            optional=reference.optional,
-        )
+    for index, reference in enumerate(references):
+        layer = _layer(release, index, reference, find, variables)
         try:
             layer, settings = _read(layer, reference, variables)
+            if settings:
+                values = merge(values, inline)
+            elif layer.values:
+                values = merge(values, _copied(layer.values) if has_targets else layer.values)
+            for steps, value in settings:
+                assign(values, steps, _marked(value, layer))
+        except BlockedPathError as error:
+            message = (
+                f"Flux cannot set {reference.target_path}: {format_path(error.path)} already has "
+                f"a value that is not {error.needed}; remove that value, or change the path"
+            )
+            results.error(message, release, field=f"{layer.role}.targetPath", code="invalid-values")
+            layer = replace(layer, values=None, gap="unreadable")
         except KrmError as error:
             error.field = error.field or layer.role
             results.caught(error, release)
-            layer, settings = replace(layer, gap="unreadable"), []
+            layer = replace(layer, gap="unreadable")
         layers.append(layer)
-        for steps, value in settings:
-            values = assigned(values, steps, value)
-            targeted.append((layer, steps, value))
-        if layer.values and not settings:
-            values = merge(values, layer.values)
 
-    if inline := _inline_values(release, variables):
-        # A targetPath beats spec.values, though not a later entry of valuesFrom.
-        standing = [entry for entry in targeted if _holds(values, *entry[1:])]
+    values = merge(values, inline)
+    standing: dict[Steps, _Targeted] = {}
+    if has_targets:
+        values = _unmarked(values, (), standing)
+    if written:
+        above = {targeted.layer for targeted in standing.values()}
         layers.append(
-            Layer(KIND, release.namespace, release.name, "spec.values", None, release, inline)
+            Layer(KIND, release.namespace, release.name, "spec.values", None, release, written)
         )
-        values = merge(values, inline)
-        for layer, steps, value in standing:
-            values = assigned(values, steps, value)
-            layers.append(layers.pop(layers.index(layer)))
-    return Effective(values, layers)
+        layers.sort(key=lambda layer: layer in above)
+    integers = (path for path, targeted in standing.items() if type(targeted.value) is int)
+    return _ReleaseValues(values, layers, frozenset(integers))
+
+
+def _layer(
+    release: Resource,
+    index: int,
+    reference: ValuesReference,
+    find: Finder,
+    variables: Mapping[str, str],
+) -> Layer:
+    item = find(reference.kind, reference.name, release.namespace)
+    if item is None and variables:
+        names = (substitute(text, variables) for text in (reference.name, release.namespace))
+        item = find(reference.kind, *names)
+    return Layer(
+        reference.kind,
+        release.namespace,
+        reference.name,
+        f"spec.valuesFrom[{index}]",
+        reference.values_key,
+        item,
+        optional=reference.optional,
+    )
 
 
 def _read(
     layer: Layer, reference: ValuesReference, variables: Mapping[str, str]
 ) -> tuple[Layer, list[tuple[Steps, Any]]]:
     item, key = layer.item, substitute(reference.values_key, variables)
+    path = substitute(reference.target_path, variables)
+    if path and not has_placeholder(path) and not is_path(path):
+        raise KrmError(
+            f"Flux cannot follow the path {path}; write keys with one dot between them and list "
+            "indexes in brackets, such as a.b[0].c",
+            field=f"{layer.role}.targetPath",
+            code="invalid-values",
+        )
     if item is None:
         return replace(layer, gap="absent"), []
     if key not in (keys := keys_of(item)):
@@ -85,17 +136,17 @@ def _read(
             code="values-key-missing",
         )
     layer = replace(layer, key=key) if key != layer.key else layer
-    if not reference.target_path:
+    if not path:
         values, gap = read_values(item, key, variables)
         return replace(layer, values=values, gap=gap), []
     if gap := sealed(item):
         return replace(layer, gap=gap), []
     text = substitute(text_of(item, key), variables)
-    settings = assignments(reference.target_path, text, literal=reference.literal)
+    settings = assignments(path, text, literal=reference.literal)
     # What follows a comma would become a key, and keys are shown.
     if settings is None or (layer.is_secret and len(settings) > 1):
         raise KrmError(
-            f"Flux cannot set {reference.target_path} from {layer}: it reads the text as "
+            f"Flux cannot set {path} from {layer}: it reads the text as "
             "helm --set does; escape commas with a backslash",
             code="invalid-values",
         )
@@ -110,5 +161,25 @@ def _inline_values(release: Resource, variables: Mapping[str, str]) -> Values:
     return load_values(substituted_text(inline, variables)) if inline else {}
 
 
-def _holds(values: Values, steps: Steps, value: Any) -> bool:
-    return any(same(found, value) for _, found in matches(values, steps))
+def _copied(node: Any) -> Any:
+    """Unlike `deepcopy`, it takes apart what a YAML anchor made one object."""
+    if isinstance(node, dict):
+        return {key: _copied(value) for key, value in node.items()}
+    return list(map(_copied, node)) if isinstance(node, list) else node
+
+
+def _marked(value: Any, layer: Layer) -> Any:
+    if isinstance(value, list):
+        return [_Targeted(element, layer) for element in value]
+    return _Targeted(value, layer)
+
+
+def _unmarked(node: Any, at: Steps, found: dict[Steps, _Targeted]) -> Any:
+    if isinstance(node, _Targeted):
+        found[at] = node
+        return node.value
+    if isinstance(node, dict):
+        return {key: _unmarked(value, (*at, key), found) for key, value in node.items()}
+    if isinstance(node, list):
+        return [_unmarked(value, (*at, index), found) for index, value in enumerate(node)]
+    return node
