@@ -11,8 +11,10 @@ from krmfn.rollout import loops
 from krmfn.rollout.edges import Boundary, Edge, Gate, Vertex, Wait
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.levels import Link
+from krmfn.rollout.overlays import Overlays
 from krmfn.rollout.plan import Plan
-from krmfn.rollout.subjects import RBAC, is_cluster_scoped
+from krmfn.rollout.references import ARTIFACT_GENERATOR, FLUX_SOURCE
+from krmfn.rollout.subjects import RBAC, is_namespaced
 from krmfn_functions.order_rollout.findings import inexpressible, is_editable, object_of
 from krmfn_functions.order_rollout.gates import Gates
 
@@ -39,6 +41,7 @@ class _Writer:
         for consumer, provider, _ in self._links:
             self._graph.setdefault(consumer, []).append(provider)
             self._followers.setdefault(provider, []).append(consumer)
+        self._overlays = Overlays(plan.inventory)
         self._checks: dict[Resource, list[dict[str, Any]]] = {}
 
     def write(self) -> None:
@@ -68,27 +71,49 @@ class _Writer:
 
     def _write_depends_on(self, kind: tuple[str, str]) -> set[Vertex]:
         """Returns the objects that others of their kind wait for."""
-        namespace_of = self._plan.inventory.namespace_of
         written = {
             link[:2] for link in self._links if any(e.origin == "dependsOn" for e in link.edges)
         }
         graph = contracted(self._graph, lambda vertex: type_of(vertex) == kind)
-        for item, before in reduced(graph).items():
+        # An edge that cannot be written implies no other.
+        possible = {
+            item: [one for one in before if (item, one) in written or self._entry(item, one)]
+            for item, before in graph.items()
+        }
+        for item, before in reduced(graph).items() if possible != graph else ():
+            for one in before:
+                if one not in possible[item]:
+                    self._report_unnameable(object_of(item), one, "dependsOn")
+        for item, before in reduced(possible).items():
             new = [
                 one for one in before if isinstance(one, Resource) and (item, one) not in written
             ]
             if isinstance(item, Resource) and new and is_editable(item, self._plan, "edited"):
-                entries = [
-                    {"name": one.name}
-                    | (
-                        {"namespace": home}
-                        if (home := namespace_of(one)) not in ("", namespace_of(item))
-                        else {}
-                    )
-                    for one in sorted(new, key=lambda one: one.id)
-                ]
+                entries = [self._entry(item, one) for one in sorted(new, key=lambda one: one.id)]
                 self._edits.add(item, "spec.dependsOn", entries)
-        return {one for before in graph.values() for one in before}
+        return {one for before in possible.values() for one in before}
+
+    def _entry(self, item: Vertex, provider: Vertex) -> dict[str, str] | None:
+        """How the item's `dependsOn` names the provider, if that can be known."""
+        if not isinstance(item, Resource) or not isinstance(provider, Resource):
+            return None
+        if self._overlays.is_beside(item, provider):
+            return {"name": provider.name}
+        built = self._overlays.identity(provider)
+        return (
+            {"name": built.name, "namespace": built.namespace}
+            if built and built.namespace
+            else None
+        )
+
+    def _report_unnameable(self, item: Resource | None, target: object, field: str) -> None:
+        inexpressible(
+            self._plan,
+            item,
+            f"its {field} should name {target}, but the files do not show the one name and "
+            "namespace that this has in the cluster. Set its metadata.namespace, or write the "
+            "entry yourself",
+        )
 
     def _await(self, edge: Edge, top: Vertex) -> None:
         """Have `top` be Ready only once the edge's provider is."""
@@ -101,8 +126,7 @@ class _Writer:
             for parent, child in pairwise(lineage[lineage.index(top) :]):
                 item = self._gates[child][-1] if isinstance(child, Gate) else child
                 if isinstance(parent, Resource) and isinstance(item, Resource):
-                    namespace = self._plan.inventory.namespace_of(item)
-                    self._check(parent, item.api_version, item.kind, namespace, item.name)
+                    self._check_object(parent, item)
             if isinstance(target, Resource):
                 self._await_whole(target)
 
@@ -130,7 +154,10 @@ class _Writer:
         is_flux = type_of(holder) == KUSTOMIZATION
         # `wait` overrides health checks.
         if ref and is_flux and isinstance(holder, Resource) and not holder.get("spec.wait"):
-            self._check(holder, ref.api_version, *need.subject[2:])
+            if need.subject.namespace or not is_namespaced(*need.subject[1:3]):
+                self._check(holder, ref.api_version, *need.subject[2:])
+            else:
+                self._report_unnameable(holder, need.subject, "healthChecks")
             return
         inexpressible(
             self._plan,
@@ -139,11 +166,21 @@ class _Writer:
             "wait for all its objects; add a Provision for an object in such a one",
         )
 
+    def _check_object(self, holder: Resource, item: Resource) -> None:
+        """Flux gives a health check no default namespace."""
+        built = self._overlays.identity(item)
+        is_global = self._plan.inventory.has_namespace(item) is False
+        if built and (is_global or built.namespace):
+            namespace = "" if is_global else built.namespace
+            self._check(holder, item.api_version, item.kind, namespace, item.name)
+        elif holder.get("spec.wait") is not True:
+            self._report_unnameable(holder, item, "healthChecks")
+
     def _check(
         self, holder: Resource, api_version: str, kind: str, namespace: str, name: str
     ) -> None:
         check = {"apiVersion": api_version, "kind": kind, "name": name}
-        if namespace and not is_cluster_scoped(api_version.rpartition("/")[0], kind):
+        if namespace:
             check["namespace"] = namespace
         self._checks.setdefault(holder, []).append(check)
 
@@ -157,7 +194,7 @@ class _Writer:
         """The types of what it stands for. Flux's own sources need no order."""
         vertices = beyond.get(vertex, []) if isinstance(vertex, Boundary) else [vertex]
         types = {type_of(one) for one in vertices if not _is_passive(one)}
-        return {one for one in types if one[0] != "source.toolkit.fluxcd.io"}
+        return {one for one in types if one[0] != FLUX_SOURCE and one != ARTIFACT_GENERATOR}
 
 
 def _direct(link: Link) -> Iterator[Link]:

@@ -7,7 +7,6 @@ from krmfn.rollout import kpt_live
 from krmfn.rollout.edges import Vertex
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.plan import Plan
-from krmfn.rollout.subjects import is_cluster_scoped, is_namespaced
 from krmfn_functions.order_rollout.findings import inexpressible, is_editable
 from krmfn_functions.order_rollout.gates import Gates
 
@@ -36,7 +35,7 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
     objects = contracted(graph, lambda vertex: isinstance(vertex, Resource))
     # An edge that cannot be written implies no other.
     possible = {
-        item: [one for one in before if (item, one) in written or _can_write(item, one)]
+        item: [one for one in before if (item, one) in written or _can_write(plan, item, one)]
         for item, before in objects.items()
     }
     if any(len(possible[item]) < len(before) for item, before in objects.items()):
@@ -45,14 +44,14 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
     for item, before in reduced(possible).items():
         new = [one for one in before if isinstance(one, Resource) and (item, one) not in written]
         if isinstance(item, Resource) and new:
-            edits.add(item, kpt_live.DEPENDS_ON_FIELD, sorted(map(_reference, new)))
+            edits.add(item, kpt_live.DEPENDS_ON_FIELD, sorted(_reference(plan, one) for one in new))
 
 
-def _can_write(item: Vertex, provider: Vertex) -> bool:
+def _can_write(plan: Plan, item: Vertex, provider: Vertex) -> bool:
     """kpt refuses a reference that lacks the namespace which it later gives the object."""
     if not isinstance(item, Resource) or not isinstance(provider, Resource):
         return False
-    is_nameable = bool(provider.namespace) or not is_namespaced(provider.group, provider.kind)
+    is_nameable = bool(provider.namespace) or plan.inventory.has_namespace(provider) is False
     return is_nameable and not (item.is_encrypted or item.is_skipped)
 
 
@@ -61,9 +60,14 @@ def _report_lost(plan: Plan, item: Vertex, providers: list[Vertex]) -> None:
     lost = [one for one in providers if type_of(one) != ("", "Namespace")]
     if lost and isinstance(item, Resource) and is_editable(item, plan, "annotated"):
         for one in lost:
-            inexpressible(plan, item, f"kpt cannot refer to {one}; give it a namespace")
+            inexpressible(
+                plan,
+                item,
+                f"kpt cannot refer to {one} without its namespace. Set metadata.namespace, or if "
+                "its kind has none, pass its CRD with --given",
+            )
 
 
-def _reference(item: Resource) -> str:
-    is_global = is_cluster_scoped(item.group, item.kind)
+def _reference(plan: Plan, item: Resource) -> str:
+    is_global = plan.inventory.has_namespace(item) is False
     return kpt_live.reference(item.id._replace(namespace="") if is_global else item.id)

@@ -1,9 +1,11 @@
 """The objects that install others: Apps, HelmReleases, Flux Kustomizations and Applications."""
 
 import posixpath
+from collections.abc import Iterable
 from typing import Any
 
 from krmfn.core.resource import Resource
+from krmfn.core.results import Results, listed
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import app
 from krmfn.releases import clusters
@@ -12,6 +14,7 @@ APP = (app.GROUP, app.KIND)
 HELM_RELEASE = (helmrelease.GROUP, helmrelease.KIND)
 KUSTOMIZATION = ("kustomize.toolkit.fluxcd.io", "Kustomization")
 APPLICATION = ("argoproj.io", "Application")
+APPLICATION_SET = ("argoproj.io", "ApplicationSet")
 RELEASES = (APP, HELM_RELEASE, KUSTOMIZATION, APPLICATION)
 
 _NAMESPACE_FIELDS = {
@@ -54,6 +57,18 @@ def created_namespace(release: Resource) -> str:
     name = target_namespace(release) if creates else ""
     # It could not exist itself without its own namespace.
     return "" if name == release.namespace and not remote_cluster(release) else name
+
+
+def report_passed_over(objects: Iterable[Resource], results: Results) -> None:
+    """Say once that a command for Apps and HelmReleases leaves out what Argo CD deploys."""
+    found = [item for item in objects if type_of(item) in (APPLICATION, APPLICATION_SET)]
+    if found:
+        results.warning(
+            "this command reads only Apps and Flux's objects, so it passes over what Argo CD "
+            f"deploys: {listed(list(dict.fromkeys(map(str, found))), 3)}",
+            related=tuple(found),
+            code="argocd-passed-over",
+        )
 
 
 def source_paths(release: Resource) -> list[str]:

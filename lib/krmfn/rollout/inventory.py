@@ -1,7 +1,7 @@
 """The objects in view, sorted: which package each is in, what applies it, and where it lands."""
 
 import posixpath
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from krmfn.core import annotations
@@ -17,8 +17,10 @@ from krmfn.releases.installers import APP, APPLICATION, HELM_RELEASE, KUSTOMIZAT
 from krmfn.rollout import declarations
 from krmfn.rollout.declarations import ObjectRef
 from krmfn.rollout.options import GraphOptions
+from krmfn.rollout.subjects import is_cluster_scoped, is_flux_group, is_namespaced
 
-_TOOL_GROUPS = (declarations.GROUP, "kpt.dev", "fn.kpt.dev", "kustomize.config.k8s.io")
+KUSTOMIZE_GROUP = "kustomize.config.k8s.io"
+_TOOL_GROUPS = (declarations.GROUP, "kpt.dev", "fn.kpt.dev", KUSTOMIZE_GROUP)
 # What these make is a result of the graph, so it must not feed back into it.
 _OWN_FUNCTIONS = ("resolve-bindings", "order-rollout")
 
@@ -50,7 +52,9 @@ class Inventory:
         resources: ResourceList,
         options: GraphOptions,
         parent_types: Collection[tuple[str, str]] = (APPLICATION, KUSTOMIZATION),
+        applied_by: Mapping[Resource, Resource] | None = None,
     ) -> None:
+        """Without `applied_by`, an object's file tells what applies it."""
         self.resources, self.options = resources, options
         self.root = Package(ROOT)
         self.packages = {ROOT: self.root}
@@ -64,7 +68,17 @@ class Inventory:
         self._by_kind: dict[str, list[Resource]] = {}
         self._by_name: dict[str, dict[tuple[Package, str, str], list[Resource]]] = {}
         self._sort()
-        self._find_parents(parent_types)
+        self._scopes = {
+            (str(crd.get("spec.group")), str(crd.get("spec.names.kind"))): str(
+                crd.get("spec.scope")
+            )
+            for crd in self.of_kind("CustomResourceDefinition")
+        }
+        if applied_by is None:
+            self._find_parents(parent_types)
+        for item, parent in (applied_by or {}).items():
+            if item in self.deployed and parent in self.deployed:
+                self._adopt(item, parent)
 
     def package_of(self, item: Resource) -> Package:
         return self._package.get(item, self.root)
@@ -106,6 +120,22 @@ class Inventory:
         """The cluster where it takes effect, which for a release is where it installs."""
         remote = releases.remote_cluster(item) if releases.is_release(item) else ""
         return self.resolved(remote) or self.cluster_of(item)
+
+    def path_of(self, item: Resource) -> str:
+        """Where its file is in the repository, or "" if it has none."""
+        file = item.file or ""
+        if annotations.PACKAGE_PATH in item.annotations:
+            file = posixpath.join(self.package_of(item).folder, file)
+        root = self.resolved(self.options.root).strip("/")
+        return posixpath.normpath(posixpath.join(root, file)) if file else ""
+
+    def has_namespace(self, item: Resource) -> bool | None:
+        """Whether its kind lives in namespaces. None for a custom kind that nothing tells of."""
+        if (scope := self._scopes.get(type_of(item))) in ("Namespaced", "Cluster"):
+            return scope == "Namespaced"
+        if is_cluster_scoped(item.group, item.kind):
+            return False
+        return is_namespaced(item.group, item.kind) or is_flux_group(item.group) or None
 
     def resolved(self, text: str) -> str:
         return substitute(text, self.options.vars)
@@ -210,20 +240,15 @@ class Inventory:
         if not by_path:
             return
         for item in self.deployed:
-            for folder in _outward(self._folder_of(item)):
-                # One that applies its own folder is nobody's child.
-                parent = next(iter(by_path.get(folder, ())), None)
-                if parent and item is not parent and item not in self.ancestors(parent):
-                    self.parent[item] = parent
+            for folder in _outward(posixpath.dirname(self.path_of(item))):
+                if folder in by_path and self._adopt(item, by_path[folder][0]):
                     break
 
-    def _folder_of(self, item: Resource) -> str:
-        """Where its file is in the repository."""
-        file = item.file or ""
-        if annotations.PACKAGE_PATH in item.annotations:
-            file = posixpath.join(self.package_of(item).folder, file)
-        root = self.resolved(self.options.root).strip("/")
-        return posixpath.dirname(posixpath.normpath(posixpath.join(root, file))) if file else ""
+    def _adopt(self, item: Resource, parent: Resource) -> bool:
+        """One that applies itself is nobody's child."""
+        if item is not parent and item not in self.ancestors(parent):
+            self.parent[item] = parent
+        return item in self.parent
 
 
 def _outward(folder: str) -> Iterator[str]:

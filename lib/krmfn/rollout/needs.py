@@ -121,7 +121,8 @@ class Needs:
                 if subject.sort == "api":
                     version = item.api_version.rpartition("/")[2]
                     found = [one for one in found if not one.served or version in one.served]
-                if found or not has_placeholder(f"{subject.namespace}/{subject.name}"):
+                is_open = has_placeholder(f"{subject.namespace}/{subject.name}")
+                if found or not (is_open or subject.comes_with_flux):
                     yield Implicit(item, subject, steps, cluster, is_ordered, found)
 
     def choose(

@@ -1,6 +1,6 @@
 """The plan of a rollout, which order-rollout writes down and `krmfn graph` shows."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from krmfn.core import annotations
@@ -69,23 +69,30 @@ class Plan:
         records: Records,
         *,
         hold: bool = True,
+        applied_by: Mapping[Resource, Resource] | None = None,
     ) -> None:
-        """Without `hold`, the order also covers what manual steps hold back."""
+        """Without `hold`, the order also covers what manual steps hold back.
+
+        `applied_by` gives each object's Flux Kustomization, and so says that the objects are one
+        cluster's, as built. Then they are taken as they are, and none is edited.
+        """
         self.results = resources.results
         self.options = options
-        for item, field in records.patches.undo():
-            message = "was changed while a bootstrap patch held it; the new value is kept"
-            self.results.warning(message, item, field=field, code="bootstrap-edited")
-        records.order.undo()
-        self.engine = options.engine or _engine_in(resources)
-        self.inventory = Inventory(resources, options, _PARENT_TYPES[self.engine])
+        is_built = applied_by is not None
+        if not is_built:
+            for item, field in records.patches.undo():
+                message = "was changed while a bootstrap patch held it; the new value is kept"
+                self.results.warning(message, item, field=field, code="bootstrap-edited")
+            records.order.undo()
+        self.engine = options.engine or ("flux" if is_built else _engine_in(resources))
+        self.inventory = Inventory(resources, options, _PARENT_TYPES[self.engine], applied_by)
         self.needs = Needs(self.inventory)
         self.parent: dict[Vertex, Resource] = {}
         self.parent.update(self.inventory.parent.items())
         self._placed: set[Boundary] = set()
         self.gates: dict[Gate, Resource] = {}
         """Each with the object that it goes beside."""
-        self.patched = self._patch_targets()
+        self.patched = {} if is_built else self._patch_targets()
 
         first = self._first_generation(records.patches)
         is_final = bool(self.patched) and options.phase == "final"
@@ -106,7 +113,8 @@ class Plan:
         if self.engine == "argocd":
             for level in self.levels.levels:
                 self._gate_crossings(level)
-        self._check_root()
+        if not is_built:
+            self._check_root()
 
     def _check_root(self) -> None:
         inventory = self.inventory

@@ -9,7 +9,13 @@ from krmfn.errors import KrmError
 from krmfn.releases import installers as releases
 from krmfn.rollout.declarations import POOL, PROVISION, ProvisionSpec, specs_of
 from krmfn.rollout.inventory import Inventory, Package
-from krmfn.rollout.references import CERT_MANAGER, EXTERNAL_SECRETS, ISSUER_ANNOTATIONS
+from krmfn.rollout.references import (
+    ARTIFACT_GENERATOR,
+    CERT_MANAGER,
+    EXTERNAL_SECRETS,
+    FLUX_SOURCE,
+    ISSUER_ANNOTATIONS,
+)
 from krmfn.rollout.subjects import Subject, resource
 
 Node = Resource | Package
@@ -155,6 +161,11 @@ class Providers:
         for namespace, name in secrets_of(item):
             subject = resource("", "Secret", namespace or inventory.namespace_of(item), name)
             self._offer(self._installed, self._provider(item, subject, Rank.INDIRECT))
+        if releases.type_of(item) == ARTIFACT_GENERATOR:
+            for _, made in item.find("spec.artifacts[*].name"):
+                home = inventory.namespace_of(item)
+                subject = resource(FLUX_SOURCE, "ExternalArtifact", home, str(made))
+                self._offer(self._installed, self._provider(item, subject, Rank.INDIRECT))
         if releases.is_release(item) and (name := releases.created_namespace(item)):
             provider = self._provider(item, resource("", "Namespace", "", name), Rank.INDIRECT)
             provider.cluster = inventory.target_cluster(item)

@@ -14,7 +14,8 @@ CERT_MANAGER = "cert-manager.io"
 EXTERNAL_SECRETS = "external-secrets.io"
 _NETWORKING = "networking.k8s.io"
 _GATEWAY = "gateway.networking.k8s.io"
-_FLUX_SOURCE = "source.toolkit.fluxcd.io"
+FLUX_SOURCE = "source.toolkit.fluxcd.io"
+ARTIFACT_GENERATOR = ("source.extensions.fluxcd.io", "ArtifactGenerator")
 
 
 class Rule(NamedTuple):
@@ -39,7 +40,7 @@ _SECRET, _CONFIG_MAP = Rule("", "Secret"), Rule("", "ConfigMap")
 _ACCOUNT, _TARGET_NAMESPACE = Rule("", "ServiceAccount"), Rule("", "Namespace", is_remote=True)
 _STORAGE_CLASS = Rule("storage.k8s.io", "StorageClass")
 _INGRESS_CLASS = Rule(_NETWORKING, "IngressClass")
-_SOURCE = Rule(_FLUX_SOURCE, "GitRepository", is_typed=True, has_namespace=True)
+_SOURCE = Rule(FLUX_SOURCE, "GitRepository", is_typed=True, has_namespace=True)
 _STORE = Rule(EXTERNAL_SECRETS, "SecretStore", is_typed=True)
 _BACKEND = Rule("", "Service", is_ordered=False)
 
@@ -106,7 +107,8 @@ _RULES: dict[tuple[str, str] | str, dict[str, Rule]] = {
         "spec.data.*.sourceRef.storeRef.name": _STORE,
         "spec.dataFrom.*.sourceRef.storeRef.name": _STORE,
     },
-    _FLUX_SOURCE: {"spec.secretRef.name": _SECRET, "spec.sourceRef.name": _SOURCE},
+    ARTIFACT_GENERATOR: {"spec.sources.*.name": _SOURCE},
+    FLUX_SOURCE: {"spec.secretRef.name": _SECRET, "spec.sourceRef.name": _SOURCE},
     HELM_RELEASE: _FLUX
     | {
         "spec.chart.spec.sourceRef.name": _SOURCE,

@@ -27,6 +27,7 @@ _CLUSTER_SCOPED = frozenset(
         "VolumeAttributesClass",
     )
 )
+_CUSTOM_CLUSTER_SCOPED = ("CompositeResourceDefinition", "GatewayClass", "VolumeSnapshotClass")
 _BUILT_IN_NAMES = {
     "Namespace": ("default", "kube-system", "kube-public", "kube-node-lease"),
     "ServiceAccount": ("default",),
@@ -61,6 +62,13 @@ class Subject(NamedTuple):
         is_known = self.name in _BUILT_IN_NAMES.get(self.kind, ())
         return self.sort == "api" or is_system_role or is_known
 
+    @property
+    def comes_with_flux(self) -> bool:
+        """Whatever applies Flux's objects has Flux installed."""
+        if self.sort == "api":
+            return is_flux_group(self.group)
+        return (self.kind, self.name) == ("Namespace", "flux-system")
+
 
 def resource(group: str, kind: str, namespace: str, name: str) -> Subject:
     return Subject(
@@ -72,11 +80,17 @@ def is_built_in_group(group: str) -> bool:
     return group in _BUILT_IN_GROUPS
 
 
+def is_flux_group(group: str) -> bool:
+    return group.endswith((".toolkit.fluxcd.io", ".extensions.fluxcd.io"))
+
+
 def is_cluster_scoped(group: str, kind: str) -> bool:
     """Exact for built-in kinds. Custom ones go by the convention of ClusterIssuer and its like."""
     if group in _BUILT_IN_GROUPS:
         return kind in _CLUSTER_SCOPED
-    return kind.startswith("Cluster") and kind != "Cluster" and "x-k8s.io" not in group
+    return kind in _CUSTOM_CLUSTER_SCOPED or (
+        kind.startswith("Cluster") and kind != "Cluster" and "x-k8s.io" not in group
+    )
 
 
 def is_namespaced(group: str, kind: str) -> bool:
