@@ -7,9 +7,9 @@ from krmfn import Resource, ResourceList, Results
 from krmfn.core import annotations
 from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease, sources
+from krmfn.flux.sources import repository_url
 from krmfn.giantswarm import app, catalog
 from krmfn.giantswarm.chart_use import CatalogRef, ChartUse
-from krmfn.releases.repositories import repository_url
 from krmfn.releases.uses import ChartUses
 from krmfn_functions.discover_catalog.config import DiscoverCatalog
 

@@ -11,11 +11,11 @@ from krmfn.core.resource import ResourceId
 from krmfn.core.variables import has_placeholder, substitute
 from krmfn.flux import helmrelease, sources
 from krmfn.flux.helmrelease import text_at
+from krmfn.flux.sources import repository_url
 from krmfn.giantswarm.app import CATALOG_LABEL
 from krmfn.giantswarm.chart_use import ChartUse
 from krmfn.helm.fetch.urls import is_oci, origin, shown
 from krmfn.helm.versions import parse_range
-from krmfn.releases.repositories import repository_url
 from krmfn_functions.discover_catalog.survey import Survey
 
 Users = dict[Resource, ChartUse]

@@ -48,7 +48,7 @@ class Survey:
         self._once = once
         for url in demand.urls:
             try:
-                self._repositories[url] = repositories.open(url)
+                self._repositories[url] = repositories.open(url, demand.provider)
             except FetchError as error:
                 self.faults[url] = error
 

@@ -6,11 +6,14 @@ from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.variables import has_placeholder
 from krmfn.flux.helmrelease import text_at
+from krmfn.helm.fetch.urls import public
 
 GROUP = "source.toolkit.fluxcd.io"
 API_VERSION = f"{GROUP}/v1"
 OCI_REPOSITORY = "OCIRepository"
 HELM_REPOSITORY = "HelmRepository"
+HELM_CHART = "HelmChart"
+DEFAULT_TAG = "latest"
 CHART_MEDIA_TYPE = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 
 
@@ -19,7 +22,7 @@ class ChartSource(NamedTuple):
 
     reference: ResourceId
     item: Resource | None
-    repository_url: str | None  # without the chart's name or a final slash
+    repository_url: str | None  # without credentials, the chart's name or a final slash
     chart: str | None
     version: str | None  # exact, a range, or "" for the latest; None also for a digest alone
     version_holder: Resource | None
@@ -35,20 +38,26 @@ def chart_source(release: Resource, resources: ResourceList) -> ChartSource:
 
 
 def described(release: Resource, reference: ResourceId, source: Resource | None) -> ChartSource:
-    url = text_at(source, "spec.url").rstrip("/") if source else None
+    url = public(text_at(source, "spec.url")) if source else None
     if not release.get("spec.chartRef"):
         field = "spec.chart.spec.version"
         chart = text_at(release, "spec.chart.spec.chart") or None
-        return ChartSource(reference, source, url, chart, _typed(release, field), release, field)
+        return ChartSource(reference, source, url, chart, typed(release, field), release, field)
     if source is None or url is None or source.kind != OCI_REPOSITORY:
         return ChartSource(reference, source, None, None, None, None, "")
     repository, _, chart = url.rpartition("/")
     field = "spec.ref.semver" if source.get("spec.ref.semver") else "spec.ref.tag"
-    typed = _typed(source, field)
-    version: str | None = typed if has_placeholder(typed) else typed.replace("_", "+")
-    if not typed and source.get("spec.ref.digest"):
-        version = None
+    text = typed(source, field)
+    version: str | None = text if has_placeholder(text) else text.replace("_", "+")
+    if not text:
+        version = None if source.get("spec.ref.digest") else DEFAULT_TAG
     return ChartSource(reference, source, repository, chart, version, source, field)
+
+
+def repository_url(source: Resource) -> str:
+    """A source's URL as a Catalog lists it: without credentials, the chart or a final slash."""
+    url = public(text_at(source, "spec.url"))
+    return url.rpartition("/")[0] if source.kind == OCI_REPOSITORY else url
 
 
 def oci_tag(version: str) -> str:
@@ -56,7 +65,7 @@ def oci_tag(version: str) -> str:
     return version.replace("+", "_")
 
 
-def _typed(item: Resource, field: str) -> str:
+def typed(item: Resource, field: str) -> str:
     """A version as it is typed, even where YAML makes 1.10 a number."""
     value = item.get(field, "")
     return value if isinstance(value, str) else item.spelling(field) or ""

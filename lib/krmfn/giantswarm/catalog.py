@@ -11,6 +11,7 @@ from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, listed
 from krmfn.giantswarm.app import GROUP, PLATFORM_NAMESPACE, AppSpec, ConfigPair
+from krmfn.helm.fetch.urls import has_credentials, public
 
 KIND = "Catalog"
 # On a HelmRelease whose catalog label does not by itself lead to the right Catalog.
@@ -36,15 +37,23 @@ class CatalogSpec(Model):
 class Catalog:
     name: str
     namespace: str
-    urls: tuple[str, ...]  # in the order they are tried, without a final slash
+    urls: tuple[str, ...]  # in the order they are tried, without credentials or a final slash
     config: ConfigPair
     item: Resource | None = None  # None for a stock catalog that is only assumed
+    guarded_urls: tuple[str, ...] = ()  # those of `urls` that the Catalog gives with credentials
 
     @classmethod
     def of(cls, item: Resource) -> "Catalog":
-        spec = item.read(CatalogSpec)
-        urls = (entry.url.rstrip("/") for entry in spec.repositories or (spec.storage,))
-        return cls(item.name, item.namespace, tuple(filter(None, urls)), spec.config, item)
+        written = written_urls(item)
+        urls = tuple(dict.fromkeys(map(public, written)))
+        guarded = tuple(public(url) for url in written if has_credentials(url))
+        return cls(item.name, item.namespace, urls, item.read(CatalogSpec).config, item, guarded)
+
+
+def written_urls(item: Resource) -> list[str]:
+    """A Catalog's URLs with their credentials. They are for fetching, and never for showing."""
+    spec = item.read(CatalogSpec)
+    return [entry.url for entry in spec.repositories or (spec.storage,) if entry.url.strip("/")]
 
 
 def catalogs(resources: ResourceList) -> list[Catalog]:

@@ -151,6 +151,22 @@ def resolve(wanted: str, offered: Iterable[str]) -> str | None:
     return max(matching).text if matching else None
 
 
+def newest(wanted: str, offered: Iterable[str]) -> str | None:
+    """Flux's choice in a range. It passes over `1.2`, and takes the first of equal versions."""
+    matching = [text for text in offered if is_exact(text) and satisfies(text, wanted)]
+    return max(filter(None, map(parse_version, matching))).text if matching else None
+
+
+def filtered(tags: Iterable[str], semver_filter: str) -> list[str]:
+    """What an OCIRepository's `semverFilter` lets through. Nothing if it is malformed."""
+    if not semver_filter:
+        return list(tags)
+    from krmfn.kube.schema.patterns import compiled
+
+    pattern = compiled(semver_filter)
+    return [tag for tag in tags if pattern and pattern.search(tag.replace("+", "_"))]
+
+
 def _term(word: str) -> _Term | None:
     if not (found := _TERM.fullmatch(word)):
         return None

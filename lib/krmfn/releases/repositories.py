@@ -1,38 +1,39 @@
-"""Opening repositories with the credentials that are meant for them."""
+"""Getting the chart that a release would get, from a Catalog or from a Flux source."""
 
-import json
-from collections.abc import Iterator, Mapping, Sequence
-from functools import cache
+from collections.abc import Mapping, Sequence
+from copy import copy
+from threading import RLock
 from typing import Self
 
-from krmfn.core import annotations
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.variables import has_placeholder, substitute
-from krmfn.errors import KrmError
 from krmfn.flux import sources
 from krmfn.flux.helmrelease import text_at
-from krmfn.helm.fetch import limits
-from krmfn.helm.fetch.errors import FetchError
+from krmfn.flux.sources import ChartSource
+from krmfn.helm.fetch import choice, limits
+from krmfn.helm.fetch.access import Access, Connection
+from krmfn.helm.fetch.errors import FetchError, NoSuchChartError, NotCachedError
 from krmfn.helm.fetch.http import Http
-from krmfn.helm.fetch.index import FOLDER, IndexRepository
-from krmfn.helm.fetch.logins import Login, configured_logins, docker_logins
+from krmfn.helm.fetch.index import IndexRepository
 from krmfn.helm.fetch.oci import OciRepository
-from krmfn.helm.fetch.repository import Repository
-from krmfn.helm.fetch.urls import is_oci, origin, shown
-from krmfn.helm.values.objects import keys_of, sealed, text_of
-from krmfn.helm.versions import bare, is_exact, resolve
+from krmfn.helm.fetch.parallel import Once
+from krmfn.helm.fetch.repository import Fetched, Repository
+from krmfn.helm.fetch.store import CachingStore, OfflineStore, Store
+from krmfn.helm.fetch.urls import FOLDER, is_oci
+from krmfn.releases.access import Accesses
 
-# On a Secret with a username and password: the URL of the repository that they are for.
-REPOSITORY = annotations.PREFIX + "repository"
-_DOCKER_CONFIG = ".dockerconfigjson"
+_UNCACHED = Store()
 
 
 class Repositories:
-    """A context manager. Make one for a run: each repository's index is fetched once.
+    """A context manager. Make one for a run: each index and chart is fetched once.
 
-    with Repositories(resources, variables) as repositories:
-        data = repositories.archive(catalog.urls, "trivy", "0.14.2")
+        with Repositories(resources, variables) as repositories:
+            chart = repositories.of_catalog(catalog.urls, "trivy", "0.14.2")
+
+    Any thread may call it. It raises NoSuchChartError where the user named something that does not
+    exist, NotCachedError if `offline`, and another FetchError where nothing can be said.
     """
 
     def __init__(
@@ -40,100 +41,113 @@ class Repositories:
         resources: ResourceList,
         variables: Mapping[str, str] | None = None,
         timeout: float = limits.TIMEOUT_SECONDS,
+        *,
+        offline: bool = False,
     ) -> None:
-        self._resources = resources
-        self._variables = variables or {}
-        self._http = Http(timeout)
-        self._opened: dict[str, Repository] = {}
-        self._secrets: dict[str, list[Resource]] = {}
-        self._pull_secrets: list[Resource] = []
-        self._insecure: set[str] = set()
-        self._index_access()
+        self._timeout = timeout
+        self._offline = offline
+        self._store = OfflineStore() if offline else CachingStore()
+        self._lock = RLock()  # also around reading resources, which parse themselves on first use
+        self._connections: dict[Connection, Http] = {}
+        self._opened: dict[tuple[Access, Store], Repository] = {}
+        self._once = Once()
+        self._see(resources, variables)
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._http.close()
+        for http in self._connections.values():
+            http.close()
+
+    def seeing(self, resources: ResourceList, variables: Mapping[str, str] | None = None) -> Self:
+        """For one cluster: with its Secrets and variables, and all that this one has fetched."""
+        other = copy(self)
+        other._see(resources, variables)
+        return other
+
+    def of_catalog(self, urls: Sequence[str], chart: str, version: str) -> Fetched:
+        """From the first of a Catalog's repositories that has it, as on the App platform."""
+        return self._of_catalog(urls, chart, version, self._store)
 
     def archive(self, urls: Sequence[str], chart: str, version: str) -> bytes:
-        """A chart's checked .tgz from the first repository that has it, or a FetchError."""
-        causes = []
+        """The same for a function, which leaves the cache alone."""
+        return self._of_catalog(urls, chart, version, _UNCACHED).archive
+
+    def of_source(self, found: ChartSource) -> Fetched:
+        """As source-controller chooses it."""
+        with self._lock:
+            source, chart, version = self._followed(found)
+            repository = self._open(sources.repository_url(source), source, self._store)
+            reference = self.reference(source) if source.kind == sources.OCI_REPOSITORY else None
+        if reference is None:
+            return self._once(choice.as_flux, repository, *map(self._filled, (chart, version)))
+        return self._once(choice.by_reference, repository, self._filled(chart), reference)
+
+    def reference(self, source: Resource) -> choice.Reference:
+        """What an OCIRepository asks for."""
+        fields = (
+            "ref.digest",
+            "ref.semver",
+            "ref.semverFilter",
+            "ref.tag",
+            "layerSelector.mediaType",
+        )
+        return choice.Reference(*(self._filled(sources.typed(source, f"spec.{f}")) for f in fields))
+
+    def open(self, url: str, owner: Resource | None = None) -> Repository:
+        """To see what the repository of a Catalog or source serves now, without the cache."""
+        return self._open(url, owner, _UNCACHED)
+
+    def _see(self, resources: ResourceList, variables: Mapping[str, str] | None) -> None:
+        self._resources = resources
+        self._variables = variables or {}
+        self._accesses = Accesses(resources, self._variables)
+
+    def _open(self, url: str, owner: Resource | None, store: Store) -> Repository:
+        with self._lock:
+            access = self._accesses.to(url, owner)
+            if access.url.startswith(FOLDER) and self._offline:
+                store = _UNCACHED
+            if (access, store) not in self._opened:
+                unused = Http(self._timeout, access.connection, offline=self._offline)
+                http = self._connections.setdefault(access.connection, unused)
+                kind = OciRepository if is_oci(access.url) else IndexRepository
+                self._opened[access, store] = kind(access, http, store)
+            return self._opened[access, store]
+
+    def _of_catalog(self, urls: Sequence[str], chart: str, version: str, store: Store) -> Fetched:
+        chart, version = self._filled(chart), self._filled(version)
+        errors = []
         for url in urls:
             try:
-                repository = self.open(url)
-                offered = resolve(version, repository.versions(chart))
-                # To the App platform, 1.2.0+build does not stand in for 1.2.0.
-                if offered and (bare(offered) == bare(version) or not is_exact(version)):
-                    return repository.archive(chart, offered)
-                causes.append(f"{shown(url)} does not list it")
+                return self._once(choice.as_platform, self._open(url, None, store), chart, version)
             except FetchError as error:
-                causes.append(error.message)
-        cause = "; ".join(causes) or "its catalog has no URL"
-        raise FetchError(f"{chart} {version} cannot be fetched: {cause}")
+                errors.append(error)
+        # A repository that could not be asked may have what the others lack.
+        doubts = {type(error) for error in errors} - {NoSuchChartError}
+        kind = NotCachedError if NotCachedError in doubts else FetchError
+        cause = "; ".join(error.message for error in errors) or "its catalog has no URL"
+        message = f"{chart} {version} cannot be fetched: {cause}"
+        raise NoSuchChartError(message) if errors and not doubts else kind(message)
 
-    def open(self, url: str) -> Repository:
-        """Nothing is fetched yet. Call it from the main thread, since it reads Secrets."""
-        url = self._filled(url)
-        if url not in self._opened:
-            self._opened[url] = self._new(url)
-        return self._opened[url]
+    def _followed(self, found: ChartSource) -> tuple[Resource, str, str]:
+        """The repository, chart and version, also where a HelmChart stands between."""
+        reference, source, chart, version = found.reference, found.item, found.chart, found.version
+        kind, name = reference.kind, reference.name
+        if source and kind == sources.HELM_CHART:
+            chart, version = text_at(source, "spec.chart"), sources.typed(source, "spec.version")
+            kind, name = (text_at(source, f"spec.sourceRef.{key}") for key in ("kind", "name"))
+            source = self._resources.find(kind, name, source.namespace, group=sources.GROUP)
+        if kind not in (sources.HELM_REPOSITORY, sources.OCI_REPOSITORY):
+            raise FetchError(f"its chart comes from the {kind} {name}, not from a chart repository")
+        if source is None:
+            raise FetchError(f"its source, {kind} {name}, is not in view; add it with --given")
+        if not chart:
+            raise NoSuchChartError("neither it nor its source names a chart")
+        return source, chart, version or ""
 
-    def _new(self, url: str) -> Repository:
-        if has_placeholder(url):
-            raise FetchError(f"{shown(url)} holds a placeholder; set it in the option vars")
-        if url.startswith(FOLDER):
-            return IndexRepository(url, self._http, list)
-        try:
-            scheme, host = origin(url)
-        except ValueError:
-            scheme = host = ""
-        if scheme not in ("http", "https", "oci") or not host:
-            raise FetchError(f"{shown(url)} is not an http://, https://, oci:// or file:// URL")
-        secrets = self._secrets.get(url, []) + (self._pull_secrets if is_oci(url) else [])
-        in_view = [login for secret in secrets for login in _logins_in(secret, url)]
-        logins = cache(lambda: list(dict.fromkeys([*in_view, *configured_logins(url)])))
-        if is_oci(url):
-            return OciRepository(url, self._http, logins, insecure=url in self._insecure)
-        return IndexRepository(url, self._http, logins)
-
-    def _index_access(self) -> None:
-        resources = self._resources
-        for kind in (sources.HELM_REPOSITORY, sources.OCI_REPOSITORY):
-            for source in resources.in_view(kind, group=sources.GROUP):
-                if source.mentions("secretRef") or source.mentions("insecure"):
-                    self._index_source(source)
-        for secret in resources.in_view("Secret"):
-            if secret.mentions(REPOSITORY) and (url := secret.annotations.get(REPOSITORY)):
-                self._secrets.setdefault(self._filled(url), []).append(secret)
-            elif secret.mentions(_DOCKER_CONFIG) and _DOCKER_CONFIG in keys_of(secret):
-                self._pull_secrets.append(secret)
-
-    def _index_source(self, source: Resource) -> None:
-        url = self._filled(repository_url(source))
-        if source.get("spec.insecure") is True:
-            self._insecure.add(url)
-        name = text_at(source, "spec.secretRef.name")
-        if name and (secret := self._resources.find("Secret", name, source.namespace)):
-            self._secrets.setdefault(url, []).append(secret)
-
-    def _filled(self, url: str) -> str:
-        return substitute(url, self._variables).rstrip("/")
-
-
-def repository_url(source: Resource) -> str:
-    """A Flux source's URL as a Catalog would list it: without the chart or a final slash."""
-    url = text_at(source, "spec.url").rstrip("/")
-    return url.rpartition("/")[0] if source.kind == sources.OCI_REPOSITORY else url
-
-
-def _logins_in(secret: Resource, url: str) -> Iterator[Login]:
-    """One that is encrypted, templated or malformed gives none, and the server has its say."""
-    try:
-        keys = () if sealed(secret) else keys_of(secret)
-        if _DOCKER_CONFIG in keys:
-            yield from docker_logins(json.loads(text_of(secret, _DOCKER_CONFIG)), url)
-        elif "username" in keys and "password" in keys:
-            yield Login(text_of(secret, "username"), text_of(secret, "password"))
-    except (KrmError, ValueError):
-        return
+    def _filled(self, text: str) -> str:
+        if has_placeholder(text := substitute(text, self._variables)):
+            raise FetchError(f"{text} holds a placeholder; set it in the option vars")
+        return text

@@ -246,7 +246,7 @@ def test_one_archive_from_the_first_repository_that_has_it(serve, dead):
     urls = [f"http://{dead}", serve(repository(("db", "1.0.0"))).url, serve(GOOD).url]
     with Repositories(ResourceList()) as repositories:
         assert repositories.archive(urls, "web", "v1.0.0") == GOOD["web-1.0.0.tgz"]
-        with pytest.raises(FetchError, match=r"cannot be reached; .* does not list it"):
+        with pytest.raises(FetchError, match=r"cannot be reached; .* does not list web 2.0.0"):
             repositories.archive(urls, "web", "2.0.0")
 
 

@@ -40,9 +40,8 @@ def test_a_mirror_of_the_public_repository_is_enough(public, discover):
             "schema": (meta / "values.schema.json").read_bytes().decode(),
             "defaults": (meta / "values.yaml").read_bytes().decode(),
         }  # fmt: skip
-        assert not [
-            path for path, _ in public.elsewhere.requests if f"{chart}-{version}.tgz" in path
-        ]
+        file = f"/{chart}-{version}.tgz"
+        assert any(path.endswith(file) for path, _ in public.elsewhere.requests), "asked first"
     efs = found["acme-aws-efs-csi-driver-3.3.0"]
     assert efs.get("spec.restrictions") == {
         "clusterSingleton": True,

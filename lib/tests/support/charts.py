@@ -3,6 +3,7 @@
 import gzip
 import hashlib
 import io
+import json
 import subprocess
 import tarfile
 import threading
@@ -41,6 +42,27 @@ def repository(*charts):
         entries.setdefault(name, []).append(entry | {"version": version} | (fields or {}))
     index = {"apiVersion": "v1", "entries": entries, "generated": "2024-02-01T00:00:00Z"}
     return files | {"index.yaml": dump(index).encode()}
+
+
+def registry_files(versions, path="charts/web"):
+    """What a WebServer needs to act as a registry, with a chart of the given version at each tag."""
+    base, name = f"v2/{path}", path.rpartition("/")[2]
+    tags = {tag.replace("+", "_"): version for tag, version in versions.items()}
+    files = {"v2/": b"{}", f"{base}/tags/list": json.dumps({"tags": sorted(tags)}).encode()}
+
+    def stored(folder, data):
+        digest = f"sha256:{hashlib.sha256(data).hexdigest()}"
+        files[f"{base}/{folder}/{digest}"] = data
+        return {"digest": digest, "size": len(data)}
+
+    for tag, version in tags.items():
+        about = json.dumps({"apiVersion": "v2", "name": name, "version": version}).encode()
+        layer = stored("blobs", pack(name, version, {"values.yaml": "replicas: 1\n"}))
+        layer["mediaType"] = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+        manifest = json.dumps({"config": stored("blobs", about), "layers": [layer]}).encode()
+        stored("manifests", manifest)
+        files[f"{base}/manifests/{tag}"] = manifest
+    return files
 
 
 class WebServer(ThreadingHTTPServer):

@@ -17,3 +17,15 @@ class DeniedError(FetchError):
 
 class DigestError(FetchError):
     """The content is not what its listing promised."""
+
+
+class BusyError(FetchError):
+    """The server is up, and asks us to come back later."""
+
+
+class NoSuchChartError(FetchError):
+    """The repository answered, and lacks the chart or version. Unlike the rest, a user's fault."""
+
+
+class NotCachedError(FetchError):
+    """We are offline, and no earlier run left it in the cache."""

@@ -1,18 +1,31 @@
-"""HTTP with timeouts, retries and size limits. It honours the proxy and CA variables."""
+"""HTTP with deadlines, retries and size limits. It honours the proxy and CA variables."""
 
 import time
 from collections.abc import Mapping
+from contextlib import suppress
+from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
 from krmfn.helm.fetch import limits
-from krmfn.helm.fetch.errors import DeniedError, FetchError, NotFoundError
+from krmfn.helm.fetch.access import Connection
+from krmfn.helm.fetch.errors import (
+    BusyError,
+    DeniedError,
+    FetchError,
+    NotCachedError,
+    NotFoundError,
+)
+from krmfn.helm.fetch.parallel import within
 from krmfn.helm.fetch.urls import origin, shown
 
 if TYPE_CHECKING:
+    import ssl
+
     import httpx
 
 _PAUSES_SECONDS = (0.2, 0.8)
+_MOST_WAITS = 5  # for a server that says how long
 _MOST_GIVEN_UP = 8
 _MAY_PASS = (408, 429, 500, 502, 503, 504)
 
@@ -32,21 +45,43 @@ class Reply(NamedTuple):
         message = f"{shown(self.url)} answered {self.status}"
         if self.status in (401, 403):
             raise DeniedError(f"{message}, so credentials are missing or wrong")
+        if self.status == 429 or self.retry_after is not None:
+            raise BusyError(f"{message}, so it is busy")
         raise (NotFoundError if self.status in (404, 410) else FetchError)(message)
+
+    @property
+    def retry_after(self) -> float | None:
+        """How many seconds a busy server asks us to wait."""
+        from email.utils import parsedate_to_datetime
+
+        text = self.headers.get("Retry-After", "") if self.status in _MAY_PASS else ""
+        with suppress(ValueError):
+            if text.isdecimal():
+                return float(text)
+            return max(parsedate_to_datetime(text).timestamp() - time.time(), 0)
+        return None
 
 
 class Http:
     """Safe to share between threads. A host that keeps failing to answer is not tried again."""
 
-    def __init__(self, timeout: float = limits.TIMEOUT_SECONDS) -> None:
+    def __init__(self, timeout: float, connection: Connection, *, offline: bool = False) -> None:
         self._timeout = timeout
+        self._offline = offline
+        self._allowed = timeout * limits.TIMEOUTS_PER_DOWNLOAD
+        self._connection = connection
+        self._proxy = connection.proxy
         self._lock = Lock()
-        self._client: httpx.Client | None = None
+        self._clients: dict[str, httpx.Client] = {}  # by proxy
         self._given_up: dict[tuple[str, str], list[str]] = {}
 
     def close(self) -> None:
-        if self._client:
-            self._client.close()
+        for client in self._clients.values():
+            client.close()
+
+    def deadline(self) -> float:
+        """For a download that starts now, with all its tries, waits, redirects and pages."""
+        return time.monotonic() + self._allowed
 
     def request(
         self,
@@ -55,24 +90,40 @@ class Http:
         headers: Mapping[str, str] | None = None,
         *,
         form: Mapping[str, str] | None = None,
+        deadline: float | None = None,
     ) -> Reply:
         """GET, or POST a form. `Authorization` follows no redirect to another host, a form none."""
-        client = self._connected()
+        if self._offline:
+            raise NotCachedError(f"{shown(url)} is not fetched while offline")
         import httpx
 
-        pauses = list(_PAUSES_SECONDS)
+        deadline = deadline or self.deadline()
+        pauses, waits = list(_PAUSES_SECONDS), 0
         while True:
+            proxy = self._proxy
+            send = partial(
+                self._send, self._client(proxy), url, limit, headers or {}, form, deadline
+            )
             try:
                 if len(causes := self._given_up.get(origin(url), [])) >= _MOST_GIVEN_UP:
                     raise FetchError(f"{shown(url)} {causes[-1]}")
-                reply = self._send(client, url, limit, headers or {}, form)
+                reply = within(deadline - time.monotonic(), send)
+                if (wait := reply.retry_after) is not None:
+                    if (waits := waits + 1) > _MOST_WAITS or time.monotonic() + wait > deadline:
+                        return reply
+                    time.sleep(max(wait, _PAUSES_SECONDS[0]))
+                    continue
                 if reply.status not in _MAY_PASS or not pauses:
                     return reply
+            except TimeoutError:
+                raise self._give_up(url, f"was not complete after {self._allowed:g} s") from None
             except httpx.TransportError as error:
+                is_unreached = isinstance(error, httpx.ConnectError | httpx.ConnectTimeout)
+                if proxy and is_unreached and not _is_distrust(error):
+                    self._proxy = ""  # a source's proxy may exist only inside its cluster
+                    continue
                 if not pauses:
-                    cause = self._cause(error)
-                    self._given_up.setdefault(origin(url), []).append(cause)
-                    raise FetchError(f"{shown(url)} {cause}") from None
+                    raise self._give_up(url, self._cause(error)) from None
                 if isinstance(error, httpx.TimeoutException):
                     del pauses[1:]  # each further try would cost a whole timeout
             except (httpx.InvalidURL, ValueError):
@@ -81,6 +132,10 @@ class Http:
                 raise FetchError(f"{shown(url)} {self._cause(error)}") from None
             time.sleep(pauses.pop(0))
 
+    def _give_up(self, url: str, cause: str) -> FetchError:
+        self._given_up.setdefault(origin(url), []).append(cause)
+        return FetchError(f"{shown(url)} {cause}")
+
     def _send(
         self,
         client: "httpx.Client",
@@ -88,9 +143,8 @@ class Http:
         limit: int,
         headers: Mapping[str, str],
         form: Mapping[str, str] | None,
+        deadline: float,
     ) -> Reply:
-        allowed = self._timeout * limits.TIMEOUTS_PER_DOWNLOAD
-        deadline = time.monotonic() + allowed
         with client.stream(
             "POST" if form else "GET", url, headers=headers, data=form, follow_redirects=not form
         ) as response:
@@ -106,7 +160,7 @@ class Http:
                 if len(body) > limit:
                     raise limits.too_large(shown(url), limit)
                 if time.monotonic() > deadline:
-                    raise FetchError(f"{shown(url)} was not complete after {allowed:g} s")
+                    raise TimeoutError  # nobody waits for the rest
         link = response.links.get("next", {}).get("url")
         next_page = str(response.url.join(link)) if link else None
         status = response.status_code
@@ -118,8 +172,11 @@ class Http:
 
         if isinstance(error, httpx.TimeoutException):
             return f"did not answer within {self._timeout:g} s"
-        if "CERTIFICATE_VERIFY_FAILED" in str(error):
-            return "has a certificate that is not trusted (SSL_CERT_FILE names other authorities)"
+        if _is_distrust(error):
+            return (
+                "has a certificate that is not trusted "
+                "(name its authority in SSL_CERT_FILE, or in the source's certSecretRef)"
+            )
         causes: dict[type[Exception], str] = {
             httpx.ConnectError: "cannot be reached",
             httpx.ProxyError: "was refused by the proxy",
@@ -128,18 +185,49 @@ class Http:
         }
         return causes.get(type(error), "broke off or garbled its answer")
 
-    def _connected(self) -> "httpx.Client":
-        with self._lock:
-            import httpx
+    def _client(self, proxy: str) -> "httpx.Client":
+        import httpx
 
+        login = self._connection.proxy_login
+        auth = (login.username, login.password) if login else None
+        with self._lock:
             try:
-                self._client = self._client or httpx.Client(
-                    headers={"User-Agent": "krmfn", "Accept-Encoding": "identity"},
-                    timeout=httpx.Timeout(self._timeout, pool=None),
-                    verify=httpx.create_ssl_context(),
-                )
-            except OSError:
-                raise FetchError("SSL_CERT_FILE does not name a file of certificates") from None
+                if proxy not in self._clients:
+                    self._clients[proxy] = httpx.Client(
+                        headers={"User-Agent": "krmfn", "Accept-Encoding": "identity"},
+                        timeout=httpx.Timeout(self._timeout, pool=None),
+                        verify=_tls(self._connection),
+                        proxy=httpx.Proxy(proxy, auth=auth) if proxy else None,
+                    )
             except (ValueError, ImportError, httpx.InvalidURL):
-                raise FetchError("a proxy variable is not an http:// or https:// URL") from None
-            return self._client
+                what = "the address in proxySecretRef" if proxy else "a proxy variable"
+                raise FetchError(f"{what} is not an http:// or https:// URL") from None
+            return self._clients[proxy]
+
+
+def _is_distrust(error: Exception) -> bool:
+    return "CERTIFICATE_VERIFY_FAILED" in str(error)
+
+
+def _tls(connection: Connection) -> "ssl.SSLContext":
+    import tempfile
+
+    import httpx
+
+    try:
+        context = httpx.create_ssl_context(bool(connection.authority) or not connection.insecure)
+    except OSError:
+        raise FetchError("SSL_CERT_FILE does not name a file of certificates") from None
+    try:
+        if connection.authority:
+            context.load_verify_locations(
+                cadata=connection.authority.encode().decode("ascii", "ignore")
+            )
+        if connection.certificate:
+            # OpenSSL takes a key only from a file. Only we can read this one, and it goes at once.
+            with tempfile.NamedTemporaryFile("w", encoding="utf-8") as file:
+                print(connection.certificate, connection.key, sep="\n", file=file, flush=True)
+                context.load_cert_chain(file.name, password="")
+    except (OSError, ValueError):
+        raise FetchError("the Secret in certSecretRef has no usable certificate or key") from None
+    return context

@@ -1,90 +1,134 @@
 """A Helm repository with an index.yaml, on a web server or in a folder."""
 
-from collections.abc import Callable, Iterator
+import json
 from pathlib import Path
-from threading import Lock
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urljoin
 
 from krmfn.helm.fetch import limits
-from krmfn.helm.fetch.errors import FetchError
+from krmfn.helm.fetch.access import Access
+from krmfn.helm.fetch.errors import DeniedError, FetchError
 from krmfn.helm.fetch.http import Http
-from krmfn.helm.fetch.logins import Login
-from krmfn.helm.fetch.repository import Listed, Repository, list_in, mapping_in, text_in, verified
-from krmfn.helm.fetch.urls import origin, shown
+from krmfn.helm.fetch.oci import OciRepository
+from krmfn.helm.fetch.repository import (
+    Fetched,
+    Listed,
+    Repository,
+    list_in,
+    mapping_in,
+    text_in,
+    verified,
+)
+from krmfn.helm.fetch.store import Store
+from krmfn.helm.fetch.urls import FOLDER, is_oci, origin, shown
 
-FOLDER = "file://"
 _INDEX = "index.yaml"
+_GZIP = b"\x1f\x8b"
 
 
 class _Index(NamedTuple):
-    charts: dict[str, dict[str, dict[str, Any]]]
+    charts: dict[str, dict[str, Any]]  # by name and version
     is_whole: bool
 
 
 class IndexRepository(Repository):
-    """Files are sought beside the index before its own URLs are followed, so a copy is enough."""
+    """A file is sought where the index says, and then beside the index, so a copy is enough.
 
-    def __init__(self, url: str, http: Http, logins: Callable[[], list[Login]]) -> None:
-        super().__init__(url, http)
-        self._logins = logins
+    A folder is searched first, since it is there to do without the network.
+    """
+
+    def __init__(self, access: Access, http: Http, store: Store) -> None:
+        super().__init__(access, http, store)
+        self._is_folder = self.url.startswith(FOLDER)
         self._authorization: dict[str, str] = {}
-        self._lock = Lock()
-        self._loaded: _Index | FetchError | None = None
 
     def connect(self) -> None:
-        self._index()
+        self._once(self._outline)
 
     def charts(self) -> list[str]:
-        return list(self._index().charts)
+        return list(self._once(self._outline).charts)
 
     def versions(self, chart: str) -> dict[str, str]:
-        entries = self._index().charts.get(chart, {})
-        return {version: text_in(entry, "created") for version, entry in entries.items()}
+        entries = self._once(self._outline).charts.get(chart, {})
+        return {version: created for version, (created, _) in entries.items()}
 
     def describe(self, chart: str, version: str) -> Listed:
-        entry = self._index().charts[chart][version]
+        entry = self._once(self._index).charts[chart][version]
         return Listed(chart, version, text_in(entry, "created"), entry)
 
     def archive(self, chart: str, version: str) -> bytes:
-        listed = self.describe(chart, version)
-        links = [self._resolved(str(link)) for link in list_in(listed.fields, "urls")]
-        url, data = self._first_of(iter([self._beside(listed), *links]), limits.MAX_ARCHIVE_BYTES)
-        digest = text_in(listed.fields, "digest")
-        return verified(data, digest, url) if digest else data
+        _, digest = self._once(self._outline).charts[chart][version]
+
+        def download() -> bytes:
+            listed = self.describe(chart, version)
+            urls = self._sought(list_in(listed.fields, "urls"), self._beside(listed))
+            return self._first_of(urls, lambda url: self._archive_at(url, digest))
+
+        return self._store.content(f"{chart} {version} from {self.url}", digest, download)
+
+    def pull(self, chart: str, version: str) -> Fetched:
+        what = f"{chart} {version} from {self.url}"
+        return Fetched.of(self.archive(chart, version), what, version)
 
     def is_whole(self) -> bool:
-        return self._index().is_whole
+        return self._once(self._outline).is_whole
 
-    def _metadata_urls(self, listed: Listed, link: str) -> Iterator[str]:
-        yield f"{self._beside(listed)}-meta/main.yaml"
-        yield link and self._resolved(link)
+    def _archive_at(self, url: str, digest: str) -> bytes:
+        if is_oci(url):
+            # The registry has a digest of its own, and the index's may be of the manifest.
+            base, _, name = shown(url).rpartition("/")
+            chart, _, reference = name.partition("@" if "@" in name else ":")
+            registry = self._once(self._registry, base)
+            return registry.archive(chart.partition(":")[0], reference or "latest")
+        data = self._read(url, limits.MAX_ARCHIVE_BYTES)
+        if not digest and not data.startswith(_GZIP):
+            raise FetchError(f"{shown(url)} is not a .tgz archive")
+        return verified(data, digest, url) if digest else data
+
+    def _registry(self, url: str) -> OciRepository:
+        logins = self._access.logins if self._access.passes_credentials else ()
+        return OciRepository(Access(url, logins=logins), self._http, Store())
+
+    def _metadata_urls(self, listed: Listed, link: str) -> list[str]:
+        return self._sought([link], f"{self._beside(listed)}-meta/main.yaml")
+
+    def _sought(self, links: list[Any], guess: str) -> list[str]:
+        ordered = [guess, *links] if self._is_folder else [*links, guess]
+        return [self._resolved(str(link)) for link in ordered if link]
 
     def _beside(self, listed: Listed) -> str:
         link = str(next(iter(list_in(listed.fields, "urls")), ""))
         if link and "://" not in link and not link.startswith("/"):
-            return self._resolved(link)
-        name = shown(link).rpartition("/")[2] or quote(f"{listed.chart}-{listed.version}.tgz")
-        return f"{self.url}/{name}"
+            return link.partition("?")[0]
+        name = "" if is_oci(link) else shown(link).rpartition("/")[2]
+        return "./" + (name or quote(f"{listed.chart}-{listed.version}.tgz"))
 
     def _resolved(self, link: str) -> str:
+        """As in Helm, a relative link gets the query of the repository's URL."""
         if "://" in link:
             return link
-        if self.url.startswith(FOLDER):
-            return f"{self.url}/{link}"
+        if self._is_folder:
+            return f"{self.url}/{link.removeprefix('./')}"
         try:
-            return urljoin(f"{self.url}/", link)
+            url = urljoin(f"{self.url}/", link)
         except ValueError:
             return ""
+        return f"{url.partition('?')[0]}?{self._access.query}" if self._access.query else url
 
     def _read(self, url: str, limit: int) -> bytes:
-        if self.url.startswith(FOLDER) and url.startswith(FOLDER):
+        if self._is_folder and url.startswith(FOLDER):
             return self._read_file(url, limit)
         try:
-            is_own = origin(url) == origin(self.url)
+            is_trusted = self._access.passes_credentials or origin(url) == origin(self.url)
         except ValueError:
-            is_own = False
-        return self._http.request(url, limit, self._authorization if is_own else {}).content()
+            is_trusted = False
+        reply = self._http.request(url, limit, self._authorization if is_trusted else {})
+        if reply.status in (401, 403) and self._authorization and not is_trusted:
+            raise DeniedError(
+                f"{shown(url)} answered {reply.status} (the repository's credentials go to "
+                "another host only if its HelmRepository sets passCredentials)"
+            )
+        return reply.content()
 
     def _read_file(self, url: str, limit: int) -> bytes:
         folder, file = (Path(unquote(each.removeprefix(FOLDER))) for each in (self.url, url))
@@ -99,26 +143,38 @@ class IndexRepository(Repository):
         except OSError as error:
             raise FetchError(f"{url} cannot be read: {error.strerror}") from None
 
-    def _index(self) -> _Index:
-        with self._lock:
-            if self._loaded is None:
-                url = f"{self.url}/{_INDEX}"
-                try:
-                    self._loaded = _parsed(self._download(url), url)
-                except FetchError as error:
-                    self._loaded = error
-        if isinstance(self._loaded, FetchError):
-            raise type(self._loaded)(self._loaded.message)
-        return self._loaded
+    def _outline(self) -> _Index:
+        """Each version's date and digest. Unlike the index's URLs, they hold no credentials."""
 
-    def _download(self, url: str) -> bytes:
+        def outlined() -> bytes:
+            charts, is_whole = self._once(self._index)
+            outline = {
+                chart: {
+                    version: (text_in(entry, "created"), text_in(entry, "digest"))
+                    for version, entry in entries.items()
+                }
+                for chart, entries in charts.items()
+            }
+            return json.dumps((outline, is_whole)).encode()
+
+        def current() -> bytes:
+            return self._store.derived(self._once(self._download), "dates, digests", outlined)
+
+        return _Index(*json.loads(self._store.latest(f"the index of {self.url}", current)))
+
+    def _index(self) -> _Index:
+        return _parsed(self._once(self._download), f"{self.url}/{_INDEX}")
+
+    def _download(self) -> bytes:
         """Also settles which login the repository takes."""
-        if url.startswith(FOLDER):
+        url = self._resolved(_INDEX)
+        if self._is_folder:
             return self._read_file(url, limits.MAX_INDEX_BYTES)
+        deadline = self._http.deadline()
         for authorization in [*(login.header for login in self._logins()), {}]:
             self._authorization = authorization
             headers = authorization | {"Accept-Encoding": "gzip"}
-            reply = self._http.request(url, limits.MAX_INDEX_BYTES, headers)
+            reply = self._http.request(url, limits.MAX_INDEX_BYTES, headers, deadline=deadline)
             if reply.status not in (401, 403):
                 break
         return reply.content()
@@ -129,12 +185,12 @@ def _parsed(data: bytes, url: str) -> _Index:
     index = mapping_in(data, url)
     entries = index.get("entries")
     if not isinstance(entries, dict):
-        raise FetchError(f"{shown(url)} is cut short or not an index: it has no entries")
+        raise FetchError(f"{url} is cut short or not an index: it has no entries")
     is_whole = "generated" in index or data.startswith(b"{")
     if entries and not is_whole:
         last = next(reversed(list_in(entries, next(reversed(entries)))), None)
         if not (data.endswith(b"\n") and text_in(last, "version") and list_in(last, "urls")):
-            raise FetchError(f"{shown(url)} is cut short")
+            raise FetchError(f"{url} is cut short")
     charts: dict[str, dict[str, dict[str, Any]]] = {chart: {} for chart in entries}
     for chart, versions in charts.items():
         for entry in list_in(entries, chart):

@@ -6,6 +6,7 @@ import os
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
@@ -58,7 +59,7 @@ def docker_logins(config: Any, url: str) -> Iterator[Login]:
     """The entries of a Docker config that are for this URL's host."""
     for key, value in _mapping(_mapping(config).get("auths")).items():
         entry = _mapping(value)
-        if _registry_key(key if "://" in key else f"https://{key}") != _registry_key(url):
+        if not _is_for(_registry_key(key if "://" in key else f"https://{key}"), url):
             continue
         if token := entry.get("identitytoken"):
             yield Login(_TOKEN_USER, str(token))
@@ -68,8 +69,16 @@ def docker_logins(config: Any, url: str) -> Iterator[Login]:
             try:
                 username, _, password = base64.b64decode(str(entry["auth"])).decode().partition(":")
             except ValueError:
-                raise FetchError(f"the Docker credentials for {key} are not base64") from None
+                raise FetchError(
+                    f"the Docker credentials for {origin(url)[1]} are not base64"
+                ) from None
             yield Login(username, password)
+
+
+def _is_for(key: str, url: str) -> bool:
+    """To Kubernetes and Flux, a `*` in a pull secret stands for one part of a host's name."""
+    host = _registry_key(url)
+    return host == key or (host.count(".") == key.count(".") and fnmatchcase(host, key))
 
 
 def _registry_key(url: str) -> str:

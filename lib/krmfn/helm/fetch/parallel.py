@@ -2,6 +2,7 @@
 
 from collections import deque
 from collections.abc import Callable, Hashable, Iterable
+from queue import Empty, SimpleQueue
 from threading import Lock, Thread
 from typing import Any, TypeVar
 
@@ -43,6 +44,29 @@ def each(fetch: Callable[[K], V], keys: Iterable[K]) -> dict[K, V | FetchError]:
     if bugs:
         raise bugs[0]
     return {key: outcomes[key] for key in order}
+
+
+def within(seconds: float, call: Callable[[], V]) -> V:
+    """What `call` gives or raises, or a TimeoutError. A late call is left to end by itself.
+
+    A socket's timeout starts again with each byte, and does not cover looking up a name.
+    """
+    outcomes: SimpleQueue[V | Exception] = SimpleQueue()
+
+    def work() -> None:
+        try:
+            outcomes.put(call())
+        except Exception as error:
+            outcomes.put(error)
+
+    Thread(target=work, daemon=True).start()
+    try:
+        outcome = outcomes.get(timeout=max(seconds, 0))
+    except Empty:
+        raise TimeoutError from None
+    if isinstance(outcome, Exception):
+        raise outcome
+    return outcome
 
 
 class Once:

@@ -3,16 +3,23 @@
 import hashlib
 import json
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 from krmfn.errors import YamlError
 from krmfn.helm.fetch import limits
-from krmfn.helm.fetch.errors import DigestError, FetchError
+from krmfn.helm.fetch.access import Access
+from krmfn.helm.fetch.archive import read_chart
+from krmfn.helm.fetch.errors import BusyError, DigestError, FetchError
 from krmfn.helm.fetch.http import Http
+from krmfn.helm.fetch.logins import Login, configured_logins
+from krmfn.helm.fetch.parallel import Once
+from krmfn.helm.fetch.store import OfflineStore, Store
 from krmfn.helm.fetch.urls import shown
 from krmfn.yaml.load import load_loosely
+
+T = TypeVar("T")
 
 
 class Listed(NamedTuple):
@@ -24,12 +31,32 @@ class Listed(NamedTuple):
     fields: dict[str, Any]  # Chart.yaml's, unchecked
 
 
+class Fetched(NamedTuple):
+    """The chart that a release gets."""
+
+    archive: bytes
+    version: str  # Chart.yaml's
+    tag: str  # what the index or registry calls it; "" if it was asked for by digest
+    digest: str = ""  # of a registry's manifest, as `sha256:...`
+
+    @classmethod
+    def of(cls, archive: bytes, what: str, tag: str, digest: str = "") -> "Fetched":
+        about = mapping_in(
+            read_chart(archive, what).files["Chart.yaml"], f"the Chart.yaml of {what}"
+        )
+        return cls(archive, text_in(about, "version"), tag, digest)
+
+
 class Repository(ABC):
     """Each method raises FetchError, and may be called from any thread."""
 
-    def __init__(self, url: str, http: Http) -> None:
-        self.url = url
+    def __init__(self, access: Access, http: Http, store: Store) -> None:
+        self.url = access.url
+        self.is_recalled = isinstance(store, OfflineStore)  # so it may have more by now
+        self._access = access
         self._http = http
+        self._store = store
+        self._once = Once()
 
     @abstractmethod
     def connect(self) -> None:
@@ -51,30 +78,46 @@ class Repository(ABC):
     def archive(self, chart: str, version: str) -> bytes:
         """The .tgz of such a version, checked against the repository's digest."""
 
+    @abstractmethod
+    def pull(self, chart: str, version: str) -> Fetched:
+        """That archive, with what identifies it."""
+
     def is_whole(self) -> bool:
         """False if the listing may have been cut short."""
         return True
 
     def metadata(self, listed: Listed, link: str) -> dict[str, Any]:
         """The main.yaml that Giant Swarm publishes with a chart. `link` is where it says it is."""
-        url, data = self._first_of(self._metadata_urls(listed, link), limits.MAX_METADATA_BYTES)
-        return mapping_in(data, url)
 
-    def _metadata_urls(self, listed: Listed, link: str) -> Iterator[str]:
-        yield link
+        def read(url: str) -> dict[str, Any]:
+            return mapping_in(self._read(url, limits.MAX_METADATA_BYTES), shown(url))
+
+        return self._first_of(self._metadata_urls(listed, link), read)
+
+    def _logins(self) -> list[Login]:
+        return list(dict.fromkeys([*self._access.logins, *configured_logins(self.url)]))
+
+    def _metadata_urls(self, listed: Listed, link: str) -> list[str]:
+        return [link]
 
     def _read(self, url: str, limit: int) -> bytes:
         return self._http.request(url, limit).content()
 
-    def _first_of(self, urls: Iterator[str], limit: int) -> tuple[str, bytes]:
+    def _first_of(self, urls: Iterable[str], read: Callable[[str], T]) -> T:
         errors = []
         for url in dict.fromkeys(filter(None, urls)):
             try:
-                return url, self._read(url, limit)
+                return read(url)
             except FetchError as error:
                 errors.append(error)
+        # The index's own URL comes first, so a guess that fails too does not change the cause.
+        kind = (
+            type(errors[0])
+            if errors and isinstance(errors[0], BusyError | DigestError)
+            else FetchError
+        )
         message = ", and ".join(error.message for error in errors)
-        raise FetchError(message or f"{shown(self.url)} gives no URL for it")
+        raise kind(message or f"{self.url} gives no URL for it")
 
 
 def verified(data: bytes, digest: str, url: str) -> bytes:
@@ -86,7 +129,7 @@ def verified(data: bytes, digest: str, url: str) -> bytes:
     return data
 
 
-def mapping_in(data: bytes, url: str) -> dict[str, Any]:
+def mapping_in(data: bytes, what: str) -> dict[str, Any]:
     """A YAML or JSON mapping. Tags, such as Python's, mean nothing: what they mark is data."""
     text = data.decode("utf-8-sig", errors="replace")
     if text.startswith("{"):
@@ -95,9 +138,9 @@ def mapping_in(data: bytes, url: str) -> dict[str, Any]:
     try:
         value = load_loosely(text)
     except YamlError as error:
-        raise FetchError(f"{shown(url)} is cut short or not YAML ({error.message})") from None
+        raise FetchError(f"{what} is cut short or not YAML ({error.message})") from None
     if not isinstance(value, dict):
-        raise FetchError(f"{shown(url)} is empty, or not a mapping")
+        raise FetchError(f"{what} is empty, or not a mapping")
     return value
 
 

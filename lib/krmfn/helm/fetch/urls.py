@@ -1,10 +1,60 @@
-"""Comparing and showing URLs."""
+"""Comparing and showing URLs, and telling their credentials from the rest."""
 
 import re
+from typing import NamedTuple
 from urllib.parse import urlsplit
 
-_LOGIN = re.compile(r"(?<=://)[^/]*@")
+from krmfn.core.variables import PLACEHOLDER, has_placeholder
+
+FOLDER = "file://"
+
 _DEFAULT_PORTS = {"http": ":80", "https": ":443", "oci": ":443"}
+_SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:/+|")
+# A name without a dot may be a host too, or a user.
+_HOST = r"(?:(?:[\w-]+\.)+[A-Za-z][\w-]*|\d+(?:\.\d+){3}|localhost|\[[\w:.]+\])"
+_END = r"(?:[/?#]|$)"
+_PORT = r"(?::\d+)?"
+_NO_SECRET = re.compile(r"([\w.${}-]+:)?\$\{\w+\}")
+
+
+class Parts(NamedTuple):
+    scheme: str  # with its `://`
+    login: str
+    place: str  # the host and the path
+    query: str
+    is_ambiguous: bool = False  # more than one part could be the host
+
+
+def parts(url: str) -> Parts:
+    """People paste passwords with `/`, `#` and `@` in them, so a URL parser would not do.
+
+    In doubt, more counts as the login.
+    """
+    if url.startswith(FOLDER):
+        return Parts(FOLDER, "", url.removeprefix(FOLDER), "")
+    rest = _SCHEME.sub("", url, count=1)
+    scheme = url.removesuffix(rest)
+    starts = _host_starts(rest)
+    login = re.sub(r"(@|%40)$", "", rest[: starts[-1]])
+    place, _, query = rest[starts[-1] :].partition("?")
+    if not has_placeholder(place):  # `${name#prefix}` is no fragment
+        place = place.partition("#")[0]
+    return Parts(scheme, login, place, query.partition("#")[0], len(starts) > 1)
+
+
+def _host_starts(rest: str) -> list[int]:
+    if re.match(_HOST + _END, rest):
+        return [0]
+    before_host = re.finditer(rf"(?:^|@)(?={_HOST}{_PORT}{_END})", rest)
+    if starts := [found.end() for found in before_host]:
+        return starts
+    masked = PLACEHOLDER.sub(lambda found: "0" * len(found[0]), rest)
+    head = re.split(r"\?[\w-]+=|@sha256:", masked)[0]
+    if "@" in head:
+        return [head.rindex("@") + 1]
+    # What has no `@`, and a colon but no port, is a login that lost or encoded its `@`.
+    mistyped = re.match(rf".*:.*%40|[^/?#\[]*:(?!\d*{_END})[^/?#]*", head)
+    return [mistyped.end() if mistyped else 0]
 
 
 def is_oci(url: str) -> bool:
@@ -12,14 +62,33 @@ def is_oci(url: str) -> bool:
 
 
 def shown(url: str) -> str:
-    """Without the password or the signed query that it may hold."""
-    return _LOGIN.sub("", url, count=1).partition("?")[0]
+    """Without the login or the signed query that it may hold."""
+    found = parts(url)
+    return found.scheme + found.place
+
+
+def public(url: str) -> str:
+    """A repository's URL as it may be written to a file: no credentials, and no final slash.
+
+    Placeholders that stand for credentials stay.
+    """
+    scheme, login, place, query, _ = parts(url)
+    login = f"{login}@" if _NO_SECRET.fullmatch(login) else ""
+    query = f"?{query}" if has_placeholder(query) else ""
+    return scheme + login + place.rstrip("/") + query
+
+
+def has_credentials(url: str) -> bool:
+    """Whether `public` leaves out something that the server may ask for."""
+    whole, kept = parts(url), parts(public(url))
+    return (whole.login, whole.query) != (kept.login, kept.query)
 
 
 def origin(url: str) -> tuple[str, str]:
-    """The scheme, and the host with its port."""
-    parts = urlsplit(shown(url))
-    return parts.scheme, parts.netloc.lower().removesuffix(_DEFAULT_PORTS.get(parts.scheme, ""))
+    """The scheme, and the host with its port, that a request for a valid URL goes to."""
+    split = urlsplit(url)
+    host = split.netloc.rpartition("@")[2].lower()
+    return split.scheme, host.removesuffix(_DEFAULT_PORTS.get(split.scheme, ""))
 
 
 def is_under(url: str, base: str) -> bool:

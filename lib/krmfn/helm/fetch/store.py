@@ -1,0 +1,84 @@
+"""What is kept of repositories between runs.
+
+Online, only what a digest names is taken from the cache. What may change, such as a list of
+versions, is asked for each time, and noted for a later run that is offline.
+"""
+
+import hashlib
+from collections.abc import Callable
+
+from krmfn.core import cache
+from krmfn.helm.fetch.errors import NotCachedError, NotFoundError
+
+Fetch = Callable[[], bytes]
+
+_CONTENT, _LATEST, _DERIVED = "charts", "listings", "indexes"
+
+
+class Store:
+    """Keeps nothing. Each `name` says what is fetched, in words for users, without credentials."""
+
+    def latest(self, name: str, fetch: Fetch) -> bytes:
+        return fetch()
+
+    def content(self, name: str, digest: str, fetch: Fetch) -> bytes:
+        """`digest` is empty if the repository gives none."""
+        return fetch()
+
+    def derived(self, source: bytes, form: str, derive: Fetch) -> bytes:
+        """What is slow to work out from `source`. Another `derive` takes another `form`."""
+        return derive()
+
+
+class CachingStore(Store):
+    def latest(self, name: str, fetch: Fetch) -> bytes:
+        try:
+            return _noted(name, fetch())
+        except NotFoundError:
+            _noted(name, b"")
+            raise
+
+    def content(self, name: str, digest: str, fetch: Fetch) -> bytes:
+        if (data := cache.load(_CONTENT, _content_key(digest))) is not None:
+            return data
+        data = fetch()
+        actual = hashlib.sha256(data).hexdigest()
+        cache.store(_CONTENT, _content_key(actual), data)
+        if _content_key(actual) != _content_key(digest):
+            _noted(f"{name} {digest}", actual.encode())
+        return data
+
+    def derived(self, source: bytes, form: str, derive: Fetch) -> bytes:
+        key = cache.key_of(form, source)
+        if (data := cache.load(_DERIVED, key)) is None:
+            cache.store(_DERIVED, key, data := derive())
+        return data
+
+
+class OfflineStore(Store):
+    def latest(self, name: str, fetch: Fetch) -> bytes:
+        return _required(name, _recalled(name))
+
+    def content(self, name: str, digest: str, fetch: Fetch) -> bytes:
+        actual = _recalled(f"{name} {digest}").decode() or digest
+        return _required(name, cache.load(_CONTENT, _content_key(actual)))
+
+
+def _content_key(digest: str) -> str:
+    return cache.key_of(digest.lower().removeprefix("sha256:"))
+
+
+def _recalled(name: str) -> bytes:
+    return cache.load(_LATEST, cache.key_of(name)) or b""
+
+
+def _noted(name: str, data: bytes) -> bytes:
+    if _recalled(name) != data:
+        cache.store(_LATEST, cache.key_of(name), data)
+    return data
+
+
+def _required(name: str, data: bytes | None) -> bytes:
+    if not data:
+        raise NotCachedError(f"{name} is not in the cache")
+    return data
