@@ -1,24 +1,27 @@
 """The order as sync waves, with the settings that make Argo CD honour them."""
 
 import re
+from itertools import pairwise
 
 from krmfn import Resource
 from krmfn.core.variables import has_placeholder
 from krmfn.releases.installers import APPLICATION, is_release, type_of
 from krmfn.rollout import loops
-from krmfn.rollout.edges import Gate, Vertex
+from krmfn.rollout.edges import Boundary, Gate, Vertex
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.levels import Level, Link
+from krmfn.rollout.needs import Implicit
 from krmfn.rollout.plan import Plan
+from krmfn.rollout.providers import Rank
 from krmfn.yaml import emit
 from krmfn_functions.order_rollout.findings import inexpressible, object_of
 from krmfn_functions.order_rollout.gates import Gates
+from krmfn_functions.order_rollout.health import health_edges
+from krmfn_functions.order_rollout.hooks import PHASES, SYNC, WAVE, is_hook, phase_of, wave_field
+from krmfn_functions.order_rollout.layers import ties
 from krmfn_functions.order_rollout.waves import Waves
 
-_WAVE = ("metadata", "annotations", "argocd.argoproj.io/sync-wave")
 _SYNC_OPTIONS = ("metadata", "annotations", "argocd.argoproj.io/sync-options")
-_PHASES = ("PreSync", "Sync", "PostSync")
-_HELM_PHASES = {"pre-install": "PreSync", "post-install": "PostSync"}
 _HEALTH_KEY = "resource.customizations.health.argoproj.io_Application"
 _HEALTH_CHECK = """\
 local seen = obj.status and obj.status.health or {}
@@ -27,41 +30,145 @@ return {status = seen.status or "Progressing", message = seen.message or ""}
 
 
 def write(plan: Plan, gates: Gates, edits: Edits) -> None:
-    awaited = []
-    for level in plan.levels.levels:
-        fixed = _fixed_waves(plan, level)
-        waves = Waves(level, fixed)
-        for vertex, other, chain in waves.conflicts:
-            _report(plan, vertex, other, chain, fixed)
-        for vertex, number in waves.numbers.items():
-            # Wave 0 is the default.
-            if vertex not in fixed and (number or is_release(vertex)):
-                for item in gates[vertex] if isinstance(vertex, Gate) else [vertex]:
-                    if isinstance(item, Resource) and _WAVE[-1] not in item.annotations:
-                        edits.set(item, _WAVE, str(number))
-        for link in level.links():
-            _skip_dry_run(link, edits)
+    levels = plan.levels.levels
+    health = _health_links(plan)
+    children: dict[Resource | None, list[Vertex]] = {}
+    for item in plan.inventory.deployed:
+        if item not in plan.held:
+            children.setdefault(plan.parent.get(item), []).append(item)
+    numbers: dict[Vertex, int] = {}
+    for level in levels:
+        members = [one for parent in level.parents for one in children.get(parent, ())]
+        members += [] if level.parents else children.get(None, [])
+        vertices = list(dict.fromkeys([*level.needs, *members]))
+        found = _number(plan, level, vertices, [one for v in vertices for one in health.get(v, ())])
+        # Wave 0 is the default.
+        numbers |= {v: n for v, n in found.items() if n or (is_release(v) and v in level.needs)}
+    for parent, own in children.items() if levels else ():
+        if parent and plan.inventory.applies_itself(parent):
+            _put_last(plan, parent, own, numbers)
+    for vertex, number in numbers.items():
+        for one in gates[vertex] if isinstance(vertex, Gate) else [vertex]:
+            if isinstance(one, Resource) and WAVE[-1] not in one.annotations and _is_free(one):
+                edits.set(one, WAVE, str(number))
+
+    links = [link for level in levels for link in level.links()]
+    for link in links:
+        _skip_dry_run(link, edits)
+        _check_phases(plan, link)
+    for link in (link for vertex, own in health.items() if is_hook(vertex) for link in own):
+        if plan.parent.get(link.consumer) is plan.parent.get(link.provider):
             _check_phases(plan, link)
-            awaited += [link.provider] * (type_of(link.provider) == APPLICATION)
     for need, *_ in plan.ungated:
         inexpressible(plan, need.item, f"no Job can wait for {need} from here")
-    if awaited:
+    if any(type_of(link.provider) == APPLICATION for link in links):
         _make_applications_wait(plan, edits)
 
 
-def _fixed_waves(plan: Plan, level: Level) -> dict[Vertex, int]:
+def _health_links(plan: Plan) -> dict[Vertex, list[Link]]:
+    """Each between its ends and between the Applications around them, by the one that needs."""
+    found: dict[Vertex, list[Link]] = {}
+    for edge in health_edges(plan):
+        lineages = plan.levels.lineage(edge.consumer), plan.levels.lineage(edge.provider)
+        for consumer, provider in zip(*lineages, strict=False):
+            if consumer != provider:
+                found.setdefault(consumer, []).append(Link(consumer, provider, [edge]))
+    return found
+
+
+def _number(
+    plan: Plan, level: Level, vertices: list[Vertex], health: list[Link]
+) -> dict[Vertex, int]:
+    """The waves that are not set by hand. Each phase of a sync has its own."""
+    by_hand = _fixed_waves(plan, vertices)
+
+    def holds_now(link: Link) -> bool:
+        return by_hand.get(link.consumer, 0) >= by_hand.get(link.provider, 0)
+
+    # What the hand-set waves deny, and a sync can do without, is left as it is.
+    kept = [link for link in health if holds_now(link)]
+    rings = [Link(a, b, []) for ring in level.together for a, b in pairwise([*ring, ring[0]])]
+    ordered = [link for link in level.links() if holds_now(link) or not _can_come_late(link)]
+    numbers: dict[Vertex, int] = {}
+    for phase in range(len(PHASES)):
+        own = dict.fromkeys(v for v in vertices if isinstance(v, Boundary) or phase_of(v) == phase)
+        real, unspaced = (
+            [link for link in links if link.consumer in own and link.provider in own]
+            for links in (ordered, kept + rings)
+        )
+        fixed = {vertex: number for vertex, number in by_hand.items() if vertex in own}
+        # A person who has set waves has left the other objects in wave 0 on purpose.
+        spaced = {link[:2] for link in real if _is_wait(link) or not fixed}
+        if real and not fixed:
+            unspaced += ties(list(own), real + unspaced, _is_wait)
+        waves = Waves(own, real + unspaced, fixed, spaced)
+        for vertex, other, chain in waves.conflicts:
+            _report(plan, vertex, other, chain, fixed)
+        for link in waves.lost:
+            inexpressible(
+                plan,
+                object_of(link.consumer),
+                f"{loops.reason(link)}. But {link.provider} may not become healthy without it, "
+                "so the two share a wave",
+            )
+        numbers |= {vertex: n for vertex, n in waves.numbers.items() if vertex not in fixed}
+    return numbers
+
+
+def _put_last(plan: Plan, parent: Resource, own: list[Vertex], numbers: dict[Vertex, int]) -> None:
+    """An Application that applies itself is healthy only once all its other objects are."""
+    waves = numbers | _fixed_waves(plan, [parent, *own])
+    last = max((waves.get(one, 0) for one in own if phase_of(one) == SYNC), default=0)
+    if last > waves.get(parent, 0):
+        numbers[parent] = last
+        if WAVE[-1] in parent.annotations:
+            message = f"it applies itself, so it would wait for itself; move it to wave {last}"
+            plan.results.warning(message, parent, field=WAVE, code="wave-conflict")
+
+
+def _is_wait(link: Link) -> bool:
+    """Whether a person has asked for this order, or it is between Applications."""
+    return any(
+        edge.origin != "implicit"
+        or (
+            isinstance(edge.why, Implicit)
+            and (edge.provider != link.provider or edge.why.providers[0].rank == Rank.DECLARED)
+        )
+        for edge in link.edges
+    )
+
+
+def _is_moved_up(link: Link) -> bool:
+    """Argo CD applies a Namespace or a CRD just before the first object that needs it."""
+    is_implicit = all(edge.origin == "implicit" for edge in link.edges)
+    return is_implicit and type_of(link.provider)[1] in ("Namespace", "CustomResourceDefinition")
+
+
+def _can_come_late(link: Link) -> bool:
+    """An Ingress is healthy without its certificate, and a pod may pull without its secret."""
+    fields = (edge.why.field if isinstance(edge.why, Implicit) else () for edge in link.edges)
+    return _is_moved_up(link) or all({"tls", "imagePullSecrets"} & {*field} for field in fields)
+
+
+def _is_free(item: Resource) -> bool:
+    return not (item.is_encrypted or item.is_skipped)
+
+
+def _fixed_waves(plan: Plan, vertices: list[Vertex]) -> dict[Vertex, int]:
     fixed: dict[Vertex, int] = {}
-    for item in level.needs:
+    for item in vertices:
         if not isinstance(item, Resource):
             continue
-        text = plan.inventory.resolved(item.annotations.get(_WAVE[-1], ""))
+        field = wave_field(item)
+        text = plan.inventory.resolved(item.annotations.get(field[-1], ""))
         if re.fullmatch(r"[-+]?[0-9]{1,18}", text):
             fixed[item] = int(text)
         elif has_placeholder(text):
-            inexpressible(plan, item, "its wave is a placeholder; give its value with vars")
+            message = "its wave is a placeholder. Give its value with the option vars"
+            inexpressible(plan, item, message)
         elif text:
-            plan.results.error("must be a whole number", item, field=_WAVE, code="invalid-object")
-        elif item.is_encrypted or item.is_skipped:
+            plan.results.error("must be a whole number", item, field=field, code="invalid-object")
+        elif not _is_free(item):
             fixed[item] = 0
     return fixed
 
@@ -70,41 +177,38 @@ def _report(
     plan: Plan, vertex: Vertex, other: Vertex, chain: list[Link], fixed: dict[Vertex, int]
 ) -> None:
     where = f"{other} (wave {fixed[other]})" if other in fixed else str(other)
-    rule = f"come after {where}. {'. '.join(loops.reasons(chain))}"
+    rule = f"come after {where}. {'. '.join(loops.reasons([one for one in chain if one.edges]))}"
     if not chain:
-        rule = f"share a wave with {where}, because their objects need each other"
+        rule = f"share a wave with {where}, because they need each other"
+    item = object_of(vertex)
     plan.results.error(
         f"it is in wave {fixed[vertex]}, but must {rule}. Change or remove one of the two waves",
-        object_of(vertex),
-        field=_WAVE,
+        item,
+        field=wave_field(item) if item else WAVE,
         code="wave-conflict",
     )
 
 
 def _check_phases(plan: Plan, link: Link) -> None:
     """Argo CD sorts by the phase of hooks first, and by wave only within a phase."""
-    after, before = _phase(link.consumer), _phase(link.provider)
-    if after < before:
-        inexpressible(
-            plan,
-            object_of(link.consumer),
-            f"{loops.reason(link)}. Argo CD runs {_PHASES[after]} before {_PHASES[before]}, "
-            "whatever the waves; put the two in one phase",
+    after, before = phase_of(link.consumer), phase_of(link.provider)
+    if after is None or _is_moved_up(link) or (before is not None and before <= after):
+        return
+    if before is None and isinstance(link.consumer, Boundary):
+        return
+    problem = f"{link.provider} is a hook that no sync runs; remove its hook annotation"
+    if before is not None:
+        problem = (
+            f"Argo CD runs {PHASES[after]} before {PHASES[before]}, whatever the waves; "
+            "put the two in one phase"
         )
-
-
-def _phase(vertex: Vertex) -> int:
-    """The first in which it runs."""
-    notes = vertex.annotations if isinstance(vertex, Resource) else {}
-    hooks = notes.get("argocd.argoproj.io/hook") or notes.get("helm.sh/hook") or ""
-    names = [_HELM_PHASES.get(name, name) for name in hooks.replace(" ", "").split(",")]
-    return min((_PHASES.index(name) for name in names if name in _PHASES), default=1)
+    inexpressible(plan, object_of(link.consumer), f"{loops.reason(link)}. But {problem}")
 
 
 def _skip_dry_run(link: Link, edits: Edits) -> None:
     """Argo CD tries every wave before it applies the first, and fails on an unknown kind."""
     item = link.consumer
-    if not isinstance(item, Resource) or item.is_encrypted or item.is_skipped:
+    if not isinstance(item, Resource) or not _is_free(item):
         return
     for edge in link.edges:
         is_own_api = edge.consumer is item and edge.subject == ("api", *type_of(item), "", "")

@@ -19,6 +19,8 @@ def report(plan: Plan) -> None:
     for item, text, origin in plan.found.unmet:
         if origin != "implicit":
             message = f"{text}, so the order cannot cover it"
+            if origin == "depends-on" and plan.engine == "kpt":
+                message = f"{text}. kpt live apply refuses a dependency outside the package"
             results.warning(message, item, code="order-incomplete")
         elif plan.options.implicit == "require":
             results.error(f"nothing in view provides {text}", item, code="implicit-unmet")

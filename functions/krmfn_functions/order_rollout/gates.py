@@ -37,7 +37,7 @@ def generate_gates(plan: Plan, config: OrderRollout) -> Gates:
     gates: Gates = {}
     for gate, beside in plan.gates.items():
         subject = gate.subject
-        plural = plurals.get((subject.group, subject.kind)) or _plural(subject.kind)
+        plural = plurals.get((subject.group, subject.kind)) or plural_of(subject.kind)
         origin = "/".join(filter(None, (subject.kind, subject.namespace, subject.name)))
         gates[gate] = [
             generated.put(wanted, origin, beside=beside)
@@ -140,7 +140,7 @@ def _access(subject: Subject, plural: str, account: dict[str, str]) -> list[dict
     ]
 
 
-def _plural(kind: str) -> str:
+def plural_of(kind: str) -> str:
     """As kubebuilder makes it. A CRD in view has the last word."""
     name = kind.lower()
     if name == "endpoints":

@@ -1,33 +1,45 @@
 """Numbering sync waves around those that were set by hand."""
 
-from collections.abc import Mapping
+from bisect import bisect_left
+from collections.abc import Container, Iterable, Mapping
 from math import inf
 
 from krmfn.kube.graph import knots
 from krmfn.rollout.edges import Boundary, Vertex
-from krmfn.rollout.levels import Level, Link
+from krmfn.rollout.levels import Link
 
 _SPACING = 10
 
 
 class Waves:
-    """A declared need takes an earlier wave. An implicit one gets that too if there is room, but
-    may share a wave: Argo CD applies kinds in a useful order, and pods retry.
+    """A declared need takes an earlier wave, and any other no later one. Vertices whose links
+    form a loop share a wave. The ends of a link in `spaced` get separate waves if there is room.
     """
 
-    def __init__(self, level: Level, fixed: Mapping[Vertex, int]) -> None:
-        self._fixed = fixed
+    def __init__(
+        self,
+        vertices: Iterable[Vertex],
+        links: Iterable[Link],
+        fixed: Mapping[Vertex, int],
+        spaced: Container[tuple[Vertex, Vertex]],
+    ) -> None:
+        self._fixed, self._spaced = fixed, spaced
+        self._taken = sorted(fixed.values())
         self.numbers: dict[Vertex, int] = {}
         self.conflicts: list[tuple[Vertex, Vertex, list[Link]]] = []
         """A hand-set object, the hand-set one that it cannot follow, and the links between."""
-        self._links: dict[Vertex, list[Link]] = {vertex: [] for vertex in level.needs}
-        for link in level.links():
+        self._links: dict[Vertex, list[Link]] = {vertex: [] for vertex in vertices}
+        for link in links:
             self._links[link.consumer].append(link)
-        graph = {vertex: list(before) for vertex, before in level.needs.items()}
-        for members in level.together:  # a ring makes them one knot, and so one wave
-            for vertex, other in zip(members, [*members[1:], members[0]], strict=True):
-                graph[vertex].append(other)
-        self._units = knots(graph)
+        self._units = knots({v: [link.provider for link in own] for v, own in self._links.items()})
+        self.lost: list[Link] = []
+        """The declared needs whose ends have to share a wave."""
+        for unit in self._units:
+            members = set(unit)
+            for vertex in unit:
+                own = self._links[vertex]
+                self.lost += [link for link in own if link.provider in members and _gap(link)]
+                self._links[vertex] = [link for link in own if link.provider not in members]
         self._check()
         if not self.conflicts:
             self._assign()
@@ -55,32 +67,48 @@ class Waves:
     def _assign(self) -> None:
         latest: dict[Vertex, float] = {}
         roomy: dict[Vertex, float] = {}  # the latest that leaves the usual spacing after it
+        snug: dict[Vertex, float] = {}  # the latest that leaves any
         for unit in reversed(self._units):
             by_hand = self._by_hand(unit)
-            for limit in (latest, roomy):
+            for limit, spacing in ((latest, 0), (snug, 1), (roomy, _SPACING)):
                 bound = min(limit.get(one, inf) for one in unit) if by_hand is None else by_hand
                 limit.update(dict.fromkeys(unit, bound))
                 for link in self._needs(unit):
-                    is_spaced = limit is roomy and not isinstance(link.consumer, Boundary)
-                    step = _SPACING if is_spaced else _gap(link)
+                    step = max(spacing * self._has_room(link), _gap(link))
                     limit[link.provider] = min(limit.get(link.provider, inf), bound - step)
         numbers: dict[Vertex, float] = {}
         for unit in self._units:
             number: float | None = self._by_hand(unit)
-            after = max((numbers[link.provider] for link in self._needs(unit)), default=-inf)
-            if isinstance(unit[0], Boundary):
-                number = after
+            behind = [(numbers[link.provider], self._has_room(link)) for link in self._needs(unit)]
+            first = max((after + is_spaced for after, is_spaced in behind), default=-inf)
+            if all(isinstance(vertex, Boundary) for vertex in unit):
+                number = first
             elif number is None:
-                usual = 0 if after < 0 else (after // _SPACING + 1) * _SPACING
-                number = max(min(after + 1, latest[unit[0]]), min(usual, roomy[unit[0]]))
+                usual = max([0, *(_next_round(after) if room else after for after, room in behind)])
+                least = min(first, latest[unit[0]])
+                tight = max(least, min(0, snug[unit[0]]))
+                wide = max(least, min(usual, roomy[unit[0]]))
+                number = tight if self._passes_one_by_hand(tight, wide) else wide
             numbers.update(dict.fromkeys(unit, number))
         self.numbers = {one: int(n) for one, n in numbers.items() if not isinstance(one, Boundary)}
+
+    def _has_room(self, link: Link) -> bool:
+        return link[:2] in self._spaced and not isinstance(link.consumer, Boundary)
+
+    def _passes_one_by_hand(self, start: float, end: float) -> bool:
+        """Spacing is no reason to change the order that a person has chosen."""
+        index = bisect_left(self._taken, min(start, end))
+        return index < len(self._taken) and self._taken[index] <= max(start, end)
 
     def _needs(self, unit: list[Vertex]) -> list[Link]:
         return [link for vertex in unit for link in self._links[vertex]]
 
     def _by_hand(self, unit: list[Vertex]) -> int | None:
         return next((self._fixed[one] for one in unit if one in self._fixed), None)
+
+
+def _next_round(number: float) -> float:
+    return 0 if number < 0 else (number // _SPACING + 1) * _SPACING
 
 
 def _gap(link: Link) -> int:

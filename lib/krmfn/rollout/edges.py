@@ -98,6 +98,8 @@ class Edges:
         """Those whose provider goes to another cluster by other means."""
         self.ownerless: list[Requirement] = []
         """Those that a release in their own package meets, and that name nothing to wait."""
+        self.outside: list[tuple[Resource, str, ResourceId]] = []
+        """kpt's annotations that name an object which is in view, but not applied from here."""
         for requirement in needs.requirements:
             self._add_declared(requirement)
         for need in needs.implicit():
@@ -242,6 +244,10 @@ class Edges:
                 raise KrmError(f"{message}; remove that entry", item, code="rollout-cycle")
             if provider:
                 self.edges.append(Edge(item, provider, origin, f"its {field} says so"))
+            elif origin == "depends-on" and any(
+                self._needs.providers.search(subject, package, "*")
+            ):
+                self.outside.append((item, field, identity))
             elif not any(self._needs.providers.search(subject, package, "*")):
                 text = f"its {field} names {identity}, which is not in view"
                 self.unmet.append(Unmet(item, text, origin))

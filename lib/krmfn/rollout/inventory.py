@@ -67,7 +67,7 @@ class Inventory:
         self._package: dict[Resource, Package] = {}
         self._by_kind: dict[str, list[Resource]] = {}
         self._by_name: dict[str, dict[tuple[Package, str, str], list[Resource]]] = {}
-        self._sort()
+        self._sort(takes_hooks=APPLICATION in parent_types)
         self._scopes = {
             (str(crd.get("spec.group")), str(crd.get("spec.names.kind"))): str(
                 crd.get("spec.scope")
@@ -103,6 +103,10 @@ class Inventory:
         while item in self.parent:
             found.append(item := self.parent[item])
         return found
+
+    def applies_itself(self, item: Resource) -> bool:
+        folders = set(_outward(posixpath.dirname(self.path_of(item))))
+        return any(self.resolved(path) in folders for path in releases.source_paths(item))
 
     def namespace_of(self, item: Resource) -> str:
         """Flux overrides an object's namespace, and Argo CD fills in a missing one."""
@@ -201,7 +205,8 @@ class Inventory:
                             index.setdefault((scope, name, namespace), []).append(item)
         return self._by_name[kind]
 
-    def _sort(self) -> None:
+    def _sort(self, *, takes_hooks: bool) -> None:
+        """Only Argo CD applies an object that has a `generateName` and no name."""
         resources, folders = self.resources, Packages(self.resources)
         for item in (*resources, *resources.given):
             if not isinstance(item.value, dict) or not item.kind:
@@ -217,7 +222,8 @@ class Inventory:
                 self.placeholders += [item] if is_item else []
                 continue
             self._by_kind.setdefault(item.kind, []).append(item)
-            if item.group in _TOOL_GROUPS or not item.name or self._release_of(item):
+            is_named = item.name or (takes_hooks and item.get("metadata.generateName"))
+            if item.group in _TOOL_GROUPS or not is_named or self._release_of(item):
                 continue
             if is_item and generator_of(item) in _OWN_FUNCTIONS and not is_permanent(item):
                 continue

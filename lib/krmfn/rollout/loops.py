@@ -2,8 +2,9 @@
 
 from collections.abc import Sequence
 
+from krmfn.core.resource import Resource
 from krmfn.core.results import listed
-from krmfn.rollout.edges import Edge
+from krmfn.rollout.edges import Edge, Vertex
 from krmfn.rollout.levels import Link
 
 _MOST_LINKS = 25
@@ -19,7 +20,7 @@ def reasons(loop: Sequence[Link]) -> list[str]:
 
 
 def reason(link: Link) -> str:
-    return f"{link.consumer} needs {link.provider}: {cause(link)}"
+    return f"{_name(link.consumer)} needs {_name(link.provider)}: {cause(link)}"
 
 
 def cause(link: Link) -> str:
@@ -41,6 +42,13 @@ def remedies(loop: Sequence[Link]) -> list[str]:
         "set timing: eventually on a Requirement whose order does not matter",
     ]
     return ways + [f"remove the order written by hand on {listed(written)}"] * bool(written)
+
+
+def _name(vertex: Vertex) -> str:
+    """A hook may have only the start of a name."""
+    if isinstance(vertex, Resource) and not vertex.name:
+        return str(vertex.id._replace(name=f"{vertex.get('metadata.generateName')}*"))
+    return str(vertex)
 
 
 def _telling(link: Link) -> Edge:

@@ -105,9 +105,9 @@ class Needs:
                     return requirement
         return None
 
-    def implicit(self) -> Iterator[Implicit]:
+    def implicit(self, *, even_if_ignored: bool = False) -> Iterator[Implicit]:
         """Every need in the content, but for what all clusters have."""
-        if self.inventory.options.implicit == "ignore":
+        if self.inventory.options.implicit == "ignore" and not even_if_ignored:
             return
         for item in self.inventory.deployed:
             if item.is_skipped:

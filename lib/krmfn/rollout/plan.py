@@ -1,6 +1,7 @@
 """The plan of a rollout, which order-rollout writes down and `krmfn graph` shows."""
 
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import filterfalse
 from typing import NamedTuple
 
 from krmfn.core import annotations
@@ -23,6 +24,7 @@ from krmfn.rollout.inventory import Inventory, Package
 from krmfn.rollout.levels import Level, Levels
 from krmfn.rollout.needs import Needs, Requirement
 from krmfn.rollout.options import Engine, RolloutOptions
+from krmfn.rollout.preexisting import Preexisting
 from krmfn.rollout.providers import Rank
 from krmfn.rollout.subjects import resource
 
@@ -243,6 +245,8 @@ class Plan:
         return step is None
 
     def _arrange(self, edges: Sequence[Edge]) -> Levels:
+        if self.engine == "argocd":
+            edges = list(filterfalse(Preexisting(self.inventory).meets, edges))
         if self.inventory.parent:
             for edge in edges:
                 for vertex in (edge.consumer, edge.provider):

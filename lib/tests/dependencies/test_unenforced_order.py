@@ -5,7 +5,7 @@ import pytest
 from krmfn.testing import run
 from krmfn_functions.order_rollout.function import order_rollout
 from support.dependencies import obj, provision, requirement
-from support.files import documents
+from support.files import documents, write
 
 
 def ordered(engine, *objects):
@@ -65,3 +65,23 @@ def test_depends_on_is_enough_for_an_object_that_a_release_installs():
     outcome = ordered("flux", db, web, *declared)
     assert outcome.codes() == []
     assert outcome.item("HelmRelease", "web").get("spec.dependsOn") == [{"name": "db"}]
+
+
+SETTINGS = obj("v1", "ConfigMap", "settings", "default")
+MUTATION = "- sourceRef: {kind: ConfigMap, name: settings}"
+CERTIFICATE = obj("cert-manager.io/v1", "Certificate", "c", "default", spec={"secretName": "s"})
+
+
+@pytest.mark.parametrize(
+    ("key", "text", "code"),
+    [
+        ("depends-on", "/namespaces/default/ConfigMap/settings", "external-dependency"),
+        ("apply-time-mutation", MUTATION, "external-dependency"),
+        ("depends-on", "/namespaces/default/Secret/s", "external-dependency"),
+        ("depends-on", "/namespaces/default/ConfigMap/absent", "order-incomplete"),
+    ],
+)
+def test_kpt_refuses_a_dependency_that_the_package_does_not_apply(tmp_path, key, text, code):
+    objects = documents(job("a", **{f"config.kubernetes.io/{key}": text}), CERTIFICATE)
+    outcome = run(order_rollout, objects, given=[write(tmp_path, {"given.yaml": SETTINGS})])
+    assert outcome.codes() == [code]
