@@ -1,51 +1,34 @@
-"""Getting a bundle's chart onto the disk, where Helm can read it."""
+"""Getting a bundle's chart from its catalog, or from a local path."""
 
-import io
-import re
-import tarfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack
 from functools import cached_property
 from pathlib import Path
-from tempfile import TemporaryDirectory
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 
-from krmfn import Document, KrmError, ResourceList
+from krmfn import KrmError, ResourceList
 from krmfn.core.variables import has_placeholder
 from krmfn.errors import YamlError
 from krmfn.giantswarm.catalog import Catalog
-from krmfn.helm.fetch.archive import read_chart
+from krmfn.helm.chart_files import ChartFiles
 from krmfn.helm.versions import resolve
 
 if TYPE_CHECKING:
     from krmfn.releases.repositories import Repositories
 
-_CLUSTER_READ = re.compile(rb"\.Capabilities\b|\blookup(?= +[\"($.])")
-
-
-class Chart(NamedTuple):
-    path: Path
-    cluster_reads: frozenset[str]  # which of .Capabilities and lookup its templates use
-
 
 class Charts(ExitStack):
-    """A context manager, which removes what it has fetched."""
+    """A context manager, which closes its connections."""
 
     def __init__(self, resources: ResourceList, variables: Mapping[str, str]) -> None:
         super().__init__()
         self._resources = resources
         self._variables = variables
-        self._fetched: dict[tuple[tuple[str, ...], str, str], Chart] = {}
+        self._fetched: dict[tuple[tuple[str, ...], str, str], ChartFiles] = {}
 
-    @cached_property
-    def folder(self) -> Path:
-        try:
-            return Path(self.enter_context(TemporaryDirectory(prefix="krmfn-")))
-        except OSError:
-            message = "Helm needs a folder to write to; mount /tmp, or set TMPDIR"
-            raise KrmError(message, code="render-failed") from None
-
-    def get(self, name: str, version: str, catalog: Catalog, local: Mapping[str, str]) -> Chart:
+    def get(
+        self, name: str, version: str, catalog: Catalog, local: Mapping[str, str]
+    ) -> ChartFiles:
         if has_placeholder(name + version):
             message = f"a placeholder decides its chart, {name} {version}; set the option vars"
             raise KrmError(message, field="spec.version", code="chart-unavailable")
@@ -61,10 +44,7 @@ class Charts(ExitStack):
         key = catalog.urls, name, version
         if key not in self._fetched:
             data = self._repositories.archive(*key)
-            read_chart(data, f"{name} {version}")  # for its limits
-            archive = self.folder / f"{len(self._fetched)}.tgz"
-            archive.write_bytes(data)
-            self._fetched[key] = Chart(archive, _archive_reads(data))
+            self._fetched[key] = ChartFiles.of_archive(data, f"{name} {version}")
         return self._fetched[key]
 
     @cached_property
@@ -78,18 +58,15 @@ def is_listed(name: str, local: Mapping[str, str]) -> bool:
     return any(key.partition("@")[0] == name for key in local)
 
 
-def _local(given: str, name: str, version: str) -> Chart:
+def _local(given: str, name: str, version: str) -> ChartFiles:
     path = Path(given).absolute()
     try:
         if path.is_dir():
-            text = (path / "Chart.yaml").read_text("utf-8-sig", errors="replace")
-            files = (file for file in path.glob("**/templates/**/*") if file.is_file())
-            reads = _reads(file.read_bytes() for file in files)
+            (path / "Chart.yaml").stat()
+            chart = ChartFiles.of_folder(path)
         else:
-            data = path.read_bytes()
-            text, reads = read_chart(data, given).text("Chart.yaml"), _archive_reads(data)
-        described = Document(text, duplicate_keys=True)
-        actual = str(described.get("name", "")), (described.spelling("version") or "").strip("'\"")
+            chart = ChartFiles.of_archive(path.read_bytes(), given)
+        actual = chart.name, chart.version
     except (OSError, YamlError) as error:
         cause = error.strerror if isinstance(error, OSError) else f"Chart.yaml, {error}"
         message = f"{given} cannot be read as a chart ({cause}); correct the option charts"
@@ -101,16 +78,4 @@ def _local(given: str, name: str, version: str) -> Chart:
             field="spec.version",
             code="chart-unavailable",
         )
-    return Chart(path, reads)
-
-
-def _archive_reads(data: bytes) -> frozenset[str]:
-    with tarfile.open(fileobj=io.BytesIO(data)) as archive:
-        templates = (
-            m for m in archive if m.isfile() and not m.issparse() and "/templates/" in m.name
-        )
-        return _reads(file.read() for member in templates if (file := archive.extractfile(member)))
-
-
-def _reads(templates: Iterable[bytes]) -> frozenset[str]:
-    return frozenset(word.decode() for text in templates for word in _CLUSTER_READ.findall(text))
+    return chart

@@ -13,7 +13,7 @@ from krmfn.flux import helmrelease
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import bundles, handover
 from krmfn.giantswarm.installation import Installation, installation_of
-from krmfn.helm.template import Helm
+from krmfn.helm.chart_files import ChartFiles
 from krmfn.helm.values.layers import Values
 from krmfn_functions.expand_bundle import stages
 from krmfn_functions.expand_bundle.charts import Charts, is_listed
@@ -93,7 +93,7 @@ class Expansion:
         if len(ancestors) >= _MAX_NESTING or any(own[1:] == other[1:] for other in ancestors):
             raise _loop((*ancestors, own))
 
-        rendered = rendering.objects(self._helm(installation, config, findings))
+        rendered = rendering.objects(self._chart(installation, config, findings))
         # A bundle runs on the management cluster, so its own label is only a hint.
         cluster = rendering.public_values.get("clusterID")
         if not (cluster and isinstance(cluster, str)):
@@ -142,22 +142,23 @@ class Expansion:
                 code="already-cordoned",
             )
 
-    def _helm(self, installation: Installation, config: ExpandBundle, findings: Results) -> Helm:
+    def _chart(
+        self, installation: Installation, config: ExpandBundle, findings: Results
+    ) -> ChartFiles:
         spec, catalog, version = installation.spec, installation.catalog, installation.version
         assert catalog is not None  # or there would have been an error
         name, version = (substitute(text or "", config.vars) for text in (spec.name, version))
         chart = self._charts.get(name, version.removeprefix("v"), catalog, config.charts)
         is_described = config.kube_version or config.api_versions
-        for word in sorted(chart.cluster_reads - ({".Capabilities"} if is_described else set())):
+        for word in sorted(
+            chart.words & ({"lookup"} if is_described else {".Capabilities", "lookup"})
+        ):
             assumption = "it finds nothing; compare the children with 'helm get manifest'"
             if word != "lookup":
                 assumption = "Helm's defaults fit; else set kubeVersion and apiVersions"
             message = f"its chart uses {word}; assumed that {assumption}"
             findings.warning(message, installation.app, code="render-assumed")
-        flags = [f"--api-versions={api}" for api in config.api_versions]
-        flags += [f"--kube-version={config.kube_version}"] if config.kube_version else []
-        flags += [] if spec.install.skip_crds else ["--include-crds"]
-        return Helm(chart.path, self._charts.folder, flags)
+        return chart
 
     def _advance(self, app: Resource, held: list[Resource]) -> list[Resource]:
         """Returns the nested bundles that are let go."""

@@ -9,13 +9,15 @@ from krmfn.core.results import listed
 from krmfn.core.stream import read_stream
 from krmfn.core.variables import has_placeholder, substitute
 from krmfn.giantswarm.installation import Installation
-from krmfn.giantswarm.values import app_values
-from krmfn.helm.template import Helm, HelmError, Release
+from krmfn.giantswarm.values import PLATFORM_HELM, app_values
+from krmfn.helm.chart_files import ChartFiles
+from krmfn.helm.template import HelmError, Request, nearest, whole_numbers
 from krmfn.helm.values.copies import warn_of_new_substitution
 from krmfn.helm.values.layers import Layer, Values, describe_gaps, fold
 from krmfn.helm.values.objects import keys_of, read_values, sealed
+from krmfn.helm.values.stand_ins import masked
 from krmfn_functions.expand_bundle.config import ExpandBundle
-from krmfn_functions.expand_bundle.stand_ins import Tokens, masked, placeholders_in
+from krmfn_functions.expand_bundle.stand_ins import Tokens, placeholders_in
 
 Wanted = dict[str, Any]
 
@@ -53,19 +55,19 @@ class Rendering:
             [layer.values for layer in self._layers if _is_plain_secret(layer)]
         )
 
-    def objects(self, helm: Helm) -> list[Wanted]:
+    def objects(self, chart: ChartFiles) -> list[Wanted]:
         tokens = Tokens("zq", self._placeholders)
         release = self._release(self.values, tokens)
         # First without the Secrets, so that Helm's own account of a failure can be shown.
         blind = None
         if self._has_secrets:
-            blind = self._run(helm, self._release(self._masked, tokens), False, is_masked=True)
-        text = self._run(helm, release, not tokens.words)
+            blind = self._run(chart, self._release(self._masked, tokens), False, is_masked=True)
+        text = self._run(chart, release, not tokens.words)
         objects = _objects_in(text)
         if blind is not None:
             self._check_secrets(objects, _objects_in(blind), tokens)
         if tokens.words:
-            self._check_placeholders(helm, text, tokens)
+            self._check_placeholders(chart, text, tokens)
         app = self._installation.app
         for layer in self._layers:
             if layer.item and not layer.is_secret:
@@ -79,17 +81,27 @@ class Rendering:
             )
         return list(tokens.restore(objects))
 
-    def _release(self, values: Values, tokens: Tokens, *, filled: bool = False) -> Release:
+    def _release(self, values: Values, tokens: Tokens, *, filled: bool = False) -> Request:
         variables = self._config.vars if filled else {}
         name, namespace = (substitute(text, variables) for text in self._names)
-        public = fold(_read(layer, variables) for layer in self._layers if not layer.is_secret)
-        return Release(*map(tokens.hide, (name, namespace, values, public)))
+        name, namespace, values = map(tokens.hide, (name, namespace, values))
+        return Request(
+            name,
+            namespace,
+            values,
+            whole_numbers(values),
+            kube_version=self._config.kube_version or "",
+            api_versions=tuple(self._config.api_versions),
+            crds=not self._installation.spec.install.skip_crds,
+            tests=False,
+        )
 
     def _run(
-        self, helm: Helm, release: Release, check_schema: bool, *, is_masked: bool = False
+        self, chart: ChartFiles, release: Request, check_schema: bool, *, is_masked: bool = False
     ) -> str:
         try:
-            return helm.template(release, check_schema=check_schema)
+            helm = nearest(PLATFORM_HELM)
+            return helm.template(chart, release._replace(check_schema=check_schema))
         except HelmError as error:
             if is_masked:
                 cause = f", with stand-ins for the values from Secrets: {error}"
@@ -119,13 +131,13 @@ class Rendering:
                 code="secret-exposed",
             )
 
-    def _check_placeholders(self, helm: Helm, text: str, tokens: Tokens) -> None:
+    def _check_placeholders(self, chart: ChartFiles, text: str, tokens: Tokens) -> None:
         """Substituting after Helm must give what substituting before it does."""
         variables = self._config.vars
         others = Tokens("jxvw", self._placeholders)
         values = app_values([_read(layer, variables) for layer in self._layers]).values
         release = self._release(values, others, filled=True)
-        expected = others.restore(self._run(helm, release, not others.words))
+        expected = others.restore(self._run(chart, release, not others.words))
         if substitute(tokens.restore(text), variables) != substitute(expected, variables):
             raise KrmError(
                 f"its chart does more with {self._shown(tokens)} than copy the text, so the "

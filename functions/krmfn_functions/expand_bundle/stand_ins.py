@@ -1,11 +1,10 @@
-"""What Helm is given in place of `${var}` placeholders and of Secrets' values."""
+"""What Helm is given in place of `${var}` placeholders."""
 
 import re
 from collections.abc import Callable, Collection
 from typing import Any
 
 from krmfn.core.variables import PLACEHOLDER
-from krmfn.yaml import same
 
 
 class Tokens:
@@ -41,20 +40,6 @@ def placeholders_in(value: Any) -> set[str]:
 
     _each_text(value, note)
     return found
-
-
-def masked(value: Any, public: Any) -> Any:
-    """With other text and numbers wherever it differs from `public`, and the same shape."""
-    if same(value, public):
-        return value
-    if isinstance(value, dict):
-        below = public if isinstance(public, dict) else {}
-        return {key: masked(child, below.get(key)) for key, child in value.items()}
-    if isinstance(value, list):
-        return [masked(child, None) for child in value]
-    if isinstance(value, bool) or not value:
-        return value
-    return "masked" if isinstance(value, str) else 7919
 
 
 def _each_text(value: Any, change: Callable[[str], str]) -> Any:

@@ -18,6 +18,7 @@ from krmfn.helm.values.objects import keys_of, read_values
 USUAL_KEY = "values"
 CATALOG_ROLE = "catalog config"
 ADMISSION_ROLE = "added by admission"
+PLATFORM_HELM = 3  # the major version that chart-operator is built on
 
 _CATALOG_PRIORITY, _CONFIG_PRIORITY, _USER_PRIORITY = 0, 50, 100
 

@@ -1,72 +1,199 @@
-"""Running `helm template`."""
+"""Running `helm template`, so that a chart sees what a controller would show it."""
 
+import base64
+import json
 import os
 import re
 import shutil
 import subprocess
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
 from pathlib import Path
-from typing import NamedTuple
+from tempfile import TemporaryDirectory
+from typing import Any, Literal, NamedTuple
 
+from krmfn.core import cache
 from krmfn.core.stream import decode
 from krmfn.errors import KrmError
-from krmfn.helm.values.layers import Values, leaves, lookup
-from krmfn.yaml import dump
+from krmfn.helm.chart_files import ChartFiles
+from krmfn.helm.values.layers import Values, leaves
+from krmfn.yaml import Steps, dump
 
 _TIMEOUT_SECONDS = 60
 _MOST_SHOWN = 600
+_PROGRAMS = ("helm", "helm3", "helm4")
+
+# Helm reads every number in a file as a float, and `--set` would put a Secret's value into the
+# process list. So a template of ours changes the types. Helm runs the deepest template first.
+_PRELUDE_PATH = "templates/" + "0/" * 40 + "krmfn.yaml"
+_PRELUDE = """
+{{- define "krmfn.retype" }}
+  {{- $values := index . 0 }}
+  {{- range $key, $type := index . 1 }}
+    {{- $value := get $values $key }}
+    {{- if kindIs "string" $type }}
+      {{- if kindIs "float64" $value }}
+        {{- $_ := set $values $key (ternary (int $value) (int64 $value) (eq $type "int")) }}
+      {{- end }}
+    {{- else if kindIs "map" $value }}
+      {{- $_ := include "krmfn.retype" (list $value $type) }}
+    {{- else if kindIs "slice" $value }}
+      {{- $numbered := dict }}
+      {{- range $n, $each := $value }}{{ $_ := set $numbered (toString $n) $each }}{{ end }}
+      {{- $_ := include "krmfn.retype" (list $numbered $type) }}
+      {{- $list := list }}
+      {{- range $n, $_ := $value }}{{ $list = append $list (get $numbered (toString $n)) }}{{ end }}
+      {{- $_ := set $values $key $list }}
+    {{- end }}
+  {{- end }}
+{{- end }}
+{{- define "krmfn.chart" }}
+  {{- $types := index . 1 }}
+  {{- $_ := include "krmfn.retype" (list (index . 0).Values $types) }}
+  {{- range $name, $chart := (index . 0).Subcharts }}
+    {{- $own := merge (deepCopy (get $types $name | default dict)) (pick $types "global") }}
+    {{- $_ := include "krmfn.chart" (list $chart $own) }}
+  {{- end }}
+{{- end }}
+{{- $_ := include "krmfn.chart" (list . (b64dec "TYPES" | fromJson)) }}
+{{- $_ := set .Release "Revision" REVISION }}
+"""
+
+IntegerType = Literal["int", "int64"]
 
 
-class Release(NamedTuple):
+class Request(NamedTuple):
+    """What Helm is asked for, besides the chart."""
+
     name: str
     namespace: str
     values: Values
-    public_values: Values  # without the layers from Secrets
+    integers: Mapping[Steps, IntegerType]  # every other number is a float
+    revision: int = 1  # a later one is an upgrade
+    kube_version: str = ""
+    api_versions: tuple[str, ...] = ()
+    check_schema: bool = True
+    crds: bool = True
+    tests: bool = True
 
 
 class HelmError(Exception):
     """Its text is Helm's own, which may quote any of the values."""
 
+    @property
+    def is_schema(self) -> bool:
+        return str(self).startswith("values don't meet the specifications of the schema")
+
 
 class Helm(NamedTuple):
-    chart: Path
-    home: Path  # so that neither the user's settings nor a kubeconfig have any effect
-    flags: Sequence[str]
+    program: str
+    version: str
 
-    def template(self, release: Release, *, check_schema: bool) -> str:
-        """Secret values go through a pipe, and so into no process list or file."""
-        program = shutil.which("helm")
-        if program is None:
-            message = "helm is not on the PATH; install it, or use this function's image"
-            raise KrmError(message, code="render-failed")
-        flags = [*self.flags, "--skip-tests", "--values=-", f"--namespace={release.namespace}"]
-        flags += [] if check_schema else ["--skip-schema-validation"]
-        flags += _integers(release)
-        try:
-            done = subprocess.run(
-                [program, "template", *flags, "--", release.name, self.chart],
-                input=dump(release.values).encode(),
-                capture_output=True,
-                env={"HOME": str(self.home), "PATH": os.environ.get("PATH", "")},
-                timeout=_TIMEOUT_SECONDS,
-            )
-        except subprocess.TimeoutExpired:
-            message = f"Helm did not finish within the limit of {_TIMEOUT_SECONDS} seconds"
-            raise KrmError(message, code="limit-exceeded") from None
-        except OSError as error:
-            raise KrmError(f"helm cannot be run: {error.strerror}", code="render-failed") from None
+    @property
+    def major(self) -> int:
+        return int(self.version.partition(".")[0])
+
+    def template(self, chart: ChartFiles, request: Request) -> str:
+        """The values go through a pipe, and so into no process list or file."""
+        flags = ["--values=-", f"--namespace={request.namespace}"]
+        flags += [f"--api-versions={api}" for api in request.api_versions]
+        wanted = {
+            f"--kube-version={request.kube_version}": bool(request.kube_version),
+            "--is-upgrade": request.revision > 1,
+            "--skip-schema-validation": not request.check_schema,
+            "--include-crds": request.crds,
+            "--skip-tests": not request.tests,
+        }
+        flags += [flag for flag, is_wanted in wanted.items() if is_wanted]
+        if request.integers or request.revision > 1:
+            chart = chart.having({_PRELUDE_PATH: _prelude(request)})
+        with _scratch() as home:
+            arguments = ["template", *flags, "--", request.name, str(chart.write(Path(home)))]
+            done = _run(self.program, arguments, home, dump(request.values).encode())
         if done.returncode:
             said = done.stderr.decode(errors="replace").split("Error: ", 1)[-1]
             raise HelmError(" ".join(said.partition("Use --debug")[0].split())[:_MOST_SHOWN])
         return decode(done.stdout)
 
 
-def _integers(release: Release) -> Iterator[str]:
-    """chart-operator gives a chart the whole numbers outside lists as integers, and so does
-    `--set`. From a file they are floats, and 10000000 is printed as 1e+07."""
-    for path, value in leaves(release.values):
-        is_whole = type(value) in (int, float) and abs(value) < 2**63 and value == int(value)
-        is_addressable = all(key and str(key).isprintable() for key in path)
-        if is_whole and is_addressable and lookup(release.public_values, path) == value:
-            keys = (re.sub(r"[\\.,=\[]", r"\\\g<0>", str(key)) for key in path)
-            yield f"--set={'.'.join(keys)}={int(value)}"
+def installed() -> dict[int, Helm]:
+    """`helm`, `helm3` and `helm4` on the PATH, by the major version that each really is."""
+    found: dict[int, Helm] = {}
+    for program in filter(None, map(shutil.which, _PROGRAMS)):
+        status = os.stat(program)
+        if version := _version(program, f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"):
+            helm = Helm(program, version)
+            found.setdefault(helm.major, helm)
+    return found
+
+
+def nearest(major: int) -> Helm:
+    """That major version of Helm, or else another."""
+    if not (found := installed()):
+        message = "helm is not on the PATH; install it, or use this function's image"
+        raise KrmError(message, code="render-failed")
+    return found.get(major) or found[max(found)]
+
+
+def whole_numbers(values: Values) -> dict[Steps, IntegerType]:
+    """chart-operator makes integers of the whole numbers that are not in a list."""
+    return {
+        path: "int"
+        for path, value in leaves(values)
+        if type(value) in (int, float) and abs(value) < 2**63 and value == int(value)
+    }
+
+
+def _prelude(request: Request) -> bytes:
+    types: dict[str, Any] = {}
+    for path, name in request.integers.items():
+        parent = types
+        for step in path[:-1]:
+            parent = parent.setdefault(str(step), {})
+        parent[str(path[-1])] = name
+    encoded = base64.b64encode(json.dumps(types).encode()).decode()
+    return _PRELUDE.replace("REVISION", str(request.revision)).replace("TYPES", encoded).encode()
+
+
+@lru_cache(maxsize=32)
+def _version(program: str, stamp: str) -> str:
+    """A version manager's shim may stand for another Helm tomorrow, so only Helm's own is kept."""
+    real = Path(program).resolve()
+    key = cache.key_of(str(real), stamp)
+    if known := cache.load("helm", key):
+        return known.decode()
+    with _scratch() as home:
+        said = _run(program, ["version", "--short"], home, b"").stdout.decode(errors="replace")
+    version = found[1] if (found := re.match(r"v(\d+\.\d+\.\d+)", said)) else ""
+    with real.open("rb") as file:
+        if version and real.name.startswith("helm") and file.read(2) != b"#!":
+            cache.store("helm", key, version.encode())
+    return version
+
+
+def _scratch() -> TemporaryDirectory[str]:
+    try:
+        return TemporaryDirectory(prefix="krmfn-")
+    except OSError:
+        message = "Helm needs a folder to write to; mount /tmp, or set TMPDIR"
+        raise KrmError(message, code="render-failed") from None
+
+
+def _run(
+    program: str, arguments: Iterable[str], home: str, stdin: bytes
+) -> subprocess.CompletedProcess[bytes]:
+    """With a `home` of its own, neither the user's settings nor a kubeconfig have any effect."""
+    environment = {"HOME": home, "PATH": os.environ.get("PATH", "")}
+    try:
+        return subprocess.run(
+            [program, *arguments],
+            input=stdin,
+            capture_output=True,
+            env=environment,
+            timeout=_TIMEOUT_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        message = f"Helm did not finish within the limit of {_TIMEOUT_SECONDS} seconds"
+        raise KrmError(message, code="limit-exceeded") from None
+    except OSError as error:
+        raise KrmError(f"helm cannot be run: {error.strerror}", code="render-failed") from None

@@ -150,7 +150,7 @@ def test_a_chart_without_releases_is_no_bundle(expand):
 
 
 def test_a_secrets_values_reach_only_secrets(expand, tmp_path, monkeypatch):
-    spy = write(tmp_path / "bin", {"helm": f'#!/bin/sh\n{{ echo "$@"; env; }} >>{tmp_path}/seen\nexec {program("helm")} "$@"\n'})  # fmt: skip
+    spy = write(tmp_path / "bin", {"helm": f'#!/bin/sh\n{{ echo "$@"; env; }} >>{tmp_path}/seen\nexec {program("helm3")} "$@"\n'})  # fmt: skip
     (spy / "helm").chmod(0o755)
     monkeypatch.setenv("PATH", f"{spy}:{hosts.PATH}")
     outcome = expand(*bundle(secret=FOR_DNS | {"clusterID": "c1"}))

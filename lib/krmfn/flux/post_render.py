@@ -1,0 +1,125 @@
+"""What helm-controller does to Helm's output: postRenderers, commonMetadata and its own labels."""
+
+import json
+import re
+from collections.abc import Sequence
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any, NamedTuple
+
+from krmfn.core import programs
+from krmfn.core.model import Model
+from krmfn.core.resource import Resource
+from krmfn.core.stream import decode
+from krmfn.errors import YamlError
+from krmfn.flux.helmrelease import GROUP
+from krmfn.helm.output import documents, hook_events, objects_in
+from krmfn.kube.manifests import Object, identity, normal
+from krmfn.yaml import load
+
+ORIGIN_LABELS = (f"{GROUP}/name", f"{GROUP}/namespace")
+
+_MOST_SHOWN = 600
+# kustomize reads these unquoted scalars otherwise than Helm does.
+_AMBIGUOUS = re.compile(r"[:-] +(?:y|n|yes|no|on|off|\d{4}-\d\d?-\d\d?) *$", re.M | re.I)
+
+
+class PostRenderError(Exception):
+    """Its text is kustomize's own, which may quote any of the manifests."""
+
+
+class _Kustomize(Model):
+    patches: tuple[dict[str, Any], ...] = ()
+    images: tuple[dict[str, Any], ...] = ()
+
+
+class _PostRenderer(Model):
+    kustomize: _Kustomize | None = None
+
+
+class _Metadata(Model):
+    labels: dict[str, str] | None = None
+    annotations: dict[str, str] | None = None
+
+
+class _Spec(Model):
+    post_renderers: tuple[_PostRenderer, ...] = ()
+    common_metadata: _Metadata = _Metadata()
+    post_render_strategy: str = ""
+
+
+class PostRender(NamedTuple):
+    kustomizations: tuple[dict[str, Any], ...]
+    labels: dict[str, str]
+    annotations: dict[str, str]
+    covers_hooks: bool
+
+    @classmethod
+    def of(cls, release: Resource, helm_major: int) -> "PostRender":
+        spec = release.read(_Spec)
+        steps = (step.kustomize for step in spec.post_renderers if step.kustomize)
+        origin = dict(zip(ORIGIN_LABELS, (release.name, release.namespace), strict=True))
+        return cls(
+            tuple({"patches": step.patches, "images": step.images} for step in steps),
+            (spec.common_metadata.labels or {}) | origin,
+            spec.common_metadata.annotations or {},
+            covers_hooks=helm_major > 3 and spec.post_render_strategy != "nohooks",
+        )
+
+    def apply(self, texts: Sequence[str]) -> list[Object]:
+        """Flux passes every release through kustomize. It is run here only where that may show."""
+        covered: list[str] = []
+        hooks: list[str] = []
+        for text in texts:
+            is_hook = any(map(hook_events, objects_in([text])))
+            (hooks if is_hook and not self.covers_hooks else covered).append(text)
+        for step in self.kustomizations or ([{}] if _may_trouble_kustomize(covered) else []):
+            covered = _kustomized(covered, step)
+        return [*map(self._labelled, objects_in(covered)), *objects_in(hooks)]
+
+    def _labelled(self, value: Object) -> Object:
+        metadata = dict(value["metadata"])
+        for name, added in (("labels", self.labels), ("annotations", self.annotations)):
+            own = metadata.get(name)
+            if added:
+                metadata[name] = (own if isinstance(own, dict) else {}) | added
+        return value | {"metadata": metadata}
+
+
+def without_origin_labels(value: Object) -> Object:
+    metadata = value.get("metadata")
+    if not isinstance(metadata, dict) or not isinstance(labels := metadata.get("labels"), dict):
+        return value
+    kept = {key: text for key, text in labels.items() if key not in ORIGIN_LABELS}
+    return normal(value | {"metadata": metadata | {"labels": kept}})
+
+
+def _may_trouble_kustomize(texts: Sequence[str]) -> bool:
+    """Unlike Helm, it refuses a key or an object that is there twice, and one without a name."""
+    names = [identity(value) for value in objects_in(texts)]
+    if len(set(names)) < len(names) or not all(name.kind and name.name for name in names):
+        return True
+    try:
+        for text in texts:
+            load(text)
+    except YamlError:
+        return True
+    return any(map(_AMBIGUOUS.search, texts))
+
+
+def _kustomized(texts: Sequence[str], step: dict[str, Any]) -> list[str]:
+    if not texts:
+        return []
+    # Helm's order is kept. Without a post-renderer, so is what is marked as local config.
+    kustomization = step | {"resources": ["helm-output.yaml"], "sortOptions": {"order": "fifo"}}
+    output = "\n---".join(texts)
+    marker, other = "config.kubernetes.io/local-config", "config.kubernetes.io/local-config-kept"
+    with TemporaryDirectory(prefix="krmfn-") as scratch:
+        folder = Path(scratch)
+        (folder / "kustomization.yaml").write_text(json.dumps(kustomization, ensure_ascii=False))
+        (folder / "helm-output.yaml").write_text(output if step else output.replace(marker, other))
+        done = programs.kustomize(folder)
+    if done.returncode:
+        said = done.stderr.decode(errors="replace").replace(scratch + "/", "").split("Error: ")[-1]
+        raise PostRenderError(" ".join(said.split())[:_MOST_SHOWN])
+    return documents(decode(done.stdout).replace(other, marker))

@@ -1,0 +1,141 @@
+"""All the files of a chart, in memory, so that it can be changed as Flux changes it."""
+
+import gzip
+import io
+import posixpath
+import re
+import tarfile
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from krmfn.core.cache import key_of
+from krmfn.helm.fetch import limits
+from krmfn.helm.fetch.archive import read_chart
+from krmfn.helm.fetch.errors import FetchError
+from krmfn.yaml import Document
+
+_ACTION = re.compile(rb"\{\{(?!-? ?/\*).*?\}\}", re.S)
+_QUOTED = re.compile(rb'"(?:\\.|[^"\\])*"')
+_WORD = re.compile(rb"(?<![\w.$])[a-z]\w*|\.Capabilities\b")
+_REMOTE_REFERENCE = re.compile(rb'"\$ref"\s*:\s*"https?://')
+
+
+@dataclass(frozen=True)
+class ChartFiles:
+    files: Mapping[str, bytes]  # by their path below the chart's folder
+    is_folder: bool = False  # Helm applies .helmignore only to a folder
+
+    @classmethod
+    def of_archive(cls, data: bytes, what: str) -> "ChartFiles":
+        read_chart(data, what)  # for its limits
+        return cls(_unpacked(data))
+
+    @classmethod
+    def of_folder(cls, folder: Path, within: Path | None = None) -> "ChartFiles":
+        """A link that leads out of `within` is left out."""
+        files, size = {}, 0
+        for file in sorted(folder.rglob("*")):
+            path = file.relative_to(folder)
+            is_inside = within is None or file.resolve().is_relative_to(within.resolve())
+            if file.is_file() and is_inside and ".git" not in path.parts:
+                size += file.stat().st_size
+                if size > limits.MAX_UNPACKED_BYTES:
+                    raise limits.too_large(f"the chart in {folder.name}", limits.MAX_UNPACKED_BYTES)
+                files[path.as_posix()] = file.read_bytes()
+        if "Chart.yaml" not in files:
+            raise FetchError(f"the folder {folder.name} has no Chart.yaml")
+        return cls(files, is_folder=True)
+
+    def text(self, path: str) -> str:
+        return self.files.get(path, b"").decode("utf-8-sig", errors="replace")
+
+    def described(self, field: str, default: Any = None) -> Any:
+        """A field of Chart.yaml."""
+        return self._description.get(field, default)
+
+    @property
+    def name(self) -> str:
+        return str(self.described("name", ""))
+
+    @property
+    def version(self) -> str:
+        version = self.described("version", "")
+        return version if isinstance(version, str) else self._description.spelling("version") or ""
+
+    def having(self, files: Mapping[str, bytes]) -> "ChartFiles":
+        return replace(self, files={**self.files, **files})
+
+    def with_build(self, build: str) -> "ChartFiles":
+        """With this after the `+` of its version."""
+        description = Document(self.text("Chart.yaml"), duplicate_keys=True)
+        description.set("version", f"{self.version.removeprefix('v').partition('+')[0]}+{build}")
+        return self.having({"Chart.yaml": description.text.encode()})
+
+    @cached_property
+    def digest(self) -> str:
+        parts = (part for path in sorted(self.files) for part in (path, self.files[path]))
+        return key_of(str(self.is_folder), *parts)
+
+    @cached_property
+    def words(self) -> frozenset[str]:
+        """The functions that its templates and its subcharts' name, and `.Capabilities`."""
+        texts = (
+            text
+            for path, text in _with_subcharts(self.files)
+            if "crds" not in path.split("/")[:-1] or "templates/" in path
+        )
+        return frozenset(word for text in texts for word in words_in(text))
+
+    @cached_property
+    def has_remote_schema(self) -> bool:
+        """Whether Helm would use the network to check values."""
+        return any(
+            path.endswith("values.schema.json") and _REMOTE_REFERENCE.search(text)
+            for path, text in _with_subcharts(self.files)
+        )
+
+    def write(self, folder: Path) -> Path:
+        """Returns what to give Helm."""
+        if self.is_folder:
+            for path, content in self.files.items():
+                file = folder / "chart" / path
+                file.parent.mkdir(parents=True, exist_ok=True)
+                file.write_bytes(content)
+            return folder / "chart"
+        with tarfile.open(folder / "chart.tgz", "w:gz", compresslevel=0) as archive:
+            for path, content in self.files.items():
+                member = tarfile.TarInfo(f"chart/{path}")
+                member.size = len(content)
+                archive.addfile(member, io.BytesIO(content))
+        return folder / "chart.tgz"
+
+    @cached_property
+    def _description(self) -> Document:
+        return Document(self.text("Chart.yaml"), duplicate_keys=True)
+
+
+def words_in(template: bytes) -> Iterator[str]:
+    for action in _ACTION.findall(template):
+        yield from (word.decode() for word in _WORD.findall(_QUOTED.sub(b"", action)))
+
+
+def _unpacked(data: bytes) -> dict[str, bytes]:
+    files = {}
+    with tarfile.open(fileobj=io.BytesIO(gzip.decompress(data)), mode="r:") as archive:
+        for member in archive:
+            path = posixpath.normpath(member.name.replace("\\", "/")).partition("/")[2]
+            if member.isfile() and not member.issparse() and (file := archive.extractfile(member)):
+                files[path] = file.read()
+    return files
+
+
+def _with_subcharts(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
+    for path, content in files.items():
+        if re.fullmatch(r"(?:charts/[^/_.][^/]*/)*charts/[^/_.][^/]*\.tgz", path):
+            read_chart(content, path)  # a folder's archives have not been checked yet
+            yield from _with_subcharts(_unpacked(content))
+        elif not path.endswith(".md"):
+            yield path, content

@@ -1,0 +1,61 @@
+"""What a release comes to once Helm has rendered it, or why that is not known."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Literal
+
+from krmfn.helm.output import documents, objects_in
+from krmfn.helm.values.layers import Layer
+from krmfn.kube.manifests import Manifest, opened, with_secret_data
+
+RANDOM = "<random>"
+
+Reason = Literal[
+    "version-missing",  # the repository answered, and has no such chart or version
+    "repository-down",  # or it refused, or sent something damaged
+    "offline",  # and the chart is not in the cache
+    "chart-unknown",  # its source or Catalog is not in view, or is of a kind that is not fetched
+    "layer-unknown",  # Helm failed, perhaps only for lack of a layer that cannot be read
+    "program-missing",  # no Helm at all, or no kustomize for a post-renderer
+    "schema-rejected",
+    "template-failed",  # or a post-renderer did, or the time ran out
+]
+
+
+@dataclass(frozen=True)
+class Unrendered:
+    reason: Reason
+    message: str  # safe to show
+
+    @property
+    def would_fail(self) -> bool:
+        """Whether the controller would fail too. Otherwise it only could not be checked."""
+        return self.reason in ("version-missing", "schema-rejected", "template-failed")
+
+
+@dataclass(frozen=True)
+class Rendered:
+    """A random value is RANDOM, and each entry in a Secret's `data` is a digest of its content."""
+
+    chart: str
+    version: str  # as the templates see it
+    helm: int  # the major version that rendered it
+    missing_helm: int | None  # the one that should have, if that is not installed
+    gaps: tuple[Layer, ...]  # the layers that it was rendered without
+    uses_lookup: bool  # which finds nothing here
+    uses_capabilities: bool
+    schema_checked: bool  # not if that needs the network, or a layer is missing
+    objects: tuple[Manifest, ...]
+    hooks: tuple[Manifest, ...]
+    tests: tuple[Manifest, ...]
+    crd_text: str
+
+    @cached_property
+    def crds(self) -> tuple[Manifest, ...]:
+        """Those in the chart's crds folders, which are large, and so read only when asked for."""
+        values = map(opened, objects_in(documents(self.crd_text)))
+        sealed = (with_secret_data(value, lambda _: "") for value in values)
+        return tuple(Manifest(value, value) for value in sealed)
+
+
+Outcome = Rendered | Unrendered

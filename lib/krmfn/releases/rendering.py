@@ -1,0 +1,238 @@
+"""From releases to manifests: an App as chart-operator renders it, a HelmRelease as Flux does."""
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from krmfn.core.progress import Progress, in_parallel, silent
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.variables import has_placeholder
+from krmfn.errors import KrmError
+from krmfn.flux import charts, sources
+from krmfn.flux.post_render import PostRender
+from krmfn.flux.values import integer_paths
+from krmfn.flux.version import helm_major
+from krmfn.giantswarm.installation import Installation
+from krmfn.giantswarm.values import PLATFORM_HELM
+from krmfn.helm import template
+from krmfn.helm.chart_files import ChartFiles
+from krmfn.helm.fetch.errors import FetchError, NoSuchChartError, NotCachedError
+from krmfn.helm.output import hook_events, is_test
+from krmfn.helm.template import IntegerType, Request
+from krmfn.helm.values.layers import Effective, Values, describe_gaps, fold
+from krmfn.helm.values.stand_ins import masked
+from krmfn.releases.render_run import Run
+from krmfn.releases.rendered import Outcome, Reason, Rendered, Unrendered
+from krmfn.releases.repositories import Repositories
+from krmfn.releases.view import Release
+from krmfn.yaml import Steps
+
+NEWEST_HELM = 4
+# Each Helm has a default of its own, which would make two renderings differ.
+ASSUMED_KUBE_VERSION = "1.34.0"
+
+_FETCHED = (sources.HELM_REPOSITORY, sources.OCI_REPOSITORY, sources.HELM_CHART)
+_UNSUITABLE = "a placeholder, or something that is not in view, decides"
+
+
+@dataclass(frozen=True, eq=False)
+class Context:
+    """What the releases of one cluster have in common."""
+
+    resources: ResourceList  # for their sources, credentials and Flux's version
+    checkout_of: Callable[[Resource], Path | None] = lambda _source: None  # for a GitRepository
+    secret_texts: Collection[str] = ()  # what Flux has substituted from Secrets
+
+    @cached_property
+    def flux_helm(self) -> int | None:
+        return helm_major(self.resources)
+
+
+class Job(NamedTuple):
+    release: Release
+    context: Context
+    kube_version: str = ""  # these two are of the cluster that the release goes to
+    api_versions: tuple[str, ...] = ()
+    revision: int = 1  # a later one is an upgrade
+    helm: int | None = None  # a major version, in place of the controller's
+    integers: Mapping[Steps, IntegerType] | None = None  # likewise
+
+
+class _UnknownChartError(KrmError):
+    pass
+
+
+class Renderer(ExitStack):
+    """A context manager. Make one for a run: each index and each chart is fetched once."""
+
+    def __init__(self, *, offline: bool = False) -> None:
+        super().__init__()
+        self._repositories = self.enter_context(Repositories(ResourceList(), offline=offline))
+        self._seeing = lru_cache(maxsize=None)(self._repositories_of)
+        self._unpacked = lru_cache(maxsize=64)(ChartFiles.of_archive)
+        self._from_checkout = lru_cache(maxsize=64)(charts.from_checkout)
+
+    def render(
+        self, jobs: Sequence[Job], progress: Progress = silent, *, verbatim: bool = False
+    ) -> list[Outcome]:
+        """One outcome for each job. With `verbatim`, a manifest's value is just what Helm gave,
+        with random values and Secrets' data, and nothing is cached."""
+        work = [self._prepared(job, verbatim) for job in jobs]
+        return list(in_parallel(lambda do: do(), work, "Rendering", progress))
+
+    def _prepared(self, job: Job, verbatim: bool) -> Callable[[], Outcome]:
+        """Objects are read here, in the caller's thread."""
+        release = job.release
+        major = job.helm or (PLATFORM_HELM if release.installation else job.context.flux_helm)
+        try:
+            get_chart = self._chart_getter(job)
+            request = _request(job)
+            if not template.installed():
+                message = "helm is not on the PATH; install it"
+                raise KrmError(message, code="program-missing")
+            helm = template.nearest(major or NEWEST_HELM)
+            post_render = None if release.installation else PostRender.of(release.item, helm.major)
+        except KrmError as error:
+            failure = _unrendered(error)
+            return lambda: failure
+        gaps = tuple(
+            layer
+            for layer in release.effective.gaps
+            if not (layer.optional and layer.gap == "absent")
+        )
+        request = request._replace(check_schema=request.check_schema and not gaps)
+        stand_ins = _stand_ins(release.effective, job.context.secret_texts)
+        is_private = _hidden([request[:2], post_render], job.context.secret_texts) is not None
+
+        def work() -> Outcome:
+            try:
+                chart = get_chart()
+                if is_private:
+                    message = "a variable from a Secret is in its name or its post-renderers"
+                    return Unrendered("layer-unknown", message)
+                output = Run(helm, chart, request, post_render, stand_ins).output(verbatim=verbatim)
+            except KrmError as error:
+                return _unrendered(error)
+            if isinstance(output, Unrendered):
+                if not gaps:
+                    return output
+                message = f"{output.message}. It may need {describe_gaps(gaps)}"
+                return Unrendered("layer-unknown", message)
+            hooks = [each for each in output.manifests if hook_events(each.value)]
+            return Rendered(
+                chart.name,
+                chart.version,
+                helm.major,
+                major if major != helm.major else None,
+                gaps,
+                output.uses_lookup,
+                output.uses_capabilities,
+                request.check_schema and not chart.has_remote_schema,
+                tuple(each for each in output.manifests if not hook_events(each.value)),
+                tuple(each for each in hooks if not is_test(each.value)),
+                tuple(each for each in hooks if is_test(each.value)),
+                output.crd_text,
+            )
+
+        return work
+
+    def _repositories_of(self, context: Context) -> Repositories:
+        return self._repositories.seeing(context.resources, {})
+
+    def _chart_getter(self, job: Job) -> Callable[[], ChartFiles]:
+        repositories, item = self._seeing(job.context), job.release.item
+        if job.release.installation:
+            wanted = _catalog_chart(job.release.installation)
+            return lambda: self._unpacked(repositories.of_catalog(*wanted).archive, wanted[1])
+        source, spec = sources.chart_source(item, job.context.resources), charts.chart_spec(item)
+        if source.item is None:
+            raise _UnknownChartError(f"its source, {source.reference}, is not in view")
+        if source.item.kind == sources.HELM_CHART:
+            spec = source.item.read(charts.ChartSpec)
+        if checkout := source.item.kind == "GitRepository" and job.context.checkout_of(source.item):
+            return lambda: self._from_checkout(checkout, spec)
+        if source.item.kind not in _FETCHED:
+            raise _UnknownChartError(f"charts are not fetched from {source.reference}")
+        if has_placeholder(f"{source.repository_url} {source.chart} {source.version}"):
+            raise _UnknownChartError(f"{_UNSUITABLE} its chart")
+
+        def get() -> ChartFiles:
+            fetched = repositories.of_source(source)
+            chart = self._unpacked(fetched.archive, source.chart or spec.chart)
+            if source.reference.kind == sources.OCI_REPOSITORY:
+                return charts.with_digest(chart, fetched.digest)
+            return charts.from_repository(chart, spec)
+
+        return get
+
+
+def _catalog_chart(installation: Installation) -> tuple[tuple[str, ...], str, str]:
+    catalog, spec = installation.catalog, installation.spec
+    if catalog is None or catalog.item is None:
+        raise _UnknownChartError(f"Catalog {spec.catalog} is not in view; give it with --given")
+    if not installation.version or has_placeholder(spec.name + spec.version):
+        raise _UnknownChartError(f"{_UNSUITABLE} its chart")
+    return catalog.urls, spec.name, spec.version
+
+
+def _request(job: Job) -> Request:
+    release, values = job.release, job.release.effective.values
+    name, namespace = release.identity.release_name, release.identity.target_namespace or "default"
+    if not name or has_placeholder(name + namespace):
+        raise _UnknownChartError(f"{_UNSUITABLE} its release's name or namespace")
+    integers: Mapping[Steps, IntegerType]
+    if release.installation:
+        integers = template.whole_numbers(values)
+        skips_crds, skips_schema = release.installation.spec.install.skip_crds, False
+    else:
+        integers = dict.fromkeys(sorted(integer_paths(release.effective), key=str), "int64")
+        item, action = release.item, "install" if job.revision == 1 else "upgrade"
+        skips_crds = item.get("spec.install.crds") == "Skip" or item.get("spec.install.skipCRDs")
+        skips_schema = item.get(f"spec.{action}.disableSchemaValidation") is True
+    integers = integers if job.integers is None else job.integers
+    kube_version = job.kube_version or ASSUMED_KUBE_VERSION
+    cluster = job.revision, kube_version, job.api_versions
+    return Request(name, namespace, values, integers, *cluster, not skips_schema, not skips_crds)
+
+
+def _stand_ins(effective: Effective, secret_texts: Collection[str]) -> list[Values]:
+    public = fold(layer for layer in effective.layers if not layer.is_secret)
+    public = _hidden(public, secret_texts) or public
+    has_secrets = any(layer.is_secret and layer.values for layer in effective.layers)
+    if not has_secrets and _hidden(effective.values, secret_texts) is None:
+        return []
+    return [masked(effective.values, public), public]
+
+
+def _hidden(value: Any, texts: Collection[str]) -> Any:
+    """With a stand-in for each scalar that holds one of the texts, or None if none does."""
+
+    def hide(node: Any) -> Any:
+        if isinstance(node, dict):
+            return {hide(key): hide(child) for key, child in node.items()}
+        if isinstance(node, list | tuple):
+            return [hide(child) for child in node]
+        if not any(text and text in str(node) for text in texts):
+            return node
+        found.append(node)
+        return masked(node, None)
+
+    found: list[Any] = []
+    hidden = hide(value) if texts else value
+    return hidden if found else None
+
+
+def _unrendered(error: KrmError) -> Unrendered:
+    kinds: list[tuple[bool, Reason]] = [
+        (isinstance(error, _UnknownChartError), "chart-unknown"),
+        (isinstance(error, NoSuchChartError), "version-missing"),
+        (isinstance(error, NotCachedError), "offline"),
+        (isinstance(error, FetchError), "repository-down"),
+        (error.code == "program-missing", "program-missing"),
+    ]
+    reason: Reason = next((each for fits, each in kinds if fits), "template-failed")
+    return Unrendered(reason, error.message)
