@@ -31,11 +31,11 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
         )
     for need, *_ in plan.ungated:
         inexpressible(plan, need.item, f"no Job can wait for {need} from here")
-    for item, field, identity in plan.found.outside:
+    for holder, field, identity in plan.found.outside:
         plan.results.warning(
             f"its {field} names {identity}, which this package does not apply, and kpt live apply "
             "refuses that. Remove the entry, or add the object to the package",
-            item,
+            holder,
             code="external-dependency",
         )
 
