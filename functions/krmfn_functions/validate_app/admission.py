@@ -73,7 +73,7 @@ def _check_names(installation: Installation, findings: Findings) -> None:
         )
     if len(app.name) > MAX_RELEASE_NAME and not has_placeholder(app.name):
         findings.error(
-            f"it has {len(app.name)} characters, and a Helm release's name at most "
+            f"it has {len(app.name)} characters, but a Helm release's name may have at most "
             f"{MAX_RELEASE_NAME}; shorten it",
             app,
             field="metadata.name",
@@ -96,10 +96,18 @@ def _check_operator(installation: Installation, findings: Findings) -> None:
     if target.is_org_remote:
         return
     if version in (None, LEGACY_OPERATOR):
-        wanted = "its cluster's operator" if target.is_remote else MANAGEMENT_OPERATOR
-        message = f"no operator would take it; set the label {OPERATOR_VERSION_LABEL} to {wanted}"
+        wanted = (
+            "the version of its cluster's app-operator" if target.is_remote else MANAGEMENT_OPERATOR
+        )
+        message = (
+            f"no app-operator would reconcile this App; "
+            f"set the label {OPERATOR_VERSION_LABEL} to {wanted}"
+        )
         if not target.in_organization:
-            message += ", or give the App chart-operator, which admission copies it from"
+            message += (
+                ". Or let admission copy the label from the cluster's chart-operator App, and pass "
+                "that App with --given"
+            )
         report = findings.error if target.in_organization else findings.unseen
         report(message, app, field="metadata.labels", code="operator-version-invalid")
     elif not target.is_remote and differ(version, MANAGEMENT_OPERATOR):
@@ -170,7 +178,7 @@ def _check_denied(installation: Installation, deny: Deny, findings: Findings) ->
         return
     if spec.name in deny.apps and (spec.catalog in deny.catalogs or not deny.catalogs):
         findings.error(
-            f"the option deny keeps {spec.name} of the catalog {spec.catalog} from tenants",
+            f"tenants may not install {spec.name} from the catalog {spec.catalog} (option deny)",
             app,
             field="spec.name",
             code="app-denied",
@@ -181,7 +189,7 @@ def _check_denied(installation: Installation, deny: Deny, findings: Findings) ->
         is_matched = namespace.startswith(affixes) or namespace.endswith(affixes)
         if is_matched or namespace in deny.namespaces:
             findings.error(
-                f"the option deny keeps tenants from reading the namespace {namespace}; "
+                f"tenants may not read from the namespace {namespace} (option deny); "
                 f"move {reference.name} out of it",
                 app,
                 field=field,

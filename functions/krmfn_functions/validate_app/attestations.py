@@ -73,7 +73,8 @@ class Attestations:
         on_platform = f"on platform release {self._platform}"
         if not use or not use.version or not is_exact(use.version) or has_placeholder(use.chart):
             findings.warning(
-                f"its chart and exact version are not known, so nothing attests it {on_platform}",
+                f"its chart or exact version is not known, so no Attestation covers it "
+                f"{on_platform}",
                 release.item,
                 field=release.chart_field,
                 code="attestation-missing",
@@ -90,7 +91,8 @@ class Attestations:
             if record.result == "failed":
                 evidence = f" ({record.evidence})" if record.evidence else ""
                 message = (
-                    f"{subject} failed {on_platform}, says {item}{evidence}; use another version"
+                    f"{item} records that {subject} failed {on_platform}{evidence}; "
+                    "use another version"
                 )
                 findings.on_version("error", message, release, code="attestation-failed")
         if not statements:

@@ -9,7 +9,7 @@ from krmfn.giantswarm.values import ADMISSION_ROLE, CATALOG_ROLE
 from krmfn.helm.coalesce import GLOBAL
 from krmfn.helm.values.layers import Effective, Layer, lookup
 from krmfn.helm.values.objects import text_of
-from krmfn.kube.schema import Fault
+from krmfn.kube.schema.demands import Fault
 from krmfn.yaml import Steps, format_path
 from krmfn_functions.validate_app.view import View
 

@@ -75,8 +75,8 @@ def check_handovers(
             part, old, new = change
             if part in _FIELDS and change.is_certain:
                 findings.error(
-                    f"its {part} is {new}, but that of {predecessor.item}, which it takes over, "
-                    f"is {old}; Flux would install a second release. Set it to {old}",
+                    f"it takes over from {predecessor.item}, whose {part} is {old}. With {new}, "
+                    f"Flux would install a second release; set it to {old}",
                     release.item,
                     field=_FIELDS[part],
                     code="identity-changed",
@@ -101,9 +101,9 @@ def check_removals(items: Sequence[Resource], view: View, findings: Findings) ->
         if is_ours or not owners:
             report = findings.error if is_ours else findings.unseen
             report(
-                f"the package no longer deploys it, and {cause}, so pruning it uninstalls its "
-                "release; hand it over first. If that is meant, or it is another package's, "
-                "ignore this code",
+                f"this App is no longer in the input, and {cause}, so pruning it would uninstall "
+                "its release. Hand it over to a HelmRelease first. If you want it uninstalled, or "
+                "another package deploys it, ignore this code",
                 item,
                 code="app-removed",
             )

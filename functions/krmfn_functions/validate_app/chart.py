@@ -7,7 +7,10 @@ from krmfn.errors import YamlError
 from krmfn.giantswarm.chart_schema import ChartValues
 from krmfn.helm.coalesce import GLOBAL, Defaults, NotAMappingError, coalesced, imported
 from krmfn.helm.values.layers import Values, lookup, merge
-from krmfn.kube.schema import Fault, Schema, SchemaError, Verdict
+from krmfn.kube.schema.demands import Fault
+from krmfn.kube.schema.faults import Verdict
+from krmfn.kube.schema.keywords import SchemaError
+from krmfn.kube.schema.validator import Schema
 from krmfn.yaml import Steps, load_values
 
 # Most versions of a chart have the same schema.

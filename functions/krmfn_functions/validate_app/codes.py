@@ -6,6 +6,8 @@ CODES = (
     # Structure
     "invalid-object",
     "unknown-field",
+    "api-version-unserved",
+    "crd-rules-unchecked",
     "release-unchecked",
     "ignore-unknown",
     # Admission
@@ -41,6 +43,8 @@ CODES = (
     "app-removed",
     # Flux
     "source-missing",
+    "reference-external",
+    "controller-refuses",
     "api-version-removed",
     "field-unsupported",
     "tenancy-violated",

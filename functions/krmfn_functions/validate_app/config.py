@@ -23,6 +23,11 @@ class ValidateApp(PlatformOptions):
         default=False,
         description="Everything that exists is in view, so a missing object is an error.",
     )
+    from_git: bool = Field(
+        default=False,
+        description="All that git deploys to one cluster is in view. A missing object is an error, "
+        "unless something else is likely to make it.",
+    )
     strict: bool = Field(default=False, description="Make every warning an error.")
     ignore: tuple[str, ...] = Field(
         default=(),
@@ -42,7 +47,8 @@ class ValidateApp(PlatformOptions):
     )
     flux_version: str | None = Field(
         default=None,
-        description="The Flux that will run the objects, such as '2.6'. Unset, it is the newest.",
+        description="The Flux that will run the objects, such as '2.6'. "
+        "Unset, it is the one in view, or else the newest.",
     )
     platform_release: str | None = Field(
         default=None,

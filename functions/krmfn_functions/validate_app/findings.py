@@ -11,6 +11,7 @@ from krmfn.core.positions import Location
 from krmfn.core.results import Details, Severity
 from krmfn.core.variables import has_placeholder
 from krmfn.releases.view import Release
+from krmfn.yaml import Path, format_path
 from krmfn_functions.validate_app.codes import split_codes, unknown_code
 from krmfn_functions.validate_app.config import ValidateApp
 from krmfn_functions.validate_app.view import View
@@ -21,6 +22,7 @@ class Findings(Results):
         super().__init__()
         self._view = view
         self._config = config
+        self._refused: dict[Resource, list[str]] = {}
         self.sees_everything = config.complete
         self.if_unseen: Severity = "error" if config.complete else "warning"
         """The severity for an object that is referred to and not in view: a cluster may have it."""
@@ -34,6 +36,19 @@ class Findings(Results):
         """A name with a placeholder may stand for an object that is in view."""
         severity = "warning" if has_placeholder(str(wanted)) else self.if_unseen
         self._report(severity, message, item, details)
+
+    def has_error_at(self, item: Resource, field: Path) -> bool:
+        """Whether a rule has already refused this field, or one within it."""
+        path = format_path(field)
+        within = (f"{path}.", f"{path}[")
+        return any(at == path or at.startswith(within) for at in self._refused.get(item, ()))
+
+    def _report(
+        self, severity: Severity, message: str, item: Resource | None, details: Details
+    ) -> None:
+        if severity == "error" and item is not None and (field := details.get("field")):
+            self._refused.setdefault(item, []).append(format_path(field))
+        super()._report(severity, message, item, details)
 
     @contextmanager
     def guarding(self, item: Resource | None = None) -> Iterator[None]:

@@ -107,7 +107,7 @@ def check_apps(checked: Sequence[Release], apps: Sequence[Release], findings: Fi
         other = in_cluster.other(app.id.name, app) if _has_chart_here(app) else None
         if other and differ(app.id.namespace or None, other.id.namespace or None):
             findings.error(
-                f"{other.item} has the same name, and both would have the same Chart in the "
+                f"{other.item} has the same name, so both Apps would write one Chart in the "
                 f"namespace {PLATFORM_NAMESPACE}; rename one",
                 app.item,
                 field="metadata.name",

@@ -1,34 +1,68 @@
-"""The objects that a release names, and that have to exist."""
+"""The objects that a release or another of Flux's objects names, and that have to exist."""
 
-from krmfn import ResourceList
+from krmfn import Resource, ResourceList
 from krmfn.core.resource import ResourceId
-from krmfn.flux import sources
+from krmfn.flux import kustomization, sources
 from krmfn.giantswarm.values import ADMISSION_ROLE, CATALOG_ROLE
 from krmfn.releases.view import Release
+from krmfn_functions.validate_app.absences import Absences
 from krmfn_functions.validate_app.findings import Findings
+from krmfn_functions.validate_app.flux_fields import (
+    IMAGE_GROUP,
+    NOTIFICATION_GROUP,
+)
 
-_REMEDY = "add it, or give it with --given if the cluster has it"
-_VERSION = "spec.chart.spec.version"
-_BROUGHT_IN = {ADMISSION_ROLE: ", which admission adds,", CATALOG_ROLE: ", its catalog's config,"}
+_BROUGHT_IN = {ADMISSION_ROLE: "which admission adds", CATALOG_ROLE: "its catalog's config"}
+_SOURCE = (sources.GROUP, "GitRepository")
+# By the kind that refers: the field, and the group and default kind of what it names.
+_NAMED = {
+    kustomization.KIND: {
+        "spec.sourceRef": _SOURCE,
+        "spec.postBuild.substituteFrom[*]": ("", ""),
+        "spec.kubeConfig.secretRef": ("", "Secret"),
+        "spec.kubeConfig.configMapRef": ("", "ConfigMap"),
+    },
+    "HelmChart": {"spec.sourceRef": _SOURCE},
+    "GitRepository": {"spec.include[*].repository": _SOURCE},
+    "ArtifactGenerator": {"spec.sources[*]": _SOURCE},
+    "ImageUpdateAutomation": {"spec.sourceRef": _SOURCE},
+    "ImagePolicy": {"spec.imageRepositoryRef": (IMAGE_GROUP, "ImageRepository")},
+    "Alert": {"spec.providerRef": (NOTIFICATION_GROUP, "Provider")},
+}
 
 
-def check_references(release: Release, resources: ResourceList, findings: Findings) -> None:
+def check_flux_references(item: Resource, absences: Absences) -> None:
+    for path, (group, default_kind) in _NAMED.get(item.kind, {}).items():
+        for field, entry in item.find(path):
+            if not isinstance(entry, dict) or entry.get("optional") or not entry.get("name"):
+                continue
+            kind, namespace = entry.get("kind", default_kind), entry.get("namespace")
+            wanted = ResourceId(
+                group, str(kind), str(namespace or item.namespace), str(entry["name"])
+            )
+            code = "source-missing" if group == sources.GROUP else "reference-missing"
+            absences.check(wanted, item, field, code)
+
+
+def check_references(
+    release: Release, resources: ResourceList, absences: Absences, findings: Findings
+) -> None:
     item = release.item
     for layer in release.effective.layers:
         if layer.gap == "absent" and not layer.optional:
-            findings.missing(
-                layer,
-                f"{layer}{_BROUGHT_IN.get(layer.role, '')} is not in view; {_REMEDY}",
-                item,
-                field=None if layer.role in _BROUGHT_IN else layer.role,
-                code="reference-missing",
+            wanted = ResourceId("", layer.kind, layer.namespace, layer.name)
+            field = None if layer.role in _BROUGHT_IN else layer.role
+            absences.check(
+                wanted, item, field, "reference-missing", _BROUGHT_IN.get(layer.role, "")
             )
-    wanted = _kubeconfig(release)
-    if wanted and not resources.find(wanted.kind, wanted.name, wanted.namespace):
-        message = f"{wanted}, its kubeconfig, is not in view; {_REMEDY}"
-        findings.missing(wanted, message, item, field="spec.kubeConfig", code="reference-missing")
-    if not release.installation:
-        _check_source(release, resources, findings)
+    if kubeconfig := _kubeconfig(release):
+        absences.check(kubeconfig, item, "spec.kubeConfig", "reference-missing", "its kubeconfig")
+    if release.installation or (release.use and release.use.source):
+        return
+    field = "spec.chartRef" if item.get("spec.chartRef") else "spec.chart.spec.sourceRef"
+    source = sources.chart_source(item, resources).reference
+    if source.kind and source.name:
+        absences.check(source, item, field, "source-missing")
 
 
 def _kubeconfig(release: Release) -> ResourceId | None:
@@ -39,28 +73,3 @@ def _kubeconfig(release: Release) -> ResourceId | None:
         return None
     kind = "ConfigMap" if release.item.get("spec.kubeConfig.configMapRef") else "Secret"
     return ResourceId("", kind, cluster.namespace, cluster.name)
-
-
-def _check_source(release: Release, resources: ResourceList, findings: Findings) -> None:
-    item = release.item
-    if bool(item.get("spec.chart")) == bool(item.get("spec.chartRef")):
-        message = "it must have exactly one of chart and chartRef"
-        findings.error(message, item, field="spec", code="invalid-object")
-        return
-    if not isinstance(item.get(_VERSION, ""), str):
-        findings.error(
-            "must be text; put it in quotes", item, field=_VERSION, code="invalid-object"
-        )
-    if release.use and release.use.source:
-        return
-    source = sources.chart_source(item, resources)
-    if source.item or item.get("spec.chart.kind") == sources.OCI_REPOSITORY:
-        return
-    if source.reference.kind and source.reference.name:
-        message = f"{source.reference} is not in view; {_REMEDY}"
-        findings.missing(
-            source.reference, message, item, field=release.chart_field, code="source-missing"
-        )
-    else:
-        message = "it must give the kind and name of the chart's source"
-        findings.error(message, item, field=release.chart_field, code="invalid-object")

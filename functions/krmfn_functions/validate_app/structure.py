@@ -9,16 +9,17 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from krmfn import Resource
 from krmfn.core.model import StrictModel, nearest, problems
-from krmfn.core.variables import has_placeholder
-from krmfn.flux import helmrelease
 from krmfn.giantswarm import app, catalog, entries
+from krmfn.kube.schema.structural import is_open
+from krmfn.rollout.subjects import is_flux_group
 from krmfn.yaml import Steps
 from krmfn_functions.validate_app.findings import Findings
+from krmfn_functions.validate_app.flux_fields import VERSIONS
+from krmfn_functions.validate_app.slips import slip_for
 from krmfn_functions.validate_app.view import View
 
-_KINDS = {
-    app.GROUP: (app.KIND, catalog.KIND, entries.KIND, "AppCatalog", "Chart"),
-    helmrelease.GROUP: (helmrelease.KIND,),
+_KINDS = {app.GROUP: (app.KIND, catalog.KIND, entries.KIND, "AppCatalog", "Chart")} | {
+    group: tuple(kinds) for group, kinds in VERSIONS.items()
 }
 _CLOSE = 0.85
 _LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
@@ -174,13 +175,14 @@ def check_type(item: Resource, findings: Findings) -> None:
 
 @cache
 def _meant_type(group: str, kind: str) -> tuple[str, str] | None:
+    if kind in _KINDS.get(group, ()):
+        return None
     for known_group, kinds in _KINDS.items():
-        if group == known_group and kind not in kinds:
-            close = nearest(kind, kinds, _CLOSE)
-            return (group, close) if close else None
-        if group != known_group and kind in kinds and nearest(group, [known_group], _CLOSE):
+        is_alike = is_flux_group(group) and is_flux_group(known_group) and group in _KINDS
+        if kind in kinds and (is_alike or nearest(group, [known_group], _CLOSE)):
             return known_group, kind
-    return None
+    close = slip_for(kind, _KINDS.get(group, ()))
+    return (group, close) if close else None
 
 
 def check_structure(item: Resource, findings: Findings) -> list[Steps]:
@@ -198,7 +200,7 @@ def check_structure(item: Resource, findings: Findings) -> list[Steps]:
                 continue
             if fault["type"] != "value_error":
                 unreadable.append(path)
-            if not _is_open(fault["input"]) and not (may_lack and fault["type"] == "missing"):
+            if not is_open(fault["input"]) and not (may_lack and fault["type"] == "missing"):
                 findings.error(_worded(problem), item, field=path, code="invalid-object")
     if shape is _App:
         _check_repeats(item, findings)
@@ -217,10 +219,6 @@ def readable(item: Resource, unreadable: list[Steps], view: View) -> Resource:
         else:
             copy.delete(path)
     return view.stand_in(item, copy)
-
-
-def _is_open(value: object) -> bool:
-    return isinstance(value, str) and (has_placeholder(value) or value.startswith("ENC["))
 
 
 def _worded(problem: str) -> str:

@@ -5,7 +5,8 @@ from typing import TypeVar
 
 from krmfn import KrmError, Resource, ResourceList, Results
 from krmfn.core.variables import substitute
-from krmfn.flux import helmrelease, sources
+from krmfn.flux import helmrelease
+from krmfn.flux.installed import installed_minor
 from krmfn.giantswarm import app, catalog
 from krmfn.giantswarm.catalog_status import Listings
 from krmfn.giantswarm.chart_schema import ChartSchemas
@@ -14,13 +15,17 @@ from krmfn.giantswarm.options import PlatformOptions
 from krmfn.releases.view import Release, ReleaseReader, successors
 from krmfn.yaml import format_path
 from krmfn_functions.validate_app import changes, neighbours
+from krmfn_functions.validate_app.absences import Absences
 from krmfn_functions.validate_app.admission import check_admission, regraded
 from krmfn_functions.validate_app.attestations import Attestations
 from krmfn_functions.validate_app.config import ValidateApp
-from krmfn_functions.validate_app.dependencies import check_dependencies
+from krmfn_functions.validate_app.definitions import Definitions
+from krmfn_functions.validate_app.dependencies import check_dependencies, check_kustomization_order
 from krmfn_functions.validate_app.findings import Findings
+from krmfn_functions.validate_app.flux_fields import VERSIONS
 from krmfn_functions.validate_app.flux_versions import check_flux_version
-from krmfn_functions.validate_app.references import check_references
+from krmfn_functions.validate_app.references import check_flux_references, check_references
+from krmfn_functions.validate_app.refusals import check_refusals
 from krmfn_functions.validate_app.restrictions import check_restrictions
 from krmfn_functions.validate_app.structure import check_structure, check_type, readable
 from krmfn_functions.validate_app.tenancy import check_tenancy
@@ -39,6 +44,9 @@ class Validation:
         self._resources = self._view.resources
         self._reader = ReleaseReader(self._resources, _platform_options(config))
         self.findings = Findings(self._view, config)
+        self._flux = config.flux_minor or installed_minor(self._resources)
+        self._definitions = Definitions(self._resources, self._flux, self.findings)
+        self._absences = Absences(self._resources, config, self.findings)
 
     def run(self) -> None:
         resources, findings = self._resources, self.findings
@@ -47,6 +55,7 @@ class Validation:
         for item in resources:
             with findings.guarding(item):
                 self._check_form(item)
+        self._definitions.say_what_is_unchecked()
 
         items, context = self._sorted_out()
         checked = list(filter(None, map(self._read, items)))
@@ -66,7 +75,8 @@ class Validation:
                 self._check_alone(release)
         existing = {item.id for item in items if not item.is_local_config}
         existing |= {item.id for item in context}
-        check_dependencies(own, others, existing, findings)
+        check_dependencies(own, others, existing, self._absences, findings)
+        check_kustomization_order(resources, self._absences, findings)
         neighbours.check_repeats(checked, self._view, findings)
         neighbours.check_owners(own, running, findings)
         neighbours.check_apps(_apps(checked), _apps((*checked, *others)), findings)
@@ -79,10 +89,16 @@ class Validation:
 
     def _check_form(self, item: Resource) -> None:
         check_type(item, self.findings)
-        if item.group in (helmrelease.GROUP, sources.GROUP) and not item.is_local_config:
-            check_flux_version(item, self._config.flux_minor, self.findings)
-        elif (item.group, item.kind) == (app.GROUP, catalog.KIND) and not item.is_placeholder:
-            check_structure(item, self.findings)
+        if item.group == app.GROUP and item.kind in (app.KIND, catalog.KIND):
+            if item.kind == catalog.KIND and not item.is_placeholder:
+                check_structure(item, self.findings)
+        elif item.group in VERSIONS and not item.is_local_config:
+            check_flux_version(item, self._flux, self._config.from_git, self.findings)
+            self._definitions.check(item)
+            check_refusals(item, self._resources, self.findings)
+            check_flux_references(item, self._absences)
+        elif "." in item.group:
+            self._definitions.check(item)
 
     def _sorted_out(self) -> tuple[list[Resource], list[Resource]]:
         """The releases to check, and those that exist beside them."""
@@ -109,11 +125,13 @@ class Validation:
                 fields = ", ".join(map(format_path, unreadable))
                 message = f"the other rules were not applied, because they need {fields}"
                 findings.warning(message, item, code="release-unchecked")
-            else:
+            elif not findings.has_error_at(item, error.field or "kind"):
                 findings.caught(error, item)
             return None
-        installation = release.installation
-        findings.extend(regraded(installation, said, findings) if installation else said)
+        if release.installation:
+            findings.extend(regraded(release.installation, said, findings))
+        else:
+            findings.extend(r for r in said if not findings.has_error_at(item, r.field or "kind"))
         return release
 
     def _check_alone(self, release: Release) -> None:
@@ -121,7 +139,7 @@ class Validation:
             check_admission(release.installation, self._config.deny, self.findings)
         elif self._config.tenancy:
             check_tenancy(release, self.findings)
-        check_references(release, self._resources, self.findings)
+        check_references(release, self._resources, self._absences, self.findings)
         if self._view.has_earlier:
             changes.check_change(release, self._view, self.findings)
 
@@ -150,9 +168,12 @@ class Validation:
                 chart = f"{use.chart} {use.version or ''}".strip() if use else "its chart"
                 lacking.setdefault(chart if use else release, (chart, release))
         for chart, release in lacking.values():
-            self.findings.info(
-                f"no ChartSchema for {chart} is in view, so values for it are not checked; "
-                "discover-catalog makes one",
+            # A new version must not turn the check off in silence.
+            is_stale = release.use and schemas.has_chart(release.use)
+            is_expected = is_stale or (self._config.complete and self._config.strict)
+            (self.findings.warning if is_expected else self.findings.info)(
+                f"the values for {chart} are not checked, because its ChartSchema is not in view; "
+                "run discover-catalog to make one",
                 release.item,
                 code="schema-missing",
             )

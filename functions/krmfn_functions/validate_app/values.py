@@ -11,8 +11,8 @@ from krmfn.flux import helmrelease
 from krmfn.giantswarm.chart_schema import ChartSchema
 from krmfn.giantswarm.values import CATALOG_ROLE
 from krmfn.helm.values.layers import Effective, Layer, describe_gaps, leaves, lookup
-from krmfn.kube.schema import Fault, SchemaError
-from krmfn.kube.schema.faults import REQUIRED
+from krmfn.kube.schema.demands import REQUIRED, Fault
+from krmfn.kube.schema.keywords import SchemaError
 from krmfn.releases.view import Release
 from krmfn.yaml import Steps, format_path
 from krmfn_functions.validate_app.blame import Setter, possible_cures, setter_of
@@ -109,10 +109,10 @@ class _ChartCheck:
         elif fault.problem == REQUIRED:
             message += "; no layer sets it"
         elif fault.path:
-            message += "; it is as the chart's defaults have it"
+            message += "; the value comes from the chart's defaults"
         report = self.findings.error
         if cures := possible_cures(fault, setter, layers):
-            message += f". It may be put right by {describe_gaps(cures)}"
+            message += f". A layer that could not be read may correct it: {describe_gaps(cures)}"
             report = self.findings.warning
         report(message, release.item, field=field, location=location, code="values-rejected")
 
@@ -136,8 +136,8 @@ class _ChartCheck:
             findings.info(message, item, code="values-unchecked")
         if remote:
             findings.warning(
-                f"the schema of {self.name} leaves some of its values to {listed(remote)}, "
-                "which is never fetched, so they were not checked",
+                f"the schema of {self.name} refers to {listed(remote)}, which krmfn does not "
+                "download, so the values that it describes were not checked",
                 item,
                 code="schema-remote-ref",
             )
@@ -148,8 +148,8 @@ class _ChartCheck:
         found = leaves(release.effective.values)
         if paths := [path for path, value in found if has_placeholder(json.dumps((path, value)))]:
             findings.warning(
-                f"{listed([self._shown(path, release) for path in paths])} could not be checked "
-                "for holding ${...}; give the variables in the option vars",
+                f"{listed([self._shown(path, release) for path in paths])} could not be checked, "
+                "because of a ${...} in it; pass the variables in the option vars",
                 item,
                 code="values-placeholder",
             )

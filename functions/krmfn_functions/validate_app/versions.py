@@ -35,10 +35,14 @@ class Versions:
         if not is_exact(version) and not is_pinned_by_digest:
             effect = "what is deployed can change without a commit"
             if release.installation:
-                effect = "the platform looks for a chart version of exactly that name"
+                effect = "the App platform does not resolve ranges"
+            elif findings.has_error_at(use.version_holder, use.version_field):
+                return
             elif not is_tag and parse_range(version) is None:
                 effect = "Flux cannot read it as a range either"
-            message = f"{version or 'the latest version'} is not one version: {effect}; pin it"
+            message = (
+                f"{version or 'the latest version'} is not an exact version, and {effect}; pin it"
+            )
             findings.on_version("warning", message, release, code="version-floating")
         reading: _Reading = "name" if release.installation else "range"
         if is_tag:

@@ -63,6 +63,10 @@ class ChartSchemas:
             by_version = by_namespace.setdefault(item.namespace, {})
             by_version.setdefault(bare(spec.version), ChartSchema(spec, item))
 
+    def has_chart(self, use: ChartUse) -> bool:
+        """Whether any version of the chart has one."""
+        return (use.catalog.name, use.chart) in self._index
+
     def find(self, use: ChartUse) -> ChartSchema | None:
         """That of the version in use. For a range, that of the newest version in it."""
         schemas = use.catalog.choose(self._index.get((use.catalog.name, use.chart), {})) or {}

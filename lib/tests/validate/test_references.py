@@ -28,7 +28,7 @@ LISTING = {
         (oci_source(URL, {"tag": "1.0.0"}), ["version-not-offered"]),
         (oci_source(URL, {"tag": "2.0.0"}), ["version-not-offered"]),
         (oci_source(URL, {"tag": "3"}), []),
-        (oci_source(URL, {"tag": "3.0.0", "digest": "sha256:abc"}), []),
+        (oci_source(URL, {"tag": "3.0.0", "digest": "sha256:" + "a" * 64}), []),
         ([app(catalog="charts")], ["version-not-offered"]),
     ],
 )

@@ -72,7 +72,7 @@ def test_one_broken_release_does_not_hide_the_others():
         helm_release("a", valuesFrom="x"),
         helm_release("b") | {"apiVersion": "helm.toolkit.fluxcd.io/v2beta1"},
     )
-    assert run(validate_app, stdin).codes("error") == ["api-version-removed", "invalid-object"]
+    assert run(validate_app, stdin).codes("error") == ["invalid-object", "api-version-removed"]
 
 
 def test_a_faulty_field_does_not_hide_the_admission_rules():

@@ -2,65 +2,16 @@
 
 import json
 from collections.abc import Iterable, Iterator
-from typing import Any, Literal, NamedTuple
+from typing import Any, NamedTuple
 
 from jsonschema import ValidationError
 
-from krmfn.core.results import listed
 from krmfn.core.variables import has_placeholder
+from krmfn.kube.schema.demands import REMOTE, UNKNOWN_KEY, Fault, demand, wrong_type
 from krmfn.yaml import Steps, format_path
 
-# Keywords of our own, for errors that the standard ones would not tell apart.
-UNKNOWN_KEY, REMOTE = "unknown key", "remote reference"
-
-REQUIRED = "is required"
-
-_TYPES = {
-    "array": "a list",
-    "boolean": "a boolean",
-    "integer": "an integer",
-    "null": "null",
-    "number": "a number",
-    "object": "a mapping",
-    "string": "text",
-}
-_DEMANDS = {
-    "const": "must be {}",
-    "contains": "must hold an element of the form that the schema asks for",
-    "exclusiveMaximum": "must be less than {}",
-    "exclusiveMinimum": "must be more than {}",
-    "format": "must have the format {}",
-    "maxContains": "must hold at most {} elements of the form that the schema names",
-    "maximum": "must be at most {}",
-    "maxItems": "must have a length of at most {}",
-    "maxLength": "must have a length of at most {}",
-    "maxProperties": "must have at most {} keys",
-    "minContains": "must hold at least {} elements of the form that the schema names",
-    "minimum": "must be at least {}",
-    "minItems": "must have a length of at least {}",
-    "minLength": "must have a length of at least {}",
-    "minProperties": "must have at least {} keys",
-    "multipleOf": "must be a multiple of {}",
-    "not": "has a form that the schema rules out",
-    "oneOf": "fits several forms, of which the schema allows only one at a time",
-    "required": REQUIRED,
-    "uniqueItems": "must not hold an element twice",
-    "additionalItems": "has more elements than the schema allows",
-    "items": "has more elements than the schema allows",
-    "unevaluatedItems": "has more elements than the schema allows",
-    UNKNOWN_KEY: "is not a key that the schema allows",
-}
 # These judge a list or mapping by what is inside it.
 _DEEP = ("const", "enum", "not", "oneOf", "contains", "minContains", "maxContains", "uniqueItems")
-
-
-class Fault(NamedTuple):
-    """A fault that is `incomplete` may go away when keys are added; any other needs a change."""
-
-    path: Steps
-    problem: str
-    kind: Literal["wrong", "unknown-key", "incomplete"] = "wrong"
-    detail: str = ""  # may name keys below the path
 
 
 class Verdict(NamedTuple):
@@ -128,7 +79,7 @@ def _of_alternatives(error: ValidationError, path: Steps) -> Iterator[Fault]:
         else:
             candidates.append([fault for e in filter(is_certain, errors) for fault in _faults(e)])
     if not candidates:
-        yield Fault(path, _wrong_type(types, error.instance))
+        yield Fault(path, wrong_type(types, error.instance))
     elif len(candidates) == 1:
         yield from candidates[0]
     else:
@@ -136,7 +87,7 @@ def _of_alternatives(error: ValidationError, path: Steps) -> Iterator[Fault]:
         ways = [f"{format_path(f.path[len(path) :]) or 'it'} {f.problem}" for f in firsts]
         yield Fault(
             path,
-            "fits none of the forms that the schema allows",
+            demand("anyOf", None),
             "incomplete" if isinstance(error.instance, dict) else "wrong",
             "; or ".join(ways[:4]),
         )
@@ -147,11 +98,7 @@ def _problem(error: ValidationError) -> str:
     wanted: Any = error.validator_value
     instance: Any = error.instance
     if keyword == "type":
-        return _wrong_type(_type_names(error), instance)
-    if keyword == "enum":
-        return f"must be one of {listed([_spelled(option) for option in wanted], most=12)}"
-    if keyword == "pattern":
-        return f"must match {wanted}"
+        return wrong_type(_type_names(error), instance)
     if keyword in ("dependencies", "dependentRequired"):
         return "; ".join(
             f"has {key}, so it also needs {', '.join(lacking)}"
@@ -162,21 +109,9 @@ def _problem(error: ValidationError) -> str:
     exclusive = f"exclusive{keyword.title()}"
     if isinstance(error.schema, dict) and error.schema.get(exclusive) is True:  # draft 4
         keyword = exclusive
-    return _DEMANDS.get(keyword, "is not allowed by the schema").format(_spelled(wanted))
+    return demand(keyword, wanted)
 
 
 def _type_names(error: ValidationError) -> list[str]:
     wanted: Any = error.validator_value
     return [wanted] if isinstance(wanted, str) else list(wanted)
-
-
-def _wrong_type(wanted: list[str], value: object) -> str:
-    kinds = {dict: "object", list: "array", str: "string", bool: "boolean", type(None): "null"}
-    actual = kinds.get(type(value), "number")
-    hint = "; put it in quotes" if "string" in wanted and actual in ("number", "boolean") else ""
-    names = " or ".join(_TYPES[name] for name in dict.fromkeys(wanted))
-    return f"must be {names}, but is {_TYPES[actual]}{hint}"
-
-
-def _spelled(value: object) -> str:
-    return json.dumps(value, ensure_ascii=False)

@@ -9,6 +9,7 @@ from referencing.exceptions import Unresolvable
 
 from krmfn.errors import KrmError
 from krmfn.kube.schema import faults
+from krmfn.kube.schema.demands import REMOTE, UNKNOWN_KEY
 from krmfn.kube.schema.patterns import FORMATS, search
 
 Errors = Iterator[ValidationError]
@@ -59,7 +60,7 @@ class Keywords:
     def _entry(self, validator: Any, schema: Any, mapping: dict[str, Any], key: str) -> Errors:
         value = mapping[key]
         if schema is False:
-            yield ValidationError("", validator=faults.UNKNOWN_KEY, path=[key], instance=value)
+            yield ValidationError("", validator=UNKNOWN_KEY, path=[key], instance=value)
             return
         errors = list(validator.descend(value, schema, path=key))
         if not errors and self._remembers:
@@ -165,7 +166,7 @@ def _applied(validator: Any, instance: dict[str, Any], seen: set[int]) -> Iterat
 
 
 def _remote(target: str) -> ValidationError:
-    return ValidationError(target, validator=faults.REMOTE)
+    return ValidationError(target, validator=REMOTE)
 
 
 def _if(validator: Any, condition: Any, instance: Any, own: Any) -> Errors:

@@ -17,6 +17,7 @@ metadata:
   name: web
   namespace: apps
 spec:
+  interval: 5m
   url: oci://registry.example/other
   ref:
     tag: 1.0.0

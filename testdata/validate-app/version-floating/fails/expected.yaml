@@ -30,6 +30,7 @@ metadata:
   name: web
   namespace: apps
 spec:
+  interval: 5m
   url: oci://registry.example/web
   ref:
     semver: 1.x

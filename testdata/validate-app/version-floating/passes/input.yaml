@@ -15,6 +15,7 @@ metadata:
   name: web
   namespace: apps
 spec:
+  interval: 5m
   url: oci://registry.example/web
   ref:
     tag: latest

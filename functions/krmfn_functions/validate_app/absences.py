@@ -1,0 +1,171 @@
+"""What to say of an object that is named and not in view: it may exist all the same."""
+
+import re
+from functools import cache, cached_property
+
+from krmfn import KrmError, Resource, ResourceList
+from krmfn.core import annotations
+from krmfn.core.resource import ResourceId
+from krmfn.core.variables import has_placeholder
+from krmfn.flux import helmrelease, kustomization, sources
+from krmfn.giantswarm import app
+from krmfn.yaml import Path, format_path
+from krmfn_functions.validate_app.config import ValidateApp
+from krmfn_functions.validate_app.findings import Findings
+from krmfn_functions.validate_app.flux_fields import GENERATOR_GROUP
+from krmfn_functions.validate_app.slips import slip_for
+
+_BOOTSTRAP = "flux-system"  # the name and namespace of what `flux bootstrap` makes
+_BOOTSTRAP_KINDS = ("GitRepository", sources.OCI_REPOSITORY, "Bucket")
+_HASH_SUFFIX = re.compile(r"-[245-9bcdfghkmt]{10}\Z")  # what kustomize's generators add
+_COPIERS = ("reflector.v1.k8s.emberstack.com/", "replicator.v1.mittwald.de/", "kubed.appscode.com/")
+_MOST_COMPARED = 200
+
+
+class Absences:
+    def __init__(self, resources: ResourceList, config: ValidateApp, findings: Findings) -> None:
+        self._resources = resources
+        self._findings = findings
+        self._is_from_git = config.from_git and not config.complete
+        self._sees_all_of_git = config.from_git or config.complete
+        self._names = cache(self._names_in)
+
+    def check(
+        self, wanted: ResourceId, item: Resource, field: Path | None, code: str, role: str = ""
+    ) -> None:
+        group, kind, namespace, name = wanted
+        if self._resources.find(kind, name, namespace, group=group) or self._is_made(wanted):
+            return
+        if not (field and self._findings.has_error_at(item, field)):
+            self.report(wanted, item, field, code, role)
+
+    def report(
+        self,
+        wanted: ResourceId,
+        item: Resource,
+        field: Path | None,
+        code: str,
+        role: str = "",
+        remedy: str = "",
+    ) -> None:
+        """`role` says what the object is to `item`. With a `remedy`, the cause is known."""
+        subject = f"{wanted}, {role}," if role else str(wanted)
+        hint, is_mistake = (remedy, True) if remedy else self._likely_cause(wanted)
+        if not self._is_from_git:
+            hint = hint or "add it, or pass it with --given if the cluster has it"
+            message = f"{subject} is not in view; {hint}"
+            self._findings.missing(wanted, message, item, field=field, code=code)
+        elif wanted.name == wanted.namespace == _BOOTSTRAP and wanted.kind != "ConfigMap":
+            return
+        elif has_placeholder(str(wanted)) or (
+            not is_mistake and self._may_come_from_elsewhere(wanted, item, field)
+        ):
+            hint = hint or "make sure that something else creates it"
+            message = f"{subject} is not in git; {hint}"
+            self._findings.warning(message, item, field=field, code="reference-external")
+        else:
+            message = f"{subject} is not deployed to this cluster; {hint or 'add it to git'}"
+            self._findings.error(message, item, field=field, code=code)
+
+    def _likely_cause(self, wanted: ResourceId) -> tuple[str, bool]:
+        """A hint at the object that is probably meant, and whether to rely on it."""
+        if not self._sees_all_of_git:
+            return "", False
+        group, kind, namespace, name = wanted
+        names = self._names(group, kind).get(namespace, {})
+        if name in names:
+            return (
+                f"kustomize renamed it to {names[name]} and left this reference alone; set "
+                "disableNameSuffixHash, or add a nameReference for this field",
+                True,
+            )
+        # Secrets and the platform's objects come in families, of which git has only some.
+        is_telling = kind != "Secret" and not _is_platforms(namespace)
+        for other in self._resources.in_view(kind, group=group, name=name):
+            is_copied = any(key.startswith(_COPIERS) for key in other.annotations)
+            hint = f"the one of that name is in the namespace {other.namespace or 'default'}"
+            return hint, is_telling and not is_copied and bool(other.namespace and namespace)
+        if len(names) <= _MOST_COMPARED and (meant := slip_for(name, names)):
+            return f"did you mean {meant}?", is_telling and not _may_be_siblings(meant, name)
+        return "", False
+
+    def _may_come_from_elsewhere(
+        self, wanted: ResourceId, item: Resource, field: Path | None
+    ) -> bool:
+        place = format_path(field) if field else ""
+        if wanted.kind == "Secret" or place.startswith(("spec.kubeConfig", "spec.postBuild")):
+            return True  # operators make these, and so does whatever makes the cluster
+        if wanted.group == sources.GROUP:
+            if wanted.kind == "ExternalArtifact":
+                # Other controllers make them too, and a pathPattern names them after folders.
+                makers = self._resources.in_view("ArtifactGenerator", group=GENERATOR_GROUP)
+                return not makers or any(maker.get("spec.pathPattern") for maker in makers)
+            is_chart = item.kind == helmrelease.KIND and wanted.kind == sources.OCI_REPOSITORY
+            return wanted.kind in _BOOTSTRAP_KINDS and not is_chart and not self._has_bootstrap
+        # The App platform makes values objects and Apps, and its charts make HelmReleases.
+        is_platforms = _is_platforms(wanted.namespace) or item.group == app.GROUP
+        was_app = item.annotations.get(annotations.ORIGIN, "").startswith(f"{app.KIND}/")
+        return (is_platforms or was_app) and not place.startswith("spec.userConfig")
+
+    def _is_made(self, wanted: ResourceId) -> bool:
+        return (wanted.kind, wanted.namespace, wanted.name) in self._made
+
+    @cached_property
+    def _made(self) -> set[tuple[str, str, str]]:
+        """What controllers make of the objects in view."""
+        from krmfn.rollout.providers import secrets_of  # slow to import
+
+        made = set()
+        for item in (*self._resources, *self._resources.given):
+            if "." not in item.group or item.group == app.GROUP:
+                continue
+            try:
+                made |= {("Secret", at or item.namespace, name) for at, name in secrets_of(item)}
+                made |= set(_sources_of(item))
+            except KrmError:
+                continue
+        return made
+
+    @cached_property
+    def _has_bootstrap(self) -> bool:
+        """Whether the source that Flux starts from is known, so that no other can be that one."""
+        resources = self._resources
+        return any(
+            resources.in_view(k, group=sources.GROUP, name=_BOOTSTRAP) for k in _BOOTSTRAP_KINDS
+        ) or any(
+            item.get("spec.sourceRef.name") == _BOOTSTRAP
+            for item in resources.in_view(kustomization.KIND, group=kustomization.GROUP)
+        )
+
+    def _names_in(self, group: str, kind: str) -> dict[str, dict[str, str]]:
+        """By namespace and by the name without kustomize's hash."""
+        names: dict[str, dict[str, str]] = {}
+        for item in self._resources.in_view(kind, group=group):
+            names.setdefault(item.namespace, {})[_HASH_SUFFIX.sub("", item.name)] = item.name
+        for made_kind, namespace, name in sorted(self._made):
+            if made_kind == kind:
+                names.setdefault(namespace, {})[name] = name
+        return names
+
+
+def _is_platforms(namespace: str) -> bool:
+    return namespace == app.PLATFORM_NAMESPACE or namespace.startswith(app.ORGANIZATION_PREFIX)
+
+
+def _may_be_siblings(one: str, other: str) -> bool:
+    """Such as vars-a and vars-b, as against a letter that is dropped, doubled or moved."""
+    is_slip = len(one) != len(other) or sorted(one) == sorted(other)
+    return not is_slip or re.findall(r"\d", one) != re.findall(r"\d", other)
+
+
+def _sources_of(item: Resource) -> list[tuple[str, str, str]]:
+    home = item.namespace
+    if item.group == GENERATOR_GROUP:
+        names = item.find("spec.artifacts[*].name")
+        return [("ExternalArtifact", home, str(name)) for _, name in names]
+    if item.kind == helmrelease.KIND and item.get("spec.chart.spec"):
+        at = str(item.get("spec.chart.spec.sourceRef.namespace") or home)
+        return [("HelmChart", at, f"{home}-{item.name}")]
+    if item.kind == "FluxInstance" and (kind := item.get("spec.sync.kind")):
+        return [(str(kind), home, str(item.get("spec.sync.name") or home))]
+    return []

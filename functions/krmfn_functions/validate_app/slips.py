@@ -1,0 +1,17 @@
+"""Telling a slip of the finger from a word that krmfn does not know."""
+
+from collections.abc import Iterable
+
+
+def slip_for(word: str, known: Iterable[str]) -> str | None:
+    """The known word that differs only in case, in one letter, or by two letters swapped.
+
+    `nearest` is too generous to refuse anything by: to it, uninstall is a slip for install.
+    """
+    return next((other for other in known if _is_slip(word.lower(), other.lower())), None)
+
+
+def _is_slip(one: str, other: str) -> bool:
+    while one and one[0] == other[:1]:
+        one, other = one[1:], other[1:]
+    return other in (one[1:], one[1::-1] + one[2:]) or other[1:] in (one, one[1:])
