@@ -1,6 +1,6 @@
 """What is asked of each catalog: the charts to list, and the versions in use."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from krmfn import Resource, ResourceList, Results
@@ -10,6 +10,8 @@ from krmfn.flux import helmrelease, sources
 from krmfn.flux.sources import repository_url
 from krmfn.giantswarm import app, catalog
 from krmfn.giantswarm.chart_use import CatalogRef, ChartUse
+from krmfn.helm.fetch.choice import Wanted
+from krmfn.releases.repositories import wanted_by
 from krmfn.releases.uses import ChartUses
 from krmfn_functions.discover_catalog.config import DiscoverCatalog
 
@@ -22,10 +24,11 @@ class Demand:
     provider: Resource  # the Catalog or the hand-written source
     urls: tuple[str, ...]
     catalog_type: str
+    guarded_urls: tuple[str, ...] = ()  # those that are given with credentials
     wants_all: bool = False
     charts: set[str] = field(default_factory=set)  # those whose newest versions get entries
     # The first release with each chart and version, as it is typed.
-    versions: dict[tuple[str, str], Resource] = field(default_factory=dict)
+    versions: dict[Wanted, Resource] = field(default_factory=dict)
     uses: dict[Resource, ChartUse] = field(default_factory=dict)
     # Releases that a later function rewrites from their App, so that their version may be outdated.
     followers: dict[Resource, ChartUse] = field(default_factory=dict)
@@ -39,7 +42,9 @@ class Demand:
 def demands(resources: ResourceList, config: DiscoverCatalog) -> tuple[list[Demand], set[str]]:
     """Also the names of the catalogs that are used but not in view."""
     found = {
-        each.item: _new(CatalogRef(each.name, each.namespace), each.item, each.urls)
+        each.item: _new(
+            CatalogRef(each.name, each.namespace), each.item, each.urls, each.guarded_urls
+        )
         for each in catalog.catalogs(resources)
         if each.item
     }
@@ -52,23 +57,31 @@ def demands(resources: ResourceList, config: DiscoverCatalog) -> tuple[list[Dema
         if use.provider is None:
             unknown.add(use.catalog.name)
             resources.results.warning(
-                f"the Catalog or source {use.catalog.name} is not in view, so its charts are not "
-                "listed; add it with --given or as local-config",
+                f"its Catalog or source, {use.catalog.name}, is not in view, so no versions are "
+                "listed for it. Pass that object with --given, or add it as local-config",
                 release,
                 code="catalog-unlisted",
             )
             continue
         if use.provider not in found:
             found[use.provider] = _new(use.catalog, use.provider, (repository_url(use.provider),))
-        _add_use(found[use.provider], release, use, resources.results)
+        _add_use(found[use.provider], release, use, config, resources.results)
     for demand in found.values():
         _choose_charts(demand, config)
     asked = [d for d in found.values() if (d.sought or d.wants_all) and not d.provider.is_skipped]
     return sorted(asked, key=lambda demand: demand.reference), unknown
 
 
-def _new(reference: CatalogRef, provider: Resource, urls: tuple[str, ...]) -> Demand:
-    return Demand(reference, provider, urls, provider.labels.get(CATALOG_TYPE_LABEL, ""))
+def wanted_of(use: ChartUse, variables: Mapping[str, str]) -> Wanted:
+    if use.version_holder.kind == app.KIND:
+        return Wanted(use.chart, use.version or "", "App")
+    return wanted_by(use.source, use.chart, use.version or "", variables)
+
+
+def _new(
+    reference: CatalogRef, provider: Resource, urls: tuple[str, ...], guarded: tuple[str, ...] = ()
+) -> Demand:
+    return Demand(reference, provider, urls, provider.labels.get(CATALOG_TYPE_LABEL, ""), guarded)
 
 
 def _uses(resources: ResourceList, config: DiscoverCatalog) -> Iterator[tuple[Resource, ChartUse]]:
@@ -77,18 +90,18 @@ def _uses(resources: ResourceList, config: DiscoverCatalog) -> Iterator[tuple[Re
         if use := uses.as_admitted(item, config):
             yield item, use
         else:
-            _report_unread(
-                item, "it is a patch or malformed, as validate-app would show", resources
-            )
+            _report_unread(item, "it is a patch, or malformed (validate-app says how)", resources)
     for release in helmrelease.releases(resources):
         if use := uses.of(release):
             yield release, use
         elif release.get("spec.chartRef.kind") == sources.OCI_REPOSITORY:
-            _report_unread(release, "no OCIRepository in view names its chart", resources)
+            _report_unread(release, "its OCIRepository is not in view, or has no URL", resources)
 
 
 def _report_unread(release: Resource, cause: str, resources: ResourceList) -> None:
-    resources.results.warning(f"{cause}, so it gets no entries", release, code="version-unknown")
+    resources.results.warning(
+        f"this release gets no entries: {cause}", release, code="version-unknown"
+    )
 
 
 def _follows_app(release: Resource, resources: ResourceList) -> bool:
@@ -102,16 +115,19 @@ def _follows_app(release: Resource, resources: ResourceList) -> bool:
     return not (followed and followed.is_skipped)
 
 
-def _add_use(demand: Demand, release: Resource, use: ChartUse, results: Results) -> None:
+def _add_use(
+    demand: Demand, release: Resource, use: ChartUse, config: DiscoverCatalog, results: Results
+) -> None:
     demand.uses[release] = use
-    if has_placeholder(use.chart + (use.version or "")):
-        cause = "its chart or version holds a placeholder that the option vars does not fill"
-    elif use.version is None:
+    wanted = wanted_of(use, config.vars)
+    if has_placeholder(str(wanted)):
+        cause = "its chart or version holds a placeholder; set its value in the option vars"
+    elif use.version is None and wanted.rule != "digest":
         cause = "nothing in view says which version it runs"
     else:
-        demand.versions.setdefault((use.chart, use.version), release)
+        demand.versions.setdefault(wanted, release)
         return
-    results.warning(f"{cause}, so it gets no ChartSchema", release, code="version-unknown")
+    results.warning(f"this release gets no ChartSchema: {cause}", release, code="version-unknown")
 
 
 def _choose_charts(demand: Demand, config: DiscoverCatalog) -> None:

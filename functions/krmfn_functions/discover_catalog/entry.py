@@ -8,6 +8,7 @@ from krmfn.core import annotations
 from krmfn.core.variables import has_placeholder
 from krmfn.giantswarm import app, entries
 from krmfn.helm.fetch.repository import list_in, text_in
+from krmfn.helm.fetch.urls import without_login
 from krmfn.helm.values.copies import short_digest
 from krmfn_functions.discover_catalog.demand import CATALOG_TYPE_LABEL, Demand
 from krmfn_functions.discover_catalog.metadata import Metadata
@@ -43,7 +44,10 @@ def entry_for(
     api_version = text_in(main, "chartApiVersion") or text_in(listed.fields, "apiVersion")
     chart = {
         "apiVersion": api_version or "v1",
-        **{key: text_in(listed.fields, key) for key in ("description", "home", "icon")},
+        **{
+            key: without_login(text_in(listed.fields, key))
+            for key in ("description", "home", "icon")
+        },
         "keywords": [str(keyword) for keyword in list_in(listed.fields, "keywords")],
         "upstreamChartVersion": metadata.get("upstreamChartVersion"),
     }

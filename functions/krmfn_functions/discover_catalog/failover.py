@@ -14,8 +14,9 @@ from krmfn.flux.helmrelease import text_at
 from krmfn.flux.sources import repository_url
 from krmfn.giantswarm.app import CATALOG_LABEL
 from krmfn.giantswarm.chart_use import ChartUse
-from krmfn.helm.fetch.urls import is_oci, origin, shown
+from krmfn.helm.fetch.urls import extended, has_credentials, is_oci, origin, public, shown
 from krmfn.helm.versions import parse_range
+from krmfn_functions.discover_catalog.demand import wanted_of
 from krmfn_functions.discover_catalog.survey import Survey
 
 Users = dict[Resource, ChartUse]
@@ -25,10 +26,11 @@ _PULLABLE = ("oci://", "https://", "http://")
 _COMMON_FIELDS = ("url", "interval", "timeout", "suspend", "certSecretRef", "accessFrom")
 _LOGIN_FIELDS = ("secretRef", "certSecretRef", "serviceAccountName")
 _DROPPED_FIELDS = ("ref", "layerSelector", "insecure", "provider")
+_AS_HELM_REPOSITORY = "no registry works, so it would have to become a HelmRepository"
 
 
 def move_sources(survey: Survey, resources: ResourceList, variables: Mapping[str, str]) -> None:
-    failed = {substitute(u, variables) for u in survey.demand.urls if u not in survey.working}
+    failed = {substitute(url, variables) for url in survey.failed}
     if not failed or not survey.working:
         return
     users: dict[Resource, Users] = {}
@@ -40,13 +42,20 @@ def move_sources(survey: Survey, resources: ResourceList, variables: Mapping[str
         for release in helmrelease.releases(resources)
     )
     pullable = [url for url in survey.working if url.startswith(_PULLABLE)]
+    guarded = survey.demand.guarded_urls
+    pullable = [url for url in pullable if url not in guarded] or pullable
     for source, releases in users.items():
         old = repository_url(source)
         new = next((url for url in pullable if is_oci(url) == is_oci(old)), None)
         new = new or next(iter(pullable), "")
         obstacle = _obstacle(source, releases, new, resources, user_counts)
-        if obstacle := obstacle or _lack(survey, releases, new):
-            message = f"{shown(old)} failed, but this source is not moved: {obstacle}"
+        if new in guarded:
+            obstacle = obstacle or (
+                f"{shown(new)} needs the credentials in the Catalog's URL. "
+                "Put them in a Secret, name it in secretRef, and change the URL by hand"
+            )
+        if obstacle := obstacle or _lack(survey, releases, new, variables):
+            message = f"{shown(old)} failed, but this source stays on it: {obstacle}"
             resources.results.warning(message, source, field="spec.url", code="source-stranded")
             continue
         try:
@@ -65,10 +74,10 @@ def move_sources(survey: Survey, resources: ResourceList, variables: Mapping[str
         )
 
 
-def _lack(survey: Survey, releases: Users, new: str) -> str | None:
+def _lack(survey: Survey, releases: Users, new: str, variables: Mapping[str, str]) -> str | None:
     """A source never moves back, so a mirror that lags would break its releases for good."""
     for use in releases.values():
-        if use.version is not None and (fault := survey.fault_of(new, (use.chart, use.version))):
+        if fault := survey.fault_of(new, wanted_of(use, variables)):
             return fault.message
     return None
 
@@ -83,9 +92,11 @@ def _obstacle(
     old = repository_url(source)
     changes_scheme = is_oci(old) != is_oci(new)
     if not new:
-        return "Flux cannot pull from a folder, and nothing else works"
+        return "only a file:// repository works, and Flux cannot pull from a folder"
     if not resources.is_deployed(source):
-        return "this package does not deploy it"
+        return "it is given or local-config, so this package does not deploy it"
+    if has_credentials(text_at(source, "spec.url")):
+        return "its URL holds credentials. Put them in a Secret, and name it in secretRef"
     for item in (source, *releases):
         if item.is_skipped or item.is_encrypted:
             return f"{item} is {'skipped' if item.is_skipped else 'encrypted'}"
@@ -99,14 +110,16 @@ def _obstacle(
     if not changes_scheme:
         return None
     if annotations.OWNED_FIELDS in source.annotations:
-        return f"only another kind of URL works; {generator_of(source)} rewrites it when it runs"
+        return f"it would need another kind of URL. Run {generator_of(source)}, which rewrites it"
     if source.kind == sources.OCI_REPOSITORY:
         return _obstacle_to_conversion(source, resources)
     for release, use in releases.items():
         if release.get("spec.chart.spec.verify"):
-            return f"{release} verifies its signature, which takes a registry"
+            return f"{release} verifies the chart's signature, and that needs an oci:// URL"
         if is_oci(new) and (use.version or "").startswith("v"):
-            return f"the version of {release} starts with v, and a registry's tag may not"
+            return (
+                f"the version of {release} starts with v, but the tag in a registry may lack the v"
+            )
     return None
 
 
@@ -114,12 +127,12 @@ def _obstacle_to_conversion(source: Resource, resources: ResourceList) -> str | 
     lost = [key for key in source.get("spec") if key not in _COMMON_FIELDS + _DROPPED_FIELDS]
     lost += [f"ref.{key}" for key in source.get("spec.ref", {}) if key not in ("tag", "semver")]
     if lost:
-        return f"only a HelmRepository would work, and that has no {lost[0]}"
+        return f"{_AS_HELM_REPOSITORY}, and a HelmRepository has no {lost[0]}"
     version = text_at(source, "spec.ref.semver") or text_at(source, "spec.ref.tag")
     if not (version and (has_placeholder(version) or parse_range(version.replace("_", "+")))):
-        return "only a HelmRepository would work, and that needs a version, not a named tag"
+        return f"{_AS_HELM_REPOSITORY}, which needs a version, not a named tag"
     if resources.find(sources.HELM_REPOSITORY, source.name, source.namespace, group=sources.GROUP):
-        return "only a HelmRepository would work, and there is one of this name already"
+        return f"{_AS_HELM_REPOSITORY}, and one of this name exists already"
     return None
 
 
@@ -128,11 +141,11 @@ def _move(source: Resource, releases: Users, new: str) -> None:
     if origin(old) != origin(new):
         source.delete("spec.insecure")
     if source.kind == sources.OCI_REPOSITORY and is_oci(new):
-        source.set("spec.url", new + text_at(source, "spec.url").removeprefix(old))
+        source.set("spec.url", new + public(text_at(source, "spec.url")).removeprefix(old))
         return
     if source.kind == sources.OCI_REPOSITORY:
         _convert(source, releases)
-    source.set("spec.url", new if is_oci(new) else f"{new}/")
+    source.set("spec.url", new if is_oci(new) else extended(new, "/"))
     if is_oci(new):
         source.set("spec.type", "oci")
     elif is_oci(old):

@@ -4,10 +4,8 @@ from collections.abc import Iterable
 
 from krmfn import Results
 from krmfn.core.results import listed
-from krmfn.giantswarm import app
 from krmfn.helm.fetch.errors import DigestError, FetchError
 from krmfn.helm.fetch.urls import shown
-from krmfn.helm.versions import bare, is_exact
 from krmfn_functions.discover_catalog.survey import Key, Survey
 
 
@@ -18,10 +16,10 @@ def report(survey: Survey, results: Results, *, has_entries: bool) -> None:
     if not survey.working:
         causes = "; ".join(fault.message for fault in faults.values()) or "it has no URL"
         if has_entries:
-            message = f"no repository works, so the entries stay as they were: {causes}"
+            message = f"no repository works, so the entries of the last run are kept: {causes}"
             results.warning(message, demand.provider, code="catalog-unreachable")
         else:
-            message = f"no repository works, and there are no entries to fall back on: {causes}"
+            message = f"no repository works, and no earlier run left entries: {causes}"
             results.error(message, demand.provider, code="catalog-unreachable")
         return
     for url, fault in faults.items():
@@ -29,7 +27,7 @@ def report(survey: Survey, results: Results, *, has_entries: bool) -> None:
             message = f"{fault.message}; {shown(survey.working[0])} is used instead"
             results.warning(message, demand.provider, code="repository-failed")
         elif len(survey.working) > 1 and fault not in survey.schemas.values():
-            message = f"{fault.message}, but no other repository has everything either"
+            message = f"{fault.message}; no source is moved, as each repository lacks something"
             results.warning(message, demand.provider, code="repository-failed")
     _report_versions(survey, results, has_entries)
     for message in _gaps(survey):
@@ -44,13 +42,10 @@ def report_unlisted_charts(charts: Iterable[str], surveys: list[Survey], results
 
 
 def _report_versions(survey: Survey, results: Results, has_entries: bool) -> None:
-    for (chart, wanted), release in survey.demand.versions.items():
-        version = survey.resolved.get((chart, wanted))
-        if version and release.kind == app.KIND and is_exact(wanted):
-            # To the App platform, 1.2.0+build does not stand in for 1.2.0.
-            version = version if bare(version) == bare(wanted) else None
+    for wanted, release in survey.demand.versions.items():
+        chart, version = wanted.chart, survey.resolved.get(wanted)
         if version is None and chart not in survey.refused:
-            what = f"{chart} {wanted}".strip() if survey.listings[chart] else f"a chart {chart}"
+            what = wanted if survey.listings[chart] else f"a chart {chart}"
             message = f"no working repository of {survey.demand.provider} lists {what}"
             results.warning(f"{message}; check the spelling", release, code="version-unlisted")
         elif version and isinstance(error := survey.schemas[chart, version], FetchError):
@@ -65,12 +60,12 @@ def _report_versions(survey: Survey, results: Results, has_entries: bool) -> Non
 
 def _gaps(survey: Survey) -> Iterable[str]:
     if not survey.is_whole:
-        yield "its index has no `generated` and may be cut short, so nothing earlier is removed"
+        yield "its index lacks the field `generated` and may be cut short, so old entries are kept"
     if survey.all_refused:
-        yield f"it does not say which charts it has ({survey.all_refused}); name them in charts"
+        yield f"it will not list its charts ({survey.all_refused}); name them in the option charts"
     if survey.refused:
         first = next(iter(survey.refused.values()))
-        yield f"the versions of {listed(list(survey.refused))} are not known: {first}"
+        yield f"the versions of {listed(list(survey.refused))} could not be listed: {first}"
     undescribed: dict[Key, FetchError] = {}
     without_main: dict[Key, FetchError] = {}
     for key, outcome in survey.entries.items():

@@ -5,6 +5,7 @@ from typing import Any
 
 from krmfn.giantswarm.app import GROUP
 from krmfn.helm.fetch.repository import text_in
+from krmfn.helm.fetch.urls import redacted
 
 _PREFIXES = (f"{GROUP}/", "io.giantswarm.application.")
 _FLAGS = ("clusterSingleton", "namespaceSingleton", "gpuInstances")
@@ -45,7 +46,11 @@ class Metadata:
         return {key: value for key, value in found.items() if value}
 
     def annotations(self) -> dict[str, str]:
-        notes = {key: text for key, text in self._annotations.items() if _CARRIED.fullmatch(key)}
+        notes = {
+            key: redacted(text)
+            for key, text in self._annotations.items()
+            if _CARRIED.fullmatch(key)
+        }
         if team := self.get("team"):
             notes[f"{GROUP}/team"] = team
         return dict(sorted(notes.items()))

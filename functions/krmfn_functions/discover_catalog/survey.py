@@ -3,11 +3,13 @@
 from functools import partial
 from typing import Any, NamedTuple
 
-from krmfn.helm.fetch.errors import DeniedError, FetchError
+from krmfn.helm.fetch.choice import Wanted, chosen
+from krmfn.helm.fetch.errors import BusyError, DeniedError, FetchError, NoSuchChartError
+from krmfn.helm.fetch.oci import OciRepository
 from krmfn.helm.fetch.parallel import Once, each
-from krmfn.helm.fetch.repository import Listed, Repository
-from krmfn.helm.fetch.urls import shown
-from krmfn.helm.versions import is_exact, resolve
+from krmfn.helm.fetch.repository import Listed, Repository, list_in, text_in
+from krmfn.helm.fetch.urls import is_oci, is_under, shown
+from krmfn.helm.versions import is_exact
 from krmfn.releases.repositories import Repositories
 from krmfn_functions.discover_catalog import trimming
 from krmfn_functions.discover_catalog.demand import Demand
@@ -21,6 +23,12 @@ Dates = dict[str, str]  # by version
 class Described(NamedTuple):
     listed: Listed
     main: dict[str, Any] | FetchError  # main.yaml; empty if the chart has none
+
+
+class _Served(NamedTuple):
+    url: str
+    version: str
+    schema: dict[str, Any] | FetchError
 
 
 class Survey:
@@ -39,12 +47,13 @@ class Survey:
         self.refused: dict[str, FetchError] = {}  # by chart, where no repository answered for it
         self.listings: dict[str, Dates] = {}
         self.latest: dict[str, str | None] = {}
-        self.resolved: dict[Key, str] = {}  # the version that each one in use stands for
+        self.resolved: dict[Wanted, str] = {}  # the version that each one in use stands for
+        self.digests: dict[Key, dict[str, str]] = {}  # that pin a version, each with its URL
         self.schemas: dict[Key, dict[str, Any] | FetchError] = {}
         self.entries: dict[Key, Described | FetchError] = {}
         self._repositories: dict[str, Repository] = {}
         self._offers: dict[str, dict[str, Dates | FetchError]] = {}  # by URL and chart
-        self._version_faults: dict[Key, dict[str, FetchError]] = {}  # the inner key is the URL
+        self._version_faults: dict[Wanted, dict[str, FetchError]] = {}  # the inner key is the URL
         self._once = once
         for url in demand.urls:
             try:
@@ -63,19 +72,41 @@ class Survey:
         charts = set(self.demand.charts)
         if self.demand.wants_all:
             charts |= self._ask_for_all(self.working[0])
-        chosen = {(chart, version) for (chart, _), version in self.resolved.items()}
+        used = {(wanted.chart, version) for wanted, version in self.resolved.items()}
+        kept = set(used)
         for chart in sorted({*charts, *self.demand.sought}):
             by_age = trimming.newest_first(self._listing(chart))
             self.latest[chart] = latest = trimming.latest(by_age)
             if chart in charts:
-                chosen |= {(chart, version) for version in (*by_age[:keep], latest) if version}
-        for (chart, _), version in self.resolved.items():
+                kept |= {(chart, version) for version in (*by_age[:keep], latest) if version}
+        for chart, version in sorted(used):
             self.listings[chart].setdefault(version, "")
-        self.entries = each(self._describe, sorted(chosen))
+        self.entries = each(self._describe, sorted(kept))
 
-    def fault_of(self, url: str, key: Key) -> FetchError | None:
-        """Why a repository that answered cannot serve a version in use, if that is known."""
-        return self._version_faults.get(key, {}).get(url)
+    @property
+    def failed(self) -> list[str]:
+        """The URLs that sources should leave. A busy server is not a dead one."""
+        return [
+            url
+            for url in self.demand.urls
+            if url not in self.working and not isinstance(self.faults.get(url), BusyError)
+        ]
+
+    def fault_of(self, url: str, wanted: Wanted) -> FetchError | None:
+        """Why Flux could not get a version in use from a repository that answered, if known."""
+        if fault := self._version_faults.get(wanted, {}).get(url):
+            return fault
+        repository = self._repositories[url]
+        version = chosen(repository, wanted, self._offered(url, wanted.chart))
+        if version is None or isinstance(repository, OciRepository):
+            return None
+        # We may have found the file beside the index, but Flux follows the first link only.
+        links = list_in(repository.describe(wanted.chart, version).fields, "urls")
+        link = shown(str(links[0])) if links else ""
+        is_lost = not is_under(link, url) and any(is_under(link, each) for each in self.failed)
+        if is_lost or is_oci(link):
+            return FetchError(f"the index of {shown(url)} sends Flux to {link}, where it fails")
+        return None
 
     def _ask(self) -> None:
         for url, offers in each(self._offers_of, self._repositories).items():
@@ -86,7 +117,7 @@ class Survey:
         doubtful = [url for url in self._offers if not self._repositories[url].is_whole()]
         self.is_whole = not doubtful or len(doubtful) < len(self._offers)
         for url in doubtful if self.is_whole else ():
-            message = f"the index of {shown(url)} seems cut short: it has no `generated`"
+            message = f"the index of {shown(url)} seems cut short (it lacks the field `generated`)"
             self.faults[url] = FetchError(message)
             del self._offers[url]
         self.is_everything_heard = not self.faults
@@ -119,30 +150,44 @@ class Survey:
     def _fetch_versions_in_use(self) -> None:
         faults = self._version_faults = {key: {} for key in sorted(self.demand.versions)}
         fetched = each(lambda key: self._fetch(key, faults[key]), faults)
-        for key, outcome in fetched.items():
-            if isinstance(outcome, tuple):
-                self.resolved[key], self.schemas[key[0], outcome[0]] = outcome
-                self.faults = faults[key] | self.faults
+        for wanted, served in fetched.items():
+            if isinstance(served, _Served):
+                key = wanted.chart, served.version
+                self.resolved[wanted], self.schemas[key] = served.version, served.schema
+                self.faults = faults[wanted] | self.faults
+                if wanted.rule == "digest":
+                    self.digests.setdefault(key, {})[wanted.version] = served.url
 
-    def _fetch(
-        self, key: Key, faults: dict[str, FetchError]
-    ) -> tuple[str, dict[str, Any] | FetchError] | None:
-        """The version that is meant and its schema, or None if no repository lists it."""
-        chart, wanted = key
+    def _fetch(self, wanted: Wanted, faults: dict[str, FetchError]) -> _Served | None:
+        """From the first repository that serves it, or None if none lists it."""
         holders = {}
         for url in self._offers:
-            offer = self._offers[url][chart]
-            if version := resolve(wanted, _versions_among(self._offered(url, chart), wanted)):
-                holders[url] = version
-            else:
-                lack = FetchError(f"{shown(url)} lacks {chart} {wanted}".strip())
-                faults[url] = offer if isinstance(offer, FetchError) else lack
-        for url, version in holders.items():
             try:
-                return version, self._once(_schema, self._repositories[url], chart, version)
+                holders[url] = self._version_at(url, wanted)
             except FetchError as error:
                 faults[url] = error
-        return next(((version, faults[url]) for url, version in holders.items()), None)
+        for url, version in holders.items():
+            name = wanted.version if wanted.rule == "digest" else version
+            try:
+                return _Served(
+                    url, version, self._once(_schema, self._repositories[url], wanted.chart, name)
+                )
+            except FetchError as error:
+                faults[url] = error
+        return next((_Served(url, version, faults[url]) for url, version in holders.items()), None)
+
+    def _version_at(self, url: str, wanted: Wanted) -> str:
+        repository, offer = self._repositories[url], self._offers[url][wanted.chart]
+        if isinstance(offer, FetchError):
+            raise offer
+        if wanted.rule == "digest" and isinstance(repository, OciRepository):
+            listed = self._once(repository.describe, wanted.chart, wanted.version)
+            version: str | None = text_in(listed.fields, "version")
+        else:
+            version = chosen(repository, wanted, offer)
+        if not version:
+            raise NoSuchChartError(f"{shown(url)} lacks {wanted}")
+        return version
 
     def _listing(self, chart: str) -> Dates:
         offers = [offers[chart] for offers in self._offers.values() if chart in offers]
@@ -154,6 +199,9 @@ class Survey:
         return self.listings[chart]
 
     def _describe(self, key: Key) -> Described:
+        for digest, url in self.digests.get(key, {}).items():
+            listed, main = self._once(_described, self._repositories[url], (key[0], digest), True)
+            return Described(listed._replace(version=key[1]), main)
         errors = []
         for url in self._offers:
             if key[1] in self._offered(url, key[0]):
@@ -179,6 +227,6 @@ def _described(repository: Repository, key: Key, is_used: bool) -> Described:
         return Described(listed, error if link else {})
 
 
-def _versions_among(offer: Dates, wanted: str = "") -> Dates:
+def _versions_among(offer: Dates) -> Dates:
     """A registry's tags also name signatures, branches and `latest`."""
-    return {tag: date for tag, date in offer.items() if date or is_exact(tag) or tag == wanted}
+    return {tag: date for tag, date in offer.items() if date or is_exact(tag)}

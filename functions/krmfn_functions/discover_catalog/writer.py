@@ -1,12 +1,13 @@
 """Turning what was fetched into objects. What could not be fetched again stays as it is."""
 
+from collections.abc import Collection
 from typing import Any
 
 from krmfn import Generated, KrmError, Resource, ResourceList
 from krmfn.core import annotations
 from krmfn.flux.helmrelease import text_at
 from krmfn.giantswarm import app, catalog_status, chart_schema, entries
-from krmfn.giantswarm.chart_use import CatalogRef
+from krmfn.giantswarm.chart_use import DIGESTS, CatalogRef, digests_of
 from krmfn.helm.fetch.errors import FetchError
 from krmfn.helm.fetch.urls import shown
 from krmfn.helm.versions import resolve
@@ -42,7 +43,7 @@ class Writer:
         report(survey, self._resources.results, has_entries=demand.reference in self._listed_before)
         self._put(demand, _status(survey, earlier), demand.reference.name)
         for key, described in survey.entries.items():
-            name = self._name(demand.reference, key)
+            name, digests = self._name(demand.reference, key), survey.digests.get(key, ())
             if not isinstance(described, FetchError):
                 entry = entry_for(
                     demand,
@@ -51,10 +52,10 @@ class Writer:
                     latest=survey.latest[key[0]] == key[1],
                     publish=self._config.publish,
                 )
-                self._put(demand, entry, name)
+                self._put(demand, entry, name, digests)
             if isinstance(values := survey.schemas.get(key), dict):
                 spec = {"catalog": demand.reference.name, "chart": key[0], "version": key[1]}
-                self._put(demand, _local(chart_schema.KIND, spec | values), name)
+                self._put(demand, _local(chart_schema.KIND, spec | values), name, digests)
         for item in _not_refuted(survey, earlier):
             self._generated.keep(item)
 
@@ -72,10 +73,15 @@ class Writer:
         is_taken = self._names.setdefault((catalog.namespace, name), subject) != subject
         return object_name(catalog.name, *key, is_taken=True) if is_taken else name
 
-    def _put(self, demand: Demand, wanted: dict[str, Any], name: str) -> None:
+    def _put(
+        self, demand: Demand, wanted: dict[str, Any], name: str, digests: Collection[str] = ()
+    ) -> None:
         namespace = demand.reference.namespace
         identity = {"name": name} | ({"namespace": namespace} if namespace else {})
         wanted = wanted | {"metadata": identity | wanted["metadata"]}
+        if digests:
+            metadata = wanted["metadata"]
+            metadata["annotations"] = metadata["annotations"] | {DIGESTS: " ".join(digests)}
         is_given = demand.provider not in self._resources
         beside = next(iter(demand.uses), None) if is_given else None
         try:
@@ -85,8 +91,7 @@ class Writer:
 
 
 def _status(survey: Survey, earlier: dict[_Subject, Resource]) -> dict[str, Any]:
-    failed = [shown(url) for url in survey.demand.urls if url not in survey.working]
-    spec: dict[str, Any] = {"failedRepositories": failed}
+    spec: dict[str, Any] = {"failedRepositories": list(map(shown, survey.failed))}
     if not survey.working or not survey.is_whole:
         before = earlier.get((catalog_status.KIND, "", ""))
         spec |= {"stale": True, "versions": before.get("spec.versions", {}) if before else {}}
@@ -102,7 +107,7 @@ def _status(survey: Survey, earlier: dict[_Subject, Resource]) -> dict[str, Any]
 def _doubtful_charts(survey: Survey) -> set[str]:
     """Those of which a repository that did not answer may have what the others lack."""
     lacking = {chart for chart, listing in survey.listings.items() if not listing}
-    lacking |= {key[0] for key in survey.demand.versions if key not in survey.resolved}
+    lacking |= {each.chart for each in survey.demand.versions if each not in survey.resolved}
     return set(survey.refused) | (set() if survey.is_everything_heard else lacking)
 
 
@@ -112,17 +117,17 @@ def _not_refuted(survey: Survey, earlier: dict[_Subject, Resource]) -> list[Reso
         return list(earlier.values())
     doubtful = _doubtful_charts(survey)
     unserved: dict[str, list[str]] = {}
-    for chart, wanted in survey.demand.versions:
-        version = survey.resolved.get((chart, wanted))
-        if version is None or isinstance(survey.schemas[chart, version], FetchError):
-            unserved.setdefault(chart, []).append(wanted)
+    for each in survey.demand.versions:
+        version = survey.resolved.get(each)
+        if version is None or isinstance(survey.schemas[each.chart, version], FetchError):
+            unserved.setdefault(each.chart, []).append(each.version)
     return [
         item
         for (kind, chart, version), item in earlier.items()
         if chart in doubtful
         or (survey.all_refused and chart not in survey.listings)
         or (chart, version) in (survey.entries if kind == entries.KIND else survey.schemas)
-        or any(resolve(wanted, [version]) for wanted in unserved.get(chart, ()))
+        or any(resolve(wanted, [version, *digests_of(item)]) for wanted in unserved.get(chart, ()))
     ]
 
 

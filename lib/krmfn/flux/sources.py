@@ -6,6 +6,7 @@ from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.variables import has_placeholder
 from krmfn.flux.helmrelease import text_at
+from krmfn.helm import versions
 from krmfn.helm.fetch.urls import public
 
 GROUP = "source.toolkit.fluxcd.io"
@@ -14,7 +15,7 @@ OCI_REPOSITORY = "OCIRepository"
 HELM_REPOSITORY = "HelmRepository"
 HELM_CHART = "HelmChart"
 DEFAULT_TAG = "latest"
-CHART_MEDIA_TYPE = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
+CHART_MEDIA_TYPE = versions.CHART_MEDIA_TYPE
 
 
 class ChartSource(NamedTuple):
@@ -49,8 +50,11 @@ def described(release: Resource, reference: ResourceId, source: Resource | None)
     field = "spec.ref.semver" if source.get("spec.ref.semver") else "spec.ref.tag"
     text = typed(source, field)
     version: str | None = text if has_placeholder(text) else text.replace("_", "+")
-    if not text:
-        version = None if source.get("spec.ref.digest") else DEFAULT_TAG
+    if source.get("spec.ref.digest"):
+        # Flux ignores the rest, but a tag beside a digest is how people say what it is.
+        version = version if text and field == "spec.ref.tag" else None
+    elif not text:
+        version = DEFAULT_TAG
     return ChartSource(reference, source, repository, chart, version, source, field)
 
 

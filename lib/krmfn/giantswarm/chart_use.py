@@ -1,12 +1,24 @@
 """The key to what is recorded of a chart. `releases.uses` makes one for an App or release."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple, Protocol, TypeVar
 
+from krmfn.core import annotations
 from krmfn.core.resource import Resource
 from krmfn.giantswarm.catalog import SEARCHED_NAMESPACES
+from krmfn.helm.versions import candidates, resolve
+
+# On an entry or a ChartSchema: the digests by which OCIRepositories pin its version.
+DIGESTS = annotations.PREFIX + "chart-digests"
+
+
+class _Record(Protocol):
+    @property
+    def item(self) -> Resource: ...
+
 
 T = TypeVar("T")
+R = TypeVar("R", bound=_Record)
 
 
 class CatalogRef(NamedTuple):
@@ -34,3 +46,23 @@ class ChartUse(NamedTuple):
     version_field: str
     provider: Resource | None  # the Catalog or hand-written source, if it is in view
     source: Resource | None = None  # a HelmRelease's source
+
+    def choose(self, by_version: Mapping[str, R]) -> R | None:
+        """Of what is recorded of the chart, by version without a `v`, that of the one in use."""
+        if digest := self.version_holder.get("spec.ref.digest"):
+            for record in by_version.values():
+                if digest in digests_of(record.item):
+                    return record
+        if self.version is None:
+            return None
+        offered = list(by_version)
+        if self.version_field == "spec.ref.semver":
+            fields = "spec.ref.semverFilter", "spec.layerSelector.mediaType"
+            only, layer = (str(self.version_holder.get(field) or "") for field in fields)
+            offered = [text for text in offered if candidates([text, f"v{text}"], only, layer)]
+        version = resolve(self.version, offered)
+        return by_version[version] if version else None
+
+
+def digests_of(record: Resource) -> list[str]:
+    return record.annotations.get(DIGESTS, "").split()

@@ -1,6 +1,6 @@
 """The AppCatalogEntries in view: what each chart version restricts, and what is newer.
 
-    use = discovery.uses.ChartUses(resources, variables).of(app_or_release)
+    use = releases.uses.ChartUses(resources, variables).of(app_or_release)
     entry = use and Entries(resources).find(use)
 
 Entries are trimmed, so a missing one proves nothing. `catalog_status.Listings` has the proof.
@@ -83,9 +83,7 @@ class Entries:
 
     def find(self, use: ChartUse) -> Entry | None:
         """The entry of the version in use. For a range, that of the newest version in it."""
-        entries = self.of_chart(use.catalog, use.chart)
-        version = None if use.version is None else resolve(use.version, entries)
-        return entries[version] if version else None
+        return use.choose(self.of_chart(use.catalog, use.chart))
 
     def upgrades(self, use: ChartUse, *, prereleases: bool = False) -> dict[Level, str]:
         """The newest patch, minor and major above the version in use, where there is one."""

@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 
 Level = Literal["patch", "minor", "major"]
 LEVELS: tuple[Level, ...] = ("patch", "minor", "major")
+CHART_MEDIA_TYPE = "application/vnd.cncf.helm.chart.content.v1.tar+gzip"
 
 _IDENTIFIERS = r"[0-9A-Za-z-]+(?:\.[0-9A-Za-z-]+)*"
 _SUFFIXES = rf"(?:-({_IDENTIFIERS}))?(?:\+{_IDENTIFIERS})?"
@@ -157,10 +158,15 @@ def newest(wanted: str, offered: Iterable[str]) -> str | None:
     return max(filter(None, map(parse_version, matching))).text if matching else None
 
 
-def filtered(tags: Iterable[str], semver_filter: str) -> list[str]:
-    """What an OCIRepository's `semverFilter` lets through. Nothing if it is malformed."""
+def candidates(tags: Iterable[str], semver_filter: str, media_type: str) -> list[str]:
+    """The tags, with `+` for `_`, that an OCIRepository's `ref.semver` chooses among.
+
+    source-controller reads `_` as `+` only if the layerSelector says that it is a chart. A
+    malformed filter lets nothing through.
+    """
+    tags = [tag for tag in tags if "+" not in tag or media_type == CHART_MEDIA_TYPE]
     if not semver_filter:
-        return list(tags)
+        return tags
     from krmfn.kube.schema.patterns import compiled
 
     pattern = compiled(semver_filter)

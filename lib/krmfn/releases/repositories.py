@@ -79,21 +79,8 @@ class Repositories:
         with self._lock:
             source, chart, version = self._followed(found)
             repository = self._open(sources.repository_url(source), source, self._store)
-            reference = self.reference(source) if source.kind == sources.OCI_REPOSITORY else None
-        if reference is None:
-            return self._once(choice.as_flux, repository, *map(self._filled, (chart, version)))
-        return self._once(choice.by_reference, repository, self._filled(chart), reference)
-
-    def reference(self, source: Resource) -> choice.Reference:
-        """What an OCIRepository asks for."""
-        fields = (
-            "ref.digest",
-            "ref.semver",
-            "ref.semverFilter",
-            "ref.tag",
-            "layerSelector.mediaType",
-        )
-        return choice.Reference(*(self._filled(sources.typed(source, f"spec.{f}")) for f in fields))
+            wanted = wanted_by(source, chart, version, self._variables)
+        return self._pull(repository, wanted)
 
     def open(self, url: str, owner: Resource | None = None) -> Repository:
         """To see what the repository of a Catalog or source serves now, without the cache."""
@@ -117,11 +104,12 @@ class Repositories:
             return self._opened[access, store]
 
     def _of_catalog(self, urls: Sequence[str], chart: str, version: str, store: Store) -> Fetched:
-        chart, version = self._filled(chart), self._filled(version)
+        chart, version = (substitute(text, self._variables) for text in (chart, version))
+        wanted = choice.Wanted(chart, version, "App")
         errors = []
         for url in urls:
             try:
-                return self._once(choice.as_platform, self._open(url, None, store), chart, version)
+                return self._pull(self._open(url, None, store), wanted)
             except FetchError as error:
                 errors.append(error)
         # A repository that could not be asked may have what the others lack.
@@ -147,7 +135,29 @@ class Repositories:
             raise NoSuchChartError("neither it nor its source names a chart")
         return source, chart, version or ""
 
-    def _filled(self, text: str) -> str:
-        if has_placeholder(text := substitute(text, self._variables)):
-            raise FetchError(f"{text} holds a placeholder; set it in the option vars")
-        return text
+    def _pull(self, repository: Repository, wanted: choice.Wanted) -> Fetched:
+        if has_placeholder(str(wanted)):
+            raise FetchError(f"{wanted} holds a placeholder; set it in the option vars")
+        return self._once(choice.pull, repository, wanted)
+
+
+def wanted_by(
+    source: Resource | None, chart: str, version: str, variables: Mapping[str, str]
+) -> choice.Wanted:
+    """What a HelmRelease asks of its source. In a `ref`, a digest beats a range, and that a tag."""
+
+    def field(path: str) -> str:
+        return substitute(sources.typed(source, f"spec.{path}"), variables) if source else ""
+
+    chart = substitute(chart, variables)
+    if source is None or source.kind != sources.OCI_REPOSITORY:
+        return choice.Wanted(chart, substitute(version, variables), "HelmRepository")
+    layer = field("layerSelector.mediaType")
+    if digest := field("ref.digest"):
+        return choice.Wanted(chart, digest, "digest", layer=layer)
+    if semver := field("ref.semver"):
+        return choice.Wanted(chart, semver, "semver", field("ref.semverFilter"), layer)
+    tag = field("ref.tag") or sources.DEFAULT_TAG
+    return choice.Wanted(
+        chart, tag if has_placeholder(tag) else tag.replace("_", "+"), "tag", layer=layer
+    )

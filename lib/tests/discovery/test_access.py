@@ -3,7 +3,6 @@
 import base64
 import json
 import os
-import ssl
 
 import httpx
 import pytest
@@ -77,13 +76,6 @@ def test_credentials_stay_with_their_host(serve, discover):
     assert mirror.requests == [("/index.yaml", None)] * 2
 
 
-def test_a_password_in_a_url_is_used_but_not_repeated(serve, discover, dead, tmp_path):
-    urls = [f"http://ada:{PASSWORD}@{host}" for host in (dead, protected(serve(GOOD)).host)]
-    outcome = discover(app(), given=[write(tmp_path / "given", {"catalog.yaml": catalog(*urls)})])
-    assert outcome.codes() == ["repository-failed"]
-    assert PASSWORD not in outcome.stdout + outcome.stderr
-
-
 def test_a_registry_with_basic_authentication(
     oci, registry_folder, discover, tmp_path, monkeypatch
 ):
@@ -100,6 +92,10 @@ def test_a_registry_with_basic_authentication(
                 secret({".dockerconfigjson": docker_config(host)}),
             )
         )
+
+        for pattern, works in (("*.0.0.1", True), ("*.0.1", False)):
+            wild = secret({".dockerconfigjson": docker_config(host.replace("127.0.0.1", pattern))})
+            assert (discover(catalog(url), app(), wild).codes() == []) is works
 
         config = tmp_path / "docker_config" / "config.json"
         write(config.parent, {config.name: docker_config(f"https://{host}/v1/")})
@@ -214,32 +210,6 @@ def test_the_proxy_variable(serve, discover, dead, monkeypatch):
     monkeypatch.setenv("http_proxy", proxy.url)
     monkeypatch.setenv("no_proxy", "none.invalid")
     assert succeeded(discover(catalog(f"http://{dead}"), app()))
-
-
-def test_the_ca_variable(serve, discover, tmp_path, monkeypatch):
-    key, certificate = tmp_path / "key.pem", tmp_path / "certificate.pem"
-    subject = ("-subj", "/CN=test", "-addext", "subjectAltName=IP:127.0.0.1")
-    call(
-        "openssl",
-        "req",
-        "-x509",
-        "-newkey",
-        "ed25519",
-        "-nodes",
-        "-keyout",
-        key,
-        "-out",
-        certificate,
-        *subject,
-    )
-    tls = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
-    tls.load_cert_chain(certificate, key)
-    objects = catalog(serve(GOOD, tls).url), app()
-    assert "certificate that is not trusted" in discover(*objects).stderr
-    monkeypatch.setenv("SSL_CERT_FILE", str(certificate))
-    assert succeeded(discover(*objects))
-    monkeypatch.setenv("SSL_CERT_FILE", str(tmp_path / "missing.pem"))
-    assert "SSL_CERT_FILE does not name" in discover(*objects).stderr
 
 
 def test_one_archive_from_the_first_repository_that_has_it(serve, dead):

@@ -1,67 +1,73 @@
-"""Which of a repository's charts a release gets. Each platform has its own rule."""
+"""Which of a repository's charts a release gets. Apps and each kind of source have their rule."""
 
-from typing import NamedTuple, NoReturn
+from collections.abc import Mapping
+from typing import Literal, NamedTuple
 
 from krmfn.helm.fetch.errors import FetchError, NoSuchChartError, NotCachedError
-from krmfn.helm.fetch.oci import OciRepository
+from krmfn.helm.fetch.oci import CHART_LAYERS, OciRepository
 from krmfn.helm.fetch.repository import Fetched, Repository
-from krmfn.helm.versions import bare, filtered, is_exact, newest, parse_range, resolve
+from krmfn.helm.versions import bare, candidates, is_exact, newest, parse_range, resolve
+
+# The last three are the fields of an OCIRepository's `ref`.
+Rule = Literal["App", "HelmRepository", "tag", "semver", "digest"]
 
 
-class Reference(NamedTuple):
-    """An OCIRepository's `ref`, and the media type in its `layerSelector`."""
-
-    digest: str = ""
-    semver: str = ""
+class Wanted(NamedTuple):
+    chart: str
+    version: str  # or the range, tag or digest
+    rule: Rule
     semver_filter: str = ""
-    tag: str = ""
-    layer: str = ""
+    layer: str = ""  # the media type in an OCIRepository's `layerSelector`
+
+    def __str__(self) -> str:
+        note = self.semver_filter and f" with semverFilter {self.semver_filter}"
+        return f"{self.chart} {self.version}".strip() + note
 
 
-def as_platform(repository: Repository, chart: str, version: str) -> Fetched:
-    """app-operator drops a leading `v`, but adds none, and 1.2.0+build is not 1.2.0 to it."""
-    if isinstance(repository, OciRepository) and is_exact(version):
-        return repository.pull(chart, bare(version))
-    offered = repository.versions(chart)
-    chosen = next((text for text in (version, bare(version)) if text in offered), None)
-    if not is_exact(version):
-        chosen = chosen or resolve(version, offered)
-    return repository.pull(chart, chosen or _missing(repository, chart, version))
-
-
-def as_flux(repository: Repository, chart: str, version: str) -> Fetched:
-    """For a HelmRepository."""
-    if isinstance(repository, OciRepository):
-        if is_exact(version):
-            return repository.pull(chart, version)
-        # Helm's list of a registry's tags leaves out those with a `v`.
-        chosen = newest(version, (tag for tag in repository.versions(chart) if tag == bare(tag)))
-    else:
-        dates = repository.versions(chart)
+def chosen(repository: Repository, wanted: Wanted, dates: Mapping[str, str]) -> str | None:
+    """Among what `repository.versions` gave. A digest is in no such list."""
+    in_registry, version = isinstance(repository, OciRepository), wanted.version
+    if in_registry and (tag := _tag(wanted)):
+        return tag if tag in dates else None
+    if wanted.rule == "App":
+        # app-operator drops a leading `v` but adds none, and 1.2.0+build is not 1.2.0 to it.
+        named = next((text for text in (version, bare(version)) if text in dates), None)
+        return named if named or is_exact(version) else resolve(version, dates)
+    if not in_registry:
         latest_first = sorted(dates, key=dates.__getitem__, reverse=True)
-        chosen = version if version in dates else newest(version, latest_first)
-    return repository.pull(chart, chosen or _missing(repository, chart, version))
+        return version if version in dates else newest(version, latest_first)
+    if wanted.rule == "HelmRepository":
+        # Helm leaves the tags with a `v` out of its list.
+        return newest(version, (tag for tag in dates if tag == bare(tag)))
+    return newest(version, candidates(dates, wanted.semver_filter, wanted.layer))
 
 
-def by_reference(repository: Repository, chart: str, reference: Reference) -> Fetched:
-    """For an OCIRepository: a digest beats a range, and that a tag. The default tag is `latest`."""
+def pull(repository: Repository, wanted: Wanted) -> Fetched:
+    is_for_helm = wanted.rule in ("App", "HelmRepository")
     if not isinstance(repository, OciRepository):
-        raise NoSuchChartError(f"an OCIRepository needs an oci:// URL, not {repository.url}")
-    chosen = reference.digest or reference.tag or "latest"
-    if reference.semver and not reference.digest:
-        tags = filtered(repository.tags(chart), reference.semver_filter)
-        note = reference.semver_filter and f" that matches semverFilter {reference.semver_filter}"
-        chosen = newest(reference.semver, tags) or _missing(
-            repository, chart, reference.semver, note
-        )
-    return repository.pull(chart, chosen, (reference.layer,) if reference.layer else ())
+        if not is_for_helm:
+            raise NoSuchChartError(f"an OCIRepository needs an oci:// URL, not {repository.url}")
+        return repository.pull(wanted.chart, _listed(repository, wanted))
+    layers = CHART_LAYERS if is_for_helm else tuple(filter(None, [wanted.layer]))
+    return repository.pull(wanted.chart, _tag(wanted) or _listed(repository, wanted), layers)
 
 
-def _missing(repository: Repository, chart: str, version: str, note: str = "") -> NoReturn:
-    if parse_range(version) is None:
-        raise NoSuchChartError(f"{version} is neither a version nor a range")
-    what = f"{chart} {version or '*'}{note}" if repository.versions(chart) else f"a chart {chart}"
-    message = f"{repository.url} does not list {what}"
+def _tag(wanted: Wanted) -> str | None:
+    """What a registry is asked for without a look at its tags."""
+    if wanted.rule in ("tag", "digest"):
+        return wanted.version
+    if wanted.rule == "semver" or not is_exact(wanted.version):
+        return None
+    return bare(wanted.version) if wanted.rule == "App" else wanted.version
+
+
+def _listed(repository: Repository, wanted: Wanted) -> str:
+    dates = repository.versions(wanted.chart)
+    if version := chosen(repository, wanted, dates):
+        return version
+    if parse_range(wanted.version) is None:
+        raise NoSuchChartError(f"{wanted.version} is neither a version nor a range")
+    message = f"{repository.url} does not list {wanted if dates else f'a chart {wanted.chart}'}"
     if repository.is_recalled:
         raise NotCachedError(f"{message}, as far as the cache knows")
     if not repository.is_whole():

@@ -30,13 +30,14 @@ from krmfn.helm.fetch.repository import (
 )
 from krmfn.helm.fetch.store import Store
 from krmfn.helm.fetch.urls import origin, shown
+from krmfn.helm.versions import CHART_MEDIA_TYPE
 
 _MANIFESTS = (
     "application/vnd.oci.image.manifest.v1+json",
     "application/vnd.oci.image.index.v1+json",
     "application/vnd.docker.distribution.manifest.v2+json",
 )
-CHART_LAYERS = ("application/vnd.cncf.helm.chart.content.v1.tar+gzip", "application/tar+gzip")
+CHART_LAYERS = (CHART_MEDIA_TYPE, "application/tar+gzip")
 _CREATED = "org.opencontainers.image.created"
 _LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\])(:\d+)?")
 _PARAMETER = re.compile(r'(\w+)=(?:"([^"]*)"|([^\s,]*))')

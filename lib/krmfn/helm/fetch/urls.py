@@ -1,12 +1,13 @@
 """Comparing and showing URLs, and telling their credentials from the rest."""
 
 import re
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
 from krmfn.core.variables import PLACEHOLDER, has_placeholder
 
 FOLDER = "file://"
+_REDACTED = "REDACTED"
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443", "oci": ":443"}
 _SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:/+|")
@@ -14,6 +15,7 @@ _SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:/+|")
 _HOST = r"(?:(?:[\w-]+\.)+[A-Za-z][\w-]*|\d+(?:\.\d+){3}|localhost|\[[\w:.]+\])"
 _END = r"(?:[/?#]|$)"
 _PORT = r"(?::\d+)?"
+_IN_TEXT = re.compile(r"(?:https?|oci)://\S*[^\s\"'`.,:;)]", re.IGNORECASE)
 _NO_SECRET = re.compile(r"([\w.${}-]+:)?\$\{\w+\}")
 
 
@@ -82,6 +84,41 @@ def has_credentials(url: str) -> bool:
     """Whether `public` leaves out something that the server may ask for."""
     whole, kept = parts(url), parts(public(url))
     return (whole.login, whole.query) != (kept.login, kept.query)
+
+
+def redacted(value: Any) -> Any:
+    """Data with a mark in place of each URL's credentials, so `has_credentials` still holds."""
+    if isinstance(value, dict):
+        return {key: redacted(each) for key, each in value.items()}
+    if isinstance(value, list):
+        return list(map(redacted, value))
+    if not isinstance(value, str):
+        return value
+    if _IN_TEXT.match(value):  # it is all URL, so its password may even hold a space
+        return _marked(value)
+    return _IN_TEXT.sub(lambda found: _marked(found[0]), value)
+
+
+def _marked(url: str) -> str:
+    if not has_credentials(url):
+        return url
+    scheme, login, place, query, _ = parts(url)
+    return scheme + (login and f"{_REDACTED}@") + place + (query and f"?{_REDACTED}")
+
+
+def without_login(url: str) -> str:
+    """For a link to a page or an image, which needs its query. Other text stays as it is."""
+    found = parts(url)
+    is_link = found.login and _IN_TEXT.match(url)
+    return (
+        found.scheme + url[len(found.scheme + found.login) :].removeprefix("@") if is_link else url
+    )
+
+
+def extended(url: str, tail: str) -> str:
+    """A `public` URL with more path, which goes before any query."""
+    query = parts(url).query
+    return url.removesuffix(f"?{query}") + tail + (query and f"?{query}")
 
 
 def origin(url: str) -> tuple[str, str]:
