@@ -5,7 +5,7 @@ SETUP := .venv/installed
 .PHONY: help setup demo test lint hosts golden docs bench fuzz lock
 .DEFAULT_GOAL := help
 
--include images.mk
+-include images.mk lab.mk
 
 help: ## List the targets
 	@grep -hE '^[a-z-]+:.*## ' $(MAKEFILE_LIST) | sed -E 's/:.*## /\t/' | expand -t 14

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import Any
 
-from krmfn.core.variables import PLACEHOLDER
+from krmfn.core.variables import Placeholder, placeholders, replace_placeholders
 
 
 class Tokens:
@@ -16,12 +16,12 @@ class Tokens:
         self.words: dict[str, str] = {}
 
     def hide(self, value: Any) -> Any:
-        def word(found: re.Match[str]) -> str:
-            if found[0] not in self._placeholders:
-                return found[0]
-            return self.words.setdefault(found[0], f"{self._stem}{len(self.words)}q")
+        def word(found: Placeholder) -> str:
+            if found.text not in self._placeholders:
+                return found.text
+            return self.words.setdefault(found.text, f"{self._stem}{len(self.words)}q")
 
-        return _each_text(value, lambda text: PLACEHOLDER.sub(word, text))
+        return _each_text(value, lambda text: replace_placeholders(text, word))
 
     def restore(self, value: Any) -> Any:
         placeholders = {word: placeholder for placeholder, word in self.words.items()}
@@ -35,7 +35,7 @@ def placeholders_in(value: Any) -> set[str]:
     found: set[str] = set()
 
     def note(text: str) -> str:
-        found.update(match[0] for match in PLACEHOLDER.finditer(text))
+        found.update(each.text for each in placeholders(text))
         return text
 
     _each_text(value, note)

@@ -1,6 +1,10 @@
 """The command group. Each subcommand is imported only when it is used."""
 
+import errno
+import signal
 import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Any
 
@@ -17,6 +21,33 @@ from krmfn.runner.report import render
 _COMMANDS = ("migrate", "snapshot", "explain", "upgrades", "graph", "schema")
 
 
+class _Stopped(BaseException):
+    """By the signal with this number."""
+
+
+@contextmanager
+def _cleaning_up_on_signals() -> Iterator[None]:
+    """By default they end the process at once, and its temporary folders stay."""
+
+    def stop(number: int, _frame: object) -> None:
+        raise _Stopped(number)
+
+    stopping = (signal.SIGTERM, signal.SIGHUP)
+    numbers = [number for number in stopping if signal.getsignal(number) == signal.SIG_DFL]
+    received = []
+    try:
+        for number in numbers:
+            signal.signal(number, stop)
+        yield
+    except _Stopped as stopped:
+        received = list(stopped.args)
+    finally:
+        for number in numbers:
+            signal.signal(number, signal.SIG_DFL)
+    for number in received:
+        signal.raise_signal(number)
+
+
 class _Group(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*_COMMANDS, *function_names()]
@@ -30,13 +61,19 @@ class _Group(click.Group):
     def invoke(self, ctx: click.Context) -> Any:
         results = Results()
         try:
-            return super().invoke(ctx)
+            with _cleaning_up_on_signals():
+                return super().invoke(ctx)
         except (click.ClickException, click.Abort, click.exceptions.Exit, BrokenPipeError):
             raise
         except KeyboardInterrupt:
             sys.exit(130)
         except KrmError as error:
             results.caught(error)
+        except OSError as error:
+            if error.errno not in (errno.ENOSPC, errno.EFBIG, errno.EDQUOT):
+                report_bug(error, results)
+            else:
+                results.error(f"cannot write the output: {error.strerror}", code="write-failed")
         except Exception as error:
             report_bug(error, results)
         sys.stderr.write(render(results))

@@ -11,7 +11,6 @@ import click
 from krmfn.core.directory import read_files, read_objects
 from krmfn.core.progress import terminal_progress
 from krmfn.core.results import printable
-from krmfn.errors import KrmError
 from krmfn.report import migration_review as review
 from krmfn.report import migration_summary as summary
 from krmfn.runner.command import given_option
@@ -116,15 +115,17 @@ def command(
     )
     with terminal_progress() as progress:
         plan = migrate(request, progress)
+    # The report first: the files are written by now, and standard output may be closed.
+    if report:
+        try:
+            text = _REPORTS[report.suffix.lower()](plan)
+            report.write_text(text, encoding="utf-8", errors="replace")
+        except OSError as error:
+            plan.findings.error(f"{report}: {error.strerror}", code="write-failed")
     if form == "json":
         click.echo(json.dumps(summary.as_json(plan), indent=2))
     else:
         _print(plan, verbose)
-    if report:
-        try:
-            report.write_text(_REPORTS[report.suffix.lower()](plan), encoding="utf-8")
-        except OSError as error:
-            raise KrmError(f"{report}: {error.strerror}", code="write-failed") from None
     sys.exit(1 if plan.failed else 0)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from krmfn.core.resource import Resource
@@ -10,66 +10,77 @@ from krmfn.core.stream import Stream, decode, read_stream
 from krmfn.errors import KrmError
 from krmfn.yaml import limits
 
-_SUFFIXES = (".yaml", ".yml", ".json")
+SUFFIXES = (".yaml", ".yml", ".json")
 _KIND = re.compile(rb"""kind["']?\s*:""")
 # A Go template action that stands where YAML itself could not.
 _TEMPLATE = re.compile(rb"^\s*(?:- )?(?:[\w./-]+:[^\n\"'|>#]*)?\{\{", re.M)
 
 
-def read_objects(
-    paths: Iterable[str | Path], skip: Callable[[Path], bool] | None = None
-) -> list[Resource]:
+def read_objects(paths: Iterable[str | Path]) -> list[Resource]:
     """Every Kubernetes object in these files and folders."""
-    return [
-        item for _, stream in read_files(paths, skip) for item in stream.items if _is_object(item)
-    ]
+    return [item for _, stream in read_files(paths) for item in objects_of(stream)]
 
 
-def read_files(
-    paths: Iterable[str | Path], skip: Callable[[Path], bool] | None = None
-) -> Iterator[tuple[Path, Stream]]:
-    """Each file that may hold objects, once, unless `skip` says not to open it.
+def read_files(paths: Iterable[str | Path]) -> Iterator[tuple[Path, Stream]]:
+    """Each file that may hold objects, once.
 
-    In a folder, values files, Helm templates and hidden folders are passed over. A file that is
-    named directly must be YAML.
+    In a folder, values files, Helm templates, hidden folders and links that lead nowhere are
+    passed over. A file that is named directly must be YAML.
     """
     seen = set()
     for path in map(Path, paths):
         is_folder = path.is_dir()
         for file in _files_in(path) if is_folder else [path]:
-            if file.resolve() in seen or (skip and skip(file)):
+            if (real := os.path.realpath(file)) in seen:
                 continue
-            seen.add(file.resolve())
-            data = _read(file)
-            # Without its zero bytes, so that a UTF-16 file is reported rather than passed over.
-            if is_folder and not _KIND.search(data.replace(b"\0", b"")):
-                continue
+            seen.add(real)
+            data = read_bytes(file)
             try:
-                stream = read_stream(decode(data), str(file))
-                if _TEMPLATE.search(data):
-                    for item in stream.items:
-                        _ = item.value  # `name: {{ .Name }}` scans, but does not load
+                stream = stream_in(data, str(file), may_be_other=is_folder)
             except KrmError as error:
-                is_values = b"apiVersion" not in data.replace(b"\0", b"")
-                if is_folder and (is_values or _TEMPLATE.search(data)):
-                    continue
                 raise error._in_file(str(file)) from None
-            yield file, stream
+            if stream:
+                yield file, stream
 
 
-def _is_object(item: Resource) -> bool:
-    return bool(item.kind and item.api_version)
+def stream_in(data: bytes, source: str, *, may_be_other: bool) -> Stream | None:
+    """None if it `may_be_other` than a manifest, and is."""
+    # Without its zero bytes, so that a UTF-16 file is reported rather than passed over.
+    plain = data.replace(b"\0", b"")
+    if may_be_other and not _KIND.search(plain):
+        return None
+    try:
+        stream = read_stream(decode(data), source)
+        if is_template(data):
+            for item in stream.items:
+                _ = item.value  # `name: {{ .Name }}` scans, but does not load
+    except KrmError:
+        if may_be_other and (b"apiVersion" not in plain or is_template(data)):
+            return None
+        raise
+    return stream
+
+
+def objects_of(stream: Stream) -> list[Resource]:
+    return [item for item in stream.items if item.kind and item.api_version]
+
+
+def is_template(data: bytes) -> bool:
+    return b"{{" in data and _TEMPLATE.search(data) is not None
+
+
+def read_bytes(file: Path) -> bytes:
+    """No more of it than shows that it is past the limit."""
+    try:
+        with file.open("rb") as handle:
+            is_small = os.fstat(handle.fileno()).st_size in range(1, limits.MAX_INPUT_BYTES)
+            return handle.read() if is_small else handle.read(limits.MAX_INPUT_BYTES + 1)
+    except OSError as error:
+        raise KrmError(f"{file}: {error.strerror}", code="unreadable-file") from None
 
 
 def _files_in(folder: Path) -> Iterator[Path]:
-    for parent, folders, files in os.walk(folder):
+    for parent, folders, names in os.walk(folder):
         folders[:] = sorted(name for name in folders if not name.startswith("."))
-        yield from (Path(parent, name) for name in sorted(files) if name.endswith(_SUFFIXES))
-
-
-def _read(file: Path) -> bytes:
-    try:
-        with file.open("rb") as handle:
-            return handle.read(limits.MAX_INPUT_BYTES + 1)
-    except OSError as error:
-        raise KrmError(f"{file}: {error.strerror}", code="unreadable-file") from None
+        files = (Path(parent, name) for name in sorted(names) if name.endswith(SUFFIXES))
+        yield from filter(os.path.isfile, files)

@@ -1,8 +1,9 @@
-"""The other programs that migrate and snapshot run."""
+"""The other programs that the commands run."""
 
 import os
 import shutil
 import subprocess
+from functools import cache, partial
 from pathlib import Path
 
 from krmfn.errors import KrmError
@@ -26,11 +27,28 @@ def run(program: str, *arguments: str | Path) -> subprocess.CompletedProcess[byt
         raise KrmError(message, code="limit-exceeded") from None
 
 
-def kustomize(folder: Path) -> subprocess.CompletedProcess[bytes]:
+def kustomize(folder: str | Path) -> subprocess.CompletedProcess[bytes]:
     """As in Flux, files outside the folder may be read, and no plugin runs."""
-    is_built_in = not shutil.which("kustomize") and shutil.which("kubectl")
-    program, verb = ("kubectl", "kustomize") if is_built_in else ("kustomize", "build")
+    program = _kustomize_program(os.environ.get("PATH"))
+    verb = "kustomize" if program == "kubectl" else "build"
     return run(program, verb, "--load-restrictor=LoadRestrictionsNone", folder)
+
+
+def kustomize_version() -> bytes:
+    """For cache keys."""
+    return _kustomize_version(os.environ.get("PATH"))
+
+
+@cache
+def _kustomize_version(path: str | None) -> bytes:
+    program = _kustomize_program(path)
+    return run(program, "version", *(["--client"] if program == "kubectl" else [])).stdout
+
+
+@cache
+def _kustomize_program(path: str | None) -> str:
+    has = partial(shutil.which, path=path)
+    return "kubectl" if not has("kustomize") and has("kubectl") else "kustomize"
 
 
 def git(repository: Path, *arguments: str) -> str:

@@ -1,15 +1,17 @@
 """Flux's Kustomization: which path it deploys, and what it adds to the build."""
 
+import posixpath
 from typing import Any
 
 from pydantic import Field
 
 from krmfn.core.model import Model
 from krmfn.core.resource import Resource
-from krmfn.yaml import Document
 
 GROUP = "kustomize.toolkit.fluxcd.io"
 KIND = "Kustomization"
+# Flux puts these labels on all that it applies.
+OWNER_NAME, OWNER_NAMESPACE = f"{GROUP}/name", f"{GROUP}/namespace"
 
 
 class Reference(Model):
@@ -22,6 +24,7 @@ class Reference(Model):
 class PostBuild(Model):
     substitute: dict[str, str] = Field(default_factory=dict)
     substitute_from: tuple[Reference, ...] = ()
+    substitute_strategy: str = ""
 
 
 class FluxSpec(Model):
@@ -33,27 +36,48 @@ class FluxSpec(Model):
     name_prefix: str = ""
     name_suffix: str = ""
     components: tuple[str, ...] = ()
+    ignore_missing_components: bool = False
+    build_metadata: tuple[str, ...] = ()
     patches: tuple[dict[str, Any], ...] = ()
     images: tuple[dict[str, Any], ...] = ()
     common_metadata: dict[str, dict[str, str] | None] = Field(default_factory=dict)
 
-    def amend(self, kustomization: Document) -> None:
-        """Flux writes its own settings into the kustomization file before it builds."""
-        for field, text in (
-            ("namespace", self.target_namespace),
-            ("namePrefix", self.name_prefix),
-            ("nameSuffix", self.name_suffix),
-        ):
-            if text:
-                kustomization.set(field, text)
+    @property
+    def folder(self) -> str:
+        """Flux keeps the path inside the artifact, whatever it starts with."""
+        return posixpath.normpath(f"/{self.path}").strip("/") or "."
+
+    def amended(self, kustomization: dict[str, Any]) -> dict[str, Any]:
+        """Flux writes its own settings into the kustomization before it builds."""
+        replaced = {
+            "namespace": self.target_namespace,
+            "namePrefix": self.name_prefix,
+            "nameSuffix": self.name_suffix,
+            "buildMetadata": list(self.build_metadata),
+        }
+        amended = kustomization | {key: value for key, value in replaced.items() if value}
         for field in ("components", "patches"):
-            for entry in getattr(self, field):
-                kustomization.append(field, entry)
+            if added := getattr(self, field):
+                amended[field] = [*_elements(amended.get(field)), *added]
         for image in self.images:
-            for steps, name in list(kustomization.find("images[*].name"))[::-1]:
-                if name == image.get("name"):
-                    kustomization.delete(steps[:-1])
-            kustomization.append("images", image)
+            images = _elements(amended.get("images"))
+            names = [entry.get("name") if isinstance(entry, dict) else None for entry in images]
+            place = names.index(image.get("name")) if image.get("name") in names else len(names)
+            amended["images"] = [*images[:place], image, *images[place + 1 :]]
+        return amended
+
+
+def _elements(value: Any) -> list[Any]:
+    return value if isinstance(value, list) else [] if value is None else [value]
+
+
+def is_switched(item: Resource, switch: str, *settings: str) -> bool:
+    """Whether `prune`, `reconcile`, `ssa` or `force` has one of these lower-case settings.
+
+    Flux takes each as a label or an annotation, in any case.
+    """
+    key = f"{GROUP}/{switch}"
+    return any(notes.get(key, "").lower() in settings for notes in (item.annotations, item.labels))
 
 
 def is_flux_kustomization(item: Resource) -> bool:

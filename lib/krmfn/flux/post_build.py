@@ -17,12 +17,15 @@ def substituted_text(value: Any, variables: Mapping[str, str]) -> str:
     return substitute(dump(json.loads(json.dumps(value))), variables)
 
 
+def is_exempt(item: Resource) -> bool:
+    """Unlike Flux's other switches, this one must be in lower case."""
+    key = SUBSTITUTE_ANNOTATION
+    return "disabled" in (item.annotations.get(key), item.labels.get(key))
+
+
 def substituted(item: Resource, variables: Mapping[str, str]) -> Resource:
     """The object as Flux applies it: a copy, or itself if there is nothing to fill in."""
-    if not variables or not item.mentions("${"):
-        return item
-    key = SUBSTITUTE_ANNOTATION
-    if "disabled" in (item.annotations.get(key), item.labels.get(key)):
+    if not variables or not item.mentions("${") or is_exempt(item):
         return item
     copy = Resource(substituted_text(item.value, variables))
     copy._trace = item._trace

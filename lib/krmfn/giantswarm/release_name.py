@@ -3,7 +3,7 @@
 from krmfn.core import annotations
 from krmfn.core.resource import Resource
 from krmfn.core.results import Results
-from krmfn.core.variables import PLACEHOLDER, has_placeholder, substitute
+from krmfn.core.variables import has_placeholder, placeholders, substitute
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.giantswarm.target import Target
 
@@ -37,7 +37,7 @@ def release_name(
     real_name, real_cluster = substitute(name, options.vars), substitute(cluster, options.vars)
     if not has_placeholder(real_name + real_cluster):
         real = _stripped(real_name, real_cluster)
-        forms = (stripped, *(_stripped(name, found[0]) for found in PLACEHOLDER.finditer(name)))
+        forms = (stripped, *(_stripped(name, found.text) for found in placeholders(name)))
         stripped = next((form for form in forms if substitute(form, options.vars) == real), real)
     elif stripped == name and _may_hide(real_name, real_cluster):
         if options.cluster and (guess := _stripped(name, options.cluster)) != name:
@@ -64,8 +64,8 @@ def _stripped(name: str, cluster: str) -> str:
 
 def _may_hide(name: str, cluster: str) -> bool:
     """Whether substitution could well put the cluster ID at either end of the name."""
-    found = list(PLACEHOLDER.finditer(name))
+    found = placeholders(name)
     if not found:
         return False
-    head, tail = name[: found[0].start()], name[found[-1].end() :]
+    head, tail = name[: found[0].start], name[found[-1].end :]
     return f"{cluster}-".startswith(head) or f"-{cluster}".endswith(tail)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
-from krmfn.core.variables import PLACEHOLDER, substitute
+from krmfn.core.variables import placeholders, substitute
 from krmfn.giantswarm.app import (
     CLUSTER_LABEL,
     GROUP,
@@ -82,8 +82,8 @@ def stated_cluster(app: Resource) -> str | None:
 def _in_organization(namespace: str) -> bool | None:
     if namespace.startswith(ORGANIZATION_PREFIX):
         return True
-    found = PLACEHOLDER.search(namespace)
+    found = placeholders(namespace)
     is_open = not namespace or (
-        found and ORGANIZATION_PREFIX.startswith(namespace[: found.start()])
+        found and ORGANIZATION_PREFIX.startswith(namespace[: found[0].start])
     )
     return None if is_open else False

@@ -1,44 +1,31 @@
-"""Building a deployed path as its cluster gets it, and remembering where each object came from."""
+"""Building a root as its cluster gets it, and remembering where each object came from."""
 
-import os
 import posixpath
 import re
-from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field
-from functools import cached_property
-from pathlib import Path
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import Any, NamedTuple
+from weakref import WeakValueDictionary
 
-from krmfn.core import programs
-from krmfn.core.directory import read_objects
+from krmfn.core import directory
+from krmfn.core.positions import Inner
+from krmfn.core.progress import Progress, counted, in_parallel, silent
 from krmfn.core.resource import Resource, ResourceId
-from krmfn.core.stream import decode, read_stream
-from krmfn.errors import KrmError
-from krmfn.flux.kustomization import FluxSpec
-from krmfn.repo.flux_kustomization import generated_kustomization, scan, substituted
-from krmfn.repo.kustomizations import FILE_NAMES, Kustomizations
+from krmfn.core.results import Results
+from krmfn.errors import KrmError, Position
+from krmfn.repo import kustomize, substitution
+from krmfn.repo.kustomizations import Kustomizations
+from krmfn.repo.recipes import ENTRY_LABEL, Recipe, recipe_for
+from krmfn.repo.root import Root
+from krmfn.repo.tracing import Definition, Tracer
 from krmfn.repo.workspace import Workspace, joined
-from krmfn.yaml import load
+from krmfn.yaml import Steps, load
 
-_ORIGIN = "config.kubernetes.io/origin"
-_ENTRY = "krmfn.dev/entry"
+ORIGIN = "config.kubernetes.io/origin"
+
 _HASH = re.compile(r"-[2456789bcdfghkmt]{10}$")
-# Where kustomize's messages start to quote their input.
-_QUOTATION = re.compile(r"\[(?!no[A-Z])|(?<!\$)\{|`")
-
-
-@dataclass(frozen=True, eq=False)
-class Root:
-    """A folder that is deployed. Flux may deploy one several times, with other variables."""
-
-    path: str
-    flux: FluxSpec | None = None
-    flux_name: str = ""
-    variables: Mapping[str, str] = field(default_factory=dict)
-    unread_variables: tuple[str, ...] = ()  # the entries of substituteFrom that are not in view
-    site: str | None = None  # equal for roots that are known to go to one cluster
-    excluded: Collection[str] | None = None  # for plain files: the folders that are not part of it
-    declaration: Resource | None = None  # the Flux Kustomization
+_USUAL_ORIGIN = re.compile(r"path: ([\w./-]+\.ya?ml)\n")
 
 
 class Place(NamedTuple):
@@ -48,14 +35,55 @@ class Place(NamedTuple):
 
 
 @dataclass(eq=False)
+class Output:
+    """What comes of a recipe. The roots that have the same one share it."""
+
+    objects: list[kustomize.Printed] | None = None
+    fault: KrmError | None = None
+
+    @property
+    def is_known(self) -> bool:
+        return self.objects is not None or self.fault is not None
+
+
+@dataclass(eq=False)
 class Build:
+    """Of the files as they were when it was made, though kustomize runs only once it is read."""
+
     root: Root
-    entries: list[str]
-    places: dict[Resource, Place] = field(default_factory=dict)
-    error: str | None = None
+    recipe: Recipe
+    builder: "Builder"
+    output: Output
+    plain_files: list[Resource] | None = None  # the objects, if no kustomize is involved
+
+    @property
+    def entries(self) -> list[str]:
+        return self.recipe.entries
+
+    @property
+    def fault(self) -> KrmError | None:
+        self.builder.finish([self])
+        return self.output.fault
+
+    @property
+    def error(self) -> str | None:
+        return self.fault.message if self.fault else None
+
+    @cached_property
+    def places(self) -> dict[Resource, Place]:
+        if self.fault:
+            return {}
+        if self.plain_files is not None:
+            places = {item: Place(item.source, item.source) for item in self.plain_files}
+        else:
+            places = dict(map(self._placed, self.output.objects or ()))
+        for item in places:
+            item._trace = partial(self._position, item)
+        return places
 
     @property
     def items(self) -> list[Resource]:
+        """With their placeholders, as the files have them."""
         return list(self.places)
 
     @cached_property
@@ -64,122 +92,157 @@ class Build:
 
     @cached_property
     def applied(self) -> list[Resource]:
-        """With the variables filled in."""
-        return [substituted(item, self.root.variables) for item in self.places]
+        """Each of `items` as the cluster gets it. A variable that is secret or not known stays."""
+        return self.substituted(Results())
+
+    def substituted(self, results: Results, *, show_secrets: bool = False) -> list[Resource]:
+        """`applied`, with what Flux would fail on or leave empty in `results`."""
+        if not self.root.substitutes:
+            return [substitution.filled(item, self.root.variables) for item in self.places]
+        found = []
+        for item, printed in zip(self.places, self.output.objects or (), strict=False):
+            value = substitution.expanded(item, printed.text, self.root, results, show_secrets)
+            applied = item if value is None else self._unmarked(value)
+            applied._trace = item._trace
+            found.append(applied)
+        return found
 
     def unhashed_name(self, item: Resource) -> str:
         """The name before kustomize adds the hash of a generated object's content."""
         return _HASH.sub("", item.name) if self.places[item].is_generated else item.name
 
+    def definition(self, item: Resource) -> Definition:
+        """Where one of `items` is written, and the patches that touch it."""
+        if item not in self._definitions:
+            _, file, is_generated = self.places[item]
+            name = self.unhashed_name(item)
+            self._definitions[item] = self._tracer.definition(item, name, file, is_generated)
+        return self._definitions[item]
+
+    @cached_property
+    def origin_notes(self) -> list[str]:
+        """kustomize's origin annotation of each of `items`, or "" where Flux applies none."""
+        if not self.recipe.keeps_origin:
+            return [""] * len(self.places)
+        return [_mark(value, "annotations", ORIGIN) for value, _ in self.output.objects or ()]
+
+    @cached_property
+    def _definitions(self) -> dict[Resource, Definition]:
+        return {}
+
+    @cached_property
+    def _tracer(self) -> Tracer:
+        return Tracer(self.root, self.recipe, self.builder.kustomizations, self.items)
+
+    def _position(self, item: Resource, steps: Steps, inner: Inner) -> Position:
+        return self.definition(item).position(steps, inner)
+
+    def _placed(self, printed: kustomize.Printed) -> tuple[Resource, Place]:
+        recipe, note = self.recipe, _mark(printed.value, "annotations", ORIGIN)
+        usual = _USUAL_ORIGIN.fullmatch(note)
+        origin = {"path": usual[1]} if usual else load(note) or {}
+        written = None if "repo" in origin else origin.get("path") or origin.get("configuredIn")
+        file = self._origin_of(joined(recipe.folder, written)) if written else None
+        label = _mark(printed.value, "labels", ENTRY_LABEL)
+        only = recipe.entries[0] if len(recipe.entries) == 1 else None
+        if only != self.root.path and only and self.root.flux and self.root.flux.components:
+            only = only if file in self.builder.kustomizations.inputs(only) else None
+        candidates = (only, label and posixpath.normpath(label), file)
+        entry = next((each for each in candidates if each in recipe.entries), None)
+        return self._unmarked(printed.value), Place(entry, file, "configuredBy" in origin)
+
+    def _origin_of(self, path: str) -> str:
+        return self.recipe.origins.get(path) or self.builder.workspace.real(path)
+
+    def _unmarked(self, value: dict[str, Any]) -> Resource:
+        """Without what only krmfn asked for, and with the Kustomization's commonMetadata."""
+        metadata, flux = dict(value["metadata"]), self.root.flux
+        for section, mark in (("labels", ENTRY_LABEL), ("annotations", ORIGIN)):
+            pairs = {k: v for k, v in (metadata.pop(section, None) or {}).items() if k != mark}
+            if pairs := pairs | ((flux.common_metadata.get(section) if flux else None) or {}):
+                metadata[section] = pairs
+        return Resource.from_value(value | {"metadata": metadata})
+
 
 class Builder:
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, *, offline: bool = False) -> None:
         self.workspace = workspace
         self.kustomizations = Kustomizations(workspace)
+        self._offline = offline
+        self._outputs: WeakValueDictionary[str, Output] = WeakValueDictionary()
 
     def build(self, root: Root) -> Build:
         """Of the workspace as it is now. If the files are at fault, the build has an `error`."""
-        build = Build(root, [])
-        try:
-            if root.excluded is not None:
-                self._read_files(build, root.excluded)
-            elif file := self.kustomizations.file_in(root.path):
-                build.entries = [root.path]
-                self._kustomize(build, file)
-            elif entries := scan(self.workspace, root.path):
-                build.entries = entries
-                self._kustomize(build, joined(root.path, FILE_NAMES[0]))
-        except KrmError as error:
-            if error.code == "program-missing":
-                raise
-            build.places, build.error = {}, self.workspace.public(error.message)
-        return build
+        if root.excluded is not None:
+            return self._plain(root)
+        recipe = recipe_for(root, self.kustomizations)
+        if recipe.fault:
+            return Build(root, recipe, self, Output(fault=recipe.fault))
+        return Build(root, recipe, self, self._outputs.setdefault(recipe.key, Output()))
+
+    def build_all(
+        self, roots: Iterable[Root], doing: str = "Building", progress: Progress = silent
+    ) -> list[Build]:
+        builds = list(map(self.build, roots))
+        self.finish(builds, doing, progress)
+        return builds
+
+    def finish(
+        self, builds: Iterable[Build], doing: str = "Building", progress: Progress = silent
+    ) -> None:
+        """Run kustomize for those that need it, on every core."""
+        due = {build.output: build.recipe for build in builds if not build.output.is_known}
+        for output, recipe in counted(list(due.items()), doing, progress):
+            output.objects = kustomize.remembered(recipe)
+            if self._offline and recipe.remotes and not output.is_known:
+                output.fault = KrmError(
+                    "it has a remote base, which is not fetched", code="offline"
+                )
+        if not (due := {output: recipe for output, recipe in due.items() if not output.is_known}):
+            return
+        runs = in_parallel(kustomize.run, due.values(), doing, progress)
+        for (output, recipe), finished in zip(due.items(), runs, strict=True):
+            try:
+                output.objects = kustomize.objects_of(finished, recipe, self.workspace)
+            except KrmError as error:
+                output.fault = error
 
     def inputs(self, build: Build) -> dict[str, None]:
-        """Every file and folder that the build reads."""
-        components = build.root.flux.components if build.root.flux else ()
-        extra = filter(None, (self.workspace.resolve(build.root.path, c) for c in components))
-        entries = (*build.entries, *extra)
-        return {path: None for entry in entries for path in self.kustomizations.inputs(entry)}
+        """Every file and folder that the build reads, outermost first."""
+        return build.recipe.inputs
 
-    def _read_files(self, build: Build, excluded: Collection[str]) -> None:
-        top = self.workspace.top
+    def _plain(self, root: Root) -> Build:
+        items: list[Resource] = []
+        recipe, output = Recipe(root.path), Output([])
+        for file in self._plain_files(root):
+            try:
+                content = self.workspace.read(file) or b""
+                if stream := directory.stream_in(content, file, may_be_other=True):
+                    items += (objects := directory.objects_of(stream))
+                    if all(isinstance(item.value, dict) for item in objects) and objects:
+                        recipe.files[file] = content
+            except KrmError as error:
+                output.fault = output.fault or self.workspace.blamed(error, file)
+                recipe.files[file] = b""
+        recipe.entries, recipe.inputs = list(recipe.files), dict.fromkeys(recipe.files)
+        return Build(root, recipe, self, output, items)
 
-        def is_excluded(file: Path) -> bool:
-            path = file.relative_to(top)
-            return any(part.as_posix() in excluded for part in (path, *path.parents))
+    def _plain_files(self, root: Root) -> Iterator[str]:
+        seen, excluded = set(), root.excluded or ()
+        pending = [root.path]
+        while pending:
+            folder = pending.pop()
+            below = []
+            for name, kind in self.workspace.listing(folder).items():
+                if (path := joined(folder, name)) in excluded:
+                    continue
+                if kind == "folder" and not name.startswith(".") and not root.is_bootstrap:
+                    below.append(path)
+                elif name.endswith(directory.SUFFIXES) and self.workspace.is_file(path):
+                    yield from [] if (real := self.workspace.real(path)) in seen else [path]
+                    seen.add(real)
+            pending += reversed(below)
 
-        for item in read_objects([top / build.root.path], is_excluded):
-            file = item.source = self.workspace.public(item.source or "")
-            build.places[item] = Place(file, file)
-        build.entries = list(dict.fromkeys(item.source or "" for item in build.places))
 
-    def _kustomize(self, build: Build, file: str) -> None:
-        root, workspace = build.root, self.workspace
-        with workspace.restoring(file):
-            if build.entries != [root.path]:
-                resources = [self._marked(entry, root) for entry in build.entries]
-                workspace.write(file, generated_kustomization(resources).encode())
-            kustomization = next(iter(workspace.stream(file).items), None)
-            if kustomization is None:
-                raise KrmError(f"{file} is empty")
-            kustomization.append("buildMetadata", "originAnnotations")
-            if root.flux:
-                root.flux.amend(kustomization)
-            workspace.write(file, kustomization.text.encode())
-            done = programs.kustomize(workspace.top / root.path)
-        if done.returncode:
-            raise KrmError(self._explanation(build, done.stderr.decode(errors="replace")))
-        entries = set(build.entries)
-        for built in read_stream(decode(done.stdout)).items:
-            item, place = self._placed(built.value, root, entries)
-            build.places[item] = place
-
-    def _marked(self, entry: str, root: Root) -> str:
-        """One base can be reached through several overlays, so a label says which it was."""
-        path = self.workspace.top / entry
-        if path.is_dir():
-            wrapper = self.workspace.scratch / "entries" / entry
-            wrapper.mkdir(parents=True, exist_ok=True)
-            kustomization = Resource(generated_kustomization([os.path.relpath(path, wrapper)]))
-            kustomization.set("labels", [{"pairs": {_ENTRY: f"./{entry}"}}])
-            (wrapper / FILE_NAMES[0]).write_bytes(kustomization.text.encode())
-            path = wrapper
-        return f"./{os.path.relpath(path, self.workspace.top / root.path)}"
-
-    def _placed(
-        self, value: dict[str, Any], root: Root, entries: Collection[str]
-    ) -> tuple[Resource, Place]:
-        metadata = dict(value["metadata"])
-        marks = {}
-        for section, mark in (("labels", _ENTRY), ("annotations", _ORIGIN)):
-            pairs = dict(metadata.pop(section, None) or {})
-            marks[mark] = pairs.pop(mark, "")
-            pairs |= (root.flux.common_metadata.get(section) if root.flux else None) or {}
-            if pairs:
-                metadata[section] = pairs
-        origin = load(marks[_ORIGIN]) or {}
-        written = None if "repo" in origin else origin.get("path") or origin.get("configuredIn")
-        file = self._path(root, written) if written else None
-        candidates = (root.path, marks[_ENTRY] and posixpath.normpath(marks[_ENTRY]), file)
-        entry = next((candidate for candidate in candidates if candidate in entries), None)
-        item = Resource.from_value(value | {"metadata": metadata})
-        return item, Place(entry, file, "configuredBy" in origin)
-
-    def _path(self, root: Root, written: str) -> str:
-        top = str(self.workspace.top)
-        return joined(top, root.path, written).removeprefix(f"{top}/")
-
-    def _explanation(self, build: Build, stderr: str) -> str:
-        lines = (line for line in stderr.splitlines() if not line.startswith("# Warning"))
-        message = " ".join(" ".join(lines).split()).removeprefix("Error: ")
-        # Each level of overlay puts its own path in front of the cause.
-        message = re.split(r"(?:recursed accumulation of path|must resolve to a file':) ", message)[
-            -1
-        ]
-        contents = (self.workspace.read(path) or b"" for path in self.inputs(build))
-        has_secrets = any(b"Secret" in text or b"secretGenerator" in text for text in contents)
-        if has_secrets and (quotation := _QUOTATION.search(message)):
-            rest = "... (the rest may quote a Secret; run kustomize build to see it)"
-            message = message[: quotation.start()] + rest
-        return f"kustomize: {message}"
+def _mark(value: dict[str, Any], section: str, key: str) -> str:
+    return str((value["metadata"].get(section) or {}).get(key, ""))

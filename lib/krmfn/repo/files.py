@@ -7,7 +7,7 @@ from itertools import count
 
 from krmfn.core.resource import Resource
 from krmfn.core.stream import Stream
-from krmfn.core.variables import PLACEHOLDER
+from krmfn.core.variables import replace_placeholders
 from krmfn.repo.workspace import Workspace, joined
 
 
@@ -58,7 +58,8 @@ def _is_free(present: bytes | None, wanted: bytes) -> bool:
 
 def _paths(folder: str, name: str, suffix: str) -> Iterator[str]:
     """`${cluster_name}-dns` is dns.yaml, then dns-2.yaml."""
-    words = re.findall(r"[^\W_]+", PLACEHOLDER.sub(" ", name)) or re.findall(r"[^\W_]+", name)
+    fixed = replace_placeholders(name, lambda _: " ")
+    words = re.findall(r"[^\W_]+", fixed) or re.findall(r"[^\W_]+", name)
     stem = "-".join(words)[:150]
     if stem.lower() in ("", "kustomization"):
         stem = f"{stem}-app".lstrip("-")

@@ -2,28 +2,35 @@
 
 import posixpath
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from krmfn.core.resource import Resource
-from krmfn.core.stream import read_stream
+from krmfn.core.stream import decode, read_stream
 from krmfn.errors import KrmError
 from krmfn.repo.workspace import Workspace, folder_of, joined
-from krmfn.yaml import Document
+from krmfn.yaml import Document, Steps
+from krmfn.yaml.load import load_loosely
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
-_PATCH_LISTS = ("patchesStrategicMerge", "patches", "patchesJson6902")
-_REFERENCES = (
-    *(f"{field}[*]" for field in ("resources", "bases", "components", "patchesStrategicMerge")),
-    *(f"{field}[*]" for field in ("configurations", "crds", "generators", "transformers")),
-    *(f"{field}[*].path" for field in ("patches", "patchesJson6902", "replacements")),
-    *(
-        f"{generator}[*].{field}[*]"
-        for generator in ("configMapGenerator", "secretGenerator")
-        for field in ("files", "envs")
-    ),
-)
+PATCH_LISTS = ("patchesStrategicMerge", "patches", "patchesJson6902")
+_INCLUDES = ("resources", "bases", "components")
+_PLUGINS = ("generators", "transformers", "validators")
+_GENERATORS = ("configMapGenerator", "secretGenerator")
+
+_SINGLE = ("path", "targetFilePath", "env")
+
+Role = Literal["resource", "plugin", "yaml", "data"]
+
+
+class Reference(NamedTuple):
+    """A file, folder or URL that a kustomization names."""
+
+    text: str
+    role: Role
+    field: Steps
 
 
 class Patch(NamedTuple):
@@ -50,16 +57,17 @@ class Kustomizations:
     """Each is named by its folder. What is remembered is the repository before any edit."""
 
     def __init__(self, workspace: Workspace) -> None:
-        self._workspace = workspace
+        self.workspace = workspace
         self._direct: dict[str, list[str]] = {}
         self._inputs: dict[str, dict[str, None]] = {}
+        self._values: dict[bytes, Any] = {}
 
     @cached_property
     def folders(self) -> list[str]:
         """Those that can be built, which components cannot."""
-        files = (file for file in self._workspace.files if posixpath.basename(file) in FILE_NAMES)
+        files = (file for file in self.workspace.files if posixpath.basename(file) in FILE_NAMES)
         found = dict.fromkeys(map(folder_of, files))
-        return [folder for folder in found if self.read(folder).get("kind") != "Component"]
+        return [folder for folder in found if self._value_in(folder).get("kind") != "Component"]
 
     @cached_property
     def outermost(self) -> list[str]:
@@ -71,11 +79,11 @@ class Kustomizations:
 
     def file_in(self, folder: str) -> str | None:
         files = (joined(folder, name) for name in FILE_NAMES)
-        return next((file for file in files if (self._workspace.top / file).is_file()), None)
+        return next(filter(self.workspace.is_file, files), None)
 
     def read(self, folder: str) -> Document:
         file = self.file_in(folder)
-        return next(iter(self._workspace.documents(file) if file else ()), Document("{}"))
+        return next(iter(self.workspace.documents(file) if file else ()), Document("{}"))
 
     def inputs(self, path: str) -> dict[str, None]:
         """A file or folder itself, and all that its build reads, outermost first."""
@@ -92,15 +100,15 @@ class Kustomizations:
     def patches(self, folder: str) -> Iterator[Patch]:
         """In the order in which kustomize applies them."""
         document = self.read(folder)
-        for field in _PATCH_LISTS:
+        for field in PATCH_LISTS:
             for steps, entry in document.find(f"{field}[*]"):
                 if isinstance(entry, str):
                     entry = {"patch" if "\n" in entry else "path": entry}
                 if not isinstance(entry, dict):
                     continue
                 path = entry.get("path")
-                file = self._workspace.resolve(folder, str(path)) if path else None
-                text = (self._workspace.read(file) or b"").decode(errors="replace") if file else ""
+                file = self.workspace.resolve(folder, str(path)) if path else None
+                text = (self.workspace.read(file) or b"").decode(errors="replace") if file else ""
                 yield Patch(
                     self.file_in(folder) or folder,
                     field,
@@ -108,21 +116,80 @@ class Kustomizations:
                     document.line(steps),
                     file,
                     entry.get("target") or {},
-                    _documents(text or str(entry.get("patch") or "")),
+                    documents_in(text or str(entry.get("patch") or "")),
                 )
+
+    def loaded(self, file: str) -> Any:
+        """A kustomization file's value as it is now, shared between callers."""
+        content = self.workspace.read(file) or b""
+        if content not in self._values:
+            try:
+                documents = read_stream(decode(content)).items[:1]
+                self._values[content] = next((load_loosely(d.text) for d in documents), None)
+            except KrmError as error:
+                raise self.workspace.blamed(error, file) from None
+        return self._values[content]
+
+    def _value_in(self, folder: str) -> dict[str, Any]:
+        with suppress(KrmError):  # the build reports it
+            if (file := self.file_in(folder)) and isinstance(value := self.loaded(file), dict):
+                return value
+        return {}
 
     def _reads(self, folder: str) -> list[str]:
         if folder not in self._direct:
-            found = [self.file_in(folder)] if self._workspace.is_folder(folder) else []
-            document = self.read(folder)
-            for path in _REFERENCES if any(found) else ():
-                for _, reference in document.find(path):
-                    # Inline documents and remote bases resolve to nothing.
-                    if isinstance(reference, str) and "\n" not in reference:
-                        name = reference.split("=", 1)[-1] if ".files" in path else reference
-                        found.append(self._workspace.resolve(folder, name))
+            found = []
+            if self.workspace.is_folder(folder):
+                # Inline documents and remote bases resolve to nothing.
+                named = (each.text for each in references(self._value_in(folder)))
+                found = [self.file_in(folder), *(self.workspace.resolve(folder, n) for n in named)]
             self._direct[folder] = list(dict.fromkeys(filter(None, found)))
         return self._direct[folder]
+
+
+def references(kustomization: dict[str, Any]) -> Iterator[Reference]:
+    """All that kustomize may open for it, and the documents that it has inline."""
+    for field in (*_INCLUDES, *_PLUGINS, "patchesStrategicMerge", "configurations", "crds"):
+        role: Role = "resource" if field in _INCLUDES else "plugin" if field in _PLUGINS else "yaml"
+        yield from _named(kustomization, field, role)
+    for field in ("patches", "patchesJson6902", "replacements", "openapi"):
+        for at, entry in _entries(kustomization, field):
+            yield from _named(entry, "path", "yaml", at)
+    for field in _GENERATORS:
+        for at, entry in _entries(kustomization, field):
+            yield from _data_files(entry, at)
+
+
+def plugin_references(config: dict[str, Any]) -> Iterator[Reference]:
+    """What the config of a built-in generator or transformer names."""
+    yield from _data_files(config, ())
+    for field in ("path", "paths", "targetFilePath"):
+        yield from _named(config, field, "yaml")
+    for at, entry in _entries(config, "replacements"):
+        yield from _named(entry, "path", "yaml", at)
+
+
+def _data_files(generator: Any, at: Steps) -> Iterator[Reference]:
+    for reference in _named(generator, "files", "data", at):
+        yield reference._replace(text=reference.text.split("=", 1)[-1])
+    yield from _named(generator, "envs", "data", at)
+    yield from _named(generator, "env", "data", at)
+
+
+def _named(holder: Any, field: str, role: Role, at: Steps = ()) -> Iterator[Reference]:
+    for steps, text in _entries(holder, field):
+        is_listed = len(steps) > 1
+        if text and isinstance(text, str) and is_listed != (field in _SINGLE):
+            yield Reference(text, role, (*at, *steps))
+
+
+def _entries(holder: Any, field: str) -> Iterator[tuple[Steps, Any]]:
+    """A list's elements, or a single value. Go takes a key in any case."""
+    for key, value in holder.items() if isinstance(holder, dict) else ():
+        if key.lower() == field.lower() and isinstance(value, list):
+            yield from (((key, index), element) for index, element in enumerate(value))
+        elif key.lower() == field.lower():
+            yield (key,), value
 
 
 def exactly(text: str) -> str:
@@ -130,8 +197,10 @@ def exactly(text: str) -> str:
     return "".join(f"\\{char}" if char in r"\.+*?()|[]{}^$" else char for char in text)
 
 
-def _documents(text: str) -> list[Resource]:
+def documents_in(text: str, source: str | None = None) -> list[Resource]:
+    """None if the text is broken."""
     try:
-        return [item for item in read_stream(text.removeprefix("\ufeff")).items if item.value]
+        items = read_stream(text.removeprefix("\ufeff"), source).items
+        return [item for item in items if item.value]
     except KrmError:
         return []

@@ -1,14 +1,14 @@
-"""A scratch copy of the repository, in which every build and every edit is tried first."""
+"""The files of a repository, with edits that are only tried: nothing here writes to the disk."""
 
 import os
 import posixpath
-import shutil
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
+from typing import Literal
 
+from krmfn.core.directory import read_bytes
 from krmfn.core.resource import Resource
 from krmfn.core.stream import Stream, decode, read_stream
 from krmfn.core.writer import FileChange
@@ -16,66 +16,99 @@ from krmfn.errors import KrmError
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
+Kind = Literal["file", "folder", "link"]
+
 
 class Workspace:
-    """Files are named by their POSIX path from the top of the repository, which is "."."""
+    """Files are named by their POSIX path from the top of the repository, which is ".".
 
-    def __init__(self, repository: Path, scratch: Path) -> None:
+    Each is read from the disk once, so a run sees one state of it.
+    """
+
+    def __init__(self, repository: Path) -> None:
         self.repository = repository
-        self.scratch = scratch
-        self.top = scratch / "repository"
+        self.version = 0
+        """Changes whenever a file appears or goes."""
+        self._top = os.path.realpath(repository)
         self._originals: dict[str, bytes | None] = {}
+        self._edits: dict[str, bytes | None] = {}
+        self._on_disk: dict[str, dict[str, Kind]] = {}
+        self._listings: dict[str, dict[str, Kind]] = {}  # of the folders that edits have changed
+        self._real = {".": "."}
 
     @cached_property
     def files(self) -> list[str]:
         """Those of the repository as it was, outside hidden folders."""
-        found = []
-        for parent, folders, names in os.walk(self.repository):
-            folders[:] = sorted(name for name in folders if not name.startswith("."))
-            folder = Path(parent).relative_to(self.repository)
-            found += [(folder / name).as_posix() for name in sorted(names)]
+        found: list[str] = []
+        pending = ["."]
+        while pending:
+            folder = pending.pop()
+            kinds = self._disk_listing(folder)
+            found += (joined(folder, name) for name, kind in kinds.items() if kind != "folder")
+            below = [name for name, kind in kinds.items() if kind == "folder" and name[0] != "."]
+            pending += (joined(folder, name) for name in reversed(below))
         return found
+
+    def listing(self, folder: str) -> dict[str, Kind]:
+        """By name, in order. Sockets, devices and git's own folder are left out."""
+        return self._listings[folder] if folder in self._listings else self._disk_listing(folder)
+
+    def kind(self, path: str) -> Kind | None:
+        folder, name = posixpath.split(path)
+        return "folder" if name in (".", "..") else self.listing(folder or ".").get(name)
+
+    def real(self, path: str) -> str:
+        """With its links followed. It starts with ".." if that leads out of the repository."""
+        if path not in self._real:
+            if path.startswith("/"):
+                real = os.path.relpath(os.path.realpath(path), self._top)
+            else:
+                real = joined(self.real(folder_of(path)), posixpath.basename(path))
+                if self.kind(real) == "link":
+                    real = self.real(posixpath.join(self._top, real))
+            self._real[path] = real
+        return self._real[path]
 
     def resolve(self, folder: str, reference: str) -> str | None:
         """The one name of what a file in `folder` refers to, if that is in the repository."""
-        path = os.path.realpath(self.top / folder / reference.replace("\0", ""))
-        is_inside = Path(path).is_relative_to(self.top) and os.path.exists(path)
-        return Path(path).relative_to(self.top).as_posix() if is_inside else None
+        path = self.real(joined(folder, reference.replace("\0", "")))
+        return path if not is_outside(path) and self.kind(path) in ("file", "folder") else None
 
     def is_folder(self, path: str) -> bool:
-        return (self.top / path).is_dir()
+        return self.kind(self.real(path)) == "folder"
+
+    def is_file(self, path: str) -> bool:
+        return self.kind(self.real(path)) == "file"
 
     def read(self, path: str) -> bytes | None:
-        return (self.top / path).read_bytes() if (self.top / path).is_file() else None
+        path = self.real(path)
+        return self._edits[path] if path in self._edits else self._original(path)
 
     def stream(self, path: str) -> Stream:
+        content = self.read(path) or b""
         try:
-            return read_stream(decode(self.read(path) or b""), path)
+            return read_stream(decode(content), path)
         except KrmError as error:
-            raise error._in_file(path) from None
+            raise self.blamed(error, path) from None
 
     def documents(self, path: str, mentioning: str = "") -> list[Resource]:
         """The mappings in a file. A broken one has none: the build that needs it will say why."""
-        if mentioning.encode() not in (self.read(path) or b""):
-            return []
         try:
+            if mentioning.encode() not in (self.read(path) or b""):
+                return []
             return [item for item in self.stream(path).items if isinstance(item.value, dict)]
         except KrmError:
             return []
 
     def write(self, path: str, content: bytes | None) -> None:
-        target = Path(os.path.realpath(self.top / path))
-        if not target.is_relative_to(self.top):
+        real = self.real(path)
+        if is_outside(real):
             message = f"{path} links to a file outside the repository; replace the link"
             raise KrmError(message, code="unsupported-layout")
-        path = target.relative_to(self.top).as_posix()
-        self._originals.setdefault(path, self.read(path))
-        if content is None:
-            target.unlink(missing_ok=True)
-        else:
-            target.parent.mkdir(parents=True, exist_ok=True)
-            target.unlink(missing_ok=True)  # it may be read-only
-            target.write_bytes(content)
+        if content is not None or self.kind(real) == "file":
+            self._original(real)
+            self._enter(real, None if content is None else "file")
+            self._edits[real] = content
 
     @contextmanager
     def restoring(self, *paths: str) -> Iterator[None]:
@@ -88,39 +121,71 @@ class Workspace:
                 self.write(path, content)
 
     def changes(self) -> list[FileChange]:
-        now = (FileChange(path, old, self.read(path)) for path, old in self._originals.items())
+        now = (FileChange(path, self._originals[path], new) for path, new in self._edits.items())
         return sorted(change for change in now if change.old != change.new)
 
     def reset(self) -> None:
-        for path, old, _ in self.changes():
-            self.write(path, old)
+        self._edits, self._listings = {}, {}
+        self.version += 1
 
-    def public(self, message: str) -> str:
-        """A message with the paths that the user knows."""
-        return message.replace(f"{self.top}/", "").replace(str(self.top), ".")
+    def shown(self, path: str) -> str:
+        """As the user would open it, from where the command runs."""
+        return os.path.normpath(self.repository / path)
+
+    def path_of(self, shown: str) -> str:
+        return Path(os.path.relpath(shown, self.repository)).as_posix()
+
+    def blamed(self, error: KrmError, path: str) -> KrmError:
+        """The error as a fault in this file."""
+        fault = error._in_file(path)
+        fault.file = self.shown(path)
+        return fault
+
+    def _original(self, path: str) -> bytes | None:
+        if path not in self._originals:
+            folder, name = posixpath.split(path)
+            is_file = self._disk_listing(folder or ".").get(name) == "file"
+            file = Path(self._top, path) if is_outside(path) else self.repository / path
+            self._originals[path] = read_bytes(file) if is_file else None
+        return self._originals[path]
+
+    def _enter(self, path: str, kind: Kind | None) -> None:
+        """A folder comes with its first file and goes with its last, as in git."""
+        if path == "." or (present := self.kind(path)) == kind:
+            return
+        if present and kind:
+            message = f"{path} is a {present}, and a {kind} of that name is needed; rename it"
+            raise KrmError(message, code="unsupported-layout")
+        folder, name = folder_of(path), posixpath.basename(path)
+        kinds = {other: was for other, was in self.listing(folder).items() if other != name}
+        kinds |= {name: kind} if kind else {}
+        self._enter(folder, "folder" if kinds else None)
+        self._listings[folder] = dict(sorted(kinds.items()))
+        self.version += 1
+
+    def _disk_listing(self, folder: str) -> dict[str, Kind]:
+        if folder not in self._on_disk:
+            kinds: dict[str, Kind] = {}
+            try:
+                with (
+                    suppress(FileNotFoundError, NotADirectoryError),
+                    os.scandir(posixpath.join(self._top, folder)) as entries,
+                ):
+                    kinds = {e.name: kind for e in entries if (kind := _kind_of(e))}
+            except PermissionError as error:
+                raise KrmError(f"{folder}: {error.strerror}", code="unreadable-file") from None
+            except OSError:  # a name that is too long, or a link in a loop
+                pass
+            self._on_disk[folder] = dict(sorted(kinds.items()))
+        return self._on_disk[folder]
 
 
-@contextmanager
-def open_workspace(repository: Path) -> Iterator[Workspace]:
-    with tempfile.TemporaryDirectory(prefix="krmfn-") as folder:
-        workspace = Workspace(repository, Path(folder).resolve())
-        _copy(repository, workspace.top, workspace.scratch)
-        yield workspace
-
-
-def _copy(source: Path, target: Path, scratch: Path) -> None:
-    """Without permissions, so that a read-only checkout can be planned."""
-    target.mkdir()
-    try:
-        for entry in source.iterdir():
-            if entry.is_symlink():
-                (target / entry.name).symlink_to(entry.readlink())
-            elif entry.is_file():
-                shutil.copyfile(entry, target / entry.name)
-            elif entry.is_dir() and entry.name != ".git" and entry.resolve() != scratch:
-                _copy(entry, target / entry.name, scratch)
-    except OSError as error:
-        raise KrmError(f"{error.filename}: {error.strerror}", code="unreadable-file") from None
+def _kind_of(entry: os.DirEntry[str]) -> Kind | None:
+    if entry.name == ".git":
+        return None
+    if entry.is_symlink():
+        return "link"
+    return "file" if entry.is_file() else "folder" if entry.is_dir() else None
 
 
 def folder_of(path: str) -> str:
@@ -133,3 +198,7 @@ def joined(*parts: str) -> str:
 
 def is_within(path: str, folder: str) -> bool:
     return folder in (".", path) or path.startswith(f"{folder}/")
+
+
+def is_outside(path: str) -> bool:
+    return path == ".." or path.startswith(("../", "/"))

@@ -69,7 +69,7 @@ def _sarif_result(result: Result) -> dict[str, Any]:
     location: dict[str, Any] = {}
     if (position := _position(result)) and position.file:
         file = Path(position.file)
-        uri = file.as_uri() if file.is_absolute() else quote(position.file)
+        uri = file.as_uri() if file.is_absolute() else quote(os.fsencode(position.file))
         region = {"region": {"startLine": position.line}} if position.line else {}
         location["physicalLocation"] = {"artifactLocation": {"uri": uri}} | region
     if result.item:

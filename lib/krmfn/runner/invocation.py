@@ -97,7 +97,7 @@ def report_bug(error: Exception, results: Results) -> None:
     frame = traceback.extract_tb(error.__traceback__)[-1]
     results.error(
         f"internal error: {type(error).__name__} in {Path(frame.filename).name}, line "
-        f"{frame.lineno}. Nothing was changed. Set KRMFN_DEBUG=1 for a traceback, and report it",
+        f"{frame.lineno}. Set KRMFN_DEBUG=1 for a traceback, and report it",
         code="internal-error",
     )
 

@@ -8,7 +8,7 @@ from krmfn.core.variables import has_placeholder, substitute
     [
         ("${a}-${b}", "x-${b}"),
         ("${a:=d} ${empty:-d} ${b:=d}", "x d ${b:=d}"),
-        ("$${a} ${1} $a ${a:0:1}", "$${a} ${1} $a ${a:0:1}"),
+        ("$${a} ${1} $a ${a:0:1}", "$${a} ${1} $a x"),
     ],
 )
 def test_only_what_is_settled_is_filled_in(text, expected):

@@ -95,5 +95,5 @@ def test_progress_shows_on_a_terminal_and_not_in_the_plan(repository):
     shown = os.read(terminal, 65536)
     os.close(terminal)
     os.close(stderr)
-    assert b"Proving ." in shown
+    assert b"Proving 1 of 1" in shown
     assert b"Proving" not in plan

@@ -49,7 +49,7 @@ def test_flux_scans_a_path_without_a_kustomization_file_and_none_is_added(tmp_pa
         "apps/deep/set/kustomization.yaml": {"resources": ["app.yaml"]},
         "apps/deep/set/app.yaml": app("mesh", "${cluster_name}"),
         "apps/deep/set/unlisted.yaml": app("unlisted"),
-        ".sourceignore": "ignored.*\n",
+        ".sourceignore": "ignored.*\n.sops.yaml\n",
     })  # fmt: skip
     outcome = migrate(tmp_path, "--write")
     assert roots(outcome) == [("apps", "c7-dns"), ("apps", "c7-mesh")]

@@ -3,11 +3,12 @@
 import base64
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import lru_cache
 
 from krmfn.core import annotations
 from krmfn.core.resource import Resource
-from krmfn.core.variables import PLACEHOLDER, has_placeholder, substitute
+from krmfn.core.variables import has_placeholder, replace_placeholders, substitute
 from krmfn.errors import KrmError, YamlError
 from krmfn.helm.values.layers import Gap, Values
 from krmfn.yaml import format_path, load_values
@@ -15,6 +16,7 @@ from krmfn.yaml import format_path, load_values
 WATCH_LABEL = "reconcile.fluxcd.io/watch"
 WATCH_ENABLED = "Enabled"
 
+_SOPS_CHECKSUM = re.compile(rb'mac"?\s*[:=]\s*"?ENC\[')
 _PLACEHOLDER_LINE = re.compile(r"^\s*\$\{[^}]*\}\s*$", re.M)
 
 
@@ -25,7 +27,7 @@ def keys_of(item: Resource) -> list[str]:
 
 def sealed(item: Resource) -> Gap | None:
     """Why the object's values cannot be known, though its keys can."""
-    if item.is_encrypted:
+    if item.is_encrypted or (item.kind == "Secret" and _holds_encrypted_file(item)):
         return "encrypted"
     return "redacted" if item.annotations.get(annotations.REDACTED) == "true" else None
 
@@ -81,6 +83,20 @@ def watch(item: Resource) -> None:
 _parsed = lru_cache(maxsize=256)(load_values)
 
 
+def _holds_encrypted_file(secret: Resource) -> bool:
+    """Flux also decrypts the files of a secretGenerator, and a whole file under a Secret's key."""
+    data = secret.value.get("data")
+    for key, text in data.items() if isinstance(data, dict) else ():
+        with suppress(ValueError, TypeError):
+            if is_encrypted_file(f"{key}=".encode() + base64.b64decode(text)):
+                return True
+    return False
+
+
+def is_encrypted_file(content: bytes) -> bool:
+    return _SOPS_CHECKSUM.search(content) is not None
+
+
 def _sections(item: Resource) -> dict[str, dict[str, object]]:
     sections = {}
     for name in ("data", "stringData") if item.kind == "Secret" else ("data",):
@@ -95,7 +111,7 @@ def _may_parse_once_substituted(text: str) -> bool:
     if not has_placeholder(text):
         return False
     try:
-        load_values(PLACEHOLDER.sub("x", _PLACEHOLDER_LINE.sub("", text)))
+        load_values(replace_placeholders(_PLACEHOLDER_LINE.sub("", text), lambda _: "x"))
     except YamlError:
         return False
     return True

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from krmfn.core.resource import Resource
-from krmfn.core.variables import PLACEHOLDER, substitute
+from krmfn.core.variables import has_placeholder, placeholders, substitute
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm.cluster_release import is_cluster_chart
 from krmfn.repo.builds import Build
@@ -60,11 +60,11 @@ class Clusters:
         clues = [*created, *named, *labelled]
         real = {substitute(cluster, variables) for cluster, _ in clues}
         if variables:  # an undefined variable is no sign of another cluster
-            real = {cluster for cluster in real if not PLACEHOLDER.search(cluster)} or real
+            real = {cluster for cluster in real if not has_placeholder(cluster)} or real
         return clues[:1] if len(real) == 1 else []
 
     def _as_written(self, cluster: str, move: Move) -> str:
-        in_name = (found[0] for found in PLACEHOLDER.finditer(move.app.name))
+        in_name = (found.text for found in placeholders(move.app.name))
         forms = (*in_name, *(f"${{{name}}}" for name in self._variables))
         return next((form for form in forms if move.real(form) == cluster), cluster)
 

@@ -8,9 +8,10 @@ from typing import Any
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.flux import helmrelease
 from krmfn.flux.kustomization import FluxSpec
-from krmfn.repo.builds import Build, Root
+from krmfn.repo.builds import Build
 from krmfn.repo.files import Files
 from krmfn.repo.kustomizations import exactly
+from krmfn.repo.root import Root
 from krmfn.repo.workspace import folder_of, joined
 from krmfn.yaml import dump
 

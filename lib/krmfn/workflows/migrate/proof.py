@@ -8,7 +8,8 @@ from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import listed
 from krmfn.errors import KrmError
 from krmfn.helm.values.layers import differences
-from krmfn.repo.builds import Build, Builder, Root
+from krmfn.repo.builds import Build, Builder
+from krmfn.repo.root import Root
 from krmfn.workflows.migrate.plan import Move
 from krmfn.yaml import format_path
 
@@ -23,11 +24,15 @@ def prove(
 ) -> bool:
     """Whether it holds. If not, the Moves that are to blame have an error."""
     holds = True
-    for build in builds:
-        if build.error is None:
-            progress(f"Proving {build.root.path}")
-            own = [move for move in moves if move.build is build]
-            for identity, fault in _faults(build, builder.build(build.root), own):
+    by_build: dict[Build, list[Move]] = {}
+    for move in moves:
+        by_build.setdefault(move.build, []).append(move)
+    builds_after = {build: builder.build(build.root) for build in builds if build.error is None}
+    builder.finish(builds_after.values(), "Proving", progress)
+    for build in list(builds_after):
+        after, own = builds_after.pop(build), by_build.get(build, [])
+        if own or after.output is not build.output:
+            for identity, fault in _faults(build, after, own):
                 holds = False
                 culprits = [m for m in own if any(c.item.id == identity for c in m.changes)]
                 _blame(culprits or _within(builder, build, moves), build, fault)

@@ -6,7 +6,7 @@ from krmfn.core import annotations
 from krmfn.core.generated import origin_of
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import listed
-from krmfn.core.variables import PLACEHOLDER, SUBSTITUTE_ANNOTATION, has_placeholder
+from krmfn.core.variables import SUBSTITUTE_ANNOTATION, has_placeholder, placeholders
 from krmfn.flux import kustomization as flux_kustomization
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import bundles, handover
@@ -120,6 +120,6 @@ def _open_variables(move: Move) -> Iterator[str]:
     texts = [app.name, app.namespace, app.labels.get(apps.CLUSTER_LABEL, "")]
     texts += (str(value) for _, value in leaves(spec if isinstance(spec, dict) else {}))
     for text in texts:
-        for found in PLACEHOLDER.finditer(text):
-            if found["name"] not in move.build.root.variables:
-                yield found["name"]
+        for found in placeholders(move.real(text)):
+            names = (each.name for each in found.with_nested())
+            yield from (name for name in names if name not in move.build.root.variables)

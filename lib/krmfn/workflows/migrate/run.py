@@ -10,15 +10,15 @@ from krmfn.core.progress import Progress
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import listed
-from krmfn.core.variables import PLACEHOLDER
+from krmfn.core.variables import placeholders
 from krmfn.errors import KrmError
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import bundles
 from krmfn.repo.builds import Build, Builder
-from krmfn.repo.flux_kustomization import substituted
 from krmfn.repo.roots import deployed
-from krmfn.repo.workspace import is_within, open_workspace
+from krmfn.repo.substitution import filled
+from krmfn.repo.workspace import Workspace, is_within
 from krmfn.workflows.migrate import editor, readiness
 from krmfn.workflows.migrate.cleanup import cleanup_script
 from krmfn.workflows.migrate.conversion import Conversion
@@ -50,26 +50,13 @@ def migrate(request: Request, progress: Progress = lambda _: None) -> Plan:
     settings = Settings(request.configs, request.cluster, plan.findings)
     if plan.findings.failed:
         return plan
-    _recover(request, plan)
-    progress("Reading the repository")
-    with open_workspace(request.repository) as workspace:
-        _Run(request, settings, Builder(workspace), plan, progress).rehearse()
-    if request.stage:
-        if plan.files:
+    with writer.access(request.repository, plan.findings, writes=request.stage is not None):
+        progress("Reading the repository")
+        _Run(request, settings, Builder(Workspace(request.repository)), plan, progress).rehearse()
+        if request.stage:
             writer.commit(request.repository, plan.files)
-        plan.is_written = True
+            plan.is_written = True
     return plan
-
-
-def _recover(request: Request, plan: Plan) -> None:
-    if not writer.was_interrupted(request.repository):
-        return
-    if request.stage is None:
-        message = "an earlier run was killed while it wrote; repeat it, which first undoes that"
-        raise KrmError(message, code="write-interrupted")
-    writer.recover(request.repository)
-    message = "an earlier run was killed while it wrote, and its changes were undone"
-    plan.findings.info(message, code="write-interrupted")
 
 
 class _Run:
@@ -222,7 +209,7 @@ class _Run:
         builds = list(dict.fromkeys(build for build, _ in finished))
         report_dead_patches(self._builder, self._builds, builds, plan.findings, self._progress)
         report_health_checks(self._builds, finished, plan.findings)
-        live = (substituted(item, build.root.variables) for build, item in finished)
+        live = (filled(item, build.root.variables) for build, item in finished)
         remaining = (release for release in live if not self._evidence.is_gone(release))
         plan.commands = cleanup_script(remaining, plan.findings)
 
@@ -234,16 +221,17 @@ def _moves_in(build: Build) -> list[Move]:
 
 def _names(item: Resource, build: Build) -> set[str]:
     """As it is written and as the cluster has it, each with and without the namespace."""
-    forms = (item, substituted(item, build.root.variables))
+    forms = (item, filled(item, build.root.variables))
     return {name for form in forms for name in (form.name, f"{form.namespace}/{form.name}")}
 
 
 def _with_variables(build: Build, settings: Settings) -> Build:
     root = build.root
     variables = settings.variables | dict(root.variables)
-    if root.flux and not root.unread_variables:
+    if root.substitutes and not root.has_unseen_variables:
         # Nothing else can set these, so they take their defaults.
         texts = (item.text for item in build.items if item.kind == apps.KIND)
-        found = (found for text in texts for found in PLACEHOLDER.finditer(text))
-        variables = {f["name"]: "" for f in found if f["default"] is not None} | variables
+        found = (each for text in texts for top in placeholders(text) for each in top.with_nested())
+        defaulted = {each.name for each in found if each.has_default} - root.secret_variables.keys()
+        variables = dict.fromkeys(defaulted, "") | variables
     return replace(build, root=replace(root, variables=variables))

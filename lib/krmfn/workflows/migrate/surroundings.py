@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Sequence
 from copy import copy
 
-from krmfn.core import annotations
 from krmfn.core.generated import generator_of
 from krmfn.core.resource import Resource
 from krmfn.core.variables import SUBSTITUTE_ANNOTATION
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import app as apps
 from krmfn.repo.builds import Build, Builder
+from krmfn.repo.model import local_config
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.migrate.stages import CONVERTER
 
@@ -42,21 +42,13 @@ class Surroundings:
         names |= {move.real(name) for move in moves for name in apps.dependencies(move.app)}
         site = build.root.site
         siblings = [] if site is None else self._sites[site].seen_from(build, names)
-        return [*self._local_config(build), *siblings, *self._given.seen_from(build, names)]
-
-    def _local_config(self, build: Build) -> list[Resource]:
-        """kustomize leaves these out of its output."""
-        return [
-            item
-            for path in (self._builder.inputs(build) if build.root.excluded is None else ())
-            for item in self._builder.workspace.documents(path, annotations.LOCAL_CONFIG)
-            if item.is_local_config and item.kind != apps.KIND
-        ]
+        own = (item for item in local_config(build) if item.kind != apps.KIND)
+        return [*own, *siblings, *self._given.seen_from(build, names)]
 
 
 def _as_applied(build: Build) -> Iterable[Resource]:
     declaration = build.root.declaration
-    if declaration is None or declaration.get("spec.postBuild"):
+    if declaration is None or build.root.substitutes:
         return build.applied
     return map(_literal, build.items)
 

@@ -1,0 +1,293 @@
+"""Following Flux Kustomizations from the first ones, which somebody applies by hand."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import NamedTuple
+
+from krmfn.core import directory
+from krmfn.core.positions import Location
+from krmfn.core.progress import Progress
+from krmfn.core.resource import Resource
+from krmfn.core.results import Result, Results
+from krmfn.errors import KrmError, Position
+from krmfn.flux import kustomization
+from krmfn.flux.helmrelease import kubeconfig_name
+from krmfn.flux.kustomization import FluxSpec, Reference, is_flux_kustomization
+from krmfn.repo import substitution
+from krmfn.repo.builds import Build, Builder
+from krmfn.repo.root import Root
+from krmfn.repo.sources import Sources
+from krmfn.repo.workspace import YAML_SUFFIXES, folder_of
+
+_DECLARES = f"{kustomization.GROUP}/v".encode()
+# A path may need a variable from a root whose own path needs one, and so on.
+_MOST_ROUNDS = 5
+_WORDS = {"ConfigMap": b"onfigMap", "Secret": b"ecret"}
+
+
+class _Declared(NamedTuple):
+    item: Resource
+    site: str
+    holder: Build | None = None  # for one that nothing in git applies
+
+
+class _Clusters:
+    """The builds found so far, by site. One is run only if it may hold what is asked for."""
+
+    def __init__(self, builder: Builder, given: Sequence[Resource], progress: Progress) -> None:
+        self._builder = builder
+        self._given = given
+        self._progress = progress
+        self._builds: dict[str, list[Build]] = {}
+        self._objects: dict[tuple[str, str], tuple[int, list[Resource]]] = {}
+
+    def add(self, builds: Iterable[Build]) -> None:
+        for build in builds:
+            self._builds.setdefault(build.root.site or "", []).append(build)
+
+    def objects(self, site: str, kind: str) -> list[Resource]:
+        builds = self._builds.get(site, [])
+        count, found = self._objects.get((site, kind), (0, None))
+        if found is None:
+            found = [item for item in self._given if item.kind == kind]
+        word = _WORDS.get(kind) or kind.encode()
+        new = [build for build in builds[count:] if build.recipe.mentions(word)]
+        self._builder.finish(new, progress=self._progress)
+        # What git deploys comes before what is given.
+        found[:0] = (item for build in new for item in build.applied if item.kind == kind)
+        self._objects[site, kind] = len(builds), found
+        return found
+
+    def find(self, site: str, kind: str, name: str, namespace: str) -> Resource | None:
+        found = (item for item in self.objects(site, kind) if item.name == name)
+        return next((item for item in found if item.namespace == namespace), None)
+
+
+class FluxSearch:
+    """A Kustomization counts as its parent builds it, or as it is written if nothing builds it."""
+
+    def __init__(
+        self, builder: Builder, given: Sequence[Resource], aside: set[str], progress: Progress
+    ) -> None:
+        self._builder = builder
+        self._workspace = workspace = builder.workspace
+        self._given = given
+        self._aside = aside
+        self._progress = progress
+        self._built: dict[tuple[object, ...], Build] = {}
+        self._proven: set[tuple[str, Reference]] = set()  # sources with a path that is here
+        self._written = {
+            file: items
+            for file in workspace.files
+            if file.endswith(YAML_SUFFIXES) and file not in aside and workspace.kind(file) == "file"
+            if (items := self._flux_objects(file))
+        }
+        written = [item for items in self._written.values() for item in items]
+        self._sources = Sources(workspace, [*written, *given])
+
+    def builds(self, results: Results) -> list[Build]:
+        # First see which of them another one deploys, and so may patch or fill in.
+        reached: set[str] = set()
+        starts: dict[str, list[_Declared]] = {}
+        for holder in self._holders():
+            if holder not in reached:
+                seeds = self._seeds_in(holder)
+                inputs = _inputs(self._settled(seeds, Results()))
+                starts = {other: each for other, each in starts.items() if other not in inputs}
+                starts[holder] = seeds
+                reached |= inputs
+        seeds = [seed for each in starts.values() for seed in each]
+        builds = self._settled(seeds, results)
+
+        names = {build.root.flux_name for build in builds}
+        exported = [item for item in self._given if is_flux_kustomization(item)]
+        extra = [_Declared(item, "") for item in exported if _name(item) not in names]
+        builds += self._settled(extra, results, known=builds)
+        self._report_unreadable(builds, results)
+        return builds + list(self._bootstrap(seeds, _inputs(builds))) if builds else []
+
+    def _flux_objects(self, file: str) -> list[Resource]:
+        """Those that say where to look. Other files are not parsed."""
+        try:
+            content = self._workspace.read(file) or b""
+        except KrmError:
+            return []
+        is_wanted = _DECLARES in content or b"GitRepository" in content
+        return self._workspace.documents(file, ".toolkit.fluxcd.io") if is_wanted else []
+
+    def _holders(self) -> list[str]:
+        """The overlays, and the files outside them, that have Kustomizations. Outermost first."""
+        kustomizations = self._builder.kustomizations
+        holders = {
+            file
+            for file, items in self._written.items()
+            if any(is_flux_kustomization(item) for item in items)
+        }
+        overlays = [
+            folder
+            for folder in (kustomizations.outermost if holders else ())
+            if not holders.isdisjoint(kustomizations.inputs(folder))
+        ]
+        files = holders.difference(*map(kustomizations.inputs, overlays))
+        return sorted([*overlays, *sorted(files)], key=_depth)
+
+    def _seeds_in(self, holder: str) -> list[_Declared]:
+        is_file = holder in self._written
+        folder = folder_of(holder) if is_file else holder
+        excluded = self._aside if is_file else None
+        build = self._build(Root(folder, site=folder, excluded=excluded, is_bootstrap=True))
+        items = [item for item in build.items if not is_file or item.source == holder]
+        if build.fault:  # Flux may still build it, with a Kustomization's additions
+            inputs = self._builder.kustomizations.inputs(holder)
+            items = [item for path in inputs for item in self._written.get(path, ())]
+        found = (item for item in items if is_flux_kustomization(item))
+        return [_Declared(item, folder, build) for item in found if item.get("spec.sourceRef")]
+
+    def _settled(
+        self, starts: Sequence[_Declared], results: Results, known: Sequence[Build] = ()
+    ) -> list[Build]:
+        """A Kustomization's variables and source may be deployed by one that is found later."""
+        holders = list(dict.fromkeys(start.holder for start in starts if start.holder))
+        builds: list[Build] = []
+        findings = Results()
+        for _ in range(_MOST_ROUNDS):
+            clusters = _Clusters(self._builder, self._given, self._progress)
+            clusters.add([*holders, *builds])
+            earlier, findings = builds, Results()
+            builds = self._follow(starts, clusters, findings, known)
+            if builds == earlier:
+                break
+        results.extend(findings)
+        return builds
+
+    def _follow(
+        self,
+        starts: Sequence[_Declared],
+        clusters: _Clusters,
+        results: Results,
+        known: Sequence[Build],
+    ) -> list[Build]:
+        builds: list[Build] = []
+        seen = {(build.root.flux_name, build.root.path, "") for build in known}
+        pending = list(starts)
+        while pending:
+            wave = []
+            for item, site, _ in pending:
+                root = self._root(item, site, clusters, results)
+                if root and (key := (root.flux_name, root.path, site)) not in seen:
+                    seen.add(key)
+                    wave.append(self._build(root))
+            builds += wave
+            parents = [build for build in wave if build.recipe.mentions(_DECLARES)]
+            self._builder.finish(parents, progress=self._progress)
+            pending = [
+                _Declared(item, build.root.site or "")
+                for build in parents
+                for item in filter(is_flux_kustomization, build.applied)
+            ]
+        return builds
+
+    def _root(
+        self, item: Resource, site: str, clusters: _Clusters, results: Results
+    ) -> Root | None:
+        try:
+            spec = item.read(FluxSpec)
+        except KrmError as error:
+            results.caught(error)
+            return None
+        source, in_view = spec.source_ref, partial(clusters.objects, site)
+        at = Location(item, "spec.path")
+        try:
+            artifact = self._sources.artifact(source, item.namespace, in_view)
+            if spec.folder == "." and not self._sources.may_take_top(source):
+                raise KrmError(f"{source.kind} {source.name}, which is not this repository")
+            is_there = artifact.is_folder(spec.folder)
+        except KrmError as error:
+            message = f"Flux Kustomization {_name(item)} deploys from {error.message}"
+            results.info(message, location=at, related=(item,), code="root-elsewhere")
+            return None
+        if not is_there:
+            is_certain = self._sources.is_certain(source, item.namespace, in_view)
+            is_certain = is_certain or (site, source) in self._proven
+            cause = artifact.exclusion(f"{spec.folder}/kustomization.yaml")
+            cause = cause if self._workspace.kind(spec.folder) else None
+            results.extend([_missing_path(item, spec, cause, is_certain or bool(cause))])
+            return None
+        if spec.folder != ".":
+            self._proven.add((site, source))
+        root = Root(artifact.origin(spec.folder), spec, _name(item), declaration=item)
+        root = substitution.with_variables(root, partial(clusters.find, site))
+        if spec.kube_config and (remote := _remote(item)) not in site:
+            site += remote
+        return replace(root, site=site, artifact=artifact)
+
+    def _build(self, root: Root) -> Build:
+        """The same Build for the same root, so a round that finds nothing new costs little."""
+        key = (
+            *(root.path, root.flux_name, root.site, root.excluded is None, root.unread_variables),
+            root.flux and root.flux.model_dump_json(),
+            root.artifact and root.artifact.identity,
+            *(tuple(sorted(each.items())) for each in (root.variables, root.secret_variables)),
+        )
+        if key not in self._built:
+            self._built[key] = self._builder.build(root)
+        elif self._built[key].root.declaration is not root.declaration:
+            self._built[key].root = root
+        return self._built[key]
+
+    def _bootstrap(self, seeds: Sequence[_Declared], reached: set[str]) -> Iterator[Build]:
+        for holder in dict.fromkeys(seed.holder for seed in seeds if seed.holder):
+            if holder.root.excluded is None:
+                yield from [] if holder.root.path in reached else [holder]
+            elif any(file not in reached and file in self._written for file in holder.entries):
+                yield self._builder.build(replace(holder.root, excluded=self._aside | reached))
+
+    def _report_unreadable(self, builds: Sequence[Build], results: Results) -> None:
+        """A build that reads such a file fails, and says so itself."""
+        passed_over = self._aside | self._written.keys() | _inputs(builds)
+        for file in self._workspace.files:
+            if not file.endswith(YAML_SUFFIXES) or file in passed_over:
+                continue
+            try:
+                content = self._workspace.read(file) or b""
+                if _DECLARES in content.replace(b"\0", b""):
+                    directory.stream_in(content, file, may_be_other=False)
+                    _ = [item.value for item in self._workspace.stream(file).items]
+            except KrmError as error:
+                is_template = error.code != "unreadable-file" and directory.is_template(content)
+                (results.warning if is_template else results.error)(
+                    f"{file} cannot be read, so what a Flux Kustomization in it deploys is not "
+                    f"known: {'it is a template' if is_template else error.message}",
+                    written_at=Position(self._workspace.shown(file), error.line),
+                    code="root-unreadable",
+                )
+
+
+def _missing_path(item: Resource, spec: FluxSpec, cause: str | None, is_certain: bool) -> Result:
+    """If the source is known to be this repository, the result's `cause` is the error."""
+    absence = f"Flux does not fetch: {cause}" if cause else "is not a folder here"
+    message = f"its path is {spec.path}, which {absence}; correct the path, or add the folder"
+    fault = Result("error", "path-missing", message, item, "spec.path")
+    message = f"Flux Kustomization {_name(item)} deploys {spec.path}, which {absence}"
+    if not is_certain:
+        message += "; assumed that it is in another repository. REPO must be the top of this one"
+    at = Location(item, "spec.path")
+    result = Result("warning", "root-elsewhere", message, location=at, related=(item,))
+    return replace(result, cause=fault) if is_certain and "${" not in spec.path else result
+
+
+def _inputs(builds: Iterable[Build]) -> set[str]:
+    return {path for build in builds for path in build.recipe.inputs}
+
+
+def _depth(path: str) -> int:
+    return path.count("/")
+
+
+def _remote(item: Resource) -> str:
+    return f" via {item.namespace}/{kubeconfig_name(item)}"
+
+
+def _name(item: Resource) -> str:
+    return f"{item.namespace}/{item.name}"

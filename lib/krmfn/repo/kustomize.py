@@ -1,0 +1,108 @@
+"""Running kustomize on a recipe, as Flux does: no plugin runs, and any file may be included."""
+
+import json
+import os
+import posixpath
+import re
+import subprocess
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from krmfn.core import cache, programs
+from krmfn.core.stream import decode, read_stream
+from krmfn.errors import KrmError
+from krmfn.helm.fetch.urls import shown
+from krmfn.helm.values.objects import sealed
+from krmfn.repo.recipes import Recipe, syntax_fault
+from krmfn.repo.secrecy import secret_texts, without_secrets
+from krmfn.repo.workspace import Workspace
+
+_CACHE = "builds-1"
+# Each level of overlay puts its own path in front of the cause.
+_LEVELS = re.compile(r"(?:recursed accumulation of path|must resolve to a file':) ")
+_URL = re.compile(r"[a-z+]+://[^\s']+")
+
+
+class Printed(NamedTuple):
+    """An object as kustomize prints it."""
+
+    value: dict[str, Any]
+    text: str  # only if it has a `$`: Flux substitutes in this very text
+
+
+class Finished(NamedTuple):
+    process: subprocess.CompletedProcess[bytes]
+    top: str  # where the artifact lay
+
+
+def remembered(recipe: Recipe) -> list[Printed] | None:
+    stored = cache.load(_CACHE, _key(recipe)) if recipe.is_pinned else None
+    return None if stored is None else [Printed(*entry) for entry in json.loads(stored)]
+
+
+def run(recipe: Recipe) -> Finished:
+    """Safe to call from several threads."""
+    paths = [recipe.folder, *recipe.files, *recipe.links]
+    depth = max(path.split("/").count("..") for path in paths)
+    try:
+        with tempfile.TemporaryDirectory(prefix="krmfn-") as folder:
+            top = posixpath.join(os.path.realpath(folder), *["repository"] * (depth + 1))
+            _lay_out(recipe, top)
+            target = posixpath.normpath(posixpath.join(top, recipe.folder))
+            return Finished(programs.kustomize(target), top)
+    except OSError as error:
+        message = f"kustomize needs a temporary folder: {error.strerror}; set TMPDIR"
+        raise KrmError(message, code="write-failed") from None
+
+
+def objects_of(finished: Finished, recipe: Recipe, workspace: Workspace) -> list[Printed]:
+    """Raises if the build failed."""
+    if finished.process.returncode:
+        raise _fault(finished, recipe, workspace)
+    items = read_stream(decode(finished.process.stdout)).items
+    printed = [Printed(item.value, item.text if "$" in item.text else "") for item in items]
+    has_secrets = any(
+        item.kind == "Secret" and (item.get("data") or item.get("stringData")) and not sealed(item)
+        for item in items
+    )
+    if recipe.is_pinned and not has_secrets and not secret_texts(recipe):
+        cache.store(_CACHE, _key(recipe), json.dumps(printed).encode())
+    return printed
+
+
+def _key(recipe: Recipe) -> str:
+    return cache.key_of(programs.kustomize_version(), recipe.key)
+
+
+def _lay_out(recipe: Recipe, top: str) -> None:
+    def place(path: str) -> Path:
+        return Path(posixpath.normpath(posixpath.join(top, path)))
+
+    for folder in {place(path).parent for path in (*recipe.files, *recipe.links)}:
+        folder.mkdir(parents=True, exist_ok=True)
+    for path, content in recipe.files.items():
+        place(path).write_bytes(content)
+    for path, target in recipe.links.items():
+        with suppress(FileExistsError):
+            place(path).symlink_to(place(target))
+
+
+def _fault(finished: Finished, recipe: Recipe, workspace: Workspace) -> KrmError:
+    """Our own account of a syntax error has its line, and quotes nothing."""
+    for path, content in recipe.files.items():
+        if path not in recipe.data_files and (fault := syntax_fault(content)):
+            return workspace.blamed(fault, recipe.origins.get(path, path))
+    lines = finished.process.stderr.decode(errors="replace").splitlines()
+    said = " ".join(" ".join(line for line in lines if not line.startswith("# Warning")).split())
+    cause = _LEVELS.split(said.removeprefix("Error: "))[-1]
+    named = re.findall(rf"{re.escape(finished.top)}/([^\s':]+)", cause)
+    cause = cause.replace(f"{finished.top}/", "").replace(finished.top, ".")
+    cause = _URL.sub(lambda found: shown(found[0]), cause)
+    fault = KrmError(f"kustomize: {without_secrets(cause, recipe)}")
+    for path in (path for path in (recipe.folder, *named) if path in recipe.origins):
+        files = (file for file in recipe.files if path in (file, posixpath.dirname(file) or "."))
+        if origin := recipe.origins.get(next(files, "")):
+            fault.file = workspace.shown(origin)
+    return fault

@@ -1,0 +1,38 @@
+"""A folder that something deploys."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+
+from krmfn.core.positions import Location
+from krmfn.core.resource import Resource
+from krmfn.flux.kustomization import FluxSpec
+from krmfn.repo.artifacts import Artifact
+
+
+@dataclass(frozen=True, eq=False)
+class Root:
+    """Flux may deploy one folder several times, with other variables."""
+
+    path: str
+    flux: FluxSpec | None = None
+    flux_name: str = ""
+    variables: Mapping[str, str] = field(default_factory=dict)  # never a Secret's
+    unread_variables: tuple[str, ...] = ()  # the Secrets of substituteFrom, and what is not in view
+    site: str | None = None  # equal for roots that are known to go to one cluster
+    excluded: Collection[str] | None = None  # for plain files: the folders that are not part of it
+    declaration: Resource | None = None  # the Flux Kustomization
+    artifact: Artifact | None = None  # what its source packs; None for the checkout as it is
+    substitutes: bool = False  # Flux leaves even `$$` alone if postBuild has no variable
+    secret_variables: Mapping[str, str | None] = field(default_factory=dict, repr=False)
+    variable_holders: Mapping[str, Location] = field(default_factory=dict)  # where each is set
+    has_unseen_variables: bool = False  # so a variable that is not known may still be set
+    is_bootstrap: bool = False  # it holds Flux Kustomizations, and nothing in git applies it
+
+    def __str__(self) -> str:
+        return f"{self.path} (Flux Kustomization {self.flux_name})" if self.flux else self.path
+
+    def value_of(self, name: str) -> str | None:
+        """What Flux puts in for a variable. None if that is not known, or is secret."""
+        if name in self.variables:
+            return self.variables[name]
+        return None if self.has_unseen_variables or name in self.secret_variables else ""
