@@ -44,7 +44,10 @@ def report_unlisted_charts(charts: Iterable[str], surveys: list[Survey], results
 def _report_versions(survey: Survey, results: Results, has_entries: bool) -> None:
     for wanted, release in survey.demand.versions.items():
         chart, version = wanted.chart, survey.resolved.get(wanted)
-        if version is None and chart not in survey.refused:
+        if version is None and (doubt := survey.doubt_of(wanted)):
+            message = f"the ChartSchema of {wanted} was not fetched: {doubt.message}"
+            results.warning(message, release, code="schema-unavailable")
+        elif version is None and chart not in survey.refused:
             what = wanted if survey.listings[chart] else f"a chart {chart}"
             message = f"no working repository of {survey.demand.provider} lists {what}"
             results.warning(f"{message}; check the spelling", release, code="version-unlisted")

@@ -92,6 +92,11 @@ class Survey:
             if url not in self.working and not isinstance(self.faults.get(url), BusyError)
         ]
 
+    def doubt_of(self, wanted: Wanted) -> FetchError | None:
+        """Why a digest that no repository gave may still exist. No listing would show it."""
+        faults = self._version_faults[wanted].values() if wanted.rule == "digest" else ()
+        return next((fault for fault in faults if not isinstance(fault, NoSuchChartError)), None)
+
     def fault_of(self, url: str, wanted: Wanted) -> FetchError | None:
         """Why Flux could not get a version in use from a repository that answered, if known."""
         if fault := self._version_faults.get(wanted, {}).get(url):

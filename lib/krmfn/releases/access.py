@@ -5,7 +5,7 @@ are looked up again, for fetching.
 """
 
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import cached_property
 from urllib.parse import unquote
@@ -33,6 +33,7 @@ class Accesses:
     def __init__(self, resources: ResourceList, variables: Mapping[str, str]) -> None:
         self._resources = resources
         self._variables = variables
+        self._shared: dict[str, Access] = {}
 
     def to(self, url: str, owner: Resource | None = None) -> Access:
         """`owner` is the Catalog or source that gave the URL. Others with that URL may help it."""
@@ -43,12 +44,25 @@ class Accesses:
         if place.startswith(FOLDER):
             return Access(place)
         _check(place)
-        own = [(owner, found) for at, found in self._urls_of(owner) if at == place] if owner else []
-        mentions = [*own, *self._mentions.get(place, [])]
-        spellings = [given, *(found for _, found in own or mentions)]
+        if place not in self._shared:
+            self._shared[place] = self._gathered(place, self._mentions.get(place, []))
+        shared = self._shared[place]
+        urls = self._urls_of(owner) if owner else ()
+        spellings = [given, *(found for at, found in urls if at == place)]
+        own = self._gathered(place, [(owner, found) for found in spellings])
+        return Access(
+            place,
+            own.query if owner else own.query or shared.query,
+            tuple(dict.fromkeys(own.logins + shared.logins)),
+            own.passes_credentials or shared.passes_credentials,
+            shared.connection if own.connection == Connection() else own.connection,
+        )
+
+    def _gathered(self, place: str, mentions: Sequence[tuple[Resource | None, Parts]]) -> Access:
+        items = list(dict.fromkeys(item for item, _ in mentions if item))
+        spellings = [found for _, found in mentions]
         if any(found.is_ambiguous for found in spellings):
             raise FetchError(f"the host of the URL that ends in {place} is unclear; write @ as %40")
-        items = list(dict.fromkeys(item for item, _ in mentions))
         secrets = [self._secret(item, "secretRef") for item in items]
         secrets += self._pull_secrets if is_oci(place) else []
         logins = [login for secret in secrets for login in _logins_in(secret, place)]

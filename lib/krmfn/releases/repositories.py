@@ -19,11 +19,11 @@ from krmfn.helm.fetch.index import IndexRepository
 from krmfn.helm.fetch.oci import OciRepository
 from krmfn.helm.fetch.parallel import Once
 from krmfn.helm.fetch.repository import Fetched, Repository
-from krmfn.helm.fetch.store import CachingStore, OfflineStore, Store
+from krmfn.helm.fetch.store import CachingStore, FolderStore, OfflineStore, Store
 from krmfn.helm.fetch.urls import FOLDER, is_oci
 from krmfn.releases.access import Accesses
 
-_UNCACHED = Store()
+_UNCACHED, _FOR_FOLDERS = Store(), FolderStore()
 
 
 class Repositories:
@@ -94,8 +94,8 @@ class Repositories:
     def _open(self, url: str, owner: Resource | None, store: Store) -> Repository:
         with self._lock:
             access = self._accesses.to(url, owner)
-            if access.url.startswith(FOLDER) and self._offline:
-                store = _UNCACHED
+            if access.url.startswith(FOLDER) and store is not _UNCACHED:
+                store = _FOR_FOLDERS
             if (access, store) not in self._opened:
                 unused = Http(self._timeout, access.connection, offline=self._offline)
                 http = self._connections.setdefault(access.connection, unused)

@@ -134,7 +134,7 @@ def test_offline_gives_what_was_last_fetched(serve, kind):
     assert server.requests == []
 
 
-def test_offline_reads_a_folder_but_follows_no_link_from_it(serve, tmp_path):
+def test_offline_reads_a_folder_but_follows_no_link_from_it(serve, tmp_path, monkeypatch):
     server = serve(FILES)
     files = repository(
         ("web", "1.0.0"), ("web", "1.1.0", None, {"urls": [f"{server.url}/web-1.1.0.tgz"]})
@@ -143,6 +143,8 @@ def test_offline_reads_a_folder_but_follows_no_link_from_it(serve, tmp_path):
         (tmp_path / name).write_bytes(files[name])
     assert outcome(of_catalog, [tmp_path.as_uri()], "1.0.0", offline=True) == "1.0.0"
     assert outcome(of_catalog, [tmp_path.as_uri()], "1.1.0", offline=True) is FetchError
+    monkeypatch.delattr(index, "_parsed")
+    assert outcome(of_catalog, [tmp_path.as_uri()], "9.0.0", offline=True) is NoSuchChartError
     assert server.requests == []
 
 

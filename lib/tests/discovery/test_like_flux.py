@@ -62,12 +62,15 @@ def test_the_whole_ref_counts(serve, discover, ref, settings, version):
     assert Entries(resources).find(use).version == version
 
 
-def test_a_digest_that_is_withdrawn_keeps_its_schema(serve, discover):
+@pytest.mark.parametrize(
+    ("status", "code"), [(404, "version-unlisted"), (500, "schema-unavailable")]
+)
+def test_a_digest_that_is_not_served_keeps_its_schema(serve, discover, status, code):
     server = serve(REGISTRY)
     before = discover(*oci_source(f"oci://{server.host}/charts", {"digest": DIGEST}))
-    del server.files[f"v2/charts/web/manifests/{DIGEST}"]
+    server.files[f"v2/charts/web/manifests/{DIGEST}"] = status
     after = discover(before.stdout)
-    assert after.codes() == ["version-unlisted"]
+    assert after.codes() == [code]
     assert after.item("ChartSchema").text == before.item("ChartSchema").text
 
 

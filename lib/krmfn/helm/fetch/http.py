@@ -55,7 +55,7 @@ class Reply(NamedTuple):
         from email.utils import parsedate_to_datetime
 
         text = self.headers.get("Retry-After", "") if self.status in _MAY_PASS else ""
-        with suppress(ValueError):
+        with suppress(ValueError, OverflowError):
             if text.isdecimal():
                 return float(text)
             return max(parsedate_to_datetime(text).timestamp() - time.time(), 0)

@@ -30,7 +30,17 @@ class Store:
         return derive()
 
 
-class CachingStore(Store):
+class FolderStore(Store):
+    """A folder is as near as the cache, so only the work on its index is saved."""
+
+    def derived(self, source: bytes, form: str, derive: Fetch) -> bytes:
+        key = cache.key_of(form, source)
+        if (data := cache.load(_DERIVED, key)) is None:
+            cache.store(_DERIVED, key, data := derive())
+        return data
+
+
+class CachingStore(FolderStore):
     def latest(self, name: str, fetch: Fetch) -> bytes:
         try:
             return _noted(name, fetch())
@@ -46,12 +56,6 @@ class CachingStore(Store):
         cache.store(_CONTENT, _content_key(actual), data)
         if _content_key(actual) != _content_key(digest):
             _noted(f"{name} {digest}", actual.encode())
-        return data
-
-    def derived(self, source: bytes, form: str, derive: Fetch) -> bytes:
-        key = cache.key_of(form, source)
-        if (data := cache.load(_DERIVED, key)) is None:
-            cache.store(_DERIVED, key, data := derive())
         return data
 
 

@@ -4,7 +4,7 @@ import re
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
-from krmfn.core.variables import PLACEHOLDER, has_placeholder
+from krmfn.core.variables import has_placeholder, replace_placeholders
 
 FOLDER = "file://"
 _REDACTED = "REDACTED"
@@ -50,7 +50,7 @@ def _host_starts(rest: str) -> list[int]:
     before_host = re.finditer(rf"(?:^|@)(?={_HOST}{_PORT}{_END})", rest)
     if starts := [found.end() for found in before_host]:
         return starts
-    masked = PLACEHOLDER.sub(lambda found: "0" * len(found[0]), rest)
+    masked = replace_placeholders(rest, lambda found: "0" * len(found.text))
     head = re.split(r"\?[\w-]+=|@sha256:", masked)[0]
     if "@" in head:
         return [head.rindex("@") + 1]
