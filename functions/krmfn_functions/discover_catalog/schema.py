@@ -38,19 +38,30 @@ class _Reader:
         dependencies = list_in(self._read(parent, "Chart.yaml"), "dependencies")
         if not dependencies and b"dependencies" in parent.files.get("requirements.yaml", b""):
             dependencies = list_in(self._read(parent, "requirements.yaml"), "dependencies")
-        for subchart in parent.subcharts:
-            about = self._read(subchart, "Chart.yaml")
-            name, version = text_in(about, "name"), text_in(about, "version")
-            named = [each for each in dependencies if text_in(each, "name") == name]
-            # Helm gives an alias only to a subchart in the dependency's range.
-            meant = [each for each in named if satisfies(version, text_in(each, "version") or "-")]
-            for dependency in (
-                meant or [each for each in named if not each.get("alias")][:1] or [{}]
+        # Helm's order decides whose globals and imports win: first those that no dependency means.
+        about = [(self._read(subchart, "Chart.yaml"), subchart) for subchart in parent.subcharts]
+        for fields, subchart in about:
+            name = text_in(fields, "name")
+            if not any(_means(dependency, fields) for dependency in dependencies):
+                # A dependency on another version gives no alias, but its condition goes by name.
+                named = (each for each in dependencies if text_in(each, "name") == name)
+                near = next((each for each in named if not each.get("alias")), None)
+                settings = _settings(near) if near else {"unlisted": True}
+                yield {"name": name} | settings | self.values(subchart)
+        for dependency in dependencies:
+            if meant := next(
+                (chart for fields, chart in about if _means(dependency, fields)), None
             ):
-                yield {"name": name} | _settings(dependency) | self.values(subchart)
+                name = text_in(dependency, "name")
+                yield {"name": name} | _settings(dependency) | self.values(meant)
 
     def _read(self, chart: Chart, name: str) -> dict[str, Any]:
         return mapping_in(chart.files[name], f"a {name} in {self._what}")
+
+
+def _means(dependency: Any, chart: dict[str, Any]) -> bool:
+    is_in_range = satisfies(text_in(chart, "version"), text_in(dependency, "version") or "-")
+    return is_in_range and text_in(dependency, "name") == text_in(chart, "name")
 
 
 def _settings(dependency: dict[str, Any]) -> dict[str, Any]:

@@ -230,6 +230,7 @@ def test_subcharts_are_those_that_helm_would_use(serve, discover, tmp_path):
         "charts/old/Chart.yaml": "apiVersion: v1\nname: old\nversion: 1.0.0\n",
         "charts/old/requirements.yaml": "dependencies: [{name: deep, version: 1.0.0, alias: deeper}]",
         "charts/old/charts/deep/Chart.yaml": "apiVersion: v2\nname: deep\nversion: 1.0.0\n",
+        "charts/zone/Chart.yaml": "apiVersion: v2\nname: zone\nversion: 1.0.0\n",
         "charts/_ignored/Chart.yaml": "name: ignored",
         "templates/values.yaml": "kind: Values\nvalues: {{ toJson .Values }}",
     }
@@ -237,14 +238,16 @@ def test_subcharts_are_those_that_helm_would_use(serve, discover, tmp_path):
     subcharts = discover(catalog(server.url), app()).item("ChartSchema").get("spec.subcharts")
 
     empty = {"schema": "", "defaults": ""}
+    deep = {"name": "deep", "alias": "deeper"} | empty
     redis = {
         "name": "redis",
         "schema": "{}",
         "defaults": "from: redis\n",
-        "subcharts": [{"name": "common"} | empty],
+        "subcharts": [{"name": "common", "unlisted": True} | empty],
     }
     assert subcharts == [
-        {"name": "old", "subcharts": [{"name": "deep", "alias": "deeper"} | empty]} | empty,
+        {"name": "old", "unlisted": True, "subcharts": [deep]} | empty,
+        {"name": "zone", "unlisted": True} | empty,
         redis | {"alias": "cache", "condition": "cache.enabled", "tags": ["state"]},
         redis | {"alias": "queue", "importValues": ["data", {"child": "a", "parent": "b"}]},
     ]
