@@ -1,5 +1,6 @@
 """A real kube-apiserver with its etcd, on loopback."""
 
+import base64
 import subprocess
 import time
 
@@ -7,7 +8,7 @@ from krmfn.yaml import dump
 from support.files import documents, objects_in
 from support.hosts import call, free_port, program
 
-_TOKEN = "test-token"
+TOKEN = "test-token"
 
 
 class ApiServer:
@@ -15,13 +16,21 @@ class ApiServer:
         self._folder = folder
         self._processes = []
         self.kubeconfig = folder / "kubeconfig"
+        self.certificate = folder / "server.crt"
+        self.url = None
 
-    def start(self):
+    def start(self, *flags):
         folder = self._folder
         client, peer, port = free_port(), free_port(), free_port()
-        call("openssl", "genrsa", "-out", folder / "accounts.key", "2048")
-        (folder / "tokens.csv").write_text(f"{_TOKEN},admin,admin,system:masters\n")
-        self._write_kubeconfig(port)
+        self.url = f"https://127.0.0.1:{port}"
+        key = folder / "server.key"
+        # Flux ignores insecure-skip-tls-verify in a kubeconfig, so clients get a certificate to trust.
+        call(
+            *("openssl", "req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=test"),
+            *("-addext", "subjectAltName=IP:127.0.0.1", "-keyout", key, "-out", self.certificate),
+        )
+        (folder / "tokens.csv").write_text(f"{TOKEN},admin,admin,system:masters\n")
+        self._write_kubeconfig()
         self._spawn(
             "etcd",
             f"--data-dir={folder / 'etcd'}",
@@ -32,17 +41,19 @@ class ApiServer:
         self._spawn(
             "kube-apiserver",
             f"--etcd-servers=http://127.0.0.1:{client}",
-            f"--cert-dir={folder / 'certificates'}",
+            f"--tls-cert-file={self.certificate}",
+            f"--tls-private-key-file={key}",
             f"--secure-port={port}",
             "--bind-address=127.0.0.1",
             "--advertise-address=127.0.0.1",
             "--endpoint-reconciler-type=none",
             "--authorization-mode=RBAC",
             f"--token-auth-file={folder / 'tokens.csv'}",
-            f"--service-account-key-file={folder / 'accounts.key'}",
-            f"--service-account-signing-key-file={folder / 'accounts.key'}",
+            f"--service-account-key-file={key}",
+            f"--service-account-signing-key-file={key}",
             "--service-account-issuer=https://127.0.0.1",
             "--service-cluster-ip-range=10.96.0.0/16",
+            *flags,
         )
         deadline = time.monotonic() + 180
         while self.kubectl("get", "--raw=/readyz", check=False).returncode:
@@ -89,13 +100,14 @@ class ApiServer:
             command = [program(name), *flags]
             self._processes.append(subprocess.Popen(command, stdout=log, stderr=log))
 
-    def _write_kubeconfig(self, port):
-        cluster = {"server": f"https://127.0.0.1:{port}", "insecure-skip-tls-verify": True}
+    def _write_kubeconfig(self):
+        trusted = base64.b64encode(self.certificate.read_bytes()).decode()
+        cluster = {"server": self.url, "certificate-authority-data": trusted}
         config = {
             "apiVersion": "v1",
             "kind": "Config",
             "clusters": [{"name": "test", "cluster": cluster}],
-            "users": [{"name": "test", "user": {"token": _TOKEN}}],
+            "users": [{"name": "test", "user": {"token": TOKEN}}],
             "contexts": [{"name": "test", "context": {"cluster": "test", "user": "test"}}],
             "current-context": "test",
         }

@@ -1,0 +1,3 @@
+settings:
+  mode: plain
+  proxy: null
