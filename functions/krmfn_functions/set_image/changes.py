@@ -13,25 +13,25 @@ Key = tuple[Holder, Steps]
 class Changes:
     def __init__(self, resources: ResourceList) -> None:
         self._resources = resources
-        self._holders: dict[tuple[Resource, str | None, str | None], Holder] = {}
+        self._holders: dict[tuple[Resource, Steps, str | None], Holder] = {}
         self._planned: dict[Key, tuple[Slot, str]] = {}
         self._overrides: list[tuple[Slot, Slot, str]] = []
         self._made: dict[Key, tuple[Slot, str]] = {}
 
-    def holder(self, item: Resource, key: str | None = None, target: str | None = None) -> Holder:
+    def holder(self, item: Resource, at: Steps = (), target: str | None = None) -> Holder:
         """One for each place, so that its edits meet. `target` is a targetPath."""
-        if (item, key, target) not in self._holders:
+        if (item, at, target) not in self._holders:
             is_editable = item in self._resources and item.kind != "Secret"
-            if is_editable and key is not None:
+            if is_editable and at:
                 # After a comma, the text for a targetPath sets further values.
-                holds_more = target is not None and "," in item.get(("data", key), "")
+                holds_more = target is not None and "," in item.get(at, "")
                 is_editable = not (item.is_local_config or item.is_skipped or holds_more)
-            self._holders[item, key, target] = Holder(item, key, target is not None, is_editable)
-        return self._holders[item, key, target]
+            self._holders[item, at, target] = Holder(item, at, target is not None, is_editable)
+        return self._holders[item, at, target]
 
     def plan(self, slot: Slot, text: str) -> None:
         """Ask for a value. Asking for the present one keeps other releases from changing it."""
-        if text == slot.text and slot.holder.key is None:
+        if text == slot.text and not slot.holder.at:
             return
         other = self._planned.setdefault((slot.holder, slot.steps), (slot, text))[1]
         if other != text:
@@ -74,7 +74,7 @@ class Changes:
 
     def keep_copies_current(self) -> None:
         """Or a later run would take a copy for outdated, though it got its source's edits."""
-        edited = dict.fromkeys(holder.item for holder, _ in self._made if holder.key is not None)
+        edited = dict.fromkeys(holder.item for holder, _ in self._made if holder.at)
         sources = {origin_of(item): item for item in edited}
         for item in edited:
             source = sources.get(item.annotations.get(annotations.ORIGIN, ""))

@@ -4,10 +4,11 @@ import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from krmfn import Resource
+from krmfn import KrmError, Resource
+from krmfn.errors import ConfigError, PathError
 from krmfn.kube.images import registry_of
-from krmfn.yaml import Steps
-from krmfn.yaml.path import Step, children, parse_path
+from krmfn.yaml import Steps, format_path
+from krmfn.yaml.path import Every, Step, children, parse_path
 from krmfn_functions.set_image import values
 from krmfn_functions.set_image.config import ImageField
 from krmfn_functions.set_image.places import Holder, Location, Place, Slot
@@ -104,7 +105,7 @@ class Fields:
             found += [
                 Place(Slot(holder, steps, text))
                 for steps, text in _in_pods(item.value)
-                if kind != _HELM_RELEASE or steps[:2] != ("spec", "values")
+                if not _is_in_values(kind, steps)
             ]
         for steps, text in _known(item, WELL_KNOWN, str):
             # Crossplane has a default registry of its own.
@@ -119,6 +120,7 @@ class Fields:
                 found.append(Place(name, tag=tag, digest=digest, is_rule=True))
         for field, path in self._extra:
             if _selects(field, item):
+                _refuse_text_on_the_way(field, path, item)
                 for steps, value in _at(item.value, path):
                     if isinstance(value, dict):
                         found += values.places_in_field(holder, steps, value)
@@ -137,6 +139,10 @@ def locations(holder: Holder) -> Iterator[Location]:
                 yield Location(Slot(holder, steps, url), _OCI)
             elif "://" not in url and item.has((*steps[:-1], "chart")):
                 yield Location(Slot(holder, steps, url))  # as Argo CD writes an OCI registry
+
+
+def _is_in_values(kind: tuple[str, str], steps: Steps) -> bool:
+    return steps[:2] == ("spec", "values") if kind == _HELM_RELEASE else "valuesObject" in steps
 
 
 def _selects(field: ImageField, item: Resource) -> bool:
@@ -170,16 +176,43 @@ def _known(
 
 
 def _steps(path: str) -> Sequence[Step]:
-    """kustomize's `a/b[]/c`, or else a field path."""
-    if "/" not in re.sub(r"\[.*?\]", "", path):
-        return parse_path(path)
-    keys = filter(None, re.split(r"(?<!\\)/", path))
-    return [key.removesuffix("[]").replace("\\/", "/") for key in keys]
+    """kustomize's `a/b[]/c`, or else a field path. Both may select, as in `b[name=x]` or `*`."""
+    try:
+        if path.startswith(("$", "{")) or "[?" in path:
+            raise PathError("it is JSONPath; write it like spec/images[]/ref or spec.images[*].ref")
+        if "/" not in re.sub(r"\[.*?\]", "", path):
+            steps = list(parse_path(path))
+        else:
+            steps = []
+            for part in filter(None, re.split(r"(?<!\\)/(?![^\[]*\])", path)):
+                key, bracket, rest = part.removesuffix("[]").replace("\\/", "/").partition("[")
+                steps += [key] * bool(key) + [*parse_path(bracket + rest)]
+        if not steps:
+            raise PathError("it names no field")
+    except PathError as error:
+        raise ConfigError(f"option fields: cannot follow {path}: {error.message}") from None
+    return [Every() if step == "*" else step for step in steps]
+
+
+def _refuse_text_on_the_way(field: ImageField, path: Sequence[Step], item: Resource) -> None:
+    """Unless the field is for any kind, where the same key may mean something else."""
+    for length in range(1, len(path)) if field.kind else ():
+        for steps, value in _at(item.value, path[:length]):
+            if isinstance(value, str) and "\n" in value:
+                message = f"the path {field.path} in the option fields leads into this text"
+                raise KrmError(
+                    f"{message}, where set-image cannot follow it",
+                    item,
+                    field=format_path(steps),
+                    code="invalid-path",
+                )
 
 
 def _at(value: Any, path: Sequence[Step], at: Steps = ()) -> Iterator[tuple[Steps, Any]]:
     """As in kustomize, a path passes through lists without saying so."""
-    if isinstance(value, list) and (not path or isinstance(path[0], str)):
+    if isinstance(value, list) and path and isinstance(path[0], str) and path[0].isdecimal():
+        yield from _at(value, [int(path[0]), *path[1:]], at)
+    elif isinstance(value, list) and (not path or isinstance(path[0], str)):
         for index, element in enumerate(value):
             yield from _at(element, path, (*at, index))
     elif path:

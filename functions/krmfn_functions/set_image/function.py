@@ -3,12 +3,14 @@
 from collections.abc import Iterator
 
 from krmfn import KrmError, Resource, ResourceList, function
+from krmfn.core import annotations
 from krmfn.flux import helmrelease
 from krmfn.yaml.scalars import spell
 from krmfn_functions.set_image import post_render
 from krmfn_functions.set_image.changes import Changes
 from krmfn_functions.set_image.config import SetImage, retyped_tags
 from krmfn_functions.set_image.fields import Fields, locations
+from krmfn_functions.set_image.leftovers import report_leftovers
 from krmfn_functions.set_image.mirrors import Mirrors
 from krmfn_functions.set_image.places import Location, Place
 from krmfn_functions.set_image.policies import Policies
@@ -52,6 +54,10 @@ def set_image(resources: ResourceList, config: SetImage) -> None:
         ).images():
             setter.set(found)
         policies.warn_if_marked(changes.apply(), results)
+        setter.report_charts()
+        for item in items if rules.mirrors and not results.failed else ():
+            if any(map(item.mentions, rules.mirrors.hosts)) and _is_applied(item):
+                report_leftovers(item, rules.mirrors, setter.named, results)
     elif not config.policies:
         message = "nothing is asked for; set images, name, mirrors, policies or requirePinned"
         results.warning(message, code="rule-unmatched")
@@ -67,6 +73,12 @@ def set_image(resources: ResourceList, config: SetImage) -> None:
         changes.keep_copies_current()
         changes.report()
     _report_unused(rules, policies, resources)
+
+
+def _is_applied(item: Resource) -> bool:
+    return not (
+        item.is_local_config or item.is_skipped or item.api_version == annotations.API_VERSION
+    )
 
 
 def _in_objects(

@@ -30,6 +30,11 @@ class Mirrors:
     def __bool__(self) -> bool:
         return bool(self._targets)
 
+    @property
+    def hosts(self) -> set[str]:
+        """A text that spells out a mirrored registry holds one of these."""
+        return {source.partition("/")[0] for source in self._targets}
+
     def image(self, name: str) -> str:
         """Text that is no image name, such as a template, is left alone."""
         full = canonical(name)

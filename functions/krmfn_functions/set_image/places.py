@@ -1,41 +1,48 @@
 """Where an image is written: in one scalar, or split over several."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
 from krmfn import Document, Resource
-from krmfn.kube.images import Reference
+from krmfn.kube.images import Reference, is_digest
 from krmfn.yaml import Steps, format_path
 from krmfn.yaml.scalars import spell
+
+NAME_KEYS = ("repository", "image", "name", "repo")
+USE_DIGEST = "useDigest"
 
 
 @dataclass(eq=False)
 class Holder:
-    """An object, or the values under one of its keys."""
+    """An object, or the values that one of its fields holds as text."""
 
     item: Resource
-    key: str | None = None
-    is_target_path: bool = False  # the key holds one value, not a document
+    at: Steps = ()
+    is_target_path: bool = False  # the field holds one value, not a document
     is_editable: bool = True
+    is_default: bool = False  # the values are those of the item's chart
 
     @cached_property
     def document(self) -> Document:
-        if self.key is None:
-            return self.item
-        return Document(self.item.get(("data", self.key)), duplicate_keys=True)
+        return Document(self.item.get(self.at), duplicate_keys=True) if self.at else self.item
+
+    @property
+    def takes_new_keys(self) -> bool:
+        return self.is_editable and not self.is_target_path
 
     def field(self, steps: Steps) -> Steps:
-        return steps if self.key is None else ("data", self.key)
+        return () if self.is_default else self.at or steps
 
     def write(self, values: dict[Steps, str]) -> None:
         for steps, value in values.items():
             if self.is_target_path:
-                self.item.set(self.field(steps), value)
+                self.item.set(self.at, value)
             else:
-                self.document.set(steps, value)
-        if self.key is not None and not self.is_target_path:
-            self.item.set(self.field(()), self.document.text)
+                self.document.set(steps, value == "true" if steps[-1] == USE_DIGEST else value)
+        if self.at and not self.is_target_path:
+            self.item.set(self.at, self.document.text)
 
 
 class Slot(NamedTuple):
@@ -51,7 +58,9 @@ class Slot(NamedTuple):
     @classmethod
     def of(cls, holder: Holder, steps: Steps, value: Any) -> "Slot":
         if isinstance(value, int | float):
-            is_typed = holder.item.kind != "Secret" and not holder.is_target_path
+            is_typed = holder.item.kind != "Secret" and not (
+                holder.is_target_path or holder.is_default
+            )
             value = (is_typed and holder.document.spelling(steps)) or spell(value)
         return cls(holder, steps, value if isinstance(value, str) else "")
 
@@ -62,10 +71,34 @@ class Slot(NamedTuple):
     @property
     def label(self) -> str:
         """Its name in a message, where `field` does not lead all the way to it."""
-        return format_path(self.steps if self.holder.key else self.steps[-1:])
+        return format_path(
+            self.steps if self.holder.at or self.holder.is_default else self.steps[-1:]
+        )
 
     def beside(self, key: str | int) -> "Slot":
         return Slot(self.holder, (*self.steps[:-1], key))
+
+
+class Node(NamedTuple):
+    """One layer's share of a mapping."""
+
+    holder: Holder
+    steps: Steps
+    value: dict[str, Any]
+
+    def slot(self, key: str) -> Slot:
+        return Slot.of(self.holder, (*self.steps, key), self.value.get(key))
+
+    def child(self, key: str) -> "Node":
+        return Node(self.holder, (*self.steps, key), self.value[key])
+
+
+def last_with(nodes: Sequence[Node], key: str) -> Node | None:
+    return next((node for node in reversed(nodes) if key in node.value), None)
+
+
+def has_key(nodes: Sequence[Node], keys: Sequence[str]) -> bool:
+    return any(key in node.value for node in nodes for key in keys)
 
 
 class Place(NamedTuple):
@@ -75,7 +108,11 @@ class Place(NamedTuple):
     registry: Slot | None = None
     tag: Slot | None = None
     digest: Slot | None = None
-    common_registry: str = ""  # one that the values give to all their images
+    use_digest: Slot | None = None  # the switch without which the chart ignores the digest
+    anchor: Slot | None = None  # what inherited parts are overridden beside, if not the name
+    common_registry: str = ""  # one that the values give to several images
+    overriding_registry: str = ""  # one that the chart may put in place of the image's own
+    knows_defaults: bool = False
     in_values: bool = False
     is_certain: bool = True  # if not, it counts as an image only where a rule names it
     is_overridden: bool = False
@@ -83,18 +120,34 @@ class Place(NamedTuple):
 
     @property
     def slots(self) -> list[Slot]:
-        return [slot for slot in (self.name, self.registry, self.tag, self.digest) if slot]
+        slots = self.name, self.registry, self.tag, self.digest, self.use_digest
+        return [slot for slot in slots if slot]
+
+    @property
+    def is_charts(self) -> bool:
+        """Whether only the chart's defaults give its name and its version."""
+        return self.name.holder.is_default and not self.anchor
+
+    @property
+    def has_digest_as_tag(self) -> bool:
+        """As `tag: sha256:HEX`, or as `tag: HEX` after a name that ends in `@sha256`."""
+        tag = self.tag.text if self.tag else ""
+        return bool(tag and (is_digest(tag.removeprefix("@")) or "@" in self.name.text))
 
     @property
     def prefix(self) -> str:
-        return (self.registry.text if self.registry else "") or self.common_registry
+        return self.common_registry or (self.registry.text if self.registry else "")
 
     @property
     def image(self) -> Reference:
         prefix = self.prefix.rstrip("/")
         text = f"{prefix}/{self.name.text}" if prefix else self.name.text
-        image = Reference.parse(f"{text}:{self.tag.text}" if self.tag else text)
-        if self.digest and self.digest.text:
+        joint = "@" if self.has_digest_as_tag and "@" not in text else ":"
+        image = Reference.parse(
+            text + joint + self.tag.text.removeprefix("@") if self.tag else text
+        )
+        is_used = not self.use_digest or self.use_digest.text == "true"
+        if self.digest and self.digest.text and is_used:
             algorithm = "sha256:" if self.has_bare_digest else ""
             return image._replace(digest=algorithm + self.digest.text)
         return image

@@ -1,18 +1,26 @@
-"""The layers of values that each HelmRelease and App in view refers to."""
+"""The layers of values of each HelmRelease, App and Argo CD Application in view."""
 
 from collections.abc import Iterator
+from functools import cached_property
+from typing import Any
 
 from krmfn import KrmError, Resource, ResourceList, Results
 from krmfn.flux import helmrelease
+from krmfn.flux.target_path import assigned, assignments
 from krmfn.flux.values import release_values
 from krmfn.giantswarm import app as apps
+from krmfn.giantswarm import chart_schema
 from krmfn.giantswarm.catalog import catalog_of
+from krmfn.giantswarm.chart_schema import ChartSchemas, ChartValues
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.giantswarm.values import locate, read_layer, values_sources
-from krmfn.helm.values.layers import Layer, describe_gaps
+from krmfn.helm.values.layers import Layer, describe_gaps, merge
+from krmfn.releases.installers import APP, APPLICATION, APPLICATION_SET, HELM_RELEASE
+from krmfn.releases.uses import ChartUses
+from krmfn.yaml import Steps, format_path, load_values
 from krmfn_functions.set_image.changes import Changes
-from krmfn_functions.set_image.places import Location, Place
-from krmfn_functions.set_image.values import Node, places_in_values
+from krmfn_functions.set_image.places import Holder, Location, Node, Place
+from krmfn_functions.set_image.values import places_in_values
 
 # A patch has only some of an App's fields, and the rest have no bearing on its values objects.
 _APP_FILLER = {"name": "", "namespace": "", "version": "", "kubeConfig": {"inCluster": True}}
@@ -24,15 +32,14 @@ class Releases:
         self._changes = changes
         self._must_see_all = must_see_all
         self._options = PlatformOptions.model_construct()
+        self._uses = ChartUses(resources)
+        self._has_schemas = bool(resources.in_view(chart_schema.KIND, group=chart_schema.GROUP))
 
     def images(self) -> Iterator[Place | Location]:
-        for group, kind, read in (
-            (helmrelease.GROUP, helmrelease.KIND, self._of_release),
-            (apps.GROUP, apps.KIND, self._of_app),
-        ):
+        for (group, kind), read in ((HELM_RELEASE, self._of_release), (APP, self._of_app)):
             for item in self._resources.in_view(kind, group=group):
                 try:
-                    layers = [] if item.is_skipped else list(read(item))
+                    layers = [] if item.is_skipped else [*self._defaults(item), *read(item)]
                 except KrmError as error:
                     self._warn(item, error.message)
                     continue
@@ -40,6 +47,48 @@ class Releases:
                     # A given release matters only for what it reads from this package.
                     if item in self._resources or any(s.holder.is_editable for s in found.slots):
                         yield found
+        for (group, kind), spec in ((APPLICATION, "spec"), (APPLICATION_SET, "spec.template.spec")):
+            for item in self._resources.select(kind=kind, group=group):
+                for path in () if item.is_skipped else ("source.helm", "sources[*].helm"):
+                    for steps, helm in list(item.find(f"{spec}.{path}")):
+                        if isinstance(helm, dict):
+                            yield from self._in_source(item, steps, helm)
+
+    def _in_source(
+        self, item: Resource, at: Steps, helm: dict[str, Any]
+    ) -> Iterator[Place | Location]:
+        layers, holder = [], self._changes.holder
+        if isinstance(text := helm.get("values"), str):
+            try:
+                layers.append(Node(holder(item, (*at, "values")), (), load_values(text)))
+            except KrmError:
+                self._warn(item, "helm.values is not a YAML mapping")
+        if isinstance(values := helm.get("valuesObject"), dict):
+            yield from places_in_values(layers)  # unused by Argo CD while there is an object
+            layers = [Node(holder(item), (*at, "valuesObject"), values)]
+        for steps, parameter in item.find(f"{format_path(at)}.parameters[*]"):
+            if isinstance(parameter, dict) and isinstance(text := parameter.get("value"), str):
+                name = str(parameter.get("name"))
+                for path, _ in assignments(name, text, literal=True) or ():
+                    own = holder(item, (*steps, "value"), name)
+                    layers.append(Node(own, (), assigned({}, path, text)))
+        yield from places_in_values(layers)
+        if helm.get("valueFiles") and self._must_see_all:
+            self._warn(item, "helm.valueFiles are not read")
+
+    @cached_property
+    def _schemas(self) -> ChartSchemas:
+        return ChartSchemas(self._resources)
+
+    def _defaults(self, release: Resource) -> Iterator[Node]:
+        use = self._uses.of(release) if self._has_schemas else None
+        if schema := use and self._schemas.find(use):
+            try:
+                values = _with_subcharts(schema.spec)
+            except KrmError:
+                self._warn(release, f"the defaults in {schema.item} are not a YAML mapping")
+            else:
+                yield Node(Holder(release, is_editable=False, is_default=True), (), values)
 
     def _of_release(self, release: Resource) -> Iterator[Node]:
         references = helmrelease.values_references(release)
@@ -57,7 +106,9 @@ class Releases:
                 yield Node(self._changes.holder(release), ("spec", "values"), values)
             elif layer.item and layer.values:
                 target = targets.get(layer.role)
-                yield Node(self._changes.holder(layer.item, layer.key, target), (), layer.values)
+                yield Node(
+                    self._changes.holder(layer.item, _field(layer), target), (), layer.values
+                )
 
     def _of_app(self, app: Resource) -> Iterator[Node]:
         written = app.get("spec")
@@ -78,7 +129,7 @@ class Releases:
         self._report_gaps(app, layers)
         for layer in layers:
             if layer.item and layer.values:
-                yield Node(self._changes.holder(layer.item, layer.key), (), layer.values)
+                yield Node(self._changes.holder(layer.item, _field(layer)), (), layer.values)
 
     def _report_gaps(self, release: Resource, layers: list[Layer]) -> None:
         """What is absent or encrypted is normal, unless every image has to be checked."""
@@ -94,3 +145,12 @@ class Releases:
         message = f"some of its values were not searched for images: {cause}"
         if release in self._resources:
             self._resources.results.warning(message, release, code="values-unsearched")
+
+
+def _field(layer: Layer) -> Steps:
+    return "data", layer.key or ""
+
+
+def _with_subcharts(chart: ChartValues) -> dict[str, Any]:
+    inner = {subchart.key: _with_subcharts(subchart) for subchart in chart.subcharts}
+    return merge(inner, load_values(chart.defaults))

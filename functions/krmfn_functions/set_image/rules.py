@@ -74,6 +74,7 @@ class Rules:
                 self._literal.setdefault(canonical(rule.selects.name), []).append(index)
             else:
                 self._wild.append(index)
+        self._new_names = {Reference.parse(entry.new_name).name for entry in entries}
         self._seen: dict[Reference, Rewrite] = {}
         self._matched: set[int] = set()
         self._post_rendered: set[int] = set()
@@ -95,6 +96,10 @@ class Rules:
             canonical(name) in self._literal
             for name in (image.name, *self.mirrors.origins(image.name))
         )
+
+    def makes(self, image: Reference) -> bool:
+        """Whether a rule has this image's name as its new name."""
+        return image.name in self._new_names
 
     def rewrite(self, image: Reference) -> Rewrite:
         """For an image of the input."""

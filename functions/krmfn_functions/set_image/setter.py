@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from krmfn import KrmError, Results
+from krmfn import KrmError, Resource, Results
+from krmfn.core.results import listed
 from krmfn.kube.images import DOCKER_HUB, Reference, canonical, registry_of
 from krmfn_functions.set_image.changes import Changes
 from krmfn_functions.set_image.config import SetImage
@@ -19,6 +20,9 @@ class Setter:
         self._changes = changes
         self._results = results
         self._config = config
+        self._in_charts: dict[Resource, dict[str, None]] = {}
+        self.named: set[tuple[Resource, str]] = set()
+        """The image names that were reported as not set, each with its object."""
 
     def set(self, found: Place | Location) -> None:
         if secret := next(
@@ -28,11 +32,24 @@ class Setter:
             self._results.warning(message, secret.holder.item, code="values-unsearched")
         elif isinstance(found, Location):
             self._mirror(found)
-        elif found.is_certain or self._rules.names(found.image):
+        elif found.is_certain or self._rules.names(found.image) or self._short_name(found):
             try:
                 self._rewrite(found)
             except KrmError as error:
                 self._results.caught(error, found.name.holder.item)
+
+    def report_charts(self) -> None:
+        """Once for each release, what only its chart's defaults hold."""
+        for release, left in self._in_charts.items():
+            self._results.warning(
+                f"not changed, because only the chart's defaults set it: {listed(list(left), 20)}. "
+                "If the release uses it, copy it into the release's values, or use postRender",
+                release,
+                code="image-not-set",
+            )
+
+    def _note_in_chart(self, slot: Slot, text: str) -> None:
+        self._in_charts.setdefault(slot.holder.item, {})[f"{text} ({slot.label})"] = None
 
     def _mirror(self, location: Location) -> None:
         mirrors, slot = self._rules.mirrors, location.slot
@@ -41,7 +58,9 @@ class Setter:
         path = slot.text.removeprefix(location.scheme)
         mirrored = mirrors.image(path) if location.is_image else mirrors.location(path)
         mirrors.note(canonical(path) if location.is_image else path)
-        if mirrored != path and self._may_write({slot: mirrored}, path):
+        if mirrored != path and slot.holder.is_default:
+            self._note_in_chart(slot, path)
+        elif mirrored != path and self._may_write({slot: mirrored}, path):
             self._changes.plan(slot, location.scheme + mirrored)
 
     def _rewrite(self, place: Place) -> None:
@@ -49,6 +68,17 @@ class Setter:
         is_ours = place.is_rule and self._config.post_render
         rewrite = self._rules.preview(old) if is_ours else self._rules.rewrite(old)
         new = rewrite.image
+        if short := self._short_name(place):
+            rewrite = self._rules.rewrite(short)
+            name = rewrite.unmirrored
+            name = name if registry_of(name) else f"{place.common_registry}/{name}"
+            new = rewrite.image._replace(name=self._rules.mirrors.image(name))
+        if place.is_charts:
+            # A registry that has a key of its own is mirrored, or reported, as a Location.
+            rest = old._replace(name=self._rules.mirrors.image(old.name)) if place.prefix else old
+            if new != rest and not (self._config.post_render and rewrite.rules):
+                self._note_in_chart(place.name, str(old))
+            return
         for obstacle in rewrite.obstacles:
             self._not_set(place.name, f"the version of {old} is not changed: {obstacle}")
         texts = {slot: slot.text for slot in place.slots}
@@ -61,42 +91,91 @@ class Setter:
                 new = old
         for slot, text in texts.items():
             if slot.is_inherited:
-                self._changes.override(slot, place.name.beside(slot.steps[-1]), text)
+                self._changes.override(
+                    slot, (place.anchor or place.name).beside(slot.steps[-1]), text
+                )
             elif slot.holder.is_editable:
                 self._changes.plan(slot, text)
         is_deployed = place.in_values or not place.name.holder.item.is_local_config
         if (level := self._config.require_pinned) and is_deployed and not place.is_overridden:
             check_pinned(place, new, level, self._config.vars, self._results)
 
+    def _short_name(self, place: Place) -> Reference | None:
+        """The image as its own keys spell it, if that is what a rule names."""
+        if not place.common_registry or self._rules.names(place.image):
+            return None
+        short = place._replace(common_registry="").image
+        return short if self._rules.names(short) or self._rules.makes(short) else None
+
     def _texts(self, place: Place, old: Reference, new: Reference) -> Texts | None:
         """What each scalar has to hold, or None if the place cannot express the image."""
         texts: Texts = {}
-        name = Reference.parse(place.name.text).name
+        if obstacle := self._obstacle(place, old, new):
+            self._not_set(place.name, f"{old} does not become {new}: {obstacle}", old.name)
+            return None
+        written = Reference.parse(place.name.text)
+        name = written.name
         if new.name != old.name:
             registry, name = self._split(place, new.name)
-            if place.common_registry:
-                if registry != self._rules.mirrors.location(place.common_registry):
-                    self._not_set(
-                        place.name,
-                        f"{old} cannot become {new}, since these values give all their images "
-                        f"the registry {place.common_registry}; use mirrors or postRender",
-                    )
-                    return None
-            elif place.registry and place.registry.text:
+            if place.registry and place.registry.text:
                 texts[place.registry] = registry
+        if new[1:] == old[1:]:
+            return texts | {place.name: str(written._replace(name=name))}
         digest = new.digest
         if place.digest:
             texts[place.digest] = digest.removeprefix("sha256:" if place.has_bare_digest else "")
+            if place.use_digest:
+                texts[place.use_digest] = "true" if digest else "false"
             digest = ""
         if not place.tag:
             return texts | {place.name: str(Reference(name, new.tag, digest))}
         # Without a tag the chart would fall back on its own, and the digest wins in any case.
         tag = new.tag or old.tag
         if digest and not tag:
-            texts[place.name.beside("digest")] = digest
+            texts[(place.anchor or place.name).beside("digest")] = digest
         else:
             texts[place.tag] = f"{tag}@{digest}" if digest else tag
         return texts | {place.name: name}
+
+    def _obstacle(self, place: Place, old: Reference, new: Reference) -> str | None:
+        """Why the chart would not render the new image from these values."""
+        mirrors = self._rules.mirrors
+        is_renamed = canonical(new.name) != canonical(mirrors.image(old.name))
+        is_overridden = is_renamed and place.prefix
+        shared = place.common_registry or (place.overriding_registry if is_overridden else "")
+        stays_in = mirrors.location(place.prefix.rstrip("/"))
+        if shared and new.name != old.name and not new.name.startswith(f"{stays_in}/"):
+            return (
+                f"these values give several images the registry {shared}. Use mirrors or postRender"
+            )
+        overriding = mirrors.location(place.overriding_registry)
+        is_replaced = not place.prefix and mirrors.location(registry_of(old.name)) == overriding
+        if is_replaced and "/" in overriding and new.name != old.name and not is_renamed:
+            return (
+                "the chart may put global.imageRegistry in place of its registry, and then the "
+                "mirror's path would stand twice. If it does not, set this image by hand"
+            )
+        if new[1:] == old[1:]:
+            return None
+        if place.has_digest_as_tag:
+            return (
+                "its tag key holds a digest, which each chart joins to the name in its own way. "
+                "Set it by hand, or use postRender"
+            )
+        if place.prefix and not (
+            place.tag or old.tag or old.digest or (place.digest and not new.tag)
+        ):
+            return "the values hold no tag, so the chart adds its own. Use postRender"
+        if (
+            place.knows_defaults
+            and place.tag
+            and new.digest
+            and not (place.digest or new.tag or old.tag)
+        ):
+            return (
+                "the chart has no key for a digest. Give the rule a newTag too, or use postRender"
+            )
+        return None
 
     def _split(self, place: Place, name: str) -> tuple[str, str]:
         """The registry and the rest, keeping as much of the old division as fits."""
@@ -112,13 +191,21 @@ class Setter:
             holder = slot.holder
             if text == slot.text or slot.is_inherited:
                 continue
-            if not holder.is_editable:
-                cause = "the object is given, local-config or skipped, or sets several values"
+            if holder.is_default:
+                cause = f"the chart's default for {slot.label} decides it"
+            elif not holder.is_editable:
+                cause = (
+                    "this object is given, local-config or skipped, or its key sets several values"
+                )
             elif holder.is_target_path and not slot.text:
-                cause = f"a targetPath supplies its name, and nothing its {slot.steps[-1]}"
+                cause = f"its name is set as a single value, and nothing sets its {slot.steps[-1]}"
             else:
                 continue
-            self._not_set(slot, f"{old} is not changed: {cause}; set it in the release's values")
+            self._not_set(
+                slot,
+                f"{old} is not changed: {cause}. Set it in the release's values",
+                Reference.parse(old).name,
+            )
             return False
         return True
 
@@ -131,7 +218,8 @@ class Setter:
             message = f"{new} is not a valid image reference, so no node can pull it"
             self._results.warning(message, item, field=field, code="image-invalid")
 
-    def _not_set(self, slot: Slot, message: str) -> None:
+    def _not_set(self, slot: Slot, message: str, name: str = "") -> None:
+        self.named.add((slot.holder.item, name))
         self._results.warning(message, slot.holder.item, field=slot.field, code="image-not-set")
 
 
@@ -142,3 +230,7 @@ def _assumptions(place: Place, old: Reference, new: Reference) -> Iterator[str]:
         yield "takes this for a container image, and puts no registry of its own before it"
     if place.tag and new.digest and not (place.digest or new.tag or old.tag):
         yield "reads the key digest"
+    if may_be_a_part and not place.tag and (new.tag or (new.digest and not place.digest)):
+        yield "adds no tag of its own"
+    if place.overriding_registry and not place.prefix and new.name != old.name:
+        yield "does not put global.imageRegistry in place of this image's registry"

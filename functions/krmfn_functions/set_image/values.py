@@ -6,44 +6,47 @@ from typing import Any, NamedTuple
 
 from krmfn.kube.images import Reference, is_name, is_prefix, registry_of
 from krmfn.yaml import Steps
-from krmfn_functions.set_image.places import Holder, Location, Place, Slot
+from krmfn_functions.set_image.places import (
+    NAME_KEYS,
+    USE_DIGEST,
+    Holder,
+    Location,
+    Node,
+    Place,
+    Slot,
+    has_key,
+    last_with,
+)
+from krmfn_functions.set_image.registries import OVERRIDING, shared_registries
 
 _IMAGE_KEY = re.compile(r"image|.*(?:Image|[_-]image)")
 _IMAGES_KEY = re.compile(r"images|.*(?:Images|[_-]images)")
-_NAME_KEYS = ("repository", "image", "name", "repo")
 _PART_KEYS = ("registry", "tag", "digest")
-_COMMON_REGISTRIES = (
-    ("global", "imageRegistry"),
-    ("global", "image", "registry"),
-    ("image", "registry"),
-)
 
 
-class Node(NamedTuple):
-    """One layer's share of a mapping."""
+class _Around(NamedTuple):
+    """What the mappings around a mapping say of it."""
 
-    holder: Holder
-    steps: Steps
-    value: dict[str, Any]
+    key: str = ""
+    parent_key: str = ""
+    registry: Slot | None = None
 
-    def slot(self, key: str) -> Slot:
-        return Slot.of(self.holder, (*self.steps, key), self.value.get(key))
-
-    def child(self, key: str) -> "Node":
-        return Node(self.holder, (*self.steps, key), self.value[key])
+    def inner(self, key: str) -> "_Around":
+        return _Around(key, self.key, self.registry)
 
 
 def places_in_values(layers: Sequence[Node]) -> Iterator[Place | Location]:
-    """`layers` are in rising precedence."""
-    common = _common_registry(layers)
-    for found in _walk(layers, "", ""):
-        if isinstance(found, Place):
-            needs_registry = not (found.prefix or registry_of(found.name.text))
-            is_split = found.tag is not None
-            found = found._replace(
-                in_values=True, common_registry=common if needs_registry and is_split else ""
+    """`layers` are in rising precedence. The first may be the chart's defaults."""
+    overriding = shared_registries(layers).get(OVERRIDING)
+    for found in _walk(layers, _Around()):
+        if isinstance(found, Location):
+            yield found
+        elif not (found.is_overridden and found.name.holder.is_default):
+            yield found._replace(
+                in_values=True,
+                overriding_registry=overriding.text if overriding else "",
+                knows_defaults=layers[0].holder.is_default,
             )
-        yield found
 
 
 def places_in_field(holder: Holder, steps: Steps, value: dict[str, Any]) -> Iterator[Place]:
@@ -52,40 +55,61 @@ def places_in_field(holder: Holder, steps: Steps, value: dict[str, Any]) -> Iter
         yield from _named_by([Node(holder, steps, value)], key, is_split=True, is_certain=True)
 
 
-def _walk(nodes: Sequence[Node], own_key: str, parent_key: str) -> Iterator[Place | Location]:
-    name_key = _name_key(nodes, own_key, parent_key)
+def _walk(nodes: Sequence[Node], around: _Around) -> Iterator[Place | Location]:
+    name_key = _name_key(nodes, around.key, around.parent_key)
     if name_key:
-        yield from _named_by(nodes, name_key, is_split=True, is_certain=name_key != "name")
-    yield from _lone_registries(nodes, own_key, name_key)
+        for place in _named_by(nodes, name_key, is_split=True, is_certain=name_key != "name"):
+            yield from _with_registry(place, around.registry)
+    yield from _lone_registries(nodes, around.key, name_key)
+    if not name_key and (shared := shared_registries(nodes)):
+        # A bare `registry` could be anything, so it counts only if an image turns out to need it.
+        yield from (Location(slot) for path, slot in shared.items() if len(path) > 1)
+        around = around._replace(registry=next(iter(shared.values())))
 
-    for key in dict.fromkeys(key for node in nodes for key in node.value):
+    for key in dict.fromkeys(key for node in nodes for key in node.value if isinstance(key, str)):
         mappings = []
         for node in nodes:
             value = node.value.get(key)
             if isinstance(value, dict):
                 mappings.append(node.child(key))
             elif isinstance(value, list):
-                yield from _walk_list(node, key, is_overridden=node is not _last(nodes, key))
+                is_overridden = node is not last_with(nodes, key)
+                yield from _walk_list(node, around.inner(key), is_overridden=is_overridden)
         if mappings:
-            yield from _walk(mappings, key, own_key)
-        is_part = name_key and key in (*_NAME_KEYS, *_PART_KEYS)
-        if not is_part and (_IMAGE_KEY.fullmatch(key) or _IMAGES_KEY.fullmatch(own_key)):
-            yield from _named_by(nodes, key, is_split=False, is_certain=key == "image")
-        elif key == "imageRepository" and _has_key(nodes, ("imageTag",)):
-            yield from _named_by(nodes, key, is_split=False, is_certain=True)
+            yield from _walk(mappings, around.inner(key))
+        is_part = name_key and key in (*NAME_KEYS, *_PART_KEYS)
+        is_listed = _IMAGES_KEY.fullmatch(around.key) and key not in _PART_KEYS
+        is_flat = key == "imageRepository" and has_key(nodes, ("imageTag",))
+        if is_flat or (not is_part and (_IMAGE_KEY.fullmatch(key) or is_listed)):
+            for place in _named_by(
+                nodes, key, is_split=False, is_certain=is_flat or key == "image"
+            ):
+                yield from _with_registry(place, around.registry)
 
 
-def _walk_list(node: Node, key: str, *, is_overridden: bool) -> Iterator[Place | Location]:
-    for index, element in enumerate(node.value[key]):
-        steps = (*node.steps, key, index)
+def _walk_list(node: Node, around: _Around, *, is_overridden: bool) -> Iterator[Place | Location]:
+    for index, element in enumerate(node.value[around.key]):
+        steps = (*node.steps, around.key, index)
         if isinstance(element, dict):
-            for found in _walk([Node(node.holder, steps, element)], "", key):
+            for found in _walk([Node(node.holder, steps, element)], around.inner("")):
                 if isinstance(found, Place) and is_overridden:
                     found = found._replace(is_overridden=True)
                 yield found
-        elif isinstance(element, str) and element and _IMAGES_KEY.fullmatch(key):
+        elif isinstance(element, str) and element and _IMAGES_KEY.fullmatch(around.key):
             slot = Slot(node.holder, steps, element)
             yield Place(slot, is_certain=_looks_like_image(element), is_overridden=is_overridden)
+
+
+def _with_registry(place: Place, shared: Slot | None) -> Iterator[Place | Location]:
+    """A name that is only a part of a reference takes the registry from around it."""
+    written = Reference.parse(place.name.text)
+    is_part = place.tag or not (written.tag or written.digest)
+    if shared and is_part and not (place.prefix or registry_of(written.name)):
+        place = place._replace(common_registry=shared.text)
+        yield from [Location(shared)] if place.is_certain else []
+    elif place.registry and (place.is_charts or place.common_registry) and not place.is_overridden:
+        yield Location(place.registry)
+    yield place._replace(registry=None) if place.common_registry else place
 
 
 def _name_key(nodes: Sequence[Node], own_key: str, parent_key: str) -> str | None:
@@ -93,21 +117,21 @@ def _name_key(nodes: Sequence[Node], own_key: str, parent_key: str) -> str | Non
     texts = {
         key: text
         for node in nodes
-        for key in _NAME_KEYS
+        for key in NAME_KEYS
         if isinstance(text := node.value.get(key), str) and text
     }
     if not texts:
         return None
-    if _repository_is_host(nodes):
-        del texts["repository"]
-    key = next(key for key in _NAME_KEYS if key in texts)
+    if _repository_is_path(nodes):
+        texts.pop("repository", None)
+    key = next(key for key in NAME_KEYS if key in texts)
     if _IMAGE_KEY.fullmatch(own_key):
         return key
-    has_parts = _has_key(nodes, _PART_KEYS)
+    has_parts = has_key(nodes, _PART_KEYS)
     if _IMAGES_KEY.fullmatch(parent_key):
         return key if has_parts or key == "repository" else None
     # Elsewhere `repository` and `tag` could as well be git's.
-    has_registry = _has_key(nodes, ("registry",)) or registry_of(texts[key])
+    has_registry = has_key(nodes, ("registry",)) or registry_of(texts[key])
     return (
         key if key == "repository" and has_parts and has_registry and is_name(texts[key]) else None
     )
@@ -118,53 +142,68 @@ def _named_by(
 ) -> Iterator[Place]:
     """One place for each layer that names the image, with the parts that apply to that name."""
     ranks = [rank for rank, node in enumerate(nodes) if isinstance(node.value.get(key), str)]
-    stem = key.removesuffix("Repository")
     for rank, end in zip(ranks, [*ranks[1:], len(nodes)], strict=False):
-        name = nodes[rank].slot(key)
+        name, anchor = nodes[rank].slot(key), None
         if not name.text:
             continue
-        parts: dict[str, Slot] = {}
-        for part in _PART_KEYS:
-            keys = [] if is_split else [stem + part.title()]
-            keys += _spellings(part, nodes) if is_split or key == "image" else ()
-            keys += ["version"] if is_split and part == "tag" else ()
-            if slot := _part(nodes[:end], rank, keys):
-                parts[part] = slot
+        spellings = _spellings(key, nodes, is_split=is_split)
+        if name.holder.is_default:
+            # The layer that sets its version stands in for the one that would name it.
+            versions = [*spellings["tag"], *spellings["digest"]]
+            rank = next((r for r in reversed(range(1, end)) if has_key([nodes[r]], versions)), rank)
+            if not nodes[rank].holder.is_default:
+                anchor = nodes[rank].slot(key)
+                name = name._replace(is_inherited=anchor.holder.takes_new_keys)
+        parts = {
+            p: slot for p, keys in spellings.items() if (slot := _part(nodes[:end], rank, keys))
+        }
         looks_right = bool(parts) or _looks_like_image(name.text) or (is_split and "/" in name.text)
         written = Reference.parse(name.text)
-        if written.tag or written.digest:
-            parts = {part: slot for part, slot in parts.items() if part == "registry"}
+        if written.tag or ":" in written.digest or (written.digest and "tag" not in parts):
+            parts = {part: slot for part, slot in parts.items() if part in ("registry", "path")}
         elif is_split and "tag" not in parts:
             # A tag that is added beside a lower name would reach this one too.
-            lowest = ranks[0] if _takes_new_keys(name.holder) else rank
+            own = (one for one in ranks if not nodes[one].holder.is_default)
+            lowest = min(next(own, rank), rank) if nodes[rank].holder.takes_new_keys else rank
             parts["tag"] = nodes[lowest].slot("tag")._replace(is_inherited=lowest < rank)
+        registry, path = (parts.get(part) for part in ("registry", "path"))
+        has_both = registry and registry.text and path and path.text
         yield Place(
             name,
-            parts.get("registry"),
+            registry if registry and (registry.text or not path) else path,
             parts.get("tag"),
             parts.get("digest"),
+            parts.get(USE_DIGEST) if "digest" in parts else None,
+            anchor,
+            common_registry=f"{registry.text}/{path.text}"
+            if registry and path and has_both
+            else "",
             is_certain=is_certain or looks_right,
             is_overridden=end < len(nodes),
         )
 
 
-def _spellings(part: str, nodes: Sequence[Node]) -> list[str]:
-    if part == "registry" and _repository_is_host(nodes):
-        return [part, "repository"]
-    return [part, "sha"] if part == "digest" else [part]
+def _spellings(key: str, nodes: Sequence[Node], *, is_split: bool) -> dict[str, list[str]]:
+    """The keys beside a name that may hold each part. `path` goes between registry and name."""
+    stem = key.removesuffix("Repository")
+    found = {part: [] if is_split else [stem + part.title()] for part in _PART_KEYS}
+    found["tag"] += [] if is_split else [f"{stem}Version"]
+    if is_split or key == "image":
+        found["registry"] += ["registry"]
+        found["tag"] += ["tag", "version"]
+        found["digest"] += ["digest", "sha"]
+        found[USE_DIGEST] = [USE_DIGEST]
+        found["path"] = ["repository"] if _repository_is_path(nodes) else []
+    return found
 
 
 def _part(nodes: Sequence[Node], name_rank: int, keys: Sequence[str]) -> Slot | None:
     for key in keys:
         for rank in reversed(range(len(nodes))):
             if not isinstance(nodes[rank].value.get(key, {}), dict | list):
-                is_inherited = rank < name_rank and _takes_new_keys(nodes[name_rank].holder)
+                is_inherited = rank < name_rank and nodes[name_rank].holder.takes_new_keys
                 return nodes[rank].slot(key)._replace(is_inherited=is_inherited)
     return None
-
-
-def _takes_new_keys(holder: Holder) -> bool:
-    return holder.is_editable and not holder.is_target_path
 
 
 def _lone_registries(
@@ -172,6 +211,8 @@ def _lone_registries(
 ) -> Iterator[Location]:
     """Registries for names that the chart, or a higher layer, supplies."""
     for node in nodes:
+        if node.holder.is_default:
+            continue
         if name_key and node.value.get(name_key):
             return
         if node.value.get("registry") and _IMAGE_KEY.fullmatch(own_key):
@@ -184,38 +225,17 @@ def _names_flat_image(node: Node) -> bool:
     return isinstance(node.value.get("image") or node.value.get("imageRepository"), str)
 
 
-def _common_registry(layers: Sequence[Node]) -> str:
-    for *parents, key in _COMMON_REGISTRIES:
-        nodes = layers
-        for parent in parents:
-            nodes = [
-                node.child(parent) for node in nodes if isinstance(node.value.get(parent), dict)
-            ]
-        node = _last(nodes, key)
-        is_common = node and node.holder.item.kind != "Secret" and not _has_key(nodes, _NAME_KEYS)
-        if node and is_common and (registry := node.slot(key).text):
-            return registry
-    return ""
-
-
-def _last(nodes: Sequence[Node], key: str) -> Node | None:
-    return next((node for node in reversed(nodes) if key in node.value), None)
-
-
-def _has_key(nodes: Sequence[Node], keys: Sequence[str]) -> bool:
-    return any(key in node.value for node in nodes for key in keys)
-
-
-def _repository_is_host(nodes: Sequence[Node]) -> bool:
-    """As in `repository: ghcr.io` beside `name: acme/app`."""
-    node = _last(nodes, "repository")
-    text = node.value["repository"] if node else None
-    is_host = isinstance(text, str) and "/" not in text and "${" not in text and is_prefix(text)
-    return is_host and any(
-        isinstance(name := node.value.get(key), str) and name
-        for node in nodes
-        for key in ("image", "name")
+def _repository_is_path(nodes: Sequence[Node]) -> bool:
+    """As in `repository: ghcr.io` beside `name: a/app`, or `ghcr.io/a` beside `image: app`."""
+    repository, image, name = (
+        node.slot(key).text if (node := last_with(nodes, key)) else ""
+        for key in ("repository", "image", "name")
     )
+    is_host = "/" not in repository and "${" not in repository and is_prefix(repository)
+    if is_host:
+        return bool(image or name)
+    is_bare = is_name(image) and not registry_of(image)
+    return is_bare and (is_name(repository) or is_prefix(repository)) and repository != image
 
 
 def _looks_like_image(text: str) -> bool:

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from krmfn.core.variables import PLACEHOLDER
+from krmfn.core.variables import replace_placeholders
 
 DOCKER_HUB = "docker.io"
 
@@ -46,7 +46,7 @@ class Reference(NamedTuple):
         return (
             is_name(self.name)
             and (not self.tag or is_tag(self.tag))
-            and (not self.digest or "${" in self.digest or bool(_DIGEST.fullmatch(self.digest)))
+            and (not self.digest or "${" in self.digest or is_digest(self.digest))
         )
 
 
@@ -56,6 +56,10 @@ def is_name(text: str) -> bool:
 
 def is_tag(text: str) -> bool:
     return _TAG.fullmatch(_masked(text)) is not None
+
+
+def is_digest(text: str) -> bool:
+    return _DIGEST.fullmatch(text) is not None
 
 
 def is_prefix(text: str) -> bool:
@@ -98,4 +102,4 @@ def familiar(name: str) -> str:
 
 def _masked(text: str) -> str:
     """Each placeholder as digits, which fit anywhere, so that its own colons do not count."""
-    return PLACEHOLDER.sub(lambda found: "0" * len(found[0]), text) if "${" in text else text
+    return replace_placeholders(text, lambda found: "0" * len(found.text))

@@ -40,7 +40,7 @@ def text_in(outcome, name):
         ("image: {repository: 'h.io/a/b:1'}", RETAG, "image: {repository: 'h.io/a/b:1.10'}"),
         ("image: {repo: h.io/a/b, tag: v1}", RETAG, 'image: {repo: h.io/a/b, tag: "1.10"}'),
         ("image: {repository: h.io/a/b, version: v1}", RETAG, 'image: {repository: h.io/a/b, version: "1.10"}'),
-        ("x: {image: h.io/a/b, version: v1}", RETAG, "x: {image: \"h.io/a/b:1.10\", version: v1}"),
+        ("x: {image: h.io/a/b, version: v1}", RETAG, 'x: {image: h.io/a/b, version: "1.10"}'),
         ("image: h.io/a/b\nimageTag: v1", RETAG, 'image: h.io/a/b\nimageTag: "1.10"'),
         ("x: {image: h.io/a/b, tag: null}", RETAG, 'x: {image: h.io/a/b, tag: "1.10"}'),
         ("x: {repository: h.io/a/b, tag: v1}", RETAG, 'x: {repository: h.io/a/b, tag: "1.10"}'),

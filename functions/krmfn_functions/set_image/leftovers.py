@@ -1,0 +1,49 @@
+"""The images that still name a mirrored registry, in places that set-image does not know."""
+
+import re
+from collections.abc import Container, Iterator
+from typing import Any
+
+from krmfn import Resource, Results
+from krmfn.core.results import listed
+from krmfn.kube.images import Reference, is_prefix, registry_of
+from krmfn.yaml import Steps
+from krmfn_functions.set_image.mirrors import Mirrors
+
+# HOST/PATH as a word of its own. After a scheme it is a web address, unless that is a registry's.
+_IMAGE = re.compile(r"(?:(?<![\w./:@-])|(?<=oci://)|(?<=docker://))\w[\w.:-]*/\w(?:[\w./:@-]*\w)?")
+_COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
+_MOST_NAMED = 20
+
+
+def report_leftovers(
+    item: Resource, mirrors: Mirrors, named: Container[tuple[Resource, str]], results: Results
+) -> None:
+    """`named` has the image names that other results have reported."""
+    for steps, text in _texts({key: item.value[key] for key in item.value if key != "metadata"}):
+        words = [word for word in _IMAGE.findall(_COMMENT.sub("", text)) if registry_of(word)]
+        words += [text] if "registry" in str(steps[-1]).lower() and is_prefix(text) else []
+        left = []
+        for word in dict.fromkeys(words):
+            name = word if is_prefix(word) else Reference.parse(word).name
+            if mirrors.location(name) != name and (item, name) not in named:
+                mirrors.note(name)
+                left.append(word)
+        if left:
+            results.warning(
+                f"{listed(left, _MOST_NAMED)} is not mirrored, because set-image does not know "
+                "this field. If it is an image, change it by hand or name it in the option fields",
+                item,
+                field=steps,
+                code="image-not-set",
+            )
+
+
+def _texts(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, str]]:
+    if isinstance(value, str):
+        yield at, value
+    elif isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            # In kustomize's images, `name` says what to replace.
+            if not (step == "name" and "newName" in value):
+                yield from _texts(child, (*at, step))
