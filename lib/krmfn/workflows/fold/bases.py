@@ -1,0 +1,43 @@
+"""Writing a HelmRelease and its source where the App was defined."""
+
+from collections.abc import Callable, Iterable, Mapping
+
+from krmfn.workflows.fold import fields
+from krmfn.workflows.fold.comments import Comment, commented, comments_in, moved
+from krmfn.workflows.fold.definitions import RELEASE
+from krmfn.workflows.fold.edits import Edits
+from krmfn.workflows.fold.fields import Cell, Slot
+from krmfn.workflows.fold.shares import Shares
+from krmfn.yaml import Steps
+
+
+def write_base(shares: Shares, edits: Edits) -> None:
+    definition = shares.definition
+    comments = moved(comments_in(definition.app), counterpart(shares.cells))
+    for use in definition.finished:
+        for role, copy in use.copies.items():
+            added = comments_in(copy.written)
+            comments += (comment._replace(path=(role, *comment.path)) for comment in added)
+    if shares.marker:
+        comments.insert(0, Comment(shares.example.version_slot, f"# {shares.marker}", True))
+    texts = [commented(value, of_role(comments, role)) for role, value in shares.base.items()]
+    edits.replace_document(*definition.written, [*texts, *(c.text for c in shares.companions)])
+
+
+def counterpart(cells: Mapping[Slot, Cell]) -> Callable[[Steps], Slot | None]:
+    """Finds the first slot that says what a field of the App says."""
+
+    def find(path: Steps) -> Slot | None:
+        if path[0] == "spec" and len(path) > 1 and path[1] in fields.VALUES_FIELDS:
+            return fields.VALUES
+        if len(path) == 1 or (path[0] == "metadata" and len(path) == 2):
+            return (RELEASE, *path)
+        inside = (s for s, c in cells.items() if c.field and c.field[: len(path)] == path)
+        return next(inside, None)
+
+    return find
+
+
+def of_role(comments: Iterable[Comment], role: str) -> list[Comment]:
+    """Those about no field go with the HelmRelease."""
+    return [c._replace(path=c.path[1:]) for c in comments if (c.path or (RELEASE,))[0] == role]

@@ -1,0 +1,89 @@
+"""Each App as it is written once, with every build that uses it and its release there."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+from krmfn.core import annotations
+from krmfn.core.resource import Resource, ResourceId
+from krmfn.flux import helmrelease, sources
+from krmfn.giantswarm import handover
+from krmfn.releases.dependencies import successor_id
+from krmfn.repo.builds import Build
+from krmfn.workflows.fold.traces import Trace, Written
+from krmfn.workflows.overlay_files import is_own_file
+
+RELEASE, SOURCE = "release", "source"
+
+
+@dataclass(eq=False)
+class Use:
+    """An App in one build."""
+
+    app: Trace
+    build: Build | None  # None in a component that nothing lists
+    is_deployed: bool = False
+    neighbours: Sequence[Trace] = ()  # the other objects of the build
+    copies: dict[str, Trace] = field(default_factory=dict)  # what stage 1 wrote, by role
+    companions: list[Trace] = field(default_factory=list)  # what else it wrote for this App alone
+
+    @property
+    def overlay(self) -> str | None:
+        """The folder whose patch takes the App out of the build."""
+        return self.app.removal.step.folder if self.app.removal else None
+
+    @property
+    def is_finished(self) -> bool:
+        release = self.copies.get(RELEASE)
+        stage = release.written.annotations.get(handover.STAGE) if release else None
+        return self.app.removal is not None and stage == handover.FINISHED
+
+    @property
+    def where(self) -> str:
+        return self.overlay or (self.build.root.path if self.build else "")
+
+
+@dataclass(eq=False)
+class Definition:
+    written: Written
+    app: Resource
+    uses: list[Use] = field(default_factory=list)
+    converted: list[Resource] = field(default_factory=list)  # if no build has a release for it
+
+    def __str__(self) -> str:
+        return f"App {self.app.name} in {self.written.file}"
+
+    @property
+    def finished(self) -> list[Use]:
+        return [use for use in self.uses if use.is_finished]
+
+    @property
+    def is_deployed(self) -> bool:
+        return any(use.is_deployed for use in self.uses)
+
+
+def uses_in(traces: Sequence[Trace], build: Build | None, *, is_deployed: bool) -> Iterator[Use]:
+    copies = {t.id: t for t in traces if is_own_file(t.source.file) and not t.is_app}
+    by_origin: dict[str | None, list[Trace]] = {}
+    for trace in copies.values():
+        by_origin.setdefault(trace.written.annotations.get(annotations.ORIGIN), []).append(trace)
+    for app in traces:
+        if not app.is_app or app.written.is_local_config:
+            continue
+        use = Use(app, build, is_deployed, traces)
+        if not app.is_deleted and (release := copies.get(successor_id(app.id))):
+            use.copies[RELEASE] = release
+            for trace in by_origin[release.written.annotations.get(annotations.ORIGIN)]:
+                if trace.id == ResourceId(sources.GROUP, trace.kind, *release.names[-1]):
+                    use.copies[SOURCE] = trace
+                elif trace.kind not in (helmrelease.KIND, "Namespace"):
+                    use.companions.append(trace)
+        yield use
+
+
+def definitions_of(uses: Iterable[Use]) -> list[Definition]:
+    found: dict[Written, Definition] = {}
+    for use in uses:
+        written = use.app.source
+        assert isinstance(written, Written)
+        found.setdefault(written, Definition(written, use.app.written)).uses.append(use)
+    return list(found.values())

@@ -1,0 +1,57 @@
+"""The smallest patch that turns one object into another."""
+
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+from typing import Any
+
+from krmfn.helm.values.layers import differences, lookup
+from krmfn.workflows.fold.effects import Value
+from krmfn.workflows.fold.steps import pointer_to
+from krmfn.yaml import Document, Steps, dump
+
+Operation = dict[str, Any]
+
+
+def changed_paths(before: Value, after: Value, also: Iterable[Steps] = ()) -> list[Steps]:
+    paths = list(differences(before, after))
+    kept = (path for path in also if lookup(after, path) is not None)
+    return paths + [path for path in kept if not any(path[: len(p)] == p for p in paths)]
+
+
+def merge_patch(after: Value, paths: Iterable[Steps]) -> Value:
+    patch = Document.from_value({})
+    for path in paths:
+        patch.set(path, lookup(after, path))
+    return dict(patch.value)
+
+
+def json_patch(before: Value, after: Value, path: Steps) -> list[Operation]:
+    old, new = lookup(before, path), lookup(after, path)
+    if isinstance(old, list) and isinstance(new, list) and old != new:
+        return list(_for_list(old, new, path))
+    return [_operation(path, old, new)]
+
+
+def _operation(path: Steps, old: Any, new: Any) -> Operation:
+    if new is None:
+        return {"op": "remove", "path": pointer_to(path)}
+    return {"op": "add" if old is None else "replace", "path": pointer_to(path), "value": new}
+
+
+def _for_list(old: list[Any], new: list[Any], path: Steps) -> Iterator[Operation]:
+    """Element by element, so that what a base adds later still arrives."""
+    was, now = ([dump(element) for element in elements] for elements in (old, new))
+    for action, start, end, first, last in SequenceMatcher(None, was, now).get_opcodes():
+        if action == "equal":
+            continue
+        paired = min(end - start, last - first)
+        for offset in range(paired):
+            left, right = (
+                {str(first + offset): e} for e in (old[start + offset], new[first + offset])
+            )
+            for steps in differences(left, right):
+                yield _operation((*path, *steps), lookup(left, steps), lookup(right, steps))
+        for _ in range(start + paired, end):
+            yield _operation((*path, first + paired), True, None)
+        for position in range(first + paired, last):
+            yield _operation((*path, "-" if end == len(old) else position), None, new[position])

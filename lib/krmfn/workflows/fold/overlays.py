@@ -1,0 +1,54 @@
+"""Taking out of the overlays what the earlier stages put there."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from krmfn.repo.builds import Builder
+from krmfn.repo.kustomizations import exactly
+from krmfn.repo.workspace import folder_of
+from krmfn.workflows.fold.edits import Edits
+from krmfn.workflows.fold.steps import Listed, Step
+from krmfn.workflows.fold.traces import Trace, Tracer, Written
+
+
+def overlay_of(own_file: str) -> str:
+    return folder_of(folder_of(own_file))
+
+
+def listing_of(builder: Builder, folder: str, field: str, path: str) -> Listed | None:
+    """The entry with which a kustomization names a file."""
+    for steps, entry in builder.kustomizations.read(folder).find(f"{field}[*]"):
+        if builder.workspace.resolve(folder, str(entry)) == path:
+            return Listed(builder.kustomizations.file_in(folder) or "", field, int(steps[-1]))
+    return None
+
+
+def remove_copies(copies: Iterable[Trace], builder: Builder, edits: Edits) -> None:
+    places = {trace.source for trace in copies if isinstance(trace.source, Written)}
+    for place in places:
+        edits.replace_document(*place, [])
+    for file in {place.file for place in places}:
+        listed = listing_of(builder, overlay_of(file), "resources", file)
+        if listed and edits.is_emptied(file):
+            edits.replace_entry(listed, [])
+
+
+def leave_patches(traces: Iterable[Trace], tracer: Tracer, edits: Edits) -> None:
+    """Take these objects' names out of the targets of migrate's own patches."""
+    leaving: dict[Step, set[str]] = defaultdict(set)
+    for trace in traces:
+        for step, before, _ in trace.events:
+            if step.is_own and step.target:
+                leaving[step].add(exactly(before.name))
+    dropped = set()
+    for step, gone in leaving.items():
+        assert step.listed
+        if names := [name for name in step.target.get("name", "").split("|") if name not in gone]:
+            target = step.target | {"name": "|".join(names)}
+            edits.replace_entry(step.listed, [step.entry | {"target": target}])
+        else:  # a target without a name would select everything
+            edits.replace_entry(step.listed, [])
+            dropped.add(step)
+    needed = {step.file for step in tracer.all_steps() if step not in dropped}
+    for file in {step.file for step in dropped} - needed:
+        edits.delete(file or "")

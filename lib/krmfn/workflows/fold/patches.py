@@ -1,0 +1,267 @@
+"""Turning each App patch into its equivalent for the HelmRelease, in the same place and style."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from krmfn.core.resource import Resource
+from krmfn.workflows.fold.bases import counterpart
+from krmfn.workflows.fold.comments import Comment, commented, comments_in
+from krmfn.workflows.fold.edits import Edits, rewritten
+from krmfn.workflows.fold.effects import Value
+from krmfn.workflows.fold.operations import changed_paths, json_patch, merge_patch
+from krmfn.workflows.fold.shares import Edit, Shares, commonest
+from krmfn.workflows.fold.steps import Listed, Step, pointer_to, steps_of
+from krmfn.workflows.fold.targets import any_of, selects
+from krmfn.workflows.fold.traces import Tracer
+from krmfn.yaml import Steps, same
+
+Hits = Mapping[Shares, Sequence[Edit]]
+
+
+@dataclass
+class _Patch:
+    """One that does the same to all the objects that it is for."""
+
+    body: Any  # without the fields that only name its object
+    role: str
+    edits: list[Edit]
+    shares: Shares
+    kinds: list[str]
+
+    @property
+    def example(self) -> Value:
+        return self.edits[0].before[self.role]
+
+
+class Patches:
+    def __init__(self, tracer: Tracer, edits: Edits, leaving: Collection[object]) -> None:
+        """`leaving` are the places of the Apps and the copies that the fold takes away."""
+        self._tracer = tracer
+        self._edits = edits
+        self._leaving = leaving
+
+    def write(self, hits: Mapping[Step, Hits], retired: Collection[Step]) -> None:
+        """The patches that are not `retired` are still needed for other Apps."""
+        needed = {step.file for step in self._tracer.all_steps() if step not in retired}
+        texts: dict[Step, list[tuple[Value, str]]] = {}
+        for step, own in hits.items():
+            patches = _translated(step, own)
+            if step.target:
+                texts[step] = list(self._targeted(step, own, patches, step in retired))
+            else:
+                texts[step] = [({}, _text(step, p, p is patches[0])) for p in patches]
+        self._write_untargeted({s: t for s, t in texts.items() if not s.target}, retired)
+        freed = {step.file for step in texts if step.target and step.file} - needed
+        for step in (step for step in texts if step.target):
+            assert step.listed
+            entries = [] if step in retired else [step.entry]
+            for target, text in texts[step]:
+                entries.append(self._entry(step, target, text, freed))
+            self._edits.replace_entry(step.listed, entries)
+        for file in freed:
+            self._edits.delete(file)
+
+    def _write_untargeted(
+        self, texts: Mapping[Step, list[tuple[Value, str]]], retired: Collection[Step]
+    ) -> None:
+        """These name their objects themselves, and one text can hold several."""
+        inline: dict[Listed, dict[int, list[str | None]]] = defaultdict(dict)
+        kept = {(s.file, s.index) for s in self._tracer.all_steps() if s.file and s not in retired}
+        for step, patches in texts.items():
+            assert step.listed
+            stays = (step.file, step.index) in kept if step.file else step not in retired
+            new: list[str | None] = [*([None] if stays else []), *(text for _, text in patches)]
+            if step.file:
+                self._edits.replace_document(step.file, step.index, new)
+            else:
+                inline[step.listed][step.index] = new
+        for step in texts:
+            assert step.listed
+            if step.file and self._edits.is_emptied(step.file):
+                self._edits.replace_entry(step.listed, [])
+            elif step.listed in inline:
+                old = step.entry["patch"]
+                text = _ending_as(old, rewritten(old, inline[step.listed]))
+                is_bare = step.listed.field == "patchesStrategicMerge"
+                entry = text if is_bare else step.entry | {"patch": text}
+                self._edits.replace_entry(step.listed, [entry] if text else [])
+
+    def _targeted(
+        self, step: Step, hits: Hits, patches: list[_Patch], is_retired: bool
+    ) -> Iterator[tuple[Value, str]]:
+        for patch in patches:
+            text = _text(step, patch, patch is patches[0])
+            wide = _retargeted(step.target, patch)
+            twin = self._twin(step, patch, wide)
+            names = any_of(edit.event.before.name for edit in patch.edits)
+            if is_retired and self._fits(wide, step, patch, hits, twin):
+                target = wide
+            else:
+                target = {k: v for k, v in wide.items() if not k.endswith("Selector")}
+                earlier = [twin.target["name"]] if twin else []
+                target["name"] = "|".join([*earlier, names])
+            if twin and twin.listed:
+                self._edits.replace_entry(twin.listed, [twin.entry | {"target": target}])
+            else:
+                yield target, text
+
+    def _twin(self, step: Step, patch: _Patch, wide: Value) -> Step | None:
+        """What an earlier batch made of the same patch. It follows that in the list."""
+        steps = self._tracer.steps(step.folder)
+        body = _document(step, patch)
+        for later in steps[steps.index(step) + 1 :]:
+            if later.action != "patch" or later.kind == step.kind or "name" not in later.target:
+                return None
+            if later.kind == wide["kind"] and same(later.body, body):
+                return later
+        return None
+
+    def _fits(
+        self, target: Value, step: Step, patch: _Patch, hits: Hits, twin: Step | None
+    ) -> bool:
+        """Whether the App patch's own target, with another kind, selects just the right objects."""
+        for edit in _all(hits):
+            names = edit.event.before.names
+            for value in edit.before.values():
+                is_meant = value["kind"] in patch.kinds and any(
+                    edit.use.app.source == other.use.app.source for other in patch.edits
+                )
+                if selects(target, Resource.from_value(value), names) != is_meant:
+                    return False
+        return not any(
+            selects(target, trace.item, trace.names)
+            and not (twin and selects(twin.target, trace.item, trace.names))
+            for trace in self._tracer.present_at(step)
+            if trace.source not in self._leaving
+        )
+
+    def _entry(self, step: Step, target: Value, text: str, freed: set[str]) -> Value:
+        entry = step.entry | {"target": target}
+        if step.file is None:
+            return entry | {"patch": _ending_as(step.entry["patch"], text)}
+        if step.file in freed:
+            freed.remove(step.file)
+            self._edits.replace_document(step.file, 0, [text])
+            return entry
+        stem, suffix = posixpath.splitext(step.file)
+        kind = target["kind"].partition("|")[0].lower()
+        path = self._edits.create(
+            f"{stem}{'_' if '_' in stem else '-'}{kind}{suffix}", text, step.file
+        )
+        return entry | {"path": posixpath.relpath(path, step.folder)}
+
+
+def _translated(step: Step, hits: Hits) -> list[_Patch]:
+    patches = _grouped(step, hits, as_json=step.is_json_patch)
+    if step.target and not step.is_json_patch and not any(e.marker for e in _all(hits)):
+        # A merge patch has to spell out each release's whole list of values.
+        patches = min(patches, _grouped(step, hits, as_json=True), key=len)
+    if not step.target or not step.listed or step.listed.field != "patches":
+        return patches
+    joined: list[_Patch] = []
+    for patch in patches:
+        uses = [edit.use for edit in patch.edits]
+        alike = (p for p in joined if same(p.body, patch.body) and [e.use for e in p.edits] == uses)
+        if first := next(alike, None):
+            first.kinds += patch.kinds
+        else:
+            joined.append(patch)
+    return joined
+
+
+def _grouped(step: Step, hits: Hits, *, as_json: bool) -> list[_Patch]:
+    patches: list[_Patch] = []
+    for shares, edits in hits.items():
+        for role, value in shares.base.items():
+            body, _ = commonest(_body(step, edit, role, as_json=as_json) for edit in edits)
+            if not body:
+                continue
+            kinds = [value["kind"]]
+            name = edits[0].event.before.name
+            alike = (p for p in patches if p.kinds == kinds and same(p.body, body))
+            if not step.target:  # it reaches one object in each build, so it can be but one patch
+                alike = (
+                    p for p in patches if p.kinds == kinds and p.edits[0].event.before.name == name
+                )
+            if patch := next(alike, None):
+                patch.edits += edits
+            else:
+                patches.append(_Patch(body, role, list(edits), shares, kinds))
+    return patches
+
+
+def _body(step: Step, edit: Edit, role: str, *, as_json: bool) -> Any:
+    if step.deletes:
+        return {"$patch": "delete"}
+    before, after = edit.before[role], edit.after[role]
+    paths = changed_paths(before, after, (slot[1:] for slot in edit.cells if slot[0] == role))
+    if as_json:
+        return [operation for path in paths for operation in json_patch(before, after, path)]
+    return merge_patch(after, paths)
+
+
+def _document(step: Step, patch: _Patch) -> Any:
+    if isinstance(patch.body, list):
+        return patch.body
+    written = step.body.get("metadata") or {} if isinstance(step.body, dict) else {}
+    metadata = {key: written[key] for key in ("name", "namespace") if key in written}
+    head = {key: patch.example[key] for key in ("apiVersion", "kind")}
+    head["metadata"] = metadata | patch.body.get("metadata", {})
+    return head | {key: value for key, value in patch.body.items() if key != "metadata"}
+
+
+def _text(step: Step, patch: _Patch, is_first: bool) -> str:
+    """The first of a step's patches takes the comments that have no better place."""
+    edit, comments = patch.edits[0], []
+    find = counterpart(edit.cells)
+    for comment in comments_in(step.document):
+        field = _app_field(step, comment.path)
+        slot = find(field) if field else None
+        place = _place(patch, slot[1:]) if slot and slot[0] == patch.role else None
+        if place:
+            comments.append(comment._replace(path=place if comment.is_beside else _above(place)))
+        elif is_first and not (slot and slot in edit.cells and slot[0] != patch.role):
+            comments.append(Comment((), comment.text, False))
+    version = patch.shares.example.version_slot
+    if edit.marker and version[0] == patch.role and (place := _place(patch, version[1:])):
+        comments.insert(0, Comment(place, f"# {edit.marker}", True))
+    return commented(_document(step, patch), comments)
+
+
+def _app_field(step: Step, path: Steps) -> Steps:
+    if not step.is_json_patch or not path:
+        return path
+    return steps_of(str(step.document.get((path[0], "path"), "")))
+
+
+def _place(patch: _Patch, path: Steps) -> Steps | None:
+    if not isinstance(patch.body, list):
+        return path
+    pointer = pointer_to(path)
+    numbers = (n for n, op in enumerate(patch.body) if f"{op['path']}/".startswith(f"{pointer}/"))
+    return next(((number, "value") for number in numbers), None)
+
+
+def _above(place: Steps) -> Steps:
+    """A comment of its own line goes before the whole operation."""
+    return place[:1] if isinstance(place[0], int) else place
+
+
+def _retargeted(target: Value, patch: _Patch) -> Value:
+    group, _, version = patch.example["apiVersion"].partition("/")
+    own = {"group": group, "version": version} if len(patch.kinds) == 1 else {}
+    kept = {
+        k: own.get(k, v) for k, v in target.items() if k in own or k not in ("group", "version")
+    }
+    return kept | {"kind": "|".join(patch.kinds)}
+
+
+def _all(hits: Hits) -> Iterator[Edit]:
+    return (edit for edits in hits.values() for edit in edits)
+
+
+def _ending_as(old: str, text: str) -> str:
+    return text if old.endswith("\n") else text.removesuffix("\n")

@@ -1,0 +1,232 @@
+"""One fold: choose the definitions, rewrite, prove, and leave out whatever the proof refuses."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from krmfn.core import annotations
+from krmfn.core.progress import Progress, silent
+from krmfn.core.resource import Resource
+from krmfn.core.results import Results, listed
+from krmfn.core.variables import has_placeholder
+from krmfn.errors import KrmError, Position
+from krmfn.repo.builds import Build, Builder
+from krmfn.workflows.fold import fields
+from krmfn.workflows.fold.definitions import RELEASE, SOURCE, Definition, Use
+from krmfn.workflows.fold.proof import Fault, faults
+from krmfn.workflows.fold.rewrite import Part, Rewrite
+from krmfn.workflows.fold.shared_copies import shared_copies
+from krmfn.workflows.fold.shares import Shares, commonest, example_of
+from krmfn.workflows.fold.survey import Survey
+from krmfn.workflows.fold.undeployed import Converter
+from krmfn.workflows.fold.watching import Watched, watched_in
+
+IsWanted = Callable[[Resource, Build], bool]
+
+
+class Outcome(NamedTuple):
+    """Of one App definition."""
+
+    file: str
+    name: str
+    releases: int  # in the builds that are deployed
+    reason: str = ""  # why it stays
+
+
+@dataclass
+class Folded:
+    done: list[Outcome] = field(default_factory=list)
+    kept: list[Outcome] = field(default_factory=list)
+
+
+class Fold:
+    def __init__(
+        self,
+        builder: Builder,
+        builds: Sequence[Build],
+        results: Results,
+        progress: Progress = silent,
+    ) -> None:
+        self._builder = builder
+        self._results = results
+        self._progress = progress
+        self._survey = Survey(builder, builds)
+        self._broken = [build for build in builds if build.error]
+        self._folded = Folded()
+        self._examples = [example_of(use) for use in self._survey.uses if use.is_finished]
+
+    def run(self, is_wanted: IsWanted | None, converter: Converter) -> Folded:
+        """Edit the workspace. With no `is_wanted`, also what nothing deploys is converted."""
+        parts = self._proved(self._parts(list(self._ready(is_wanted, converter))))
+        for shares in (part for part in parts if isinstance(part, Shares)):
+            self._folded.done.append(_outcome(definition := shares.definition))
+            if not definition.is_deployed:
+                self._results.warning(
+                    f"nothing here deploys {definition}, so it was converted with no handover. If "
+                    "a Flux Kustomization from elsewhere does, do not commit: give that with "
+                    "--given and take the App through the stages",
+                    code="fold-undeployed",
+                    written_at=self._position(definition),
+                )
+        return self._folded
+
+    def _ready(self, is_wanted: IsWanted | None, converter: Converter) -> Iterator[Shares]:
+        addresses = {
+            (str(example.app.get("spec.catalog")), example.objects[SOURCE].kind): example.address
+            for example in self._examples
+            if SOURCE in example.objects
+        }
+        for definition in self._survey.definitions:
+            uses = [(use.app.item, use.build) for use in definition.uses if use.build]
+            if is_wanted and not any(is_wanted(*use) for use in uses):
+                continue
+            if reason := self._why_waiting(definition):
+                self._keep(definition, reason, is_fault=False)
+                continue
+            try:
+                _check(definition)
+                if not definition.finished:
+                    cluster = converter.cluster or self._usual_cluster()
+                    deployed = self._survey.deployed
+                    definition.converted = converter.converted(
+                        definition.uses[0], deployed, cluster
+                    )
+                yield Shares(definition, addresses)
+            except KrmError as error:
+                self._keep(definition, error.message, is_fault=definition.is_deployed)
+
+    def _why_waiting(self, definition: Definition) -> str | None:
+        file = definition.written.file
+        if broken := [b.root.path for b in self._broken if file in self._builder.inputs(b)]:
+            return f"{listed(broken)} uses it and does not build"
+        if definition.app.is_skipped:
+            return f"it has the annotation {annotations.SKIP}"
+        if waiting := [use.where for use in definition.uses if _is_under_way(use)]:
+            return f"it has not been through --finish in {listed(list(dict.fromkeys(waiting)))}"
+        if not definition.finished and not self._survey.has_finished_release:
+            return "no App has been through --finish yet"
+        return None
+
+    def _usual_cluster(self) -> str:
+        clusters = (example.cluster for example in self._examples)
+        return str(commonest(filter(has_placeholder, clusters))[0] or fields.ANY_CLUSTER)
+
+    def _parts(self, ready: list[Shares]) -> list[Part]:
+        """The values objects come along once no App that stays is using them."""
+        survey = self._survey
+        leaving = {shares.definition for shares in ready}
+        held = {
+            (use.build, entry.get("kind"), entry.get("name"))
+            for definition in survey.definitions
+            for use in definition.uses
+            if definition not in leaving and RELEASE in use.copies
+            for entry in use.copies[RELEASE].written.get("spec.valuesFrom", [])
+        }
+        busy = {
+            trace.source
+            for build, traces in survey.traces.items()
+            for trace in traces
+            if (build, trace.kind, trace.name) in held
+        }
+        free = {
+            b: [t for t in traces if t.source not in busy] for b, traces in survey.traces.items()
+        }
+        deployed = [free.pop(build) for build in survey.deployed]
+        if not ready:
+            return []
+        copies = shared_copies([t for each in deployed for t in each], survey)
+        return [*ready, *watched_in(deployed, free.values()), *copies]
+
+    def _proved(self, parts: list[Part]) -> list[Part]:
+        """Each round leaves out at least one part. Only the last has to build everything."""
+        builds = [*self._survey.deployed, *self._survey.spare.values()]
+        while parts and (failing := self._try(parts, builds)):
+            count = len(parts)
+            for build, found in failing.items():
+                found = found if len(parts) == count else self._try(parts, [build]).get(build, [])
+                while found:
+                    parts = self._without_culprits(parts, build, found)
+                    found = self._try(parts, [build]).get(build, []) if parts else []
+            if len(parts) == count:
+                raise KrmError("the builds differ from run to run", code="proof-failed")
+        if not parts:
+            self._builder.workspace.reset()
+        return parts
+
+    def _try(self, parts: Sequence[Part], builds: Sequence[Build]) -> dict[Build, list[Fault]]:
+        try:
+            after = Rewrite(self._survey, parts).write(builds, self._progress)
+        except KrmError as error:
+            if error.code == "program-missing":
+                raise
+            return {builds[0]: [Fault(None, f"cannot be edited ({error.message})")]}
+        deployed = set(self._survey.deployed)
+        found = {b: list(faults(b, after[b], is_deployed=b in deployed)) for b in builds}
+        return {build: each for build, each in found.items() if each}
+
+    def _without_culprits(self, parts: list[Part], build: Build, found: list[Fault]) -> list[Part]:
+        blamed = {
+            part: fault
+            for fault in reversed(found)
+            for part in parts
+            if fault.subject in _subjects(part, build)
+        }
+        if not blamed:
+            # The first part with which it fails, found by halving.
+            holds, fails = 0, len(parts)
+            while fails - holds > 1:
+                middle = (holds + fails) // 2
+                if earlier := self._try(parts[:middle], [build]).get(build):
+                    fails, found = middle, earlier
+                else:
+                    holds = middle
+            blamed = {parts[fails - 1]: found[0]}
+        for part, fault in blamed.items():
+            if isinstance(part, Shares):
+                self._keep(part.definition, f"{build.root.path} {fault.text}", is_fault=True)
+        return [part for part in parts if part not in blamed]
+
+    def _keep(self, definition: Definition, reason: str, *, is_fault: bool) -> None:
+        self._folded.kept.append(_outcome(definition, reason))
+        message, place = f"{definition} is not folded: {reason}", self._position(definition)
+        if is_fault:
+            self._results.error(message, code="fold-refused", written_at=place)
+        else:
+            self._results.info(message, code="fold-waiting", written_at=place)
+
+    def _position(self, definition: Definition) -> Position:
+        return Position(
+            self._builder.workspace.shown(definition.written.file), definition.app.line()
+        )
+
+
+def _is_under_way(use: Use) -> bool:
+    has_begun = use.is_deployed or bool(use.copies)
+    return has_begun and not (use.app.is_deleted or use.app.removal)
+
+
+def _check(definition: Definition) -> None:
+    if bare := [use.where for use in definition.uses if use.app.removal and not use.is_finished]:
+        raise KrmError(
+            f"{listed(bare)} takes it out of the build, but has no finished HelmRelease for it in "
+            "helmreleases/. If that is meant, move the patch that deletes it out of that folder"
+        )
+    kinds = {
+        use.copies[SOURCE].kind if SOURCE in use.copies else "source from elsewhere": use.where
+        for use in definition.finished
+    }
+    if len(kinds) > 1:
+        described = " and ".join(f"a {kind} in {where}" for kind, where in kinds.items())
+        raise KrmError(f"it has {described}; give its releases one kind of source first")
+
+
+def _subjects(part: Part, build: Build) -> set[object]:
+    if isinstance(part, Shares):
+        uses = (use for use in part.definition.uses if use.build is build)
+        return {t.id for use in uses for t in (use.app, *use.copies.values(), *use.companions)}
+    return {trace.id for trace in part.traces} if isinstance(part, Watched) else set()
+
+
+def _outcome(definition: Definition, reason: str = "") -> Outcome:
+    releases = sum(use.is_deployed for use in definition.finished)
+    return Outcome(definition.written.file, definition.app.name, releases, reason)

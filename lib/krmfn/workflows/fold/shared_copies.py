@@ -1,0 +1,86 @@
+"""One file for the copies that several overlays have of the same values, such as a Catalog's."""
+
+import posixpath
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import count
+
+from krmfn.core import annotations
+from krmfn.core.resource import Resource
+from krmfn.core.stream import decode
+from krmfn.repo.builds import Builder
+from krmfn.repo.kustomizations import FILE_NAMES
+from krmfn.repo.workspace import folder_of, is_within, joined
+from krmfn.workflows.fold.edits import Edits, file_stem
+from krmfn.workflows.fold.overlays import listing_of, overlay_of
+from krmfn.workflows.fold.survey import Survey
+from krmfn.workflows.fold.traces import Trace
+from krmfn.workflows.overlay_files import is_own_file
+from krmfn.yaml import dump
+
+FOLDER = "shared-values"
+_BASE, _FILE = "base", "values.yaml"
+_HEAD = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
+
+
+@dataclass(eq=False)
+class SharedCopy:
+    """kustomize lets overlays share only a folder, and one folder gives one namespace."""
+
+    builder: Builder
+    text: str  # without the namespace
+    copies: dict[str, Resource]  # by file
+    folder: str
+
+    def write(self, edits: Edits) -> None:
+        base, like = joined(self.folder, _BASE), next(iter(self.copies))
+        edits.create(joined(base, _FILE), self.text, like)
+        edits.create(joined(base, FILE_NAMES[0]), dump(_HEAD | {"resources": [_FILE]}), like)
+        for file, item in self.copies.items():
+            overlay, folder = overlay_of(file), base
+            if item.namespace not in (
+                "",
+                self.builder.kustomizations.read(overlay).get("namespace"),
+            ):
+                folder = joined(self.folder, f"in-{file_stem(item.namespace.replace('$', ''))}")
+                moved = _HEAD | {"namespace": item.namespace, "resources": [f"../{_BASE}"]}
+                edits.create(joined(folder, FILE_NAMES[0]), dump(moved), like)
+            if listed := listing_of(self.builder, overlay, "resources", file):
+                edits.replace_entry(listed, [posixpath.relpath(folder, overlay)])
+                edits.delete(file)
+
+
+def shared_copies(traces: Iterable[Trace], survey: Survey) -> Iterator[SharedCopy]:
+    """A single copy stays in its overlay, unless an earlier batch has shared its like."""
+    workspace = survey.builder.workspace
+    groups: dict[str, dict[str, Resource]] = defaultdict(dict)
+    for trace in traces:
+        item, file = trace.written, trace.source.file
+        is_copy = item.annotations.get(annotations.ORIGIN, "").startswith(f"{trace.kind}/")
+        if is_copy and is_own_file(file) and len(workspace.documents(file)) == 1:
+            bare = Resource(item.text)
+            bare.delete("metadata.namespace")
+            groups[bare.text][file] = item
+    earlier = {
+        decode(workspace.read(file) or b""): folder_of(folder_of(file))
+        for file in workspace.files
+        if f"/{FOLDER}/" in f"/{file}" and file.endswith(f"/{_BASE}/{_FILE}")
+    }
+    taken = set(earlier.values())
+    for text, copies in groups.items():
+        if text not in earlier and len(copies) > 1:
+            stem = joined(_home(survey), FOLDER, file_stem(next(iter(copies.values())).name))
+            folders = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
+            earlier[text] = next(f for f in folders if f not in taken and not workspace.kind(f))
+            taken.add(earlier[text])
+        if text in earlier:
+            yield SharedCopy(survey.builder, text, copies, earlier[text])
+
+
+def _home(survey: Survey) -> str:
+    """Beside the bases, and outside the roots, where Flux may deploy whatever it finds."""
+    files = (definition.written.file for definition in survey.definitions)
+    home = posixpath.commonpath([folder_of(folder_of(file)) for file in files]) or "."
+    around = [build.root.path for build in survey.deployed if is_within(home, build.root.path)]
+    return folder_of(min(around, key=len)) if around else home

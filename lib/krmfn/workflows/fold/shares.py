@@ -1,0 +1,277 @@
+"""Sharing out the fields of a definition's releases among the base and the patches.
+
+A field belongs to whatever set it last for the App. It gets the value that most of the releases
+have for which that is so, since they may have been edited. With no such majority it gets the App's.
+"""
+
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from krmfn.core.resource import Resource
+from krmfn.core.variables import has_placeholder
+from krmfn.giantswarm import app as apps
+from krmfn.repo.workspace import folder_of, is_within
+from krmfn.workflows.fold import fields
+from krmfn.workflows.fold.definitions import RELEASE, SOURCE, Definition, Use
+from krmfn.workflows.fold.effects import Value
+from krmfn.workflows.fold.fields import Addresses, Cell, Example, Slot
+from krmfn.workflows.fold.steps import Step, leaves
+from krmfn.workflows.fold.targets import matches
+from krmfn.workflows.fold.traces import Event, Trace
+from krmfn.workflows.fold.values import ValuesList
+from krmfn.yaml import Document, Steps, same
+
+MARK = "$imagepolicy"
+
+
+class Edit(NamedTuple):
+    """What a patch or a replacement has to do to one release and its source."""
+
+    use: Use
+    event: Event
+    before: dict[str, Value]  # by role
+    after: dict[str, Value]
+    cells: dict[Slot, Cell]  # what it sets, even if to the value that is there
+    known: dict[Slot, Cell]  # all that follows from the App after it
+    marker: str | None
+
+
+@dataclass
+class _Course:
+    """What one use's steps write, in order. The first step is None: the definition."""
+
+    use: Use
+    example: Example
+    writes: list[tuple[Event | None, dict[Slot, Cell]]] = field(default_factory=list)
+    known: dict[Step, dict[Slot, Cell]] = field(default_factory=dict)
+    last: dict[Slot, object] = field(default_factory=dict)  # the step; none for the definition
+
+    def add(self, event: Event | None, cells: dict[Slot, Cell], writer: object) -> None:
+        self.writes.append((event, cells))
+        self.last |= dict.fromkeys(cells, writer)
+
+
+class Shares:
+    def __init__(self, definition: Definition, addresses: Addresses) -> None:
+        self.definition = definition
+        self._addresses = addresses
+        self.companions = _companions(definition)
+        examples = {use: example_of(use, self.companions) for use in definition.finished}
+        self.example = next(iter(examples.values()), None) or _converted(definition)
+        self._courses = [self._course(u, examples.get(u, self.example)) for u in definition.uses]
+        self._actual = {use: _slots(example) for use, example in examples.items()}
+        if not examples:
+            self._actual[definition.uses[0]] = _slots(self.example)
+        self._proposed: dict[tuple[Step | None, Slot], list[Any]] = defaultdict(list)
+        for course in self._courses:
+            for event, cells in course.writes:
+                for slot, cell in cells.items():
+                    self._proposed[event and event.step, slot].append(cell.value)
+        self._decided: dict[tuple[Step | None, Slot], Any] = {}
+
+        self.cells = self._courses[0].writes[0][1]
+        slots = dict.fromkeys(slot for actual in self._actual.values() for slot in actual)
+        slots |= dict.fromkeys(slot for step, slot in self._proposed if step is None)
+        self._base = {slot: self._value(None, slot) for slot in slots}
+        self.base = _objects(self._base)
+        self.marker = self._marker(None)
+        self.edits = [edit for course in self._courses for edit in self._edits(course)]
+
+    def unmarked(self) -> Iterator[Use]:
+        """Those whose `$imagepolicy` marker, or lack of one, the base and patches do not give."""
+        slot = self.example.version_slot
+        for course in self._courses:
+            writer = course.last.get(slot)
+            is_read = writer is None or (isinstance(writer, Step) and _is_read_by_flux(writer))
+            given = self._marker(writer if isinstance(writer, Step) else None) if is_read else None
+            if course.use.is_finished and marker_of(course.example) != given:
+                yield course.use
+
+    def _course(self, use: Use, example: Example) -> _Course:
+        course = _Course(use, example)
+        home = folder_of(self.definition.written.file)
+        value, cluster = self.definition.app.value, _cluster_in(home, use, example)
+        cells = self._fields(value, cluster, example)
+        course.add(None, cells, None)
+        ends = Event(Step("settings", use.where, Document()), use.app, use.app.value)
+        for event in (*use.app.events, ends):
+            step = event.step
+            if (known := _cluster_in(step.folder, use, example)) != cluster:
+                cluster, earlier = known, cells
+                cells = self._fields(value, cluster, example)
+                course.last |= dict.fromkeys(_changed(earlier, cells), ends)
+            value, earlier = event.after, cells
+            cells = (
+                self._fields(value, cluster, example) if value is not event.before.value else cells
+            )
+            written = _changed(earlier, cells)
+            if is_translated(step):
+                written |= _pinned(step, cells)
+            elif step.action == "settings":
+                is_home = is_within(home, step.folder)
+                written = {
+                    slot: cell
+                    for slot, cell in written.items()
+                    if not fields.is_record(slot) and (slot[1] == "metadata" or not is_home)
+                }
+            course.add(event, written, step)
+            course.known[step] = cells
+        return course
+
+    def _fields(self, app: Value, cluster: str, example: Example) -> dict[Slot, Cell]:
+        return fields.fields_for(Resource.from_value(app), cluster, example, self._addresses)
+
+    def _voters(self, step: Step | None, slot: Slot) -> list[_Course]:
+        return [c for c in self._courses if c.use in self._actual and c.last.get(slot) is step]
+
+    def _value(self, step: Step | None, slot: Slot) -> Any:
+        if (step, slot) not in self._decided:
+            voters = [] if fields.is_name(slot) else self._voters(step, slot)
+            voted, votes = commonest(self._actual[course.use].get(slot) for course in voters)
+            proposals = self._proposed.get((step, slot))
+            has_won = 2 * votes > len(voters) or not proposals
+            self._decided[step, slot] = voted if has_won else commonest(proposals or ())[0]
+        return self._decided[step, slot]
+
+    def _marker(self, step: Step | None) -> str | None:
+        """As the releases have it now, wherever Flux reads it."""
+        voters = self._voters(step, self.example.version_slot)
+        if self.definition.finished and voters and (step is None or _is_read_by_flux(step)):
+            marker, votes = commonest(marker_of(course.example) for course in voters)
+            return str(marker) if marker and 2 * votes > len(voters) else None
+        document = step.document if step else self.definition.app
+        places = ("[path=/spec/version].value", fields.VERSION)
+        return next(
+            (text for path in places if MARK in (text := document.comment(path) or "")), None
+        )
+
+    def _edits(self, course: _Course) -> Iterator[Edit]:
+        slots = dict(self._base)
+        for event, cells in course.writes:
+            if event is None:
+                continue
+            if not is_translated(event.step):
+                slots |= {slot: cell.value for slot, cell in cells.items() if slot[1] == "metadata"}
+                continue
+            before = _objects(slots)
+            slots |= {slot: self._value(event.step, slot) for slot in cells}
+            marker = self._marker(event.step) if self.example.version_slot in cells else None
+            known = course.known[event.step]
+            yield Edit(course.use, event, before, _objects(slots), cells, known, marker)
+
+
+def is_translated(step: Step) -> bool:
+    """A patch for objects of any kind is left as it is if it suits a HelmRelease as well."""
+    if step.listed is None or step.is_own or step.action == "replacement":
+        return step.action == "replacement"
+    if step.kind:
+        return matches(step.kind, apps.KIND)
+    return any(path[:1] == ("spec",) for path, _ in step.fields())
+
+
+def example_of(use: Use, moving: Sequence[Resource] = ()) -> Example:
+    app = Resource.from_value(use.app.value)
+    objects = {role: trace.written for role, trace in use.copies.items()}
+    omitted = [] if moving else [trace.name for trace in use.companions]
+    return Example(app, objects, ValuesList(app, objects[RELEASE], use.neighbours, omitted))
+
+
+def marker_of(example: Example) -> str | None:
+    role, *path = example.version_slot
+    item = example.objects.get(str(role))
+    comment = item.comment(path) if item else None
+    return comment if comment and MARK in comment else None
+
+
+def commonest(values: Iterable[Any]) -> tuple[Any, int]:
+    """The first of those that occur most often, and how often that is."""
+    counts: list[list[Any]] = []
+    for value in values:
+        if count := next((count for count in counts if same(count[0], value)), None):
+            count[1] += 1
+        else:
+            counts.append([value, 1])
+    value, votes = max(counts, key=lambda count: count[1], default=[None, 0])
+    return value, int(votes or 0)
+
+
+def _converted(definition: Definition) -> Example:
+    app = Resource.from_value(definition.uses[0].app.value)
+    objects = dict(zip((RELEASE, SOURCE), definition.converted, strict=False))
+    return Example(app, objects, ValuesList(app, objects[RELEASE], (), ()))
+
+
+def _companions(definition: Definition) -> list[Resource]:
+    """They go along if every use has the same ones, under the same name."""
+    uses = definition.finished
+    if not uses:
+        return definition.converted[2:]
+
+    def written(traces: list[Trace]) -> list[Value]:
+        return [trace.written.value for trace in traces]
+
+    is_shared = not any(use.app.is_deleted for use in definition.uses) and all(
+        use.app.name == definition.app.name
+        and same(written(use.companions), written(uses[0].companions))
+        for use in uses
+    )
+    return [trace.written for trace in uses[0].companions] if is_shared else []
+
+
+def _cluster_in(folder: str, use: Use, example: Example) -> str:
+    """A base must not name the one cluster that happens to use it: the next would deploy there."""
+    built = example.cluster
+    is_known = use.is_finished and is_within(folder, use.where)
+    if is_known or not built or has_placeholder(built):
+        return built
+    ends = [event.after for event in use.app.events if event.step.folder == folder]
+    app = Resource.from_value(ends[-1]) if ends else use.app.written
+    names = (app.name, app.namespace, app.get("spec.kubeConfig.secret.name", ""))
+    is_named = any(f"-{built}-" in f"-{name}-" for name in names)
+    return app.labels.get(apps.CLUSTER_LABEL) or (built if is_named else fields.ANY_CLUSTER)
+
+
+def _changed(before: dict[Slot, Cell], after: dict[Slot, Cell]) -> dict[Slot, Cell]:
+    gone = {slot: Cell(None, cell.field) for slot, cell in before.items() if slot not in after}
+    return gone | {
+        slot: cell
+        for slot, cell in after.items()
+        if slot not in before or not same(before[slot].value, cell.value)
+    }
+
+
+def _pinned(step: Step, cells: dict[Slot, Cell]) -> dict[Slot, Cell]:
+    """A patch that sets a field to what the base has still keeps it from following the base."""
+    paths: list[Steps] = [path for path, _ in step.fields()] if step.action == "patch" else []
+    return {
+        slot: cell
+        for slot, cell in cells.items()
+        if cell.field
+        and not fields.is_name(slot)
+        and any(path and cell.field[: len(path)] == path for path in paths)
+    }
+
+
+def _is_read_by_flux(step: Step) -> bool:
+    """Image automation reads only the comments of whole objects in files."""
+    return step.action == "patch" and step.file is not None and not step.is_json_patch
+
+
+def _slots(example: Example) -> dict[Slot, Any]:
+    found = dict(leaves({role: item.value for role, item in example.objects.items()}))
+    return found | (
+        {fields.VALUES: example.values.entries or None} if fields.VALUES in found else {}
+    )
+
+
+def _objects(slots: dict[Slot, Any]) -> dict[str, Value]:
+    objects: dict[Any, Any] = {}
+    for slot, value in slots.items():
+        if value is not None:
+            parent = objects
+            for key in slot[:-1]:
+                parent = parent.setdefault(key, {})
+            parent.setdefault(slot[-1], dict(value) if isinstance(value, dict) else value)
+    return objects

@@ -1,0 +1,61 @@
+"""Finding every use of every App definition: in the roots, and in what nothing deploys."""
+
+import posixpath
+from collections.abc import Sequence
+from functools import cached_property
+
+from krmfn.giantswarm import app as apps
+from krmfn.giantswarm import handover
+from krmfn.repo.builds import Build, Builder
+from krmfn.repo.kustomizations import FILE_NAMES
+from krmfn.repo.root import Root
+from krmfn.repo.workspace import folder_of
+from krmfn.workflows.fold.definitions import Use, definitions_of, uses_in
+from krmfn.workflows.fold.traces import Trace, Tracer
+
+
+class Survey:
+    """Of the repository before any edit. It runs no kustomize."""
+
+    def __init__(self, builder: Builder, builds: Sequence[Build]) -> None:
+        self.builder = builder
+        self.tracer = Tracer(builder)
+        self.deployed = [build for build in builds if build.plain_files is None and not build.error]
+        # A folder that a root includes builds as long as the root does.
+        built = {path for build in self.deployed for path in builder.inputs(build)}
+        kustomizations = builder.kustomizations
+        self.spare = {f: builder.build(Root(f)) for f in kustomizations.folders if f not in built}
+        tops = [self.spare[folder] for folder in kustomizations.outermost if folder in self.spare]
+        self.traces = {build: self.tracer.of_build(build) for build in (*self.deployed, *tops)}
+        uses = [
+            use
+            for build, traces in self.traces.items()
+            for use in uses_in(traces, build, is_deployed=build not in tops)
+        ]
+        self.definitions = definitions_of([*uses, *self._in_unlisted_components(uses)])
+
+    @cached_property
+    def uses(self) -> list[Use]:
+        return [use for definition in self.definitions for use in definition.uses]
+
+    @cached_property
+    def has_finished_release(self) -> bool:
+        items = (item for build in self.deployed for item in build.items)
+        return any(item.annotations.get(handover.STAGE) == handover.FINISHED for item in items)
+
+    def _in_unlisted_components(self, uses: list[Use]) -> list[Use]:
+        """Whatever comes to list such a component may have any of the Apps."""
+        files = self.builder.workspace.files
+        folders = (folder_of(file) for file in files if posixpath.basename(file) in FILE_NAMES)
+        known = set(self.builder.kustomizations.folders)
+        places = {use.app.source: use.app for use in uses}
+        bare: list[Trace] = [app.events[0].before if app.events else app for app in places.values()]
+        found: list[Use] = []
+        for folder in dict.fromkeys(folders):
+            if folder not in known and folder not in self.tracer.folders:
+                traces = self.tracer.through(folder, bare)
+                reached = [
+                    t for t in traces if t.kind == apps.KIND and t.events and t.source in places
+                ]
+                found += uses_in(reached, None, is_deployed=False)
+        return found

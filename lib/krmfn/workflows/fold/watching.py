@@ -1,0 +1,48 @@
+"""Moving the label that makes Flux watch a values object from the overlays to its definition."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from krmfn.helm.values.objects import WATCH_ENABLED, WATCH_LABEL
+from krmfn.workflows.fold.edits import Edits
+from krmfn.workflows.fold.steps import Listed
+from krmfn.workflows.fold.traces import Trace, Written
+
+
+@dataclass(eq=False)
+class Watched:
+    """One ConfigMap or Secret as it is written, in every build that has it."""
+
+    source: Written | Listed
+    traces: list[Trace]
+
+    def write(self, edits: Edits) -> None:
+        if isinstance(self.source, Listed):
+            path = (*self.source[1:], "options", "labels", WATCH_LABEL)
+            edits.open(self.source.file).set(path, WATCH_ENABLED)
+        else:
+            edits.amend_document(*self.source, ("metadata", "labels", WATCH_LABEL), WATCH_ENABLED)
+
+
+def watched_in(
+    deployed: Iterable[Sequence[Trace]], spare: Iterable[Sequence[Trace]]
+) -> list[Watched]:
+    """Those that have the label in every deployed build, so that moving it changes none."""
+    found: dict[Written | Listed, list[Trace]] = defaultdict(list)
+    for traces in deployed:
+        for trace in traces:
+            if trace.kind in ("ConfigMap", "Secret") and not trace.is_deleted:
+                found[trace.source].append(trace)
+    watched = {
+        source: Watched(source, traces)
+        for source, traces in found.items()
+        if any(map(_is_patched, traces)) and all(WATCH_LABEL in t.item.labels for t in traces)
+    }
+    for trace in (trace for traces in spare for trace in traces if trace.source in watched):
+        watched[trace.source].traces.append(trace)
+    return list(watched.values())
+
+
+def _is_patched(trace: Trace) -> bool:
+    return any(event.step.is_own for event in trace.events)
