@@ -50,6 +50,7 @@ class Fold:
         self._builder = builder
         self._results = results
         self._progress = progress
+        builder.finish(builds, "Building", progress)
         self._survey = Survey(builder, builds)
         self._broken = [build for build in builds if build.error]
         self._folded = Folded()
