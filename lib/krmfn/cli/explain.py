@@ -8,14 +8,13 @@ from typing import Any
 
 import click
 
-from krmfn.cli.inputs import paths_argument, read_resources
-from krmfn.core.model import nearest
+from krmfn.cli import inputs
+from krmfn.core.directory import read_objects
 from krmfn.core.overrides import for_item
-from krmfn.core.registry import load_function
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
-from krmfn.core.results import Results, listed
-from krmfn.errors import KrmError
+from krmfn.core.results import Results, printable
+from krmfn.errors import KrmError, Position
 from krmfn.flux import helmrelease
 from krmfn.flux.values import release_values
 from krmfn.giantswarm import app
@@ -25,23 +24,22 @@ from krmfn.helm.values.layers import Effective, describe_gaps
 from krmfn.helm.values.origins import Leaf, explained, nested
 from krmfn.releases.comparison import compare
 from krmfn.runner.command import given_option
-from krmfn.runner.invocation import read_config
-from krmfn.runner.report import render
+from krmfn.workflows.explain import KINDS, find_in_files, find_in_repository
 from krmfn.yaml import emit, format_path
 from krmfn.yaml.path import parse_path
 
-_GROUPS = {app.KIND: app.GROUP, helmrelease.KIND: helmrelease.GROUP}
 # Without these the values are still worth showing.
 _NOT_ABOUT_VALUES = ("version-missing", "release-name-unknown")
 
 
 @click.command("explain")
 @click.argument("name")
-@paths_argument
+@inputs.paths_argument
+@inputs.root_option
 @given_option
 @click.option(
     "--kind",
-    type=click.Choice(list(_GROUPS), case_sensitive=False),
+    type=click.Choice(list(KINDS), case_sensitive=False),
     help="Which of two namesakes. By default the HelmRelease, unless it is suspended.",
 )
 @click.option("--path", "prefix", default="", help="Only the values under this path.")
@@ -51,14 +49,11 @@ _NOT_ABOUT_VALUES = ("version-missing", "release-name-unknown")
 @click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
 @click.option("--show-secrets", is_flag=True, help="Print the values that come from Secrets.")
 @click.option("--cluster", help="The cluster ID of a remote App without the label.")
-@click.option(
-    "--config",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A config of app-to-helmrelease, for its cluster, vars and valuesKeys.",
-)
+@inputs.platform_config_option
 def command(
     name: str,
     paths: tuple[Path, ...],
+    roots: tuple[str, ...],
     given: tuple[Path, ...],
     kind: str | None,
     prefix: str,
@@ -68,63 +63,60 @@ def command(
     cluster: str | None,
     config: Path | None,
 ) -> None:
-    """Show the values of an App or HelmRelease, and the layer that set each.
+    """Show the values of an App or HelmRelease, and the layer, file and line that set each.
 
-    NAME may be NAMESPACE/NAME. Objects are read from each PATH, or from standard input.
+    NAME may be NAMESPACE/NAME. A repository is built as Flux builds it, and NAME is the deployed
+    name. Other files and folders are read as they are. Without a PATH, standard input is read.
     """
-    resources = read_resources(paths, given)
-    options, results = _options(config, cluster, resources.results), resources.results
+    results = Results()
+    options = inputs.platform_options(config, cluster, results)
+    outside = read_objects(given)
+    wanted = app.KIND if diff else kind
+    if repository := inputs.read_repository(paths, outside, roots, options.vars):
+        builds = repository.select(roots)
+        inputs.build_clusters(repository, builds, unbuilt := Results())
+        try:
+            found = find_in_repository(name, wanted, repository, builds, outside, options)
+        except KrmError:
+            inputs.print_results(unbuilt)  # it may be in a root that does not build
+            raise
+        results.extend(
+            replace(each, severity="warning") for each in unbuilt if each.severity == "error"
+        )
+    else:
+        found = find_in_files(name, wanted, inputs.read_resources(paths, given), options)
+    item, resources, options, where = found
+    resources.results.extend(results)
+    results = resources.results
     differs = False
     if diff:
-        installation = _installation(_one(name, app.KIND, resources), resources, options)
-        release = _one(name, helmrelease.KIND, resources)
+        installation = _installation(item, resources, options)
+        release = find_in_files(name, helmrelease.KIND, resources, options).item
         if installation.release_name is None:
             message = "the App's release name is not known, so the two cannot be compared"
             results.error(message, installation.app, code="release-name-unknown")
-        found = compare(installation, release, resources, options.vars, show_secrets=show_secrets)
-        found = [entry for entry in found if not entry.path or _is_under(entry.path, prefix)]
-        differs = bool(found)
-        report: dict[str, Any] = {"differences": [entry.to_json() for entry in found]}
-        lines = list(map(str, found)) or [
+        compared = compare(
+            installation, release, resources, options.vars, show_secrets=show_secrets
+        )
+        changes = [entry for entry in compared if not entry.path or _is_under(entry.path, prefix)]
+        differs = bool(changes)
+        report: dict[str, Any] = {"differences": [entry.to_json() for entry in changes]}
+        lines = list(map(str, changes)) or [
             f"{installation.app} and its HelmRelease agree on values and identity"
         ]
     else:
-        item = _one(name, kind, resources)
         leaves = explained(_effective(item, resources, options), show_secrets=show_secrets)
         leaves = [leaf for leaf in leaves if _is_under(leaf.path, prefix)]
         if prefix and not leaves:
             results.warning(f"no layer in view sets {prefix}", item, code="values-path-unset")
-        report = {"values": nested(leaves), "origins": _origins(leaves)}
-        lines = [f"# {item}", *_table(leaves)]
+        report = {"values": nested(leaves), "origins": _origins(leaves, is_built=bool(repository))}
+        lines = [f"# {item}{where}", *_table(leaves)]
     if not results.failed:
-        click.echo(json.dumps(report, indent=2) if style == "json" else "\n".join(lines))
-    sys.stderr.write(render(results))
+        click.echo(
+            json.dumps(report, indent=2) if style == "json" else "\n".join(map(printable, lines))
+        )
+    inputs.print_results(results)
     sys.exit(1 if differs or results.failed else 0)
-
-
-def _options(file: Path | None, cluster: str | None, results: Results) -> PlatformOptions:
-    config_type = load_function("app-to-helmrelease").config_type
-    source = read_config(file) if file else None
-    raw = config_type.options_in(source) if source else {}
-    options = config_type.parse(raw | ({"cluster": cluster} if cluster else {}), results, source)
-    return options or PlatformOptions()
-
-
-def _one(name: str, kind: str | None, resources: ResourceList) -> Resource:
-    namespace, _, bare = name.rpartition("/")
-    kinds = [kind] if kind else list(_GROUPS)
-    candidates = [item for each in kinds for item in resources.in_view(each, group=_GROUPS[each])]
-    found = [item for item in candidates if item.name == bare and namespace in ("", item.namespace)]
-    found = [item for item in found if item in resources] or found
-    if not found:
-        close = nearest(bare, {item.name for item in candidates})
-        hint = f"; did you mean {close}?" if close and close != bare else ""
-        raise KrmError(f"no {' or '.join(kinds)} is named {name}{hint}", code="name-not-found")
-    if len(namespaces := sorted({item.namespace for item in found})) > 1:
-        message = f"{name} is in {listed(namespaces)}; write it as NAMESPACE/NAME"
-        raise KrmError(message, code="name-not-found")
-    active = (item for item in found if item.kind != app.KIND and not item.get("spec.suspend"))
-    return next(active, found[0])
 
 
 def _installation(
@@ -156,12 +148,13 @@ def _is_under(path: tuple[str | int, ...], prefix: str) -> bool:
     return all(ours == theirs for ours, theirs in zip(path, parse_path(prefix), strict=False))
 
 
-def _origins(leaves: list[Leaf]) -> dict[str, Any]:
+def _origins(leaves: list[Leaf], *, is_built: bool) -> dict[str, Any]:
     return {
         format_path(leaf.path): {
             "layer": str(leaf.layer),
             "role": leaf.layer.role,
             "overrides": [str(layer) for layer in leaf.overridden],
+            **(_position(leaf)._asdict() if is_built else {}),
         }
         for leaf in leaves
     }
@@ -173,5 +166,11 @@ def _table(leaves: list[Leaf]) -> list[str]:
     lines = []
     for setting, leaf in zip(settings, leaves, strict=True):
         over = f", over {', '.join(map(str, leaf.overridden[::-1]))}" if leaf.overridden else ""
-        lines.append(f"{setting:{width}}  # {leaf.layer} ({leaf.layer.role}){over}")
+        place = f"{position}: " if (position := _position(leaf)).file else ""
+        lines.append(f"{setting:{width}}  # {place}{leaf.layer} ({leaf.layer.role}){over}")
     return lines
+
+
+def _position(leaf: Leaf) -> Position:
+    location = leaf.layer.location(leaf.path)
+    return location.position if location else Position()

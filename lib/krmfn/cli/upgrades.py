@@ -1,28 +1,38 @@
 """`krmfn upgrades`: the newer versions of each release's chart."""
 
-import codecs
 import sys
+from collections.abc import Sequence
+from contextlib import nullcontext
 from pathlib import Path
 
 import click
 
-from krmfn.cli.inputs import paths_argument, read_resources
+from krmfn.cli import inputs
+from krmfn.core import writer
 from krmfn.core.directory import read_files, read_objects
+from krmfn.core.model import nearest
+from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
-from krmfn.core.stream import Stream
 from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError
 from krmfn.helm.versions import LEVELS, Level
+from krmfn.releases.installers import report_passed_over
 from krmfn.releases.upgrades import Standing, standings
-from krmfn.report.upgrades import FORMATS, row_of
+from krmfn.report.upgrades import FORMATS, deployed_row, row_of
 from krmfn.runner.command import given_option
-from krmfn.runner.report import render
-from krmfn.workflows.upgrades import Upgrading
+from krmfn.runner.patch_files import without_patches
+from krmfn.workflows.upgrades.choosing import Upgrading
+from krmfn.workflows.upgrades.fleet import Fleet
 
 
 @click.command("upgrades")
-@paths_argument
+@inputs.paths_argument
+@inputs.root_option
+@click.option(
+    "--only", "charts", multiple=True, metavar="CHART", help="Only this chart. Repeatable."
+)
+@inputs.platform_config_option
 @given_option
 @click.option("--format", "style", type=click.Choice(list(FORMATS)), default="table")
 @click.option("--prereleases", is_flag=True, help="Count pre-releases as upgrades.")
@@ -36,6 +46,9 @@ from krmfn.workflows.upgrades import Upgrading
 @click.option("--verbose", is_flag=True, help="List every change and finding on standard error.")
 def command(
     paths: tuple[Path, ...],
+    roots: tuple[str, ...],
+    charts: tuple[str, ...],
+    config: Path | None,
     given: tuple[Path, ...],
     style: str,
     prereleases: bool,
@@ -45,35 +58,75 @@ def command(
 ) -> None:
     """List the newest patch, minor and major version for each App and HelmRelease.
 
-    It reads what discover-catalog generated, and uses no network. Objects are read from each
-    PATH, or from standard input.
+    It reads what discover-catalog generated, and uses no network. A repository is built as Flux
+    builds it. Other files and folders are read as they are. Without a PATH, standard input is read.
     """
-    if not level:
-        resources = read_resources(paths, given)
-    elif not paths:
+    if level and not paths:
         raise click.UsageError("--apply edits files, so name a file or folder.")
-    else:
-        files = dict(read_files(paths))
-        items = [item for stream in files.values() for item in stream.items]
-        resources = ResourceList(items, given=read_objects(given))
-        Upgrading(standings(resources, prereleases=prereleases), resources, provider).apply(level)
-        _write(files)
-    found = standings(resources, prereleases=prereleases)
-    _report_unknown(found, resources.results)
-    click.echo("\n".join(FORMATS[style]([row_of(standing) for standing in found])))
-    sys.stderr.write(render(resources.results, verbose=verbose))
+    results = Results()
+    variables = inputs.platform_options(config, None, results).vars
+    outside = read_objects(given)
+    with writer.access(writer.common_folder(paths), results) if level else nullcontext():
+        if repository := inputs.read_repository(paths, outside, roots, variables):
+            # An edit in a base may reach any cluster.
+            builds = repository.select(roots)
+            inputs.build_clusters(repository, repository.builds if level else builds, results)
+            fleet = Fleet(repository, outside, prereleases=prereleases)
+            _check_charts(
+                charts, [each.standing for each in fleet.releases(builds, ())] if charts else []
+            )
+            if level and not results.failed:
+                fleet.edit(fleet.releases(builds, charts), level, provider, results)
+                writer.commit(paths[0], repository.workspace.changes())
+                fleet = Fleet(repository.again(), outside, prereleases=prereleases)
+            deployed = fleet.releases(fleet.repository.select(roots), charts)
+            found = [each.standing for each in deployed]
+            rows = sorted(map(deployed_row, deployed), key=lambda row: row["cluster"])
+        else:
+            if level:
+                _edit_files(paths, outside, charts, level, provider, prereleases, results)
+            resources = inputs.read_resources(paths, given)
+            report_passed_over(list(resources), results)
+            _check_charts(charts, found := standings(resources, prereleases=prereleases))
+            rows = [row_of(each) for each in found if each.is_of(charts)]
+    _report_unknown([each for each in found if each.is_of(charts)], results)
+    click.echo("\n".join(FORMATS[style](rows)))
+    inputs.print_results(results, verbose=verbose)
+    sys.exit(1 if results.failed else 0)
 
 
-def _write(files: dict[Path, Stream]) -> None:
-    """Nothing is written unless every edit can be made."""
-    texts = {file: stream.write_in_place() for file, stream in files.items()}
-    for file, text in texts.items():
-        if text != files[file].text:
-            try:
-                has_mark = file.read_bytes().startswith(codecs.BOM_UTF8)
-                file.write_bytes(text.encode("utf-8-sig" if has_mark else "utf-8"))
-            except OSError as error:
-                raise KrmError(f"{file}: {error.strerror}", code="unwritable-file") from None
+def _edit_files(
+    paths: Sequence[Path],
+    given: Sequence[Resource],
+    charts: Sequence[str],
+    level: Level,
+    provider: str | None,
+    prereleases: bool,
+    results: Results,
+) -> None:
+    files = dict(read_files(paths))
+    items = without_patches(item for stream in files.values() for item in stream.items)
+    resources = ResourceList(items, given=given)
+    _check_charts(charts, found := standings(resources, prereleases=prereleases))
+    wanted = [standing for standing in found if standing.is_of(charts)]
+    for upgrade in Upgrading(found, resources, provider).choose(level, wanted):
+        upgrade.holder.set(upgrade.field, upgrade.after)
+        upgrade.report(resources.results)
+    folder = writer.common_folder(paths)
+    texts = ((file, stream.text, stream.write_in_place()) for file, stream in files.items())
+    writer.commit(
+        folder, [writer.text_change(folder, *each) for each in texts if each[1] != each[2]]
+    )
+    results.extend(resources.results)
+
+
+def _check_charts(charts: Sequence[str], found: Sequence[Standing]) -> None:
+    used = {standing.use.chart for standing in found if standing.use}
+    for chart in sorted(set(charts) - used):
+        hint = f"; did you mean {close}?" if (close := nearest(chart, used)) else ""
+        raise KrmError(
+            f"--only {chart}: no release has this chart{hint}", code="selection-unmatched"
+        )
 
 
 def _report_unknown(found: list[Standing], results: Results) -> None:

@@ -1,5 +1,6 @@
 """What is newer than the version that each App and HelmRelease runs."""
 
+from collections.abc import Collection
 from typing import NamedTuple
 
 from krmfn.core.resource import Resource
@@ -28,6 +29,10 @@ class Standing(NamedTuple):
     use: ChartUse | None
     offer: Offer | None  # None if nothing in view can say
 
+    def is_of(self, charts: Collection[str]) -> bool:
+        """Whether its chart is one of these, if any are named."""
+        return not charts or (self.use is not None and self.use.chart in charts)
+
     @property
     def team(self) -> str | None:
         return team_of(self.release) or (self.offer.team if self.offer else None)
@@ -37,13 +42,14 @@ def standings(resources: ResourceList, *, prereleases: bool) -> list[Standing]:
     """Entries are trimmed, so a complete listing adds the patches of older minors."""
     uses, entries, listings = ChartUses(resources), Entries(resources), Listings(resources)
     options = PlatformOptions()
-    offers: dict[tuple[CatalogRef, str, str], Offer | None] = {}
+    offers: dict[tuple[CatalogRef, str, str, str], Offer | None] = {}
     found = []
     for release in [*app.apps(resources), *helmrelease.releases(resources)]:
         use = uses.as_admitted(release, options) if release.kind == app.KIND else uses.of(release)
         offer = None
         if use and use.version is not None:
-            key = use.catalog, use.chart, use.version
+            narrowing = str(use.version_holder.get("spec.ref.semverFilter"))
+            key = use.catalog, use.chart, use.version, narrowing
             if key not in offers:
                 offers[key] = _offer(use, entries, listings, prereleases)
             offer = offers[key]

@@ -107,6 +107,20 @@ class Build:
             found.append(applied)
         return found
 
+    def is_like(self, other: "Build") -> bool:
+        """Whether the two are sure to apply the same objects. Neither is built for this."""
+        return self._ingredients() == other._ingredients()
+
+    def _ingredients(self) -> tuple[object, ...]:
+        root, fault = self.root, self.recipe.fault
+        variables = root.variables, root.secret_variables, root.has_unseen_variables
+        metadata = root.flux.common_metadata if root.flux else None
+        return self.recipe.key, fault and fault.message, root.substitutes, variables, metadata
+
+    def as_written(self, applied: Resource) -> Resource:
+        """The one of `items` that became this one of `applied`."""
+        return self.items[self.applied.index(applied)]
+
     def unhashed_name(self, item: Resource) -> str:
         """The name before kustomize adds the hash of a generated object's content."""
         return _HASH.sub("", item.name) if self.places[item].is_generated else item.name

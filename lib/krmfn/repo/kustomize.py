@@ -22,6 +22,10 @@ from krmfn.repo.workspace import Workspace
 _CACHE = "builds-1"
 # Each level of overlay puts its own path in front of the cause.
 _LEVELS = re.compile(r"(?:recursed accumulation of path|must resolve to a file':) ")
+_UNREACHABLE = re.compile(
+    r"dial tcp|[Cc]ould not resolve|unable to access|could not read (?:Username|from remote)"
+    r"|Authentication failed|timeout|status code (?:401|403|429|5\d\d)"
+)
 _URL = re.compile(r"[a-z+]+://[^\s']+")
 
 
@@ -101,6 +105,8 @@ def _fault(finished: Finished, recipe: Recipe, workspace: Workspace) -> KrmError
     cause = cause.replace(f"{finished.top}/", "").replace(finished.top, ".")
     cause = _URL.sub(lambda found: shown(found[0]), cause)
     fault = KrmError(f"kustomize: {without_secrets(cause, recipe)}")
+    if recipe.remotes and _UNREACHABLE.search(said):
+        fault.code = "offline"
     for path in (path for path in (recipe.folder, *named) if path in recipe.origins):
         files = (file for file in recipe.files if path in (file, posixpath.dirname(file) or "."))
         if origin := recipe.origins.get(next(files, "")):

@@ -1,8 +1,8 @@
 """The one model of a repository: its clusters, their roots, and the objects that each gets."""
 
 import posixpath
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -13,11 +13,15 @@ from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, listed
 from krmfn.errors import KrmError, Position
+from krmfn.giantswarm import app as apps
+from krmfn.releases.installers import report_passed_over
 from krmfn.repo import substitution
 from krmfn.repo.builds import Build, Builder
+from krmfn.repo.cluster_clues import ClusterClues
 from krmfn.repo.roots import find_roots
-from krmfn.repo.workspace import Workspace, is_within
+from krmfn.repo.workspace import YAML_SUFFIXES, Workspace, is_within
 
+_ENTRY = "AppCatalogEntry"
 # Their controllers make objects, and maybe Kustomizations, that git does not hold.
 _TEMPLATES = {("fluxcd.controlplane.io", "ResourceSet"), ("templates.weave.works", "GitOpsSet")}
 
@@ -28,12 +32,13 @@ class Cluster:
 
     name: str  # the folder of its first Flux Kustomizations, or its only root
     builds: list[Build]
+    repository: "Repository"
+    _clues: dict[Build, ClusterClues] = field(default_factory=dict)
 
     @cached_property
     def build_of(self) -> dict[Resource, Build]:
         """By each object as the cluster gets it."""
-        if self.builds:
-            self.builds[0].builder.finish(self.builds)
+        self.repository.builder.finish(self.builds)
         return {item: build for build in self.builds for item in build.applied}
 
     @property
@@ -50,11 +55,23 @@ class Cluster:
             if (declaration := build.root.declaration)
         }
 
-    def resources(self, given: Iterable[Resource] = ()) -> ResourceList:
-        """Its objects for a function to read, with the local-config ones that builds drop."""
+    @cached_property
+    def local_config(self) -> list[Resource]:
+        """The objects for krmfn's eyes only, which kustomize leaves out of its output."""
         beside = (item for build in self.builds for item in local_config(build))
-        once = {(item.source, item.id): item for item in beside}
-        return ResourceList(self.objects, given=[*once.values(), *given])
+        return list({(item.source, item.id): item for item in beside}.values())
+
+    def resources(self, given: Iterable[Resource] = ()) -> ResourceList:
+        """Its objects for a function to read, with the local-config ones and the records."""
+        beside = [*self.local_config, *self.repository.records]
+        return ResourceList(self.objects, given=[*beside, *given])
+
+    def assumed_cluster(self, app: Resource) -> str | None:
+        """The ID that its root suggests for one of `objects`, a remote App without the label."""
+        build = self.build_of[app]
+        if build not in self._clues:
+            self._clues[build] = ClusterClues(build)
+        return self._clues[build].cluster_of(app)
 
 
 class Repository:
@@ -65,7 +82,7 @@ class Repository:
         folder: Path | Workspace,
         given: Sequence[Resource] = (),
         *,
-        variables: dict[str, str] | None = None,
+        variables: Mapping[str, str] | None = None,
         offline: bool = False,
         progress: Progress = silent,
     ) -> None:
@@ -74,6 +91,7 @@ class Repository:
         self.builder = Builder(self.workspace, offline=offline)
         self.findings = Results()
         self._progress = progress
+        self._arguments = given, variables, offline
         self.builds = [
             with_assumed(build, variables or {})
             for build in find_roots(self.builder, given, self.findings, progress)
@@ -82,11 +100,36 @@ class Repository:
         for build in self.builds:
             site = build.root.site
             name = build.root.path if site is None else site or "(given)"
-            clusters.setdefault(build if site is None else site, Cluster(name, [])).builds += [
-                build
-            ]
+            clusters.setdefault(
+                build if site is None else site, Cluster(name, [], self)
+            ).builds += [build]
         self.clusters = sorted(clusters.values(), key=lambda cluster: cluster.name)
         self.cluster_of = {build: each for each in self.clusters for build in each.builds}
+
+    @cached_property
+    def is_built(self) -> bool:
+        """Whether Flux or kustomize has a part in it. Otherwise its files are what it deploys."""
+        return any(build.plain_files is None for build in self.builds)
+
+    @cached_property
+    def records(self) -> list[Resource]:
+        """What no build reads, and any cluster may: such as what discover-catalog has saved."""
+        read = {
+            p for build in self.builds if build.plain_files is None for p in build.recipe.inputs
+        }
+        return [
+            item
+            for file in self.workspace.files
+            if file.endswith(YAML_SUFFIXES) and file not in read
+            for item in self.workspace.documents(file, annotations.LOCAL_CONFIG)
+            or self.workspace.documents(file, _ENTRY)
+            if item.kind == _ENTRY or (item.is_local_config and item.kind != apps.KIND)
+        ]
+
+    def again(self) -> "Repository":
+        """As the workspace is now, with its edits."""
+        given, variables, offline = self._arguments
+        return Repository(self.workspace, given, variables=variables, offline=offline)
 
     def select(self, folders: Sequence[str]) -> list[Build]:
         """The roots in these folders, and those of the clusters that start there. Else all."""
@@ -120,6 +163,7 @@ class Repository:
                 if (item.group, item.kind) in _TEMPLATES:
                     message = "what it makes in the cluster is not followed"
                     results.warning(message, item, code="not-followed")
+        report_passed_over([item for build in builds for item in build.items], results)
 
     def check_variables(self, builds: Sequence[Build], results: Results) -> None:
         """Report each variable that Flux cannot parse, or leaves empty."""
@@ -152,9 +196,9 @@ def local_config(build: Build) -> list[Resource]:
     ]
 
 
-def with_assumed(build: Build, variables: dict[str, str]) -> Build:
+def with_assumed(build: Build, variables: Mapping[str, str]) -> Build:
     """With the user's word for the variables that git does not settle."""
     if not variables:
         return build
     root = build.root
-    return replace(build, root=replace(root, variables=variables | dict(root.variables)))
+    return replace(build, root=replace(root, variables={**variables, **root.variables}))

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from krmfn.helm.values.objects import is_encrypted_file
-from krmfn.helm.values.origins import MASK
+from krmfn.kube.secrets import MASK
 from krmfn.repo.kustomizations import documents_in, plugin_references
 from krmfn.repo.recipes import Recipe
 from krmfn.repo.workspace import folder_of, joined

@@ -5,9 +5,11 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from krmfn.core.positions import Location
 from krmfn.core.results import printable
 from krmfn.helm.versions import LEVELS
 from krmfn.releases.upgrades import Standing
+from krmfn.workflows.upgrades.fleet import Deployed
 
 Row = dict[str, Any]
 
@@ -32,27 +34,40 @@ def row_of(standing: Standing) -> Row:
     }
 
 
+def deployed_row(deployed: Deployed) -> Row:
+    release, use, _ = deployed.standing
+    version = Location(use.version_holder, use.version_field) if use else Location(release)
+    place = {"cluster": deployed.cluster_name, "root": deployed.build.root.path}
+    return place | row_of(deployed.standing) | version.position._asdict()
+
+
+def _with_cluster(keys: Sequence[str], rows: Sequence[Row]) -> Sequence[str]:
+    return ("cluster", *keys) if rows and "cluster" in rows[0] else keys
+
+
 def _cells(row: Row) -> list[str]:
-    cells = [row[key] or ("?" if key in LEVELS and not row["known"] else "-") for key in _COLUMNS]
+    keys = _with_cluster(_COLUMNS, [row])
+    cells = [row[key] or ("?" if key in LEVELS and not row["known"] else "-") for key in keys]
     return [printable(cell) for cell in cells]
 
 
 def _table(rows: Sequence[Row]) -> list[str]:
-    lines = [[key.upper() for key in _COLUMNS], *map(_cells, rows)]
+    lines = [[key.upper() for key in _with_cluster(_COLUMNS, rows)], *map(_cells, rows)]
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     return ["  ".join(map(str.ljust, line, widths)).rstrip() for line in lines]
 
 
 def _markdown(rows: Sequence[Row]) -> list[str]:
     escaped = [[re.sub(r"([\\`*_\[\]<>|~&$@])", r"\\\1", c) for c in _cells(row)] for row in rows]
-    lines = [[key.title() for key in _COLUMNS], ["---"] * len(_COLUMNS), *escaped]
+    keys = _with_cluster(_COLUMNS, rows)
+    lines = [[key.title() for key in keys], ["---"] * len(keys), *escaped]
     return [f"| {' | '.join(line)} |" for line in lines]
 
 
 def _prometheus(rows: Sequence[Row]) -> list[str]:
     known, available = {}, {}
     for row in rows:
-        labels = ",".join(f"{key}={_quoted(row[key])}" for key in _LABELS)
+        labels = ",".join(f"{key}={_quoted(row[key])}" for key in _with_cluster(_LABELS, rows))
         known[labels] = row["known"]
         for level in LEVELS if row["known"] else ():
             series = f'{labels},level="{level}",newest={_quoted(row[level])}'

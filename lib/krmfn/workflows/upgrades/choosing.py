@@ -1,13 +1,14 @@
-"""Moving pinned versions to the newest that their restrictions allow."""
+"""For each pinned version, the newest that its restrictions allow."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Iterator, Sequence
+from typing import NamedTuple
 
 from krmfn.core import annotations
 from krmfn.core.generated import generator_of
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
-from krmfn.core.results import listed
+from krmfn.core.results import Results, listed
 from krmfn.flux import helmrelease, sources
 from krmfn.flux.helmrelease import text_at
 from krmfn.giantswarm import app, handover
@@ -17,7 +18,24 @@ from krmfn.helm.versions import LEVELS, Level, bare, is_exact
 from krmfn.releases.clusters import Kubeconfig, kubeconfig_of, served_cluster
 from krmfn.releases.upgrades import Offer, Standing
 
+IMAGE_POLICY, AUTOMATED = "$imagepolicy", "Flux's image automation sets it"
+
 _Place = tuple[str, Kubeconfig | None]  # a chart in a cluster
+
+
+class Upgrade(NamedTuple):
+    holder: Resource  # the App, the HelmRelease or its OCIRepository
+    field: str
+    before: str
+    after: str
+
+    def skip(self, obstacle: str, results: Results) -> None:
+        message = f"not upgraded to {self.after}: {obstacle}"
+        results.warning(message, self.holder, field=self.field, code="upgrade-skipped")
+
+    def report(self, results: Results) -> None:
+        message = f"{self.before} is now {self.after}"
+        results.info(message, self.holder, field=self.field, code="upgraded")
 
 
 class Upgrading:
@@ -36,26 +54,28 @@ class Upgrading:
                 installed[release.namespace, release.name] = _target_namespace(release)
         self._installed = {place: Counter(each.values()) for place, each in namespaces.items()}
 
-    def apply(self, level: Level) -> None:
+    def choose(self, level: Level, wanted: Collection[Standing]) -> Iterator[Upgrade]:
         """Releases that share an OCIRepository move together, or not at all."""
+        chosen = {standing.release for standing in wanted}
         sharing: dict[Resource, list[Standing]] = {}
         for standing in self._standings:
             if standing.use:
                 sharing.setdefault(standing.use.version_holder, []).append(standing)
         for group in sharing.values():
             _, use, offer = group[0]
-            if use and offer:
-                self._upgrade([each.release for each in group], use, offer, level)
+            if use and offer and any(each.release in chosen for each in group):
+                yield from self._upgrade([each.release for each in group], use, offer, level)
 
-    def _upgrade(self, releases: list[Resource], use: ChartUse, offer: Offer, level: Level) -> None:
+    def _upgrade(
+        self, releases: list[Resource], use: ChartUse, offer: Offer, level: Level
+    ) -> Iterator[Upgrade]:
         steps = LEVELS[LEVELS.index(level) :: -1]
         candidates = [version.text for step in steps for version in offer.newer.get(step, ())]
         if not candidates:
             return
         holder, field = use.version_holder, use.version_field
         if obstacle := self._obstacle(releases, use):
-            message = f"not upgraded to {candidates[0]}: {obstacle}"
-            self._results.warning(message, holder, field=field, code="upgrade-skipped")
+            Upgrade(holder, field, "", candidates[0]).skip(obstacle, self._results)
             return
         if not (version := self._allowed(candidates, releases, use, offer)):
             return
@@ -75,8 +95,7 @@ class Upgrading:
                 version = bare(version)
         if holder.kind == sources.OCI_REPOSITORY and field.endswith(".tag"):
             version = sources.oci_tag(version)
-        holder.set(field, version)
-        self._results.info(f"{before} is now {version}", holder, field=field, code="upgraded")
+        yield Upgrade(holder, field, before, version)
 
     def _obstacle(self, releases: list[Resource], use: ChartUse) -> str | None:
         holder = use.version_holder
@@ -91,8 +110,8 @@ class Upgrading:
             return f"{generator_of(holder)} rewrites it from its origin when it runs"
         if holder.get("spec.ref.digest"):
             return "it also pins a digest, which wins over the tag"
-        if "$imagepolicy" in (holder.comment(use.version_field) or ""):
-            return "Flux's image automation sets it"
+        if IMAGE_POLICY in (holder.comment(use.version_field) or ""):
+            return AUTOMATED
         for item in (holder, *releases):
             if item.is_skipped or item.is_encrypted:
                 return f"{item} is {'skipped' if item.is_skipped else 'encrypted'}"
