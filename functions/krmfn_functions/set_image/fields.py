@@ -1,4 +1,4 @@
-"""The fields of Kubernetes objects that hold images."""
+"""The places in an object, outside Helm values, that hold an image or a chart's registry."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,90 +6,31 @@ from typing import Any
 
 from krmfn import KrmError, Resource
 from krmfn.errors import ConfigError, PathError
+from krmfn.kube.image_fields import WELL_KNOWN, at_path, by_kind, in_pods, is_in_values
 from krmfn.kube.images import registry_of
 from krmfn.yaml import Steps, format_path
-from krmfn.yaml.path import Every, Step, children, parse_path
+from krmfn.yaml.path import Every, Step, parse_path
 from krmfn_functions.set_image import values
 from krmfn_functions.set_image.config import ImageField
 from krmfn_functions.set_image.places import Holder, Location, Place, Slot
 
-_CONTAINER_LISTS = frozenset(("containers", "initContainers", "ephemeralContainers"))
 _OCI = "oci://"
 
 
-def _images(*parents: str) -> tuple[str, ...]:
-    return tuple(f"{parent}/image" for parent in parents)
-
-
-def _tekton(*tasks: str) -> tuple[str, ...]:
-    parts = ("steps", "sidecars", "stepTemplate")
-    return _images(*(f"{task}/{part}" for task in tasks for part in parts))
-
-
-def _argo(spec: str) -> tuple[str, ...]:
-    templates, parts = ("templates", "templateDefaults"), ("container", "script", "sidecars")
-    return _images(*(f"{spec}/{template}/{part}" for template in templates for part in parts))
-
-
-def _table(rows: dict[str, tuple[str, ...]]) -> dict[tuple[str, str], tuple[str, ...]]:
-    """Each key is a group and its kinds."""
-    return {(key.split()[0], kind): rows[key] for key in rows for kind in key.split()[1:]}
-
-
-WELL_KNOWN = _table(
-    {
-        "acid.zalan.do postgresql": (
-            "spec/dockerImage",
-            "spec/connectionPooler/dockerImage",
-            "spec/sidecars/image",
-        ),
-        "actions.summerwind.dev Runner": _images("spec", "spec/sidecarContainers"),
-        "actions.summerwind.dev RunnerDeployment": _images(
-            "spec/template/spec", "spec/template/spec/sidecarContainers"
-        ),
-        "argoproj.io CronWorkflow": _argo("spec/workflowSpec"),
-        "argoproj.io Workflow WorkflowTemplate ClusterWorkflowTemplate": _argo("spec"),
-        "elasticsearch.k8s.elastic.co Elasticsearch": _images("spec"),
-        "k8s.keycloak.org Keycloak": _images("spec"),
-        "kafka.strimzi.io Kafka": _images(
-            *("spec/kafka", "spec/zookeeper", "spec/cruiseControl", "spec/kafkaExporter"),
-            *("spec/entityOperator/topicOperator", "spec/entityOperator/userOperator"),
-        ),
-        "kafka.strimzi.io KafkaBridge KafkaConnect KafkaMirrorMaker2": _images("spec"),
-        "kibana.k8s.elastic.co Kibana": _images("spec"),
-        "monitoring.coreos.com Alertmanager PrometheusAgent ThanosRuler": _images("spec"),
-        "monitoring.coreos.com Prometheus": _images("spec", "spec/thanos"),
-        "opentelemetry.io OpenTelemetryCollector": _images(
-            "spec", "spec/targetAllocator", "spec/additionalContainers"
-        ),
-        "pkg.crossplane.io Configuration Function Provider": ("spec/package",),
-        "postgresql.cnpg.io Cluster": ("spec/imageName",),
-        "postgresql.cnpg.io ClusterImageCatalog ImageCatalog": _images("spec/images"),
-        "rabbitmq.com RabbitmqCluster": _images("spec"),
-        "sparkoperator.k8s.io SparkApplication": _images(
-            "spec", "spec/driver", "spec/driver/sidecars", "spec/executor", "spec/executor/sidecars"
-        ),
-        "tekton.dev Pipeline": _tekton("spec/tasks/taskSpec", "spec/finally/taskSpec"),
-        "tekton.dev StepAction": _images("spec"),
-        "tekton.dev Task": _tekton("spec"),
-        "tekton.dev TaskRun": _tekton("spec/taskSpec"),
-    }
-)
-CHART_SOURCES = _table(
+CHART_SOURCES = by_kind(
     {
         "application.giantswarm.io Catalog": ("spec/storage/URL", "spec/repositories/URL"),
         "argoproj.io Application": ("spec/source/repoURL", "spec/sources/repoURL"),
         "source.toolkit.fluxcd.io HelmRepository OCIRepository": ("spec/url",),
     }
 )
-_KUSTOMIZE_IMAGES = _table(
+_KUSTOMIZE_IMAGES = by_kind(
     {
         "helm.toolkit.fluxcd.io HelmRelease": ("spec/postRenderers/kustomize/images",),
         "kustomize.toolkit.fluxcd.io Kustomization": ("spec/images",),
     }
 )
 _IMAGE_REPOSITORY = ("image.toolkit.fluxcd.io", "ImageRepository")
-_HELM_RELEASE = ("helm.toolkit.fluxcd.io", "HelmRelease")
 
 
 class Fields:
@@ -104,8 +45,8 @@ class Fields:
         if item.mentions("image") and (item.mentions("ontainers") or item.mentions("volumes")):
             found += [
                 Place(Slot(holder, steps, text))
-                for steps, text in _in_pods(item.value)
-                if not _is_in_values(kind, steps)
+                for steps, text in in_pods(item.value)
+                if not is_in_values(kind, steps)
             ]
         for steps, text in _known(item, WELL_KNOWN, str):
             # Crossplane has a default registry of its own.
@@ -121,7 +62,7 @@ class Fields:
         for field, path in self._extra:
             if _selects(field, item):
                 _refuse_text_on_the_way(field, path, item)
-                for steps, value in _at(item.value, path):
+                for steps, value in at_path(item.value, path):
                     if isinstance(value, dict):
                         found += values.places_in_field(holder, steps, value)
                     elif isinstance(value, str):
@@ -141,10 +82,6 @@ def locations(holder: Holder) -> Iterator[Location]:
                 yield Location(Slot(holder, steps, url))  # as Argo CD writes an OCI registry
 
 
-def _is_in_values(kind: tuple[str, str], steps: Steps) -> bool:
-    return steps[:2] == ("spec", "values") if kind == _HELM_RELEASE else "valuesObject" in steps
-
-
 def _selects(field: ImageField, item: Resource) -> bool:
     return (
         field.kind in ("", item.kind)
@@ -153,24 +90,11 @@ def _selects(field: ImageField, item: Resource) -> bool:
     )
 
 
-def _in_pods(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, str]]:
-    for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-        if not isinstance(child, dict | list):
-            continue
-        if isinstance(child, list) and (step in _CONTAINER_LISTS or step == "volumes"):
-            path = ("image", "reference") if step == "volumes" else ("image",)
-            for steps, image in _at(child, path, (*at, step)):
-                if isinstance(image, str):
-                    yield steps, image
-        else:
-            yield from _in_pods(child, (*at, step))
-
-
 def _known(
     item: Resource, table: dict[tuple[str, str], tuple[str, ...]], wanted: type
 ) -> Iterator[tuple[Steps, Any]]:
     for path in table.get((item.group, item.kind), ()):
-        for steps, value in _at(item.value, path.split("/")):
+        for steps, value in at_path(item.value, path.split("/")):
             if isinstance(value, wanted):
                 yield steps, value
 
@@ -197,7 +121,7 @@ def _steps(path: str) -> Sequence[Step]:
 def _refuse_text_on_the_way(field: ImageField, path: Sequence[Step], item: Resource) -> None:
     """Unless the field is for any kind, where the same key may mean something else."""
     for length in range(1, len(path)) if field.kind else ():
-        for steps, value in _at(item.value, path[:length]):
+        for steps, value in at_path(item.value, path[:length]):
             if isinstance(value, str) and "\n" in value:
                 message = f"the path {field.path} in the option fields leads into this text"
                 raise KrmError(
@@ -206,17 +130,3 @@ def _refuse_text_on_the_way(field: ImageField, path: Sequence[Step], item: Resou
                     field=format_path(steps),
                     code="invalid-path",
                 )
-
-
-def _at(value: Any, path: Sequence[Step], at: Steps = ()) -> Iterator[tuple[Steps, Any]]:
-    """As in kustomize, a path passes through lists without saying so."""
-    if isinstance(value, list) and path and isinstance(path[0], str) and path[0].isdecimal():
-        yield from _at(value, [int(path[0]), *path[1:]], at)
-    elif isinstance(value, list) and (not path or isinstance(path[0], str)):
-        for index, element in enumerate(value):
-            yield from _at(element, path, (*at, index))
-    elif path:
-        for step in children(value, path[0]):
-            yield from _at(value[step], path[1:], (*at, step))
-    else:
-        yield at, value

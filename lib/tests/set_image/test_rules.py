@@ -2,8 +2,8 @@ import json
 
 import pytest
 
+from krmfn.kube.image_fields import WELL_KNOWN
 from krmfn.testing import run
-from krmfn_functions.set_image.fields import WELL_KNOWN
 from krmfn_functions.set_image.function import set_image
 from support.files import documents, resource_list
 from support.images import OTHER_SHA, SHA, images_of, pod, release, settled, thing
