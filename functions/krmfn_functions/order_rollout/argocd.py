@@ -60,7 +60,7 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
         if plan.parent.get(link.consumer) is plan.parent.get(link.provider):
             _check_phases(plan, link)
     for need, *_ in plan.ungated:
-        inexpressible(plan, need.item, f"no Job can wait for {need} from here")
+        inexpressible(plan, need.item, f"a Job here cannot see {need}, so nothing waits for it")
     if any(type_of(link.provider) == APPLICATION for link in links):
         _make_applications_wait(plan, edits)
 

@@ -18,7 +18,7 @@ def report(plan: Plan) -> None:
         )
     for item, text, origin in plan.found.unmet:
         if origin != "implicit":
-            message = f"{text}, so the order cannot cover it"
+            message = f"{text}, so nothing is ordered after it"
             if origin == "depends-on" and plan.engine == "kpt":
                 message = f"{text}. kpt live apply refuses a dependency outside the package"
             results.warning(message, item, code="order-incomplete")
@@ -28,19 +28,23 @@ def report(plan: Plan) -> None:
         inexpressible(plan, need.item, f"{need.providers[0]} is applied to another cluster")
     for need in plan.found.ownerless:
         message = f"{need.providers[0]} is for an object in the same package, and a package cannot "
-        inexpressible(plan, need.item, f"{message}wait for itself; name what waits with 'for'")
+        inexpressible(
+            plan, need.item, f"{message}wait for itself. Name the waiting object in spec.for"
+        )
     for need, adopter, keys in plan.seeds:
         message = f"create {need.subject} before the first rollout"
         message += f", with the keys {listed(keys, 20)}" if keys else ""
         if adopter:
-            results.info(f"{message}; {adopter} adopts it later", need.item, code="seed")
+            results.info(f"{message}; {adopter} takes it over later", need.item, code="seed")
         else:
-            results.warning(f"{message}; nothing in view adopts it", need.item, code="seed")
+            results.warning(
+                f"{message}; no ExternalSecret in view takes it over", need.item, code="seed"
+            )
     for need, is_completed, holds in plan.steps:
         if not is_completed:
             results.warning(
-                f"manual step: {need.spec.manual} (held back until the option completed names "
-                f"{need.item.name}: {listed(holds) or 'nothing'})",
+                f"manual step: {need.spec.manual} (When it is done, add {need.item.name} to the "
+                f"option completed. Held back until then: {listed(holds) or 'nothing'})",
                 need.item,
                 field="spec.manual",
                 code="manual-step",

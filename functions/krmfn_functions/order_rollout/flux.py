@@ -162,8 +162,8 @@ class _Writer:
         inexpressible(
             self._plan,
             need.item,
-            f"Flux can wait for {need} only in a Kustomization that comes earlier and does not "
-            "wait for all its objects; add a Provision for an object in such a one",
+            f"Flux can wait for {need} only through a health check of an earlier Kustomization "
+            "that has no wait: true. Add a Provision for an object in such a Kustomization",
         )
 
     def _check_object(self, holder: Resource, item: Resource) -> None:

@@ -26,11 +26,11 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
         inexpressible(
             plan,
             job,
-            "kpt takes a Job for ready once it has started. If what follows must not start early, "
-            "put it behind a manual step",
+            "kpt counts a Job as ready as soon as it starts. To hold back what follows, "
+            "use a manual step",
         )
     for need, *_ in plan.ungated:
-        inexpressible(plan, need.item, f"no Job can wait for {need} from here")
+        inexpressible(plan, need.item, f"a Job here cannot see {need}, so nothing waits for it")
     for holder, field, identity in plan.found.outside:
         plan.results.warning(
             f"its {field} names {identity}, which this package does not apply, and kpt live apply "

@@ -78,7 +78,7 @@ class Conditions:
         if record is None or record[1] != _digest(question):
             return False
         self._kept.setdefault(package.folder, set()).add(kind)
-        message = f"{kind} was met in the parent package, which is not in view; not checked again"
+        message = f"{kind} is not checked again: the parent package met it, and is not in view"
         self._results.info(message, item, code="met-by-parent")
         return True
 

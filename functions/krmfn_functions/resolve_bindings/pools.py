@@ -99,7 +99,7 @@ def _fresh(need: Requirement, pool: _Pool, taken: set[str]) -> Value:
     for offset in range(pool.size):
         if str(value := pool.at((start + offset) % pool.size)) not in taken:
             return value
-    message = f"{need}, of size {pool.size}, has no free value; enlarge it"
+    message = f"{need} has no free value (its size is {pool.size}); make it larger"
     raise KrmError(message, field="spec.pool", code="pool-exhausted")
 
 

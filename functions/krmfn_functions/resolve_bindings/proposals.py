@@ -160,7 +160,8 @@ class Proposals:
             name, directory = repository.name, directory.removeprefix(f"{base}/")
         elif (name := posixpath.basename(_bare(source.repo))) != source.repo:
             self._resources.results.warning(
-                f"assumed that Porch knows {source.repo} as {name}; give its Repository to be sure",
+                f"assumed that Porch knows {source.repo} as {name}. To be sure, pass its "
+                "Repository with --given",
                 item,
                 field="spec.package.repo",
                 code="repository-assumed",

@@ -137,7 +137,7 @@ def _patch_entries(secret: Resource, operations: list[dict[str, Any]]) -> list[d
         elif operation.get("op") in ("add", "replace") and _is_in_section(paths[0]):
             entries.append(operation)
         else:
-            message = "a patch may only add or replace a Secret's entries, as it cannot be undone"
+            message = "on a Secret, a patch cannot be undone, so it may only add or replace entries"
             raise KrmError(message, code="patch-failed")
     secret.patch(entries)
     return others

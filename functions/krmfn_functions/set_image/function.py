@@ -118,9 +118,9 @@ def _refuse_respelled_tags(config: Resource, resources: ResourceList) -> None:
 def _report_unused(rules: Rules, policies: Policies, resources: ResourceList) -> None:
     messages = []
     for rule, renamed in rules.unused():
-        remedy = "check the name, in which only * is special, or add its field to the option fields"
+        remedy = "check the name (only * is a wildcard), or add its field to the option fields"
         if renamed:
-            remedy = f"if an earlier run turned it into {renamed}, name that in the rule"
+            remedy = f"if an earlier run turned it into {renamed}, use the new name in the rule"
         messages.append(f"no image matches {rule.entry.name}; {remedy}")
     messages += [f"no image or chart comes from {source}" for source in rules.mirrors.unused()]
     messages += [

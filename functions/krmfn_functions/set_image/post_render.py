@@ -33,8 +33,8 @@ def wanted_entries(rules: Rules, results: Results) -> list[Entry]:
                 entries.setdefault(entry["name"], entry)
     if rules.mirrors:
         results.warning(
-            "Flux cannot post-render a prefix, so an image that only a chart names is mirrored "
-            "only if it is listed in images; its name alone is enough",
+            "Flux's post-renderers cannot replace a registry prefix. To mirror an image that only "
+            "the chart names, add its name to the option images",
             code="post-render-partial",
         )
     return list(entries.values())

@@ -28,7 +28,9 @@ class Setter:
         if secret := next(
             (slot for slot in found.slots if slot.holder.item.kind == "Secret"), None
         ):
-            message = "its values set an image, which is neither changed nor checked in a Secret"
+            message = (
+                "its values set an image. set-image does not change or check images in a Secret"
+            )
             self._results.warning(message, secret.holder.item, code="values-unsearched")
         elif isinstance(found, Location):
             self._mirror(found)
@@ -227,7 +229,7 @@ def _assumptions(place: Place, old: Reference, new: Reference) -> Iterator[str]:
     may_be_a_part = place.in_values and (place.tag or not (old.tag or old.digest))
     gains_registry = registry_of(new.name) and not (place.prefix or registry_of(old.name))
     if may_be_a_part and gains_registry:
-        yield "takes this for a container image, and puts no registry of its own before it"
+        yield "uses this as the whole image name, and adds no registry of its own"
     if place.tag and new.digest and not (place.digest or new.tag or old.tag):
         yield "reads the key digest"
     if may_be_a_part and not place.tag and (new.tag or (new.digest and not place.digest)):

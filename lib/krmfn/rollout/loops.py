@@ -36,7 +36,7 @@ def remedies(loop: Sequence[Link]) -> list[str]:
     secrets = list(dict.fromkeys(one for one in subjects if one and one.kind == "Secret"))
     written = [edge.consumer for edge in edges if edge.origin in ("dependsOn", "depends-on")]
     ways = [
-        "give a Requirement a bootstrap.patch that says how its owner runs without that need",
+        "add a bootstrap.patch to a Requirement, so that its object can start without that need",
         f"seed {listed(secrets) or 'a Secret'} with a Requirement that has bootstrap.seed: true",
         "make a Requirement a manual step with spec.manual",
         "set timing: eventually on a Requirement whose order does not matter",

@@ -192,8 +192,8 @@ class Needs:
             need.subject = self._resolved(subject._replace(namespace=home))
         if found and spec.version and self._is_open(spec.version, _version_of(found[0])):
             self._results.warning(
-                f"assumed that {found[0]} has a version in {spec.version}; a placeholder hides "
-                "that, so give its value with the option vars",
+                f"assumed that {found[0]} has a version in {spec.version}. To check it, give "
+                "the placeholder's value with the option vars",
                 item,
                 field="spec.version",
                 code="version-unchecked",

@@ -83,7 +83,7 @@ class Plan:
         is_built = applied_by is not None
         if not is_built:
             for item, field in records.patches.undo():
-                message = "was changed while a bootstrap patch held it; the new value is kept"
+                message = "was changed after a bootstrap patch set it, so it keeps its new value"
                 self.results.warning(message, item, field=field, code="bootstrap-edited")
             records.order.undo()
         self.engine = options.engine or ("flux" if is_built else _engine_in(resources))
@@ -125,8 +125,8 @@ class Plan:
         for _, kind in _PARENT_TYPES[self.engine]:
             if paths := [path for item in inventory.of_kind(kind) for path in source_paths(item)]:
                 self.results.info(
-                    f"no file lies under the source paths {listed(paths, 3)}; if some should, "
-                    "set root to this package's path in its repository",
+                    f"no input file is under the source paths {listed(paths, 3)}. If some should "
+                    "be, set the option root to this package's path in its repository",
                     code="root-unmatched",
                 )
 
@@ -141,7 +141,7 @@ class Plan:
                 if not isinstance(item, Resource) or item not in self.inventory.deployed:
                     raise KrmError(f"{item} is not applied from here", code="object-missing")
                 if item.kind == "Secret":
-                    message = "a Secret cannot be patched, as the record would hold its values"
+                    message = "a Secret cannot be patched: the undo record would show its values"
                     raise KrmError(message, field=field, code="secret-leak")
                 targets[need] = item
             except KrmError as error:
@@ -200,7 +200,7 @@ class Plan:
                 Step(need, is_completed, [i for i in self.inventory.deployed if i in behind])
             )
         for name in sorted(completed - known):
-            message = f"the option completed names {name}, but no Requirement so named is manual"
+            message = f"the option completed names {name}, which is no Requirement with spec.manual"
             self.results.warning(message, code="step-unknown")
         return steps
 
@@ -237,8 +237,8 @@ class Plan:
         step = self.held.get(edge.provider) if isinstance(edge.provider, Resource) else None
         if step and isinstance(edge.consumer, Resource):
             self.results.warning(
-                f"its final generation needs {edge.provider}, which the manual step "
-                f"{step.need.item.name} holds back; stay with phase: bootstrap until that is done",
+                f"without its bootstrap patch it needs {edge.provider}, which waits for the manual "
+                f"step {step.need.item.name}. Keep phase: bootstrap until that step is done",
                 edge.consumer,
                 code="final-too-early",
             )
