@@ -50,7 +50,7 @@ class Absences:
     ) -> None:
         """`role` says what the object is to `item`. With a `remedy`, the cause is known."""
         subject = f"{wanted}, {role}," if role else str(wanted)
-        hint, is_mistake = (remedy, True) if remedy else self._likely_cause(wanted)
+        hint, meant = (remedy, None) if remedy else self._likely_cause(wanted)
         if not self._is_from_git:
             hint = hint or "add it, or pass it with --given if the cluster has it"
             message = f"{subject} is not in view; {hint}"
@@ -58,36 +58,38 @@ class Absences:
         elif wanted.name == wanted.namespace == _BOOTSTRAP and wanted.kind != "ConfigMap":
             return
         elif has_placeholder(str(wanted)) or (
-            not is_mistake and self._may_come_from_elsewhere(wanted, item, field)
+            not (meant or remedy) and self._may_come_from_elsewhere(wanted, item, field)
         ):
             hint = hint or "make sure that something else creates it"
             message = f"{subject} is not in git; {hint}"
             self._findings.warning(message, item, field=field, code="reference-external")
         else:
             message = f"{subject} is not deployed to this cluster; {hint or 'add it to git'}"
-            self._findings.error(message, item, field=field, code=code)
+            self._findings.error(message, item, field=field, proposed=meant, code=code)
 
-    def _likely_cause(self, wanted: ResourceId) -> tuple[str, bool]:
-        """A hint at the object that is probably meant, and whether to rely on it."""
+    def _likely_cause(self, wanted: ResourceId) -> tuple[str, str | None]:
+        """A hint at a similar object, and its name or namespace if it is surely the one meant."""
         if not self._sees_all_of_git:
-            return "", False
+            return "", None
         group, kind, namespace, name = wanted
         names = self._names(group, kind).get(namespace, {})
         if name in names:
             return (
                 f"kustomize renamed it to {names[name]} and left this reference alone; set "
                 "disableNameSuffixHash, or add a nameReference for this field",
-                True,
+                names[name],
             )
         # Secrets and the platform's objects come in families, of which git has only some.
         is_telling = kind != "Secret" and not _is_platforms(namespace)
         for other in self._resources.in_view(kind, group=group, name=name):
             is_copied = any(key.startswith(_COPIERS) for key in other.annotations)
             hint = f"the one of that name is in the namespace {other.namespace or 'default'}"
-            return hint, is_telling and not is_copied and bool(other.namespace and namespace)
+            is_meant = is_telling and not is_copied and namespace and other.namespace
+            return hint, other.namespace if is_meant else None
         if len(names) <= _MOST_COMPARED and (meant := slip_for(name, names)):
-            return f"did you mean {meant}?", is_telling and not _may_be_siblings(meant, name)
-        return "", False
+            is_slip = is_telling and not _may_be_siblings(meant, name)
+            return f"did you mean {meant}?", meant if is_slip else None
+        return "", None
 
     def _may_come_from_elsewhere(
         self, wanted: ResourceId, item: Resource, field: Path | None

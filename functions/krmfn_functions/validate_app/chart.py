@@ -1,17 +1,31 @@
 """A chart version as its ChartSchema records it, and Helm's verdict on a release's values."""
 
 from collections.abc import Iterator
+from enum import Enum
 from functools import cache, lru_cache
 
 from krmfn.errors import YamlError
 from krmfn.giantswarm.chart_schema import ChartValues
-from krmfn.helm.coalesce import GLOBAL, Defaults, NotAMappingError, coalesced, imported
+from krmfn.helm.coalesce import GLOBAL, Defaults, NotAMappingError, coalesced, defaults_in, imported
 from krmfn.helm.values.layers import Values, lookup, merge
 from krmfn.kube.schema.demands import Fault
 from krmfn.kube.schema.faults import Verdict
 from krmfn.kube.schema.keywords import SchemaError
 from krmfn.kube.schema.validator import Schema
-from krmfn.yaml import Steps, load_values
+from krmfn.yaml import Steps
+
+
+class Helm(Enum):
+    """The versions that judge values differently. Helm 3.18.5 changed the schema validator."""
+
+    V3_17 = "Helm 3.17"
+    V3_19 = "Helm 3.19"
+    V4 = "Helm 4"
+
+    @classmethod
+    def of_flux(cls, minor: int | None) -> "Helm":
+        return cls.V4 if minor is None or minor > 7 else cls.V3_19 if minor == 7 else cls.V3_17
+
 
 # Most versions of a chart have the same schema.
 _compiled = lru_cache(maxsize=512)(Schema)
@@ -20,15 +34,16 @@ _compiled = lru_cache(maxsize=512)(Schema)
 class Chart:
     """Raises SchemaError if Helm could not load it."""
 
-    def __init__(self, recorded: ChartValues) -> None:
+    def __init__(self, recorded: ChartValues, helm: Helm = Helm.V4) -> None:
+        self._helm = helm
         try:
-            self._values = load_values(recorded.defaults)
+            self._values = defaults_in(recorded.defaults, is_helm_3=helm is not Helm.V4)
         except YamlError as error:
             raise SchemaError(f"comes with defaults that fail at their {error.message}") from None
         self._schema_text = recorded.schema_text.strip()
         self._dependencies = {entry.key: entry for entry in recorded.subcharts}
-        self._subcharts = {key: Chart(entry) for key, entry in self._dependencies.items()}
-        self._whole: Defaults = Defaults(
+        self._subcharts = {key: Chart(entry, helm) for key, entry in self._dependencies.items()}
+        self._whole: Defaults = self._as_defaults(
             self._values, {key: chart._whole for key, chart in self._subcharts.items()}
         )
         self._defaults_without = cache(self._prepare)
@@ -68,10 +83,17 @@ class Chart:
             for chart, within in self._readers(path)
         )
 
+    def is_added_by_helm(self, path: Steps) -> bool:
+        """Whether it is a subchart's key, or the `global` in a subchart's values."""
+        subchart = self._subcharts.get(str(path[0])) if path else None
+        return subchart is not None and (
+            path[1:] in ((), (GLOBAL,)) or subchart.is_added_by_helm(path[1:])
+        )
+
     @property
     def _schema(self) -> Schema | None:
         """Compiled late, because Helm never reads that of a disabled subchart."""
-        return _compiled(self._schema_text) if self._schema_text else None
+        return _compiled(text, self._helm is Helm.V3_17) if (text := self._schema_text) else None
 
     def _readers(self, path: Steps) -> Iterator[tuple["Chart", Steps]]:
         """Each chart that sees the value at `path`, and the path that it sees it at."""
@@ -103,13 +125,17 @@ class Chart:
             for key, chart in self._subcharts.items()
             if (key,) not in disabled
         }
-        if not subcharts:
-            return Defaults(self._values)
-        values = coalesced(Defaults(self._values, subcharts), {}, keep_nulls=True)
+        defaults = self._as_defaults(self._values, subcharts)
+        if all(self._dependencies[key].unlisted for key in subcharts):
+            return defaults
+        values = coalesced(defaults, {}, keep_nulls=True)
         imports: Values = {}
         for key in subcharts:
             imports = merge(imported(values, key, self._dependencies[key].import_values), imports)
-        return Defaults(merge(imports, values), subcharts)
+        return self._as_defaults(merge(imports, values), subcharts)
+
+    def _as_defaults(self, values: Values, subcharts: dict[str, Defaults]) -> Defaults:
+        return Defaults(values, subcharts, is_helm_3=self._helm is not Helm.V4)
 
     def _judge(self, defaults: Defaults, values: Values, at: Steps, verdict: Verdict) -> None:
         if self._schema:

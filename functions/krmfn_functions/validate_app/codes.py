@@ -8,6 +8,7 @@ CODES = (
     "unknown-field",
     "api-version-unserved",
     "crd-rules-unchecked",
+    "variable-invalid",
     "release-unchecked",
     "ignore-unknown",
     # Admission

@@ -28,10 +28,10 @@ _MAYBE_NEWER = f"Flux up to 2.{NEWEST_MINOR} does not have it, though a newer on
 
 
 class Definitions:
-    def __init__(self, resources: ResourceList, flux: int | None, findings: Findings) -> None:
+    def __init__(self, resources: ResourceList, knows_this_flux: bool, findings: Findings) -> None:
         self._resources = resources
         self._findings = findings
-        self._knows_this_flux = flux is not None and flux <= NEWEST_MINOR
+        self._knows_this_flux = knows_this_flux
         self._with_cel_rules: dict[str, Resource] = {}
 
     def check(self, item: Resource) -> None:

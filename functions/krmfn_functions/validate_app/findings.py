@@ -70,9 +70,10 @@ class Findings(Results):
         )
 
     def check_annotation(self, item: Resource) -> None:
-        for problem in filter(None, map(unknown_code, _ignored_by(item))):
-            field = ("metadata", "annotations", annotations.IGNORE)
-            self.warning(problem, item, field=field, code="ignore-unknown")
+        field = ("metadata", "annotations", annotations.IGNORE)
+        for code in _ignored_by(item):
+            if problem := unknown_code(code):
+                self.warning(problem, item, field=field, current=code, code="ignore-unknown")
 
     def final(self) -> Iterable[Result]:
         for result in self:

@@ -61,7 +61,7 @@ class Typos:
         is_free = parent and str(parent[-1]).lower().endswith(_FREE_FORM)
         if is_free or has_placeholder(key) or self._chart.admits(parent, key):
             return None
-        return nearest(key, self._known(parent), _CLOSE)
+        return nearest(key, (known for known in self._known(parent) if known != key), _CLOSE)
 
 
 def _shape(path: Steps) -> Steps:

@@ -22,13 +22,14 @@ from krmfn_functions.validate_app.config import ValidateApp
 from krmfn_functions.validate_app.definitions import Definitions
 from krmfn_functions.validate_app.dependencies import check_dependencies, check_kustomization_order
 from krmfn_functions.validate_app.findings import Findings
-from krmfn_functions.validate_app.flux_fields import VERSIONS
+from krmfn_functions.validate_app.flux_fields import NEWEST_MINOR, VERSIONS
 from krmfn_functions.validate_app.flux_versions import check_flux_version
 from krmfn_functions.validate_app.references import check_flux_references, check_references
 from krmfn_functions.validate_app.refusals import check_refusals
 from krmfn_functions.validate_app.restrictions import check_restrictions
 from krmfn_functions.validate_app.structure import check_structure, check_type, readable
 from krmfn_functions.validate_app.tenancy import check_tenancy
+from krmfn_functions.validate_app.variables import check_variables
 from krmfn_functions.validate_app.versions import Versions
 from krmfn_functions.validate_app.view import View
 
@@ -40,18 +41,22 @@ _RELEASES = ((app.GROUP, app.KIND), (helmrelease.GROUP, helmrelease.KIND))
 class Validation:
     def __init__(self, resources: ResourceList, config: ValidateApp) -> None:
         self._config = config
+        self._written = resources
         self._view = View(resources, config.vars)
         self._resources = self._view.resources
         self._reader = ReleaseReader(self._resources, _platform_options(config))
         self.findings = Findings(self._view, config)
         self._flux = config.flux_minor or installed_minor(self._resources)
-        self._definitions = Definitions(self._resources, self._flux, self.findings)
+        # A Flux in view that has the newest fields may have newer ones as well.
+        is_known = self._flux is not None and self._flux < NEWEST_MINOR + bool(config.flux_minor)
+        self._definitions = Definitions(self._resources, is_known, self.findings)
         self._absences = Absences(self._resources, config, self.findings)
 
     def run(self) -> None:
         resources, findings = self._resources, self.findings
         for fault in self._view.faults:
             findings.caught(fault)
+        check_variables(self._written, self._config.vars, findings)
         for item in resources:
             with findings.guarding(item):
                 self._check_form(item)
@@ -162,7 +167,7 @@ class Validation:
         lacking: dict[object, tuple[str, Release]] = {}
         for release in own:
             use = release.use
-            if recorded := use and schemas.find(use):
+            if recorded := schemas.made_for(release.id) or (use and schemas.find(use)):
                 found.append((release, recorded))
             else:
                 chart = f"{use.chart} {use.version or ''}".strip() if use else "its chart"
@@ -182,7 +187,8 @@ class Validation:
             from krmfn_functions.validate_app.typos import SharedLayers
             from krmfn_functions.validate_app.values import check_values
 
-            check_values(found, SharedLayers(own, self._resources), self._view, self.findings)
+            shared = SharedLayers(own, self._resources)
+            check_values(found, self._flux, shared, self._view, self.findings)
 
     def _index(self, build: Callable[[ResourceList], T]) -> T:
         """An empty one if an object in it is malformed, which is reported."""

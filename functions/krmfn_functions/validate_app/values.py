@@ -8,7 +8,7 @@ from krmfn import Resource
 from krmfn.core.results import listed
 from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease
-from krmfn.giantswarm.chart_schema import ChartSchema
+from krmfn.giantswarm.chart_schema import RELEASES, ChartSchema
 from krmfn.giantswarm.values import CATALOG_ROLE
 from krmfn.helm.values.layers import Effective, Layer, describe_gaps, leaves, lookup
 from krmfn.kube.schema.demands import REQUIRED, Fault
@@ -16,7 +16,7 @@ from krmfn.kube.schema.keywords import SchemaError
 from krmfn.releases.view import Release
 from krmfn.yaml import Steps, format_path
 from krmfn_functions.validate_app.blame import Setter, possible_cures, setter_of
-from krmfn_functions.validate_app.chart import Chart
+from krmfn_functions.validate_app.chart import Chart, Helm
 from krmfn_functions.validate_app.findings import Findings
 from krmfn_functions.validate_app.typos import SharedLayers, Typos
 from krmfn_functions.validate_app.view import View
@@ -24,23 +24,32 @@ from krmfn_functions.validate_app.view import View
 
 def check_values(
     found: Sequence[tuple[Release, ChartSchema]],
+    flux: int | None,
     shared: SharedLayers,
     view: View,
     findings: Findings,
 ) -> None:
-    checks: dict[Resource, _ChartCheck | None] = {}
+    checks: dict[tuple[Resource, Helm], _ChartCheck | None] = {}
     for release, (spec, item) in found:
-        name = f"{spec.chart} {spec.version}"
+        helm = Helm.V3_19 if release.installation else Helm.of_flux(flux)  # chart-operator's
+        name, key = f"{spec.chart} {spec.version}", (item, helm)
         try:
-            if item not in checks:
-                chart = Chart(spec)
-                checks[item] = _ChartCheck(name, chart, Typos(chart), view, findings)
-            if check := checks[item]:
+            if key not in checks:
+                chart = Chart(spec, helm)
+                checks[key] = _ChartCheck(
+                    name, chart, Typos(chart), RELEASES in item.annotations, view, findings
+                )
+            if check := checks[key]:
                 check.check(release, shared)
         except SchemaError as error:
-            checks[item] = None
-            message = f"no values can be checked for {name}, because its schema {error.message}"
-            findings.error(message, item, field="spec.schema", code=error.code)
+            checks[key] = None
+            verdict = f"{helm.value} refuses any values for {name}"
+            if error.code != SchemaError.code:
+                verdict = f"no values can be checked for {name}"
+            message = f"{verdict}, because its schema {error.message}"
+            findings.error(
+                message, item, field="spec.schema", related=(release.item,), code=error.code
+            )
 
 
 @dataclass(frozen=True)
@@ -48,6 +57,7 @@ class _ChartCheck:
     name: str
     chart: Chart
     typos: Typos
+    has_values_files: bool  # whether the release's own are in the defaults
     view: View
     findings: Findings
 
@@ -76,7 +86,8 @@ class _ChartCheck:
             return None
         if all(item.get(f"spec.{step}.disableSchemaValidation") for step in ("install", "upgrade")):
             return "it sets disableSchemaValidation"
-        if item.get("spec.chart.spec.valuesFiles", []) not in ([], ["values.yaml"]):
+        files = item.get("spec.chart.spec.valuesFiles", [])
+        if files not in ([], ["values.yaml"]) and not self.has_values_files:
             return "valuesFiles replaces the chart's defaults"
         return None
 
@@ -97,10 +108,14 @@ class _ChartCheck:
         message = f"for {self.name}, {self._shown(fault.path, release)} {fault.problem}"
         if fault.detail and not _may_be_secret(fault.path, release):
             message += f" ({fault.detail})"
-        if fault.kind == "unknown-key" and (meant := self.typos.meant(fault.path)):
+        is_unknown = fault.kind == "unknown-key"
+        if is_unknown and (meant := self.typos.meant(fault.path)):
             message += f" (did you mean {meant}?)"
         field = location = None
-        if setter:
+        if is_unknown and self.chart.is_added_by_helm(fault.path):
+            message += "; Helm itself adds this key, so only the chart's author can correct it"
+            layers = []
+        elif setter:
             source, location = setter.described(self.view)
             is_deleted = lookup(setter.layer.values, setter.path, True) is None
             absence = "deleted with null" if is_deleted else "left out"

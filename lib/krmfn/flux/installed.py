@@ -15,7 +15,7 @@ _NEXT_FIELDS = {6: "commonMetadata", 7: "waitStrategy", 8: "postRenderStrategy"}
 
 
 def installed_minor(resources: ResourceList) -> int | None:
-    """None if Flux is not in view. Of several, the newest."""
+    """None if Flux is not in view. Of several, the newest. Without a label, 9 means 9 or later."""
     with suppress(KrmError):
         return max(_minors(resources), default=None)
     return None
@@ -33,4 +33,5 @@ def _minors(resources: ResourceList) -> Iterator[int]:
         if found := _VERSION.fullmatch(item.labels.get("app.kubernetes.io/version", "")):
             yield int(found[1])
         elif isinstance(fields, dict):
-            yield from [minor for minor, field in _NEXT_FIELDS.items() if field not in fields][:1]
+            lacking = (minor for minor, field in _NEXT_FIELDS.items() if field not in fields)
+            yield next(lacking, max(_NEXT_FIELDS) + 1)

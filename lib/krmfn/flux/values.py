@@ -13,7 +13,7 @@ from krmfn.flux.post_build import substituted_text
 from krmfn.flux.target_path import BlockedPathError, assign, assigned, assignments, is_path
 from krmfn.helm.values.layers import Effective, Layer, Values, merge
 from krmfn.helm.values.objects import keys_of, read_values, sealed, text_of
-from krmfn.yaml import Steps, format_path, load_values
+from krmfn.yaml import Steps, copied, format_path, load_values
 
 Finder = Callable[[str, str, str], Resource | None]
 """Finds an object by kind, name and namespace, as `ResourceList.find` does."""
@@ -49,7 +49,7 @@ def release_values(
     references = values_references(release)
     has_targets = any(reference.target_path for reference in references)
     written = _inline_values(release, variables)
-    inline = _copied(written) if has_targets else written
+    inline = copied(written) if has_targets else written
     values: Values = {}
     layers: list[Layer] = []
     for index, reference in enumerate(references):
@@ -59,7 +59,7 @@ def release_values(
             if settings:
                 values = merge(values, inline)
             elif layer.values:
-                values = merge(values, _copied(layer.values) if has_targets else layer.values)
+                values = merge(values, copied(layer.values) if has_targets else layer.values)
             for steps, value in settings:
                 assign(values, steps, _marked(value, layer))
         except BlockedPathError as error:
@@ -159,13 +159,6 @@ def _read(
 def _inline_values(release: Resource, variables: Mapping[str, str]) -> Values:
     inline = release.get("spec.values")
     return load_values(substituted_text(inline, variables)) if inline else {}
-
-
-def _copied(node: Any) -> Any:
-    """Unlike `deepcopy`, it takes apart what a YAML anchor made one object."""
-    if isinstance(node, dict):
-        return {key: _copied(value) for key, value in node.items()}
-    return list(map(_copied, node)) if isinstance(node, list) else node
 
 
 def _marked(value: Any, layer: Layer) -> Any:

@@ -6,13 +6,15 @@ from pydantic import Field
 
 from krmfn.core import annotations
 from krmfn.core.model import Model
-from krmfn.core.resource import Resource
+from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.resource_list import ResourceList
 from krmfn.giantswarm.chart_use import ChartUse
-from krmfn.helm.versions import bare, resolve
+from krmfn.helm.versions import bare
 
 GROUP = annotations.API_VERSION.partition("/")[0]
 KIND = "ChartSchema"
+RELEASES = annotations.PREFIX + "releases"
+"""Lists the releases, one ID to a line, whose very chart it records: `valuesFiles` are applied."""
 
 
 class ChartValues(Model):
@@ -26,10 +28,11 @@ class ChartValues(Model):
 class Subchart(ChartValues):
     """A chart in charts/, once for each of its parent's `dependencies` that means it.
 
-    One that no dependency names has only its `name`, and is always enabled.
+    One that no dependency names is `unlisted`, and always enabled. The order is Helm's.
     """
 
     name: str
+    unlisted: bool = False
     alias: str = ""
     condition: str = ""
     tags: tuple[str, ...] = ()
@@ -57,11 +60,19 @@ class ChartSchemas:
 
     def __init__(self, resources: ResourceList) -> None:
         self._index: dict[tuple[str, str], dict[str, dict[str, ChartSchema]]] = {}
+        self._by_release: dict[str, ChartSchema] = {}
         for item in resources.in_view(KIND, group=GROUP):
             spec = item.read(ChartSchemaSpec)
+            if RELEASES in item.annotations:
+                releases = item.annotations[RELEASES].splitlines()
+                self._by_release |= dict.fromkeys(releases, ChartSchema(spec, item))
+                continue
             by_namespace = self._index.setdefault((spec.catalog, spec.chart), {})
             by_version = by_namespace.setdefault(item.namespace, {})
             by_version.setdefault(bare(spec.version), ChartSchema(spec, item))
+
+    def made_for(self, release: ResourceId) -> ChartSchema | None:
+        return self._by_release.get(str(release))
 
     def has_chart(self, use: ChartUse) -> bool:
         """Whether any version of the chart has one."""
@@ -70,5 +81,4 @@ class ChartSchemas:
     def find(self, use: ChartUse) -> ChartSchema | None:
         """That of the version in use. For a range, that of the newest version in it."""
         schemas = use.catalog.choose(self._index.get((use.catalog.name, use.chart), {})) or {}
-        version = None if use.version is None else resolve(use.version, schemas)
-        return schemas[version] if version else None
+        return use.choose(schemas)

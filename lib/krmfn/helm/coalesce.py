@@ -1,16 +1,19 @@
-"""How Helm 4.2 lays a release's values over the defaults of a chart and its subcharts.
+"""How Helm lays a release's values over the defaults of a chart and its subcharts.
 
-Nothing is changed in place, and what a release leaves alone stays the same object.
+No argument is changed, and what a release leaves alone stays the same object, globals aside.
 """
 
+import re
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
 from krmfn.helm.values.layers import Values, lookup, merge
-from krmfn.yaml import Steps
+from krmfn.yaml import Steps, copied, load_values
 
 GLOBAL = "global"
+
+_SEPARATOR = re.compile(r"^---(?=\s|$)", re.M)
 
 
 class NotAMappingError(Exception):
@@ -24,17 +27,33 @@ class NotAMappingError(Exception):
 class Defaults:
     values: Values
     subcharts: dict[str, "Defaults"] = field(default_factory=dict)
+    is_helm_3: bool = False
 
     @cached_property
-    def without_nulls(self) -> Values:
-        return _without_nulls(self.values)
+    def shown(self) -> Values:
+        """Helm 4 drops the nulls in a chart's defaults."""
+        return self.values if self.is_helm_3 else _without_nulls(self.values)
+
+
+def defaults_in(text: str, *, is_helm_3: bool) -> Values:
+    """A chart's values.yaml. Helm 3 reads its first document, and Helm 4 merges them all."""
+    values: Values = {}
+    lines_before = 0
+    for document in [text] if is_helm_3 else _SEPARATOR.split(text.removeprefix("\ufeff")):
+        values = merge(values, load_values("\n" * lines_before + document))
+        lines_before += document.count("\n")
+    return values
 
 
 def coalesced(
     chart: Defaults, values: Values, *, keep_nulls: bool = False, at: Steps = ()
 ) -> Values:
     """What the chart's templates and schema see. A null deletes a default."""
-    defaults = chart.values if keep_nulls else chart.without_nulls
+    defaults = chart.values if keep_nulls else chart.shown
+    shares_globals = bool(at or chart.subcharts)
+    if shares_globals:
+        defaults = _with_own_globals(defaults)
+        values = values if at else _with_own_globals(values)
     result = defaults | values
     for key, value in values.items():
         if key not in chart.values:
@@ -43,14 +62,16 @@ def coalesced(
         if value is None and not keep_nulls:
             del result[key]
         elif isinstance(value, dict) and isinstance(default, dict):
-            # A subchart deals with the nulls that are meant for it.
-            is_deferred = keep_nulls or key in chart.subcharts
-            result[key] = merge(default, value) if is_deferred else _over(defaults[key], value)
+            if key in chart.subcharts:  # it deals with the nulls that are meant for it
+                result[key] = merge(default, value)
+            else:
+                is_shared = shares_globals and key == GLOBAL
+                result[key] = _over(defaults[key], value, keep_nulls, in_place=is_shared)
     for key, subchart in chart.subcharts.items():
         own = result.get(key, {})
         if not isinstance(own, dict):
             raise NotAMappingError((*at, key))
-        own = _with_globals(own, result)
+        own = _with_globals(_with_own_globals(own), result)
         result[key] = coalesced(subchart, own, keep_nulls=keep_nulls, at=(*at, key))
     return result
 
@@ -69,27 +90,39 @@ def imported(values: Values, key: str, imports: tuple[str | dict[str, Any], ...]
     return found
 
 
-def _over(defaults: Values, values: Values) -> Values:
-    result = defaults | values
-    for key, value in values.items():
-        if value is None and key in defaults:
+def _over(defaults: Values, values: Values, keep_nulls: bool, *, in_place: bool) -> Values:
+    result = values if in_place else dict(values)
+    for key, default in defaults.items():
+        if key not in result:
+            result[key] = default
+        elif (value := result[key]) is None and not keep_nulls:
             del result[key]
-        elif isinstance(value, dict) and isinstance(defaults.get(key), dict):
-            result[key] = _over(defaults[key], value)
+        elif isinstance(value, dict) and isinstance(default, dict):
+            result[key] = _over(default, value, keep_nulls, in_place=in_place)
     return result
 
 
+def _with_own_globals(values: Values) -> Values:
+    """Globals are changed in place, so each run needs its own."""
+    return values | {GLOBAL: copied(values[GLOBAL])} if GLOBAL in values else values
+
+
 def _with_globals(own: Values, parent: Values) -> Values:
-    """The parent's globals win, except where only one side has a mapping."""
+    """The parent's globals win, except where only one side has a mapping.
+
+    Helm copies only their first two levels. A deeper mapping is one object for the parent and
+    all its subcharts, so what one's defaults add to it, or a null deletes, holds for them all.
+    """
     theirs, ours = parent.get(GLOBAL, {}), own.get(GLOBAL, {})
     if not isinstance(theirs, dict) or not isinstance(ours, dict):
         return own
-    fitting = {
-        key: value
-        for key, value in theirs.items()
-        if key not in ours or isinstance(value, dict) == isinstance(ours[key], dict)
-    }
-    return own | {GLOBAL: merge(ours, fitting)}
+    for key, value in theirs.items():
+        below = ours.get(key, {} if isinstance(value, dict) else None)
+        if isinstance(value, dict) and isinstance(below, dict):
+            ours[key] = _over(below, dict(value), keep_nulls=True, in_place=True)
+        elif not isinstance(value, dict) and not isinstance(below, dict):
+            ours[key] = value
+    return own | {GLOBAL: ours}
 
 
 def _without_nulls(values: Values) -> Values:

@@ -48,11 +48,12 @@ def values_object(kind, name, text):
     }
 
 
-def rejections(recorded, each_values):
+def rejections(recorded, each_values, flux=None):
     """validate-app's errors for each set of values, from one run with a release for each."""
     releases = [helm_release(f"r{n}", values=values) for n, values in enumerate(each_values)]
     resources = ResourceList(map(Resource.from_value, [*releases, recorded]))
-    validate_app.run(resources)
+    config = {"apiVersion": "v1", "kind": "ConfigMap", "data": {"fluxVersion": flux}}
+    validate_app.run(resources, configs=[Resource.from_value(config)] if flux else [])
     errors = {release["metadata"]["name"]: [] for release in releases}
     for result in resources.results:
         if result.severity == "error":
@@ -67,6 +68,7 @@ def write_chart(folder, recorded, name="web"):
         {key: entry[key] for key in ("name", "alias", "condition", "tags") if key in entry}
         | {"version": "1.0.0", "import-values": entry.get("importValues", [])}
         for entry in recorded["subcharts"]
+        if not entry.get("unlisted")
     ]
     metadata = {"apiVersion": "v2", "name": name, "version": "1.0.0"}
     files = {
@@ -82,5 +84,5 @@ def write_chart(folder, recorded, name="web"):
     return write(folder, files)
 
 
-def helm_template(chart, values):
-    return call("helm", "template", chart, "--values=-", stdin=json.dumps(values), check=False)
+def helm_template(chart, values, helm="helm"):
+    return call(helm, "template", chart, "--values=-", stdin=json.dumps(values), check=False)

@@ -109,6 +109,7 @@ EDITS = [
     ("Kustomization", "spec.retryInterval", "1d", INVALID),
     ("Kustomization", "spec.prune", None, INVALID),
     ("Kustomization", "spec.dependOn", [], UNKNOWN),
+    ("Kustomization", "spec.postBuild.substitute.a-b", "c", "variable-invalid"),
     ("Kustomization", "spec.postBuild.substitute.port", 80, INVALID),
     ("Kustomization", "apiVersion", "kustomize.toolkit.fluxcd.io/v1beta2", "api-version-removed"),
     ("Kustomization", "kind", "Kustomisation", INVALID),
@@ -170,7 +171,7 @@ def test_a_field_that_a_newer_flux_may_have_is_an_error_only_for_a_known_flux():
 def test_the_crds_in_view_decide_and_tell_the_version():
     crds = read_objects([data("crds-flux-2.6")])
     assert installed_minor(ResourceList(crds)) == 6
-    assert installed_minor(ResourceList(read_objects([data("crds")]))) is None
+    assert installed_minor(ResourceList(read_objects([data("crds")]))) == 9
     release = helm_release(commonMetadata={}, future=True)
     results = run(
         validate_app, documents(release), {"ignore": UNSEEN}, given=[data("crds-flux-2.6")]
@@ -243,4 +244,31 @@ def test_a_new_version_does_not_turn_the_values_check_off_in_silence():
     assert found(helm_release(), CHARTS, ignore="") == [("info", "schema-missing", None)]
     assert found(helm_release(), CHARTS, recorded, ignore="") == [
         ("warning", "schema-missing", None)
+    ]
+
+
+def test_a_placeholder_that_flux_cannot_parse_counts_only_where_it_substitutes():
+    release = helm_release(values={"id": "${client.id}", "kept": "$${a.b}"})
+    assert found(release, CHARTS) == []
+    assert found(release, CHARTS, vars={"a": "b"}) == [
+        ("error", "variable-invalid", "spec.values.id")
+    ]
+    release["metadata"]["annotations"] = {"kustomize.toolkit.fluxcd.io/substitute": "disabled"}
+    assert found(release, CHARTS, vars={"a-b": "c"}) == [("error", "variable-invalid", None)]
+
+
+def test_the_object_that_is_meant_is_proposed():
+    objects, _ = REFERENCES["misspelled variables"]
+    (result,) = run(validate_app, documents(*objects), {"fromGit": "true"}).results
+    assert result.proposed == "settings"
+
+
+def test_a_chart_schema_may_name_its_releases():
+    release = helm_release(values={"port": "x"})
+    release["spec"]["chart"]["spec"] |= {"sourceRef": SOURCE, "valuesFiles": ["prod.yaml"]}
+    recorded = chart_schema({"properties": {"port": {"type": "integer"}}})
+    recorded["spec"]["catalog"] = ""
+    recorded["metadata"]["annotations"]["krmfn.dev/releases"] = "HelmRelease apps/web\n"
+    assert found(release, FLEET, recorded, ignore="") == [
+        ("error", "values-rejected", "spec.values.port")
     ]

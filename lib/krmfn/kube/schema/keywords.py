@@ -4,13 +4,14 @@ from collections.abc import Callable, Iterator
 from fractions import Fraction
 from typing import Any
 
-from jsonschema import Draft7Validator, Draft202012Validator, ValidationError
+from jsonschema import Draft4Validator, Draft7Validator, Draft202012Validator, ValidationError
 from referencing.exceptions import Unresolvable
 
 from krmfn.errors import KrmError
 from krmfn.kube.schema import faults
 from krmfn.kube.schema.demands import REMOTE, UNKNOWN_KEY
-from krmfn.kube.schema.patterns import FORMATS, search
+from krmfn.kube.schema.formats import FORMATS, OLD_FORMATS
+from krmfn.kube.schema.patterns import search
 
 Errors = Iterator[ValidationError]
 
@@ -32,7 +33,8 @@ class Keywords:
     once is remembered by identity, and only a release's own values cost time.
     """
 
-    def __init__(self, *, remembers: bool) -> None:
+    def __init__(self, *, remembers: bool, is_old: bool) -> None:
+        self._is_old = is_old
         self._remembers = remembers
         self._passed: dict[tuple[int, int], object] = {}  # holds each value, to keep its id taken
         self._depth = 0
@@ -54,7 +56,9 @@ class Keywords:
         # Helm honours `dependencies` in every draft, and `format` only up to draft 7.
         table["dependencies"] = Draft7Validator.VALIDATORS["dependencies"]
         if "dependencies" in draft.VALIDATORS:
-            table["format"] = _format
+            table["format"] = _old_format if self._is_old else _format
+        if self._is_old:
+            table |= {"enum": _old_enum, **_old_limit("minimum"), **_old_limit("maximum")}
         return table
 
     def _entry(self, validator: Any, schema: Any, mapping: dict[str, Any], key: str) -> Errors:
@@ -117,7 +121,7 @@ class Keywords:
             follow = Draft202012Validator.VALIDATORS["$ref"]
             errors = list(follow(validator, target, instance, own))
         except Unresolvable:
-            errors = [_remote(target)]
+            errors = [] if target.startswith("urn:") else [_remote(target)]  # Helm lets a URN pass
         finally:
             self._depth -= 1
         yield from errors
@@ -191,6 +195,33 @@ def _pattern(_: Any, pattern: str, instance: Any, __: Any) -> Errors:
 def _format(_: Any, name: str, instance: Any, __: Any) -> Errors:
     if isinstance(instance, str) and name in FORMATS and not FORMATS[name](instance):
         yield ValidationError("")
+
+
+def _old_format(_: Any, name: str, instance: Any, __: Any) -> Errors:
+    """The older validator holds numbers to a format too, and none has one."""
+    is_judged = name in OLD_FORMATS and type(instance) in (str, int, float)
+    if is_judged and not (isinstance(instance, str) and OLD_FORMATS[name](instance)):
+        yield ValidationError("")
+
+
+def _old_enum(validator: Any, options: list[Any], instance: Any, own: Any) -> Errors:
+    if options:
+        yield from Draft7Validator.VALIDATORS["enum"](validator, options, instance, own)
+
+
+def _old_limit(side: str) -> dict[str, Callable[..., Errors]]:
+    """An exclusive limit may be a number, or draft 4's switch beside the limit."""
+    switch = f"exclusive{side.title()}"
+
+    def limit(validator: Any, wanted: Any, instance: Any, own: Any) -> Errors:
+        draft = Draft4Validator if own.get(switch) is True else Draft7Validator
+        yield from draft.VALIDATORS[side](validator, wanted, instance, own)
+
+    def exclusive(validator: Any, wanted: Any, instance: Any, own: Any) -> Errors:
+        if not isinstance(wanted, bool):
+            yield from Draft7Validator.VALIDATORS[switch](validator, wanted, instance, own)
+
+    return {side: limit, switch: exclusive}
 
 
 def _multiple_of(validator: Any, step: float, instance: Any, _: Any) -> Errors:

@@ -1,17 +1,16 @@
 """One values.schema.json, compiled once."""
 
 import json
-import re
 from collections import deque
 from collections.abc import Iterator
-from functools import lru_cache
 from typing import Any
+from urllib.parse import urlsplit
 
 import jsonschema
 from referencing import Registry
 from referencing.exceptions import InvalidAnchor, NoSuchAnchor, PointerToNowhere, Unresolvable
-from referencing.jsonschema import specification_with
 
+from krmfn.kube.schema.drafts import OLD_DRAFTS, check_keywords, dialect_of, draft_named
 from krmfn.kube.schema.faults import Verdict, verdict_of
 from krmfn.kube.schema.keywords import (
     MAX_REFERENCES,
@@ -21,25 +20,22 @@ from krmfn.kube.schema.keywords import (
     inner,
     referred,
 )
-from krmfn.kube.schema.patterns import compiled, search
+from krmfn.kube.schema.patterns import search
 from krmfn.yaml import Steps
 
-_DRAFTS: dict[str, Any] = {
-    "draft-04": jsonschema.Draft4Validator,
-    "draft-06": jsonschema.Draft6Validator,
-    "draft-07": jsonschema.Draft7Validator,
-    "2019-09": jsonschema.Draft201909Validator,
-}
-_DRAFT_NAME = re.compile(r"json-schema\.org/(?:draft/)?([\w-]+)/schema")
 _SAME_PLACE = ("allOf", "anyOf", "oneOf")
-_PROSE = {"$comment": str, "$ref": str, "description": str, "examples": list, "title": str}
+_OWN_NAMES = tuple(f"{folder}values.schema.json" for folder in ("", "./", "/", "file:///"))
 _LIBRARIES = ("$defs", "definitions")
 
 
 class Schema:
-    """Raises SchemaError if Helm could not use the text. Nothing is ever fetched."""
+    """Raises SchemaError if Helm could not use the text. Nothing is ever fetched.
 
-    def __init__(self, text: str) -> None:
+    `is_old` asks for the validator of Helm up to 3.18.4, which knows no draft after 7.
+    """
+
+    def __init__(self, text: str, is_old: bool = False) -> None:
+        self._is_old = is_old
         try:
             self._compile(text)
             self._check_usable()
@@ -80,19 +76,46 @@ class Schema:
                 declared[id(mapping)] = mapping.pop("$schema")
             return mapping
 
-        root = json.loads(text, object_hook=without_dialect)
-        name = _DRAFT_NAME.search(declared.get(id(root), ""))
-        # To Helm, no `$schema` and the versionless one both mean the latest draft.
-        self._draft = _DRAFTS.get(name[1] if name else "", jsonschema.Draft202012Validator)
+        root = json.loads(text, object_hook=without_dialect, parse_constant=int)
+        name = declared.pop(id(root), "")
+        self._draft = draft_named(name, is_old=self._is_old)
+        self._is_mixed = self._is_old and name.removesuffix("#") not in OLD_DRAFTS
+        self._drafts: dict[int, Any] = {}
+        if declared and not self._is_old:
+            self._find_embedded(root, self._draft, declared)
         is_dynamic = "$dynamicRef" in text or "$recursiveRef" in text
-        self._keywords = Keywords(remembers=not is_dynamic)
+        self._keywords = Keywords(remembers=not is_dynamic, is_old=self._is_old)
         extend: Any = jsonschema.validators.extend
-        ours = extend(self._draft, self._keywords.for_draft(self._draft))
-        self._root = ours(root, registry=Registry())
+        classes = {
+            draft: extend(draft, self._keywords.for_draft(draft))
+            for draft in {self._draft, *self._drafts.values()}
+        }
+
+        def evolve(validator: Any, *, schema: Any, _resolver: Any = None) -> Any:
+            ours = classes[self._drafts.get(id(schema), self._draft)]
+            return ours(schema, _resolver=_resolver or validator._resolver)
+
+        for ours in classes.values():
+            ours.evolve = evolve
+        resource = dialect_of(self._draft).create_resource(root)
+        names = () if self._is_old else _OWN_NAMES
+        registry: Registry[Any] = Registry().with_resources((name, resource) for name in names)
+        self._root = classes[self._draft](root, registry=registry)
+
+    def _find_embedded(self, node: Any, draft: Any, declared: dict[int, str]) -> None:
+        """A subschema with its own `$schema` and ID keeps its draft, for all that is in it."""
+        if isinstance(node, dict):
+            own = draft_named(declared[id(node)], is_old=False) if id(node) in declared else None
+            if own and isinstance(own.ID_OF(node), str):
+                draft, node["$schema"] = own, own.META_SCHEMA["$schema"]
+            if draft is not self._draft:
+                self._drafts[id(node)] = draft
+            node = list(node.values())
+        for child in node if isinstance(node, list) else ():
+            self._find_embedded(child, draft, declared)
 
     def _check_usable(self) -> None:
         """Helm holds the whole file to its draft, but follows only what the root leads to."""
-        dialect = specification_with(self._draft.META_SCHEMA["$schema"])
         pending = deque([(self._root.schema, self._root._resolver, True)])
         seen: set[tuple[int, bool]] = set()
         while pending:
@@ -102,29 +125,45 @@ class Schema:
             ):
                 continue
             seen.add((id(schema), is_used))
-            _check_keywords(self._draft, json.dumps(_outline(schema)))
+            draft = self._drafts.get(id(schema), self._draft)
+            dialect = dialect_of(draft)
+            libraries = {key: schema[key] for key in _LIBRARIES if key in schema}
+            # The older validator follows unused definitions, and skips what stands beside a $ref.
+            pending.extendleft(
+                (each, self._within(each, resolver), self._is_old)
+                for each in dialect.subresources_of(libraries)
+            )
+            if is_used and "$ref" in schema and (found := self._target(schema["$ref"], resolver)):
+                pending.append((found.contents, found.resolver, True))
+            if self._is_old and "$ref" in schema:
+                continue
+            check_keywords(schema, draft, is_old=self._is_old, is_mixed=self._is_mixed)
             used = {key: value for key, value in schema.items() if key not in _LIBRARIES}
-            for pattern in (schema.get("pattern", ""), *schema.get("patternProperties", ())):
-                if compiled(pattern) is None:
-                    raise SchemaError(f"has the pattern {pattern}, which Go cannot compile")
             # `dependencies` mixes subschemas with lists of keys, and counts in every draft.
             dependent = used.pop("dependencies", {}).values()
             for child in (*dialect.subresources_of(used), *filter(_is_subschema, dependent)):
-                if not isinstance(child, bool):
-                    within = resolver.in_subresource(dialect.create_resource(child))
-                    pending.append((child, within, is_used))
-            libraries = {key: schema[key] for key in _LIBRARIES if key in schema}
-            pending.extendleft(
-                (each, resolver, False) for each in dialect.subresources_of(libraries)
-            )
-            if is_used and "$ref" in schema:
-                try:
-                    found = resolver.lookup(schema["$ref"])
-                    pending.append((found.contents, found.resolver, True))
-                except (PointerToNowhere, NoSuchAnchor, InvalidAnchor):
-                    raise SchemaError(f"refers to {schema['$ref']}, which it lacks") from None
-                except Unresolvable:
-                    pass  # remote: it is reported where a value leads to it
+                if isinstance(child, bool) and draft is jsonschema.Draft4Validator:
+                    raise SchemaError("has true or false for a subschema, which draft 4 forbids")
+                pending.append((child, self._within(child, resolver), is_used))
+
+    def _within(self, schema: Any, resolver: Any) -> Any:
+        if isinstance(schema, bool):
+            return resolver
+        dialect = dialect_of(self._drafts.get(id(schema), self._draft))
+        return resolver.in_subresource(dialect.create_resource(schema))
+
+    def _target(self, reference: str, resolver: Any) -> Any:
+        """None if it is on the web. That is reported where a value leads to it."""
+        try:
+            return resolver.lookup(reference)
+        except (PointerToNowhere, NoSuchAnchor, InvalidAnchor):
+            raise SchemaError(f"refers to {reference}, which it lacks") from None
+        except Unresolvable:
+            scheme = urlsplit(reference).scheme or urlsplit(resolver._base_uri).scheme
+            if scheme in ("http", "https") or (scheme == "urn" and not self._is_old):
+                return None
+            problem = f"refers to {reference}, and Helm reads no other file of a chart as a schema"
+            raise SchemaError(problem) from None
 
     def _forms_at(self, path: Steps) -> list[Any]:
         """The validators of all subschemas that may describe the value at `path`."""
@@ -173,33 +212,3 @@ def _beside(form: Any) -> Iterator[Any]:
             yield referred(form, schema["$ref"])
         except Unresolvable:
             return
-
-
-def _outline(schema: dict[str, Any]) -> dict[str, Any]:
-    """A schema without its prose and subschemas. A large one has only a few dozen outlines."""
-
-    def hollow(value: Any) -> Any:
-        if isinstance(value, list):
-            return [{} if isinstance(element, dict) else element for element in value]
-        return {} if isinstance(value, dict) else value
-
-    outline = {
-        key: hollow(value)
-        for key, value in schema.items()
-        if key != "default" and type(value) is not _PROSE.get(key)
-    }
-    for key in schema.keys() & {"dependencies", "dependentRequired"}:
-        outline[key] = {name: hollow(needs) for name, needs in schema[key].items()}
-    return outline | ({"enum": schema["enum"]} if "enum" in schema else {})
-
-
-@lru_cache(maxsize=4096)
-def _check_keywords(draft: Any, outline: str) -> None:
-    """Checking a whole schema against its draft would take a good part of a second."""
-    demands = draft.META_SCHEMA
-    if draft in (jsonschema.Draft6Validator, jsonschema.Draft7Validator):  # Helm's copies ask more
-        enum = {"type": "array", "minItems": 1, "uniqueItems": True}
-        demands = demands | {"properties": demands["properties"] | {"enum": enum}}
-    for error in draft(demands).iter_errors(json.loads(outline)):
-        keyword = next(iter(error.path), "a keyword")
-        raise SchemaError(f"uses {keyword} in a way that its draft does not allow")
