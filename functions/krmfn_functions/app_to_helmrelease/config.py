@@ -1,11 +1,13 @@
 """The options. Each can also be set for one App, as an annotation."""
 
+from collections.abc import Mapping
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
 from krmfn import Resource
 from krmfn.core.model import StrictModel
+from krmfn.core.variables import substitute
 from krmfn.giantswarm import app
 from krmfn.giantswarm.options import PlatformOptions
 
@@ -18,12 +20,14 @@ class Selector(StrictModel):
     namespace: str | None = Field(default=None, description="Its namespace.")
     labels: dict[str, str] = Field(default_factory=dict, description="Labels that it must have.")
 
-    def matches(self, wanted: dict[str, Any]) -> bool:
+    def matches(self, wanted: dict[str, Any], variables: Mapping[str, str]) -> bool:
+        """A name is found as it is written, and with its variables filled in."""
         metadata = wanted["metadata"]
+        name, namespace = metadata["name"], metadata.get("namespace", "")
         return (
             self.kind in (None, wanted["kind"])
-            and self.name in (None, metadata["name"])
-            and self.namespace in (None, metadata.get("namespace", ""))
+            and self.name in (None, name, substitute(name, variables))
+            and self.namespace in (None, namespace, substitute(namespace, variables))
             and self.labels.items() <= metadata.get("labels", {}).items()
         )
 
@@ -63,10 +67,10 @@ class AppToHelmRelease(PlatformOptions):
         default="fail",
         description="With keep, an App that cannot be converted is left as it is, with a warning.",
     )
-    source: Literal["oci", "helm"] = Field(
+    source: Literal["oci", "helm", "helm-oci"] = Field(
         default="oci",
         description="With oci, an OCIRepository wherever the Catalog has an oci:// URL. "
-        "With helm, always a HelmRepository.",
+        "With helm, a HelmRepository for its index. With helm-oci, one for its registry.",
     )
     interval: Duration = Field(
         default="5m", description="How often Flux reconciles the release and its source."
@@ -79,6 +83,11 @@ class AppToHelmRelease(PlatformOptions):
     copy_secrets: bool = Field(
         default=False,
         description="Copy a plain Secret from another namespace into the release's.",
+    )
+    drop_layers: list[str] = Field(
+        default_factory=list,
+        description="Catalog config to leave out of the HelmRelease, by the ConfigMap's or "
+        "Secret's NAME or NAMESPACE/NAME.",
     )
     watch_values: bool = Field(
         default=True,

@@ -27,7 +27,7 @@ class Conversion:
         self._resources = resources
         self._config = config
         self._generated = Generated(resources)
-        self._summary = Summary(config.patches)
+        self._summary = Summary(config)
         self._writer = Writer(resources, self._generated, self._summary)
         self._namespaces = Namespaces(self._generated, self._summary)
         self._charts = handover.LiveCharts(resources)
@@ -120,7 +120,7 @@ class Conversion:
             if plan and config.patches:
                 self._summary.add_patch_targets(plan.objects)
                 *plan.repairs, plan.source, plan.release = (
-                    apply_patches(wanted, config.patches, app, findings) for wanted in plan.objects
+                    apply_patches(wanted, config, app, findings) for wanted in plan.objects
                 )
         except KrmError as error:
             findings.caught(error, app)

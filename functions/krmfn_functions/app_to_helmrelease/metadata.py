@@ -5,6 +5,7 @@ from typing import Any
 
 from krmfn.core import annotations
 from krmfn.core.variables import SUBSTITUTE_ANNOTATION
+from krmfn.giantswarm import handover
 from krmfn.giantswarm.app import CATALOG_LABEL, CLUSTER_LABEL
 from krmfn.giantswarm.bundles import BUNDLE_LABEL
 from krmfn.giantswarm.catalog import NAMESPACE_ANNOTATION
@@ -33,6 +34,7 @@ def inherited_metadata(installation: Installation, name: str | None = None) -> d
         labels.setdefault(CLUSTER_LABEL, installation.target.cluster)
     metadata["labels"] = labels
     notes = {key: app.annotations[key] for key in app.annotations if _is_inherited(key)}
+    notes |= handover.argo_deletion(app)
     if installation.spec.catalog_namespace:
         notes[NAMESPACE_ANNOTATION] = installation.spec.catalog_namespace
     if notes:

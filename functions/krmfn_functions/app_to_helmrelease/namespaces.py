@@ -68,7 +68,7 @@ class Namespaces:
                     existing.set(("metadata", section, key), value)
                 continue
             wanted = apply_patches(
-                _namespace(name, settings), plans[0].config.patches, plans[0].app, results
+                _namespace(name, settings), plans[0].config, plans[0].app, results
             )
             self.summary.add_patch_targets([wanted])
             permanent = any(plan.config.apps != "local" for plan in plans)

@@ -5,15 +5,15 @@ from typing import Any
 from krmfn import Document, KrmError, Resource, Results
 from krmfn.errors import ConfigError, YamlError
 from krmfn.yaml import load, same
-from krmfn_functions.app_to_helmrelease.config import Patch
+from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease, Patch
 
 _PROVEN_FIELDS = ("releaseName", "targetNamespace", "storageNamespace", "values", "valuesFrom")
 
 
 def apply_patches(
-    wanted: dict[str, Any], patches: list[Patch], app: Resource, results: Results
+    wanted: dict[str, Any], config: AppToHelmRelease, app: Resource, results: Results
 ) -> dict[str, Any]:
-    matching = [patch for patch in patches if patch.target.matches(wanted)]
+    matching = [patch for patch in config.patches if patch.target.matches(wanted, config.vars)]
     if not matching:
         return wanted
     document = Document.from_value(wanted)

@@ -6,7 +6,6 @@ from typing import Any
 from krmfn import Generated, Resource, ResourceList, Results
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import handover
-from krmfn.giantswarm.catalog_status import working_urls
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import USUAL_KEY, app_values
 from krmfn.helm.values.copies import Copy, short_digest
@@ -61,9 +60,8 @@ def plan_for(
         rest["valuesFrom"] = values_from
     if installation.catalog is None or installation.version is None:
         return None
-    working = working_urls(installation.catalog, resources)
     source = source_for(
-        installation, installation.catalog, working, installation.version, config, results
+        installation, installation.catalog, resources, installation.version, config, results
     )
     if results.failed:
         return None

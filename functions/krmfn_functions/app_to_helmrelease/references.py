@@ -10,13 +10,19 @@ from krmfn.core.generated import is_permanent
 from krmfn.giantswarm.admission import PSP_PATCH
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import (
+    CATALOG_ROLE,
     ValuesSource,
     flux_reference,
     locate,
     read_layer,
     warn_of_assumed_key,
 )
-from krmfn.helm.values.copies import Copy, is_current, warn_of_new_substitution
+from krmfn.helm.values.copies import (
+    Copy,
+    is_current,
+    warn_of_new_substitution,
+    warn_of_plain_secret,
+)
 from krmfn.helm.values.layers import Layer
 from krmfn.helm.values.objects import keys_of
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease, is_app
@@ -51,6 +57,8 @@ class References:
         layers = self.installation.effective.layers
         entries = []
         for layer in layers:
+            if self._is_dropped(layer):
+                continue
             name, holder = self._local_name(layer)
             if name is None:
                 continue
@@ -109,21 +117,43 @@ class References:
         owner = self._app.name if generator and is_app(generator) else ""
         copy = Copy(layer.kind, layer.namespace, layer.name, self._app.namespace, owner)
         try:
-            secrets = self.config.copy_secrets
-            self.copies[copy] = copy.content(layer.item, self.generated, secrets=secrets)
+            secrets, role = self.config.copy_secrets, self._origin(layer)
+            self.copies[copy] = copy.content(layer.item, self.generated, secrets=secrets, role=role)
             if layer.item:
                 self._check_copy(copy, copy.existing(self.generated))
         except KrmError as error:
             error.field = layer.field
+            if layer.role == CATALOG_ROLE:
+                error.message += ". If the chart needs none of it, list it in the option dropLayers"
             self.results.caught(error, self._app)
             return None, None
         return copy.name, self.copies[copy]
+
+    def _is_dropped(self, layer: Layer) -> bool:
+        names = {layer.name, f"{layer.namespace}/{layer.name}"}
+        if layer.role != CATALOG_ROLE or names.isdisjoint(self.config.drop_layers):
+            return False
+        self.results.warning(
+            f"the Catalog's {layer} is left out, as dropLayers says; assumed that the chart needs "
+            "none of its values",
+            self._app,
+            code="layer-dropped",
+            related=(layer.item,) if layer.item else (),
+        )
+        return True
+
+    def _origin(self, layer: Layer) -> str:
+        """For a layer that the App does not name itself."""
+        if layer.role == CATALOG_ROLE:
+            return f"the config of Catalog {self.installation.spec.catalog}"
+        return "" if layer.field else layer.role
 
     def _check_copy(self, copy: Copy, earlier: Resource | None) -> None:
         source = self.copies[copy]
         warn_of_new_substitution(source, self.resources, self.results, self._app)
         if earlier is None:
             self.generated.check(copy.wanted(source, watched=False), copy.origin)
+            warn_of_plain_secret(copy, self.results, self._app)
         elif (
             self.config.apps != "local"
             and is_permanent(earlier)

@@ -7,6 +7,8 @@ from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import handover
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.release_name import RELEASE_NAME
+from krmfn.helm.fetch.urls import public
+from krmfn.helm.versions import bare
 from krmfn.releases.identity import identity_changes, identity_of_app
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
 from krmfn_functions.app_to_helmrelease.plan import Plan
@@ -132,7 +134,7 @@ def check_source_is_free(plan: Plan, resources: ResourceList, results: Results) 
     other = resources.find(kind, app.name, app.namespace, group=sources.GROUP, variables=variables)
     if other is None or other in resources or generator_of(other):
         return
-    if helmrelease.text_at(other, "spec.url").rstrip("/") != url.rstrip("/"):
+    if public(helmrelease.text_at(other, "spec.url")) != public(url):
         message = f"{other} exists outside the package with another URL; rename that source"
         results.error(message, app, code="name-clash")
 
@@ -143,7 +145,7 @@ def check_agreement(
     """After stage 1 the HelmRelease is the user's, and no longer follows the App."""
     differing = []
     pinned = sources.chart_source(release, resources).version
-    if plan.version_field and pinned not in (None, plan.installation.version):
+    if plan.version_field and pinned is not None and bare(pinned) != plan.installation.version:
         differing.append(f"version ({plan.installation.version} and {pinned})")
     planned = Resource.from_value(plan.release)
     if helmrelease.kubeconfig_name(planned) != helmrelease.kubeconfig_name(release):

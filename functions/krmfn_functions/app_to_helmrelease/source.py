@@ -3,11 +3,15 @@
 import re
 from typing import Any, NamedTuple
 
-from krmfn import KrmError, Results
+from krmfn import KrmError, ResourceList, Results
 from krmfn.core.variables import has_placeholder, substitute
 from krmfn.flux import sources
+from krmfn.giantswarm import catalog_status
 from krmfn.giantswarm.catalog import Catalog
+from krmfn.giantswarm.catalog_status import working_urls
+from krmfn.giantswarm.chart_schema import GROUP
 from krmfn.giantswarm.installation import Installation
+from krmfn.helm.fetch.urls import extended, shown
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
 from krmfn_functions.app_to_helmrelease.metadata import inherited_metadata
 
@@ -24,18 +28,30 @@ class Source(NamedTuple):
 def source_for(
     installation: Installation,
     catalog: Catalog,
-    working_urls: tuple[str, ...],
+    resources: ResourceList,
     version: str,
     config: AppToHelmRelease,
     results: Results,
 ) -> Source:
-    url = _chosen_url(catalog, working_urls, config)
+    working = working_urls(catalog, resources)
+    url = _chosen_url(catalog, working, config)
     is_oci_url = url.startswith("oci://")
     is_oci_repository = is_oci_url and config.source == "oci"
     _check(installation, version, is_oci_url, is_oci_repository, config, results)
 
     name, chart_name = installation.app.name, installation.spec.name
     version_range = _version_range(version, config.version_range)
+    if is_oci_url and not version_range and _is_listed_with_v(installation, catalog, resources):
+        if url == working[0]:
+            version = f"v{version}"
+        else:
+            results.warning(
+                f"{working[0]} lists it as v{version}; assumed that the registry's tag has no v. "
+                "If it has, set source: helm",
+                installation.app,
+                field="spec.version",
+                code="version-assumed",
+            )
     verify = {"verify": _verify(config)} if config.verify else {}
     secrets = {
         "secretRef": config.secret_ref,
@@ -49,7 +65,7 @@ def source_for(
     if is_oci_repository:
         kind, version_field = sources.OCI_REPOSITORY, (sources.OCI_REPOSITORY, "spec.ref.tag")
         tag = sources.oci_tag(version)
-        spec["url"] = f"{url}/{chart_name}"
+        spec["url"] = extended(url, f"/{chart_name}")
         spec["ref"] = {"semver": version_range} if version_range else {"tag": tag}
         # By default Flux would unpack the chart and leave out its images and archives.
         spec["layerSelector"] = {"mediaType": sources.CHART_MEDIA_TYPE, "operation": "copy"}
@@ -57,7 +73,7 @@ def source_for(
         chart = {"chartRef": {"kind": kind, "name": name}}
     else:
         kind, version_field = sources.HELM_REPOSITORY, ("HelmRelease", "spec.chart.spec.version")
-        spec |= {"type": "oci", "url": url} if is_oci_url else {"url": f"{url}/"}
+        spec |= {"type": "oci", "url": url} if is_oci_url else {"url": extended(url, "/")}
         pinned = {"chart": chart_name, "version": version_range or version}
         chart = {"chart": {"spec": pinned | {"sourceRef": {"kind": kind, "name": name}} | verify}}
 
@@ -66,7 +82,16 @@ def source_for(
     return Source(wanted | {"spec": spec | access}, chart, None if version_range else version_field)
 
 
-def _chosen_url(catalog: Catalog, working_urls: tuple[str, ...], config: AppToHelmRelease) -> str:
+def _is_listed_with_v(
+    installation: Installation, catalog: Catalog, resources: ResourceList
+) -> bool:
+    """The listing is that of the first repository that works. To Flux, a tag is a literal name."""
+    status = resources.find(catalog_status.KIND, catalog.name, catalog.namespace, group=GROUP)
+    listing = status.get(("spec", "versions", installation.spec.name), ()) if status else ()
+    return f"v{installation.version}" in listing and installation.version not in listing
+
+
+def _chosen_url(catalog: Catalog, working: tuple[str, ...], config: AppToHelmRelease) -> str:
     usable = [url for url in catalog.urls if url.startswith(("oci://", "https://", "http://"))]
     if not usable:
         raise KrmError(
@@ -75,12 +100,22 @@ def _chosen_url(catalog: Catalog, working_urls: tuple[str, ...], config: AppToHe
             field="spec.catalog",
             code="catalog-url-unusable",
         )
+    if config.secret_ref:
+        usable = [url for url in usable if url in catalog.guarded_urls] or usable
+    elif not (usable := [url for url in usable if url not in catalog.guarded_urls]):
+        raise KrmError(
+            f"Catalog {catalog.name} has credentials in the URL {shown(catalog.guarded_urls[0])}, "
+            "and they are not copied into git. Put them in a Secret, and name it in the option "
+            "secretRef. If a token must stay in the URL, write a ${placeholder} for it",
+            field="spec.catalog",
+            code="catalog-url-credentials",
+        )
     # Credentials and signatures are for one host, so such a source does not fail over.
     if not (
         config.secret_ref or config.cert_secret_ref or config.proxy_secret_ref or config.verify
     ):
-        usable = [url for url in usable if url in working_urls] or usable
-    preferred = (url for url in usable if url.startswith("oci://") == (config.source == "oci"))
+        usable = [url for url in usable if url in working] or usable
+    preferred = (url for url in usable if url.startswith("oci://") == (config.source != "helm"))
     return next(preferred, usable[0])
 
 

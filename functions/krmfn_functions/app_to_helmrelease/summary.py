@@ -6,7 +6,7 @@ from typing import Any
 from krmfn import Results
 from krmfn.flux.sources import OCI_REPOSITORY
 from krmfn.giantswarm.handover import ADOPTED, SUSPENDED
-from krmfn_functions.app_to_helmrelease.config import Patch
+from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
 from krmfn_functions.app_to_helmrelease.plan import Plan
 
 _NEXT_STEP = {
@@ -18,22 +18,25 @@ _NEXT_STEP = {
 
 
 class Summary:
-    def __init__(self, patches: list[Patch]) -> None:
-        self._unmatched = dict(enumerate(patches))
+    def __init__(self, config: AppToHelmRelease) -> None:
+        self._variables = config.vars
+        self._unmatched = dict(enumerate(config.patches))
         self._stages: Counter[str] = Counter()
-        self._generated = self._proven = self._from_oci = 0
+        self._generated = self._proven = 0
+        self._from_oci: set[str] = set()  # the option apps of those with an OCIRepository
 
     def add_plan(self, plan: Plan) -> None:
         self._generated += 1
         self._proven += plan.is_proven
-        self._from_oci += plan.source["kind"] == OCI_REPOSITORY
+        if plan.source["kind"] == OCI_REPOSITORY:
+            self._from_oci.add(plan.config.apps)
 
     def add_stage(self, stage: str) -> None:
         self._stages[stage] += 1
 
     def add_patch_targets(self, objects: list[dict[str, Any]]) -> None:
         for index, patch in list(self._unmatched.items()):
-            if any(map(patch.target.matches, objects)):
+            if any(patch.target.matches(wanted, self._variables) for wanted in objects):
                 del self._unmatched[index]
 
     def report(self, results: Results) -> None:
@@ -44,7 +47,8 @@ class Summary:
                 code="values-equal",
             )
         if self._from_oci:
-            results.info(
+            say = results.warning if "handover" in self._from_oci else results.info
+            say(
                 "with an OCIRepository, Flux appends +DIGEST to .Chart.Version, which can restart "
                 "pods or break a chart that puts it in a label; source: helm avoids that",
                 code="chart-version-digest",

@@ -31,8 +31,9 @@ class Writer:
             plan.release["spec"] = ({"suspend": True} if stage == handover.SUSPENDED else {}) | spec
             _annotate(plan.release, {handover.STAGE: stage})
 
+        was_protected = handover.is_protected(app) and not handover.is_cordoned_by_us(app)
         for wanted in plan.objects:
-            if config.apps == "handover":
+            if config.apps == "handover" or was_protected:
                 _protect(wanted)
             item = self._generated.put(wanted, app, permanent=config.apps != "local")
             self._carry_marker(plan, item)
@@ -60,7 +61,7 @@ class Writer:
             first, source = plans[0], plans[0].copies[copy]
             permanent = any(plan.config.apps != "local" for plan in plans)
             wanted = copy.wanted(source, watched=first.config.watch_values)
-            wanted = apply_patches(wanted, first.config.patches, first.app, self._resources.results)
+            wanted = apply_patches(wanted, first.config, first.app, self._resources.results)
             self._summary.add_patch_targets([wanted])
             item = copy.put(self._generated, source, wanted, beside=first.app, permanent=permanent)
             if any(plan.config.apps == "handover" for plan in plans):

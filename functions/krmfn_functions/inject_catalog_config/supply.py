@@ -17,7 +17,7 @@ from krmfn.giantswarm.values import (
     read_layer,
     warn_of_assumed_key,
 )
-from krmfn.helm.values.copies import Copy, warn_of_new_substitution
+from krmfn.helm.values.copies import Copy, warn_of_new_substitution, warn_of_plain_secret
 from krmfn.helm.values.layers import Layer
 from krmfn.helm.values.objects import WATCH_ENABLED, WATCH_LABEL, watch
 from krmfn.yaml import dump, load_values
@@ -86,7 +86,10 @@ class Supply:
         name = layer.name
         if layer.namespace != release.namespace:
             copy = Copy(layer.kind, layer.namespace, layer.name, release.namespace)
-            content = copy.content(layer.item, self._generated, secrets=config.copy_secrets)
+            secrets, role = config.copy_secrets, "" if source.field else source.role
+            content = copy.content(layer.item, self._generated, secrets=secrets, role=role)
+            if not copy.existing(self._generated):
+                warn_of_plain_secret(copy, results, release)
             warn_of_new_substitution(content, resources, results, release)
             wanted = copy.wanted(content, watched=config.watch_values)
             item = copy.put(self._generated, content, wanted, beside=release)

@@ -49,6 +49,18 @@ def _step_options(command: Callable[..., None]) -> Callable[..., None]:
     help="In place of a snapshot: you have seen each Chart cordoned and, for --finish, each "
     "HelmRelease Ready.",
 )
+@click.option(
+    "--render/--no-render",
+    default=None,
+    help="Download each App's chart, and prove that Flux renders the same manifests. "
+    "On by default with a snapshot.",
+)
+@click.option(
+    "--accept",
+    multiple=True,
+    metavar="NAME",
+    help="Go on with this App although its manifests differ as the plan says. Repeatable.",
+)
 @given_option
 @click.option(
     "--config",
@@ -76,6 +88,8 @@ def _step_options(command: Callable[..., None]) -> Callable[..., None]:
 def command(
     repo: Path,
     confirmed: bool,
+    render: bool | None,
+    accept: tuple[str, ...],
     given: tuple[Path, ...],
     config: Path | None,
     cluster: str | None,
@@ -112,6 +126,8 @@ def command(
         only,
         [posixpath.normpath(folder) for folder in root],
         confirmed,
+        render,
+        accept,
     )
     with terminal_progress() as progress:
         plan = migrate(request, progress)

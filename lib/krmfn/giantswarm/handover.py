@@ -31,6 +31,25 @@ PROTECTION = {
     _ARGO_OPTIONS: "Prune=false",
 }
 
+_OTHER_PROTECTION = {"client.lifecycle.config.k8s.io/deletion": "detach"}
+_ARGO_KEEPING = ("Prune=false", "Prune=confirm", "Delete=false", "Delete=confirm")
+
+
+def is_protected(item: Resource) -> bool:
+    """Whether some tool is told not to prune it. Flux also reads labels, and ignores case."""
+    options = {option.strip() for option in item.annotations.get(_ARGO_OPTIONS, "").split(",")}
+    return not options.isdisjoint(_ARGO_KEEPING) or any(
+        section.get(key, "").lower() == value
+        for section in (item.annotations, item.labels)
+        for key, value in (PROTECTION | _OTHER_PROTECTION).items()
+    )
+
+
+def argo_deletion(item: Resource) -> dict[str, str]:
+    """The annotation that keeps it when its Argo CD Application is deleted, if it has that."""
+    options = [each for each in _other_argo_options(item.annotations) if each in _ARGO_KEEPING]
+    return {_ARGO_OPTIONS: ",".join(options)} if options else {}
+
 
 def is_cordoned(item: Resource) -> bool:
     """Whether chart-operator will leave the release alone, once this is on the Chart."""

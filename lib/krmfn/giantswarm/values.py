@@ -86,7 +86,8 @@ def read_layer(located: Layer, user: Resource, options: ValuesOptions, results: 
     """The platform reads an object's only key, whatever it is called."""
     kind, namespace, name, item = located.kind, located.namespace, located.name, located.item
     names = (f"{kind}/{namespace}/{name}", f"{kind}/{name}", f"{namespace}/{name}", name)
-    chosen = next((options.values_keys[key] for key in names if key in options.values_keys), None)
+    forms = (*names, *(substitute(each, options.vars) for each in names))
+    chosen = next((options.values_keys[key] for key in forms if key in options.values_keys), None)
     if item is None:
         return replace(located, key=chosen, gap="absent")
     try:

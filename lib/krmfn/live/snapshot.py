@@ -1,4 +1,4 @@
-"""Reading from clusters what git lacks. Only kubectl's get and api-versions are used."""
+"""Reading from clusters what git lacks. Only kubectl's get, api-versions and api-resources run."""
 
 import json
 import re
@@ -14,8 +14,13 @@ from krmfn.core.results import Results
 from krmfn.errors import KrmError
 from krmfn.flux import helmrelease, sources
 from krmfn.flux import kustomization as flux_kustomization
+from krmfn.flux.installed import installed_minor
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm.admission import PSP_PATCH
+from krmfn.helm.fetch.urls import redacted
+from krmfn.kube.manifests import digest
+from krmfn.kube.secrets import COPIES
+from krmfn.live import records
 
 KIND = "Snapshot"
 Object = dict[str, Any]
@@ -43,8 +48,6 @@ _KUSTOMIZATIONS = f"kustomizations.{flux_kustomization.GROUP}"
 _EXPECTED = (_WHOLE["Catalog"], _WHOLE[apps.KIND], _CHARTS)
 
 _KEPT_METADATA = ("name", "namespace", "uid", "generation", "labels", "annotations")
-# These repeat the whole object, a Secret's values included.
-_COPIES = ("kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original")
 _VALUES_REFERENCES = (
     "spec.config[*]",
     "spec.userConfig[*]",
@@ -56,7 +59,6 @@ _FOUND_BY_NAME = {
     "ConfigMap": re.compile(rf".+-(cluster|user)-values|{PSP_PATCH}.*"),
     "Secret": re.compile(r".+-user-secrets"),
 }
-_HELM_STORAGE = "helm.sh/release.v1"
 
 
 class Coverage(NamedTuple):
@@ -66,8 +68,29 @@ class Coverage(NamedTuple):
     api_versions: set[str]
 
 
+class Capabilities(NamedTuple):
+    """What Helm tells a chart about a cluster."""
+
+    kube_version: str = ""
+    api_versions: tuple[str, ...] = ()
+
+
+def heads_in(resources: ResourceList) -> list[Resource]:
+    """The first object of each snapshot in view."""
+    return resources.in_view(KIND, group=annotations.API_VERSION.partition("/")[0])
+
+
+def capabilities(resources: ResourceList) -> dict[str, Capabilities]:
+    """Of each cluster that was read, by the key that the records of its Charts have."""
+    return {
+        key: Capabilities(str(found.get("kubeVersion", "")), tuple(found.get("apis", ())))
+        for head in heads_in(resources)
+        for key, found in head.get("spec.clusters", {}).items()
+    }
+
+
 def coverage(resources: ResourceList) -> Coverage:
-    heads = resources.in_view(KIND, group=annotations.API_VERSION.partition("/")[0])
+    heads = heads_in(resources)
     return Coverage(
         {kind for head in heads for kind in head.get("spec.kinds", [])},
         {version for head in heads for version in head.get("spec.apiVersions", [])},
@@ -89,11 +112,24 @@ class Cluster:
             raise KrmError(f"{self} cannot be read: {fault}", code="cluster-unreachable")
         return output.split()
 
-    def objects(self, resource: str, kind: str | None = None, namespace: str = "") -> list[Object]:
+    def description(self) -> Object:
+        """One API that is down makes kubectl fail, though it prints the others."""
+        rows = (
+            row.split() for row in self._kubectl("api-resources", "--no-headers")[0].split("\n")
+        )
+        kinds = {f"{row[-3]}/{row[-1]}" for row in rows if len(row) > 3}
+        version = json.loads(self._kubectl("get", "--raw=/version")[0] or "{}").get("gitVersion")
+        return {"kubeVersion": version or "", "apis": sorted({*self.api_versions(), *kinds})}
+
+    def objects(
+        self, resource: str, kind: str | None = None, namespace: str = "", only: str = ""
+    ) -> list[Object]:
         """None of a kind that cannot be listed. `kind` is noted if it can."""
         self.progress(f"Listing {resource} in {self}")
         scope = f"--namespace={namespace}" if namespace else "--all-namespaces"
-        output, fault = self._kubectl("get", resource, scope, "--output=json")
+        output, fault = self._kubectl(
+            "get", resource, scope, f"--field-selector={only}", "--output=json"
+        )
         if fault is None:
             self.kinds += filter(None, [kind])
             return list(json.loads(output)["items"])
@@ -136,28 +172,59 @@ def take_snapshot(
         )
         return (kind, namespace, name) in used or bool(_FOUND_BY_NAME[kind].fullmatch(name))
 
+    stored = {management.context: found["Secret"]}
     found["ConfigMap"] = list(filter(is_used, found["ConfigMap"]))
     found["Secret"] = [
         item if secrets and is_used(item) else _redacted(item)
         for item in found["Secret"]
-        if item.get("type") != _HELM_STORAGE
+        if item.get("type") != records.STORAGE_TYPE
     ]
     for kind, resource in _METADATA_ONLY.items():
         found[kind] = [_only(item) for item in management.objects(resource, kind)]
     found["CRD"] = list(map(_without_schemas, management.objects(_CRDS)))
-    found["Chart"] = [
-        chart
-        for cluster in (management, *workloads)
-        for chart in cluster.objects(_CHARTS, namespace=apps.PLATFORM_NAMESPACE)
-    ]
+    found["Chart"], clusters = [], {}
+    for cluster in (management, *workloads):
+        if charts := cluster.objects(_CHARTS, namespace=apps.PLATFORM_NAMESPACE):
+            description = cluster.description()
+            clusters[key := f"cluster-{digest(description)[:8]}"] = description
+            found["Chart"] += _with_records(charts, cluster, key, stored.get(cluster.context))
+    for kind in (
+        "Catalog",
+        "AppCatalogEntry",
+        "Chart",
+        sources.OCI_REPOSITORY,
+        sources.HELM_REPOSITORY,
+    ):
+        found[kind] = redacted(found[kind])
+    for item in (*found[apps.KIND], *found[helmrelease.KIND]):
+        if "status" in item:  # a failed download's message quotes the URL
+            item["status"] = redacted(item["status"])
     head = {
         "apiVersion": annotations.API_VERSION,
         "kind": KIND,
         "metadata": {"name": "snapshot", "annotations": {annotations.LOCAL_CONFIG: "true"}},
-        "spec": {"kinds": management.kinds, "apiVersions": served},
+        "spec": {"kinds": management.kinds, "apiVersions": served, "clusters": clusters},
     }
     objects = (_trimmed(item) for items in found.values() for item in items)
     return [Resource.from_value(value) for value in (head, *objects)]
+
+
+def _with_records(
+    charts: list[Object], cluster: Cluster, key: str, secrets: list[Object] | None
+) -> Iterator[Object]:
+    """A Chart is named as its release is."""
+    if secrets is None:
+        secrets = cluster.objects("secrets", only=f"type={records.STORAGE_TYPE}")
+    by_release: dict[tuple[str, str], list[Object]] = {}
+    for secret in secrets:
+        if secret.get("type") == records.STORAGE_TYPE:
+            metadata = secret["metadata"]
+            name = metadata.get("labels", {}).get("name")
+            by_release.setdefault((metadata["namespace"], name), []).append(secret)
+    for chart in charts:
+        name, namespace = chart["metadata"]["name"], chart.get("spec", {}).get("namespace", "")
+        record = records.summarised(by_release.get((namespace, name), []), namespace, key)
+        yield chart | {records.FIELD: record.model_dump(mode="json", exclude_defaults=True)}
 
 
 def _values_of(user: Object) -> Iterator[tuple[str, str, str]]:
@@ -187,11 +254,18 @@ def _without_schemas(crd: Object) -> Object:
         {key: version[key] for key in ("name", "served", "storage")}
         for version in crd["spec"]["versions"]
     ]
-    return _only(crd) | {"spec": spec}
+    trimmed = _only(crd) | {"spec": spec}
+    # Without the schema, only this label tells which Flux it is.
+    is_fluxs = spec["group"] == helmrelease.GROUP
+    if is_fluxs and (minor := installed_minor(ResourceList([Resource.from_value(crd)]))):
+        labels = crd["metadata"].get("labels", {})
+        version = {"app.kubernetes.io/version": f"v2.{minor}"}
+        trimmed["metadata"] = crd["metadata"] | {"labels": labels | version}
+    return trimmed
 
 
 def _trimmed(item: Object) -> Object:
     metadata = {key: item["metadata"][key] for key in _KEPT_METADATA if key in item["metadata"]}
-    notes = {k: v for k, v in metadata.pop("annotations", {}).items() if k not in _COPIES}
+    notes = {k: v for k, v in metadata.pop("annotations", {}).items() if k not in COPIES}
     head = _only(item) | {"metadata": metadata | ({"annotations": notes} if notes else {})}
     return head | {key: value for key, value in item.items() if key not in head}

@@ -20,9 +20,9 @@ from krmfn.helm.chart_files import ChartFiles, words_in
 from krmfn.helm.output import documents, objects_in, split_crds
 from krmfn.helm.template import Helm, HelmError, Request
 from krmfn.helm.values.layers import Values
-from krmfn.helm.values.origins import MASK
 from krmfn.kube import manifests
 from krmfn.kube.manifests import Manifest, Object
+from krmfn.kube.secrets import MASK
 from krmfn.releases.rendered import RANDOM, Unrendered
 from krmfn.yaml import dump, same
 
@@ -109,7 +109,9 @@ class Run(NamedTuple):
             except _FAILURES as blind:
                 said = f", with stand-ins for the values from Secrets: {blind}"
         message = f"{who} fails on {self.chart.name} {self.chart.version}{said}"
-        return Unrendered("schema-rejected" if is_schema else "template-failed", message)
+        return Unrendered(
+            "schema-rejected" if is_schema else "template-failed", message, self.chart
+        )
 
     def _key(self) -> str:
         request = self.request._replace(integers={})

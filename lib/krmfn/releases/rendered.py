@@ -1,9 +1,10 @@
 """What a release comes to once Helm has rendered it, or why that is not known."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from krmfn.helm.chart_files import ChartFiles
 from krmfn.helm.output import documents, objects_in
 from krmfn.helm.values.layers import Layer
 from krmfn.kube.manifests import Manifest, opened, with_secret_data
@@ -26,6 +27,7 @@ Reason = Literal[
 class Unrendered:
     reason: Reason
     message: str  # safe to show
+    files: ChartFiles | None = field(default=None, repr=False, compare=False)  # once fetched
 
     @property
     def would_fail(self) -> bool:
@@ -49,6 +51,7 @@ class Rendered:
     hooks: tuple[Manifest, ...]
     tests: tuple[Manifest, ...]
     crd_text: str
+    files: ChartFiles = field(repr=False, compare=False)
 
     @cached_property
     def crds(self) -> tuple[Manifest, ...]:

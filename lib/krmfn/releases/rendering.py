@@ -13,9 +13,9 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError
 from krmfn.flux import charts, sources
+from krmfn.flux.installed import installed_minor
 from krmfn.flux.post_render import PostRender
 from krmfn.flux.values import integer_paths
-from krmfn.flux.version import helm_major
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import PLATFORM_HELM
 from krmfn.helm import template
@@ -35,6 +35,7 @@ NEWEST_HELM = 4
 # Each Helm has a default of its own, which would make two renderings differ.
 ASSUMED_KUBE_VERSION = "1.34.0"
 
+_FIRST_FLUX_ON_HELM_4 = 8
 _FETCHED = (sources.HELM_REPOSITORY, sources.OCI_REPOSITORY, sources.HELM_CHART)
 _UNSUITABLE = "a placeholder, or something that is not in view, decides"
 
@@ -49,7 +50,9 @@ class Context:
 
     @cached_property
     def flux_helm(self) -> int | None:
-        return helm_major(self.resources)
+        """The major version. None if Flux is not in view."""
+        minor = installed_minor(self.resources)
+        return minor and (4 if minor >= _FIRST_FLUX_ON_HELM_4 else 3)
 
 
 class Job(NamedTuple):
@@ -113,7 +116,7 @@ class Renderer(ExitStack):
                 chart = get_chart()
                 if is_private:
                     message = "a variable from a Secret is in its name or its post-renderers"
-                    return Unrendered("layer-unknown", message)
+                    return Unrendered("layer-unknown", message, chart)
                 output = Run(helm, chart, request, post_render, stand_ins).output(verbatim=verbatim)
             except KrmError as error:
                 return _unrendered(error)
@@ -121,7 +124,7 @@ class Renderer(ExitStack):
                 if not gaps:
                     return output
                 message = f"{output.message}. It may need {describe_gaps(gaps)}"
-                return Unrendered("layer-unknown", message)
+                return Unrendered("layer-unknown", message, chart)
             hooks = [each for each in output.manifests if hook_events(each.value)]
             return Rendered(
                 chart.name,
@@ -136,6 +139,7 @@ class Renderer(ExitStack):
                 tuple(each for each in hooks if not is_test(each.value)),
                 tuple(each for each in hooks if is_test(each.value)),
                 output.crd_text,
+                chart,
             )
 
         return work

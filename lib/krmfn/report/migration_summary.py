@@ -34,6 +34,7 @@ def as_json(plan: Plan) -> dict[str, Any]:
                 "status": move.status,
                 "findings": list(map(_entry, ranked(move.findings))),
             }
+            | ({"rendering": move.verdict.to_json()} if move.verdict else {})
             for move in plan.moves
         ],
         "findings": list(map(_entry, ranked(plan.findings))),

@@ -3,7 +3,7 @@
 import pytest
 
 from krmfn.core.registry import load_function
-from krmfn.core.variables import PLACEHOLDER
+from krmfn.core.variables import replace_placeholders
 from krmfn.testing import run
 from support.apps import app, config_map, convert, layer_names, local_app, ref, secret
 from support.files import documents, objects_in
@@ -134,5 +134,7 @@ def with_every_option():
 
 @pytest.mark.xdist_group("apiserver")
 def test_the_api_server_accepts_every_generated_object(each_flux):
-    texts = [PLACEHOLDER.sub("demo", text) for text in (*remedied(), *with_every_option())]
+    texts = [
+        replace_placeholders(text, lambda _: "demo") for text in (*remedied(), *with_every_option())
+    ]
     assert sum(map(each_flux.accepts, texts)) > 60

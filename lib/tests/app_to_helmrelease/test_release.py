@@ -20,6 +20,7 @@ from support.apps import (
     secret,
     thing,
 )
+from support.conversion import warnings
 from support.files import documents
 
 VERSION_LABEL = "app-operator.giantswarm.io/version"
@@ -95,7 +96,7 @@ def test_keep_leaves_an_unconvertible_app_untouched_and_converts_the_rest():
     assert outcome.exit_code == 0
     assert outcome.stdout.startswith(documents(bad, config_map("v")) + "---\n")
     assert outcome.item("HelmRelease").name == "c1-web"
-    assert "version-missing" in outcome.codes("warning")
+    assert "version-missing" in warnings(outcome)
 
 
 def test_null_and_empty_blocks_mean_nothing():
@@ -160,11 +161,11 @@ def test_catalogs_are_found_as_the_platform_finds_them(namespaces, asked, host, 
     catalogs = [catalog(namespace=name, urls=[f"oci://{name}"]) for name in namespaces]
     outcome = convert(app(catalogNamespace=asked), *catalogs)
     assert outcome.item("OCIRepository").get("spec.url") == f"oci://{host}/web"
-    assert outcome.codes("warning") == codes
+    assert warnings(outcome) == codes
 
 
 def test_only_stock_catalogs_without_config_are_assumed():
-    assert convert(app(catalog="giantswarm")).codes("warning") == ["catalog-assumed"]
+    assert warnings(convert(app(catalog="giantswarm"))) == ["catalog-assumed"]
     assert convert(app(catalog="default")).codes("error") == ["catalog-missing"]
 
 
@@ -259,7 +260,7 @@ def test_dependencies(objects, codes):
     dependant = app(annotations={"app-operator.giantswarm.io/depends-on": "c1-b,,c1-web"})
     outcome = convert(dependant, *objects)
     assert outcome.item("HelmRelease", "c1-web").get("spec.dependsOn") == [{"name": "c1-b"}]
-    assert outcome.codes("warning") == codes
+    assert warnings(outcome) == codes
 
 
 def test_apps_share_one_namespace_and_must_agree_on_it():
@@ -279,7 +280,7 @@ def test_apps_share_one_namespace_and_must_agree_on_it():
     assert convert(labelling("a", x="1"), theirs).item("Namespace").value == theirs
     assert convert(labelling("a", z="2"), theirs).codes("error") == ["namespace-conflict"]
     remote = convert(app(namespaceConfig={"labels": {"x": "1"}}))
-    assert remote.codes("warning") == ["namespace-config-remote"]
+    assert warnings(remote) == ["namespace-config-remote"]
     assert "kind: Namespace" not in remote.stdout
 
 
@@ -291,10 +292,8 @@ def test_patches():
     outcome = patched({"kind": "HelmRelease"}, "/spec/timeout")
     assert outcome.item("HelmRelease").get("spec.timeout") == "1m"
     assert not outcome.item("OCIRepository").has("spec.timeout")
-    assert patched({"name": "other"}, "/spec/timeout").codes("warning") == ["patch-unmatched"]
-    assert patched({"kind": "HelmRelease"}, "/spec/releaseName").codes("warning") == [
-        "patch-unproven"
-    ]
+    assert warnings(patched({"name": "other"}, "/spec/timeout")) == ["patch-unmatched"]
+    assert warnings(patched({"kind": "HelmRelease"}, "/spec/releaseName")) == ["patch-unproven"]
     assert patched({"kind": "HelmRelease"}, "/spec/no/such").codes("error") == ["patch-failed"]
     assert patched({"kind": "OCIRepository"}, "/metadata/name").codes("error") == ["patch-failed"]
 
@@ -332,7 +331,7 @@ def test_the_cluster_option_does_not_overrule_a_kubeconfig_in_silence():
     other = app(
         "c2-dns", labels={}, kubeConfig={"inCluster": False, "secret": ref("c2-kubeconfig")}
     )
-    assert "cluster-assumed" in convert(other, cluster="c1").codes("warning")
+    assert "cluster-assumed" in warnings(convert(other, cluster="c1"))
     assert "cluster-assumed" not in convert(other, cluster="c2").codes()
 
 
@@ -343,3 +342,13 @@ def test_anothers_source_in_the_cluster_is_not_overwritten(tmp_path, url, errors
     (tmp_path / "live.yaml").write_text(documents(oci_repository("c1-web", url=url), catalog()))
     outcome = run(load_function("app-to-helmrelease"), documents(app()), given=[tmp_path])
     assert outcome.codes("error") == errors
+
+
+@pytest.mark.parametrize("url", ["https://ada:CAN/ARY@a.example/b", "oci://CANARY@a.example/b"])
+def test_credentials_in_a_catalogs_url_are_not_copied(url):
+    refused = convert(app(), catalog(urls=[url]))
+    assert refused.codes("error") == ["catalog-url-credentials"]
+    assert "ARY" not in refused.stderr
+    outcome = convert(app(), catalog(urls=[url]), secretRef="login")
+    (source,) = (item for item in outcome.items if item.kind.endswith("Repository"))
+    assert "://a.example/b/" in source.get("spec.url")

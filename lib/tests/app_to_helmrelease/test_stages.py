@@ -17,6 +17,7 @@ from support.apps import (
     thing,
     without,
 )
+from support.conversion import warnings
 from support.files import documents
 
 CORDON = {f"chart-operator.giantswarm.io/cordon-{part}": "x" for part in ("reason", "until")}
@@ -80,7 +81,7 @@ def test_a_rerun_keeps_the_users_edits():
 def test_a_rerun_needs_no_catalog_and_says_so():
     outcome = rerun(without(convert(app()), "Catalog"), adopt=True)
     assert not outcome.item("HelmRelease").has("spec.suspend")
-    assert outcome.codes("warning") == ["release-unchecked"]
+    assert warnings(outcome) == ["release-unchecked"]
 
 
 @pytest.mark.parametrize(
@@ -90,7 +91,7 @@ def test_an_app_that_changes_after_stage_one_is_a_warning(field, value):
     changed = edited(convert(app()), "App", lambda item: item.set(field, value))
     outcome = rerun(changed)
     assert outcome.stdout == changed
-    assert "release-differs" in outcome.codes("warning")
+    assert "release-differs" in warnings(outcome)
 
 
 @pytest.mark.parametrize("mode", ["handover", "local"])
@@ -130,7 +131,7 @@ def test_adoption_is_checked_against_the_live_chart(live, errors):
 
 
 def test_adopting_in_the_first_run_states_its_assumption():
-    assert convert(app(), adopt=True).codes("warning") == ["cordon-assumed"]
+    assert warnings(convert(app(), adopt=True)) == ["cordon-assumed"]
 
 
 @pytest.mark.parametrize(
@@ -160,7 +161,7 @@ def test_other_argo_options_stay():
 def test_local_objects_follow_the_app_and_go_with_it():
     first = convert(*WITH_COPY, apps="local")
     assert first.item("App").is_local_config
-    assert first.codes("warning") == ["app-pruned"]
+    assert warnings(first) == ["app-pruned"]
     assert not first.item("HelmRelease").has("spec.suspend")
 
     newer = rerun(
@@ -178,7 +179,7 @@ def test_local_objects_follow_the_app_and_go_with_it():
 
     gone = rerun(without(first, "App"), apps="local")
     assert generated(gone) == []
-    assert gone.codes("warning") == ["release-removed"]
+    assert warnings(gone) == ["release-removed"]
 
 
 def test_a_local_copy_follows_its_source():
@@ -210,7 +211,7 @@ def test_skipping_a_local_app_does_not_uninstall_it():
 def test_removed_apps_leave_objects_that_stay():
     first = convert(*WITH_COPY, apps="remove")
     assert "kind: App\n" not in first.stdout
-    assert first.codes("warning") == ["app-pruned"]
+    assert warnings(first) == ["app-pruned"]
     assert rerun(first.stdout, apps="local").stdout == first.stdout
 
 
@@ -229,7 +230,7 @@ def test_a_running_local_release_is_not_suspended_by_a_handover():
 
 def test_a_release_whose_app_went_too_early_can_still_be_resumed():
     orphaned = without(convert(app()), "App")
-    assert rerun(orphaned).codes("warning") == ["handover-unfinished"]
+    assert warnings(rerun(orphaned)) == ["handover-unfinished"]
     assert not rerun(orphaned, adopt=True).item("HelmRelease").has("spec.suspend")
 
 
@@ -269,8 +270,8 @@ def test_the_live_chart_is_checked_even_once_the_app_has_left_git():
 
 def test_a_cordon_that_may_not_arrive_does_not_count():
     paused = app(annotations=CORDON | {"app-operator.giantswarm.io/paused": "true"})
-    assert "app-pruned" in convert(paused, apps="remove").codes("warning")
-    assert convert(app(annotations=LOCAL)).codes("warning") == ["cordon-assumed"]
+    assert "app-pruned" in warnings(convert(paused, apps="remove"))
+    assert warnings(convert(app(annotations=LOCAL))) == ["cordon-assumed"]
 
 
 @pytest.mark.parametrize("mode", ["handover", "local"])
@@ -284,4 +285,4 @@ def test_another_kubeconfig_after_stage_one_is_a_warning():
     moved = edited(
         convert(app()), "App", lambda item: item.set("spec.kubeConfig.secret", ref("other"))
     )
-    assert "release-differs" in rerun(moved, adopt=True).codes("warning")
+    assert "release-differs" in warnings(rerun(moved, adopt=True))

@@ -20,6 +20,7 @@ from support.apps import (
     secret,
     thing,
 )
+from support.conversion import warnings
 from support.files import write
 from support.hosts import call, data
 
@@ -88,7 +89,7 @@ def test_keys():
         is True
     )
     absent = app(userConfig={"configMap": ref("v")})
-    assert convert(absent).codes("warning") == ["values-key-assumed", "values-unproven"]
+    assert warnings(convert(absent)) == ["values-key-assumed", "values-unproven"]
     assert entry(convert(absent, valuesKeys={"v": "k"}))["valuesKey"] == "k"
 
     several = secret("v") | {"data": {"other": "YTogMQ=="}}
@@ -118,13 +119,13 @@ def test_a_namesake_stands_in_only_for_what_is_not_in_view():
     item = app(userConfig={"configMap": ref("v", "x")})
     namesake, real = config_map("v", "a: near\n"), config_map("v", "a: far\n", "x")
     assert convert(item).codes("error") == ["cross-namespace-reference"]
-    assert convert(item, namesake).codes("warning") == ["values-namesake"]
+    assert warnings(convert(item, namesake)) == ["values-namesake"]
     assert flux_values(convert(item, namesake, real))["a"] == "far"
 
 
 def test_a_copy_does_not_expose_literal_text_to_substitution_in_silence():
     outside = config_map("v", "a: ${HOME}\n", "x", annotations=LOCAL)
-    assert using(outside).codes("warning") == ["copy-has-placeholder"]
+    assert warnings(using(outside)) == ["copy-has-placeholder"]
 
 
 def test_only_the_packages_own_plain_objects_are_watched():
@@ -169,13 +170,13 @@ def test_unreadable_values_name_the_object_and_place_but_no_text(text, place):
 )
 def test_what_the_proof_cannot_settle_is_said(item, codes):
     outcome = using(item)
-    assert outcome.codes("warning") == codes
+    assert warnings(outcome) == codes
     assert ("values-equal" in outcome.codes()) == (codes != ["values-unproven"])
     assert "1000000" not in outcome.stderr
 
 
 def test_no_values_at_all_is_a_warning():
-    assert convert(local_app()).codes("warning") == ["values-empty"]
+    assert warnings(convert(local_app())) == ["values-empty"]
 
 
 def test_the_repair_is_the_smallest_and_keeps_placeholders():
@@ -186,7 +187,7 @@ def test_the_repair_is_the_smallest_and_keeps_placeholders():
     )
     repair = outcome.item("ConfigMap", layer_names(outcome.item("HelmRelease"))[-1])
     assert load(repair.get("data.values")) == {"k": "${v}", "m": {"a": 1}}
-    assert outcome.codes("warning") == ["values-repaired"]
+    assert warnings(outcome) == ["values-repaired"]
     assert "at k, m.a " in outcome.stderr
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from krmfn.core.directory import read_objects
-from krmfn.core.variables import PLACEHOLDER
+from krmfn.core.variables import replace_placeholders
 from support.apps import LOCAL, catalog, config_map, layer_names, ref
 from support.files import contents, documents, kptfile, kustomize_plugin, objects_in, write
 from support.hosts import data, kpt_render, kustomize_build
@@ -34,7 +34,7 @@ def check(items, api_server):
     deployed = [
         item.text for item in items if item.kind != "Konfiguration" and not item.is_local_config
     ]
-    assert api_server.accepts(PLACEHOLDER.sub("demo", documents(*deployed))) == 108
+    assert api_server.accepts(replace_placeholders(documents(*deployed), lambda _: "demo")) == 108
 
 
 def config(**annotations):

@@ -354,7 +354,7 @@ def fleet(folder, apps, others, variables=None, **spec):
 @pytest.mark.parametrize("is_live", [False, True])
 @pytest.mark.parametrize(
     ("api_version", "kind"),
-    [("source.toolkit.fluxcd.io/v1", "OCIRepository"), ("helm.toolkit.fluxcd.io/v2", "HelmRelease")],
+    [("source.toolkit.fluxcd.io/v1", "HelmRepository"), ("helm.toolkit.fluxcd.io/v2", "HelmRelease")],
 )  # fmt: skip
 def test_an_object_from_elsewhere_is_not_overwritten(tmp_path, api_version, kind, is_live):
     other = thing(api_version, kind, "c1-dns", "org-acme", spec={"interval": "1m"})

@@ -49,6 +49,6 @@ def test_every_app_is_handed_over_or_blocked_and_everything_still_builds(tmp_pat
         ("WC_NAME_OUT_OF_BAND_FLUX_APP/mapi/app_sets/hello-web-app-1", "0.1.9"),
     ):
         objects, name = built(repository / CLUSTERS / overlay), "${cluster_name}-hello-world"
-        assert objects["OCIRepository", name].get("spec.ref.tag") == pin
+        assert objects["HelmRelease", name].get("spec.chart.spec.version") == pin
         assert objects["HelmRelease", name].get("spec.releaseName") == "hello-world"
         assert ("App", name) not in objects

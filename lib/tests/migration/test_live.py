@@ -118,7 +118,7 @@ class Platform:
 
     def stage(self, flag):
         self.snapshot("--workload", "workload")
-        return migrate(self.repository, flag, "--given", self.file)
+        return migrate(self.repository, flag, "--no-render", "--given", self.file)
 
     def clean_up(self, commands, context="workload"):
         env = self.env | {"CONTEXT": "test", f"CONTEXT_{self.cluster}": context}

@@ -21,7 +21,7 @@ from support.repositories import (
 
 PIN = {"target": {"kind": "App"}, "patch": "- {op: replace, path: /spec/version, value: 2.0.0}"}
 FOR_ANY_KIND = {"target": {"name": "c1-dns"}, "patch": "- {op: test, path: /spec/name, value: dns}"}
-RELEASE, SOURCE, APP = (("HelmRelease", "c1-dns"), ("OCIRepository", "c1-dns"), ("App", "c1-dns"))
+RELEASE, SOURCE, APP = (("HelmRelease", "c1-dns"), ("HelmRepository", "c1-dns"), ("App", "c1-dns"))
 
 
 def repository(folder, base_objects=None, **overlay):
@@ -51,7 +51,7 @@ def test_three_stages_change_only_the_chosen_overlay_and_each_only_once(tmp_path
         True,
         "dns",
     )
-    assert first[SOURCE].get("spec.ref.tag") == "2.0.0"
+    assert first[RELEASE].get("spec.chart.spec.version") == "2.0.0"
     assert {first[key].annotations[PRUNE] for key in (APP, RELEASE, SOURCE)} == {"disabled"}
     assert first["ConfigMap", "own"].labels == {"reconcile.fluxcd.io/watch": "Enabled"}
 
@@ -128,7 +128,7 @@ def test_names_survive_an_overlays_prefix_namespace_and_labels(tmp_path):
     objects = built(tmp_path / "prod")
     release = objects["HelmRelease", "prod-dns-eu"]
     assert release.get("spec.releaseName") == "prod-dns-eu"
-    assert ("OCIRepository", release.get("spec.chartRef.name")) in objects
+    assert ("HelmRepository", release.get("spec.chart.spec.sourceRef.name")) in objects
     copy = objects["ConfigMap", release.get("spec.valuesFrom[0].name")]
     assert (copy.namespace, copy.annotations[PRUNE]) == ("giantswarm", "disabled")
     assert objects["Namespace", "monitoring"].annotations[PRUNE] == "disabled"
@@ -204,8 +204,8 @@ def test_nothing_is_written_where_the_overlay_would_alter_the_new_objects(tmp_pa
 
 def test_only_the_app_that_fails_the_proof_is_held_back(tmp_path):
     patch = {
-        "target": {"kind": "OCIRepository", "name": "c1-dns"},
-        "patch": "- {op: remove, path: /spec/ref}",
+        "target": {"kind": "HelmRepository", "name": "c1-dns"},
+        "patch": "- {op: remove, path: /spec/url}",
     }
     repository(tmp_path, [app(), app("mesh")], patches=[patch])
     assert migrate(tmp_path, "--write").errors == {"c1-dns": ["overlay-interferes"]}
@@ -322,8 +322,8 @@ def test_an_image_policy_comment_is_carried_over_or_warned_about(tmp_path, base,
     write(tmp_path, {"prod/pin.yaml": marked(app() | {"spec": {"version": "2.0.0"}})})
     outcome = migrate(tmp_path, "--write")
     files = contents(tmp_path / "prod/helmreleases")
-    _, source = objects_in(files["c1-dns.helmrelease.yaml"])
-    assert source.comment("spec.ref.tag") == (None if cause else MARKER)
+    release, _ = objects_in(files["c1-dns.helmrelease.yaml"])
+    assert release.comment("spec.chart.spec.version") == (None if cause else MARKER)
     assert [cause in message for message in outcome.said("imagepolicy-dropped", "c1-dns")] == (
         [True] if cause else []
     )

@@ -82,9 +82,9 @@ def test_a_kustomization_counts_as_its_parent_builds_it(tmp_path):
         ("prod", "org-moved", "c7-dns")
     ]
     assert outcome.said("root-elsewhere") == []
-    _, source = objects_in((tmp_path / "prod/helmreleases/dns.helmrelease.yaml").read_text())
-    assert (source.get("spec.url"), source.get("spec.ref.tag")) == (
-        "oci://registry.example/charts/dns",
+    release, source = objects_in((tmp_path / "prod/helmreleases/dns.helmrelease.yaml").read_text())
+    assert (source.get("spec.url"), release.get("spec.chart.spec.version")) == (
+        "oci://registry.example/charts",
         "3.0.0",
     )
 

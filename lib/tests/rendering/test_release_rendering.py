@@ -181,11 +181,10 @@ def test_a_helm_release_gets_floats_except_through_a_target_path(server, helm):
     }
 
 
-@pytest.mark.parametrize(("image", "helm"), [("v1.4.5", 3), ("v1.5.0", 4)])
-def test_flux_changes_the_chart_and_its_output(server, image, helm):
-    container = {"image": f"example.com/helm-controller:{image}"}
-    pod = {"template": {"spec": {"containers": [container]}}}
-    controller = apps.thing("apps/v1", "Deployment", "helm-controller", "flux-system", spec=pod)
+@pytest.mark.parametrize(("version", "helm"), [("2.7.x", 3), ("2.8.x", 4)])
+def test_flux_changes_the_chart_and_its_output(server, version, helm):
+    spec = {"distribution": {"version": version}}
+    controller = apps.thing("fluxcd.controlplane.io/v1", "FluxInstance", "flux", "flux", spec=spec)
     patch = {"target": {"name": "a"}, "patch": "- {op: add, path: /data/size, value: big}"}
     objects = release(
         server.url,

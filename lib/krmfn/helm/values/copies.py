@@ -5,6 +5,7 @@ A copy is named after its source alone, so every function that needs it finds th
 
 import hashlib
 import json
+import re
 from dataclasses import dataclass
 from typing import Any
 
@@ -16,6 +17,9 @@ from krmfn.core.results import Results
 from krmfn.core.variables import SUBSTITUTE_ANNOTATION, has_placeholder
 from krmfn.errors import KrmError
 from krmfn.helm.values.objects import WATCH_ENABLED, WATCH_LABEL, sealed
+
+# On a source that is only in view: what sets variables in it, if that cannot be read.
+UNREAD_VARIABLES = annotations.PREFIX + "unread-variables"
 
 _PAYLOAD = ("type", "data", "stringData")
 _MAX_NAME = 253
@@ -54,11 +58,17 @@ class Copy:
         is_copy = item and item.annotations.get(annotations.ORIGIN) == self.origin
         return item if is_copy else None
 
-    def content(self, source: Resource | None, generated: Generated, *, secrets: bool) -> Resource:
-        """The source if it may be copied, or the earlier copy if the source is not in view."""
+    def content(
+        self, source: Resource | None, generated: Generated, *, secrets: bool, role: str = ""
+    ) -> Resource:
+        """The source if it may be copied, or the earlier copy if the source is not in view.
+
+        `role` says what brings it in, where no field of the release does.
+        """
         if source is None and (earlier := self.existing(generated)):
             return earlier
         subject = f"{self.kind} {self.source_namespace}/{self.source_name}"
+        subject += f" ({role})" if role else ""
         needed = f"Flux reads only the release's namespace, {self.namespace or 'which is not set'}"
         if source is None:
             remedy = "add it as local-config or with --given so that it can be copied, or move it"
@@ -69,8 +79,13 @@ class Copy:
         if gap := sealed(source):
             message = f"{subject} is {gap}, so it cannot be copied, and {needed}; create it there"
             raise KrmError(message, code="cross-namespace-secret")
-        is_exempt = source.annotations.get(SUBSTITUTE_ANNOTATION) == "disabled"
-        if is_exempt and has_placeholder(self.name + self.namespace):
+        if setters := source.annotations.get(UNREAD_VARIABLES):
+            raise KrmError(
+                f"{subject} takes variables from {setters}, so its text is not known, and "
+                f"{needed}; create it there",
+                code="cross-namespace-reference",
+            )
+        if _substitution(source) == "disabled" and has_placeholder(self.name + self.namespace):
             raise KrmError(
                 f"{subject} is exempt from substitution, which the name or namespace of its copy "
                 f"would need; {needed}, so create it there",
@@ -144,15 +159,29 @@ def warn_of_new_substitution(
     source: Resource, resources: ResourceList, results: Results, user: Resource
 ) -> None:
     """Flux never substituted variables in an object from outside, but would in its copy."""
-    is_exposed = (
-        not resources.is_deployed(source) and SUBSTITUTE_ANNOTATION not in source.annotations
-    )
-    if is_exposed and source.mentions("${") and has_placeholder(json.dumps(_payload(source))):
+    is_exposed = not resources.is_deployed(source) and _substitution(source) is None
+    if is_exposed and would_be_substituted(source):
         results.warning(
-            f"{source} holds ${{...}}, which Flux's postBuild would substitute in its copy; "
+            f"{source} holds ${{...}} or $$, which Flux's postBuild would substitute in its copy; "
             f"if that is literal, annotate the source {SUBSTITUTE_ANNOTATION}: disabled",
             user,
             code="copy-has-placeholder",
+        )
+
+
+def would_be_substituted(item: Resource) -> bool:
+    """Whether a postBuild would change its content, or fail on it."""
+    return item.mentions("$") and re.search(r"\$[${]", json.dumps(_payload(item))) is not None
+
+
+def warn_of_plain_secret(copy: Copy, results: Results, user: Resource) -> None:
+    """Call it when the copy is first made."""
+    if copy.kind == "Secret":
+        results.warning(
+            f"Secret {copy.source_namespace}/{copy.source_name} is copied in plain text, as "
+            f"{copy.name}; encrypt that file before you commit it",
+            user,
+            code="secret-in-plain-text",
         )
 
 
@@ -170,6 +199,12 @@ def _notes(source: Resource) -> dict[str, str]:
         notes[annotations.SOURCE_DIGEST] = short_digest(
             json.dumps(_payload(source), sort_keys=True)
         )
-    if SUBSTITUTE_ANNOTATION in source.annotations:
-        notes[SUBSTITUTE_ANNOTATION] = source.annotations[SUBSTITUTE_ANNOTATION]
+    if (setting := _substitution(source)) is not None:
+        notes[SUBSTITUTE_ANNOTATION] = setting
     return notes
+
+
+def _substitution(source: Resource) -> str | None:
+    """Flux takes the switch from a label too."""
+    is_off = source.labels.get(SUBSTITUTE_ANNOTATION) == "disabled"
+    return "disabled" if is_off else source.annotations.get(SUBSTITUTE_ANNOTATION)

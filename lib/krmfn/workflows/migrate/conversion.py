@@ -15,9 +15,12 @@ from krmfn.errors import KrmError
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import bundles, handover
+from krmfn.giantswarm.cluster_release import is_cluster_chart
 from krmfn.giantswarm.installation import installation_of
+from krmfn.giantswarm.options import PlatformOptions
 from krmfn.repo.builds import Build, Builder
 from krmfn.workflows.migrate import markers
+from krmfn.workflows.migrate.applied import Applied
 from krmfn.workflows.migrate.clusters import Clusters
 from krmfn.workflows.migrate.plan import Change, Move
 from krmfn.workflows.migrate.settings import VALIDATOR, Settings
@@ -27,14 +30,16 @@ from krmfn.yaml import same
 KEEP_PROTECTION = annotations.PREFIX + "keep-protection"
 
 _CLUSTER, _ADOPT = annotations.PREFIX + "cluster", annotations.PREFIX + "adopt"
+_SOURCE = annotations.PREFIX + "source"
 _STEERING = (
     *(_CLUSTER, _ADOPT, annotations.SKIP),
     *(annotations.PREFIX + option for option in ("apps", "unconvertible")),
 )
+_DIGEST = "chart-version-digest"
 # A function sees one root; migrate judges these across all of them.
 _SUPERSEDED = frozenset(
     {"dependency-not-converted", "dependant-remains", "dependency-cycle", "dependency-missing"}
-    | {"cordon-assumed", "handover-stage"}
+    | {"cordon-assumed", "handover-stage", _DIGEST}
 )
 # The converter has said what it assumed about each object that is not in view.
 _SAID_BY_CONVERTER = ("reference-missing",)
@@ -59,7 +64,7 @@ class Conversion:
         """Fill in each selected Move. Findings that are about none go to `results`."""
         comments = markers.Markers(builder, self._build)
         marked = {move: comments.of(move) for move in self._moves if move.stage == Stage.UNTOUCHED}
-        clusters = Clusters(self._build, self._moves, self._settings.cluster)
+        clusters = Clusters(self._build, self._settings.cluster)
         for move in self._moves:
             try:
                 self._prepare(move, goal, clusters, marked.get(move, []))
@@ -80,9 +85,17 @@ class Conversion:
             if not move.findings.failed:
                 self._collect(move, goal, converted)
                 markers.report_lost(move, marked.get(move, []))
+                if move.stage == Stage.UNTOUCHED and move.replacement[0].has("spec.chartRef"):
+                    move.findings.extend(said for said in outcome if said.code == _DIGEST)
 
         checked = ResourceList(self._resources, given=self._given)
         self._sort(self._settings.run(VALIDATOR, checked, self._variables), results)
+
+    def applied(self) -> Applied:
+        """Call it after `run`."""
+        selected = {move: self._copies[move.app] for move in self._moves if move.is_selected}
+        options = self._settings.platform({})
+        return Applied(self._build.root, selected, list(self._resources), self._given, options)
 
     def _prepare(
         self, move: Move, goal: Stage, clusters: Clusters, marked: list[markers.Marker]
@@ -103,7 +116,22 @@ class Conversion:
             app.set_comment(markers.VERSION, marker.comment)
         with suppress(KrmError):  # the function reports it
             options = for_item(self._settings.platform(self._variables), app)
+            app.annotations.update(self._default_source(move, options))
             move.installation = installation_of(app, self._resources, options, Results())
+
+    def _default_source(self, move: Move, options: PlatformOptions) -> dict[str, str]:
+        """A HelmRepository, which leaves the chart's version alone, wherever one will do."""
+        chosen = options.model_dump(exclude_unset=True, exclude_none=True)
+        if "source" in chosen:
+            return {}
+        earlier = self._build.by_id.get(move.release_id)
+        targets = {patch.get("target", {}).get("kind") for patch in chosen.get("patches", ())}
+        if earlier and move.stage > Stage.UNTOUCHED and earlier.has("spec.chartRef"):
+            return {}
+        if "proxy_secret_ref" in chosen or sources.OCI_REPOSITORY in targets:
+            return {}
+        is_for_registry = not chosen.keys().isdisjoint(("verify", "secret_ref", "cert_secret_ref"))
+        return {_SOURCE: "helm-oci" if is_for_registry else "helm"}
 
     def _sort(self, findings: Iterable[Result], results: Results) -> None:
         for finding in findings:
@@ -133,22 +161,32 @@ class Conversion:
 
     def _collect(self, move: Move, goal: Stage, converted: dict[ResourceId, Resource]) -> None:
         release = converted[move.release_id]
-        related = list(filter(None, map(converted.get, _related(release, self._resources))))
-        move.replacement = [item for item in related if generator_of(item) == CONVERTER]
-        for item in related:
+        others = list(filter(None, map(converted.get, related(release, self._resources))))
+        move.replacement = [item for item in others if generator_of(item) == CONVERTER]
+        for item in others:
             if item.kind != "Namespace":
                 self._owners.setdefault(item, []).append(move)
 
+        makes_cluster = bool(move.installation and is_cluster_chart(move.installation.spec))
+        if makes_cluster and move.stage == goal - 1:
+            move.findings.warning(
+                "it creates a cluster, and uninstalling its release deletes that cluster, so the "
+                f"HelmRelease stays protected from pruning ({KEEP_PROTECTION}). Its version no "
+                "longer follows the Release: change it yourself when you upgrade the cluster",
+                code="cluster-app",
+            )
+        is_kept = makes_cluster or (move.stage == Stage.UNTOUCHED and _is_protected(move.app))
+        if is_kept and KEEP_PROTECTION not in release.annotations:
+            release.annotations[KEEP_PROTECTION] = "true"
+
         if move.stage == Stage.UNTOUCHED:
-            if _is_protected(move.app):
-                release.annotations[KEEP_PROTECTION] = "true"
             cordoned = copy(move.app)
             handover.cordon(cordoned)
-            move.changes = [Change(move.app, cordoned), *map(self._change, related)]
+            move.changes = [Change(move.app, cordoned), *map(self._change, others)]
         elif goal == Stage.ADOPTED:
             move.changes = [self._change(release)]
         elif goal == Stage.FINISHED:
-            _finish(move.app, release, move.replacement)
+            finish(move.app, release, move.replacement)
             move.changes = [Change(move.app, None), *map(self._change, move.replacement)]
         move.changes = [
             Change(before, after)
@@ -167,11 +205,13 @@ def _is_bystander(item: Resource | None) -> bool:
 
 def _is_protected(app: Resource) -> bool:
     """Whether its owners, and not expand-bundle, had already kept it from being pruned."""
-    notes = {} if bundles.BUNDLE_LABEL in app.labels else app.annotations
-    return any(text in notes.get(key, "") for key, text in handover.PROTECTION.items())
+    own = copy(app)
+    if bundles.BUNDLE_LABEL in app.labels:
+        handover.unprotect(own.annotations)
+    return handover.is_protected(own)
 
 
-def _finish(app: Resource, release: Resource, replacement: list[Resource]) -> None:
+def finish(app: Resource, release: Resource, replacement: list[Resource]) -> None:
     """Copies and Namespaces stay protected, since other releases and roots may rely on them."""
     release.annotations[handover.STAGE] = handover.FINISHED
     if release.annotations.get(KEEP_PROTECTION) != "true":
@@ -180,7 +220,7 @@ def _finish(app: Resource, release: Resource, replacement: list[Resource]) -> No
                 handover.unprotect(item.annotations)
 
 
-def _related(release: Resource, resources: ResourceList) -> dict[ResourceId, None]:
+def related(release: Resource, resources: ResourceList) -> dict[ResourceId, None]:
     namespace = release.namespace
     return dict.fromkeys(
         (

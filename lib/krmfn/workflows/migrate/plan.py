@@ -12,6 +12,7 @@ from krmfn.giantswarm.installation import Installation
 from krmfn.releases.dependencies import successor_id
 from krmfn.repo.builds import Build
 from krmfn.workflows.migrate.stages import Stage
+from krmfn.workflows.migrate.verdict import Verdict
 
 Status = Literal["ready", "assumed", "blocked"]
 
@@ -41,6 +42,7 @@ class Move:
     replacement: list[Resource] = field(default_factory=list)  # the HelmRelease first
     changes: list[Change] = field(default_factory=list)  # what the next stage would be
     needs: list["Move"] = field(default_factory=list)
+    verdict: Verdict | None = None  # None if it was not rendered
 
     def __str__(self) -> str:
         return "/".join(filter(None, (self.namespace, self.name)))

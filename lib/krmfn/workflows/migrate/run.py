@@ -27,6 +27,7 @@ from krmfn.workflows.migrate.evidence import Evidence
 from krmfn.workflows.migrate.health_checks import report_health_checks
 from krmfn.workflows.migrate.plan import Move, Plan
 from krmfn.workflows.migrate.proof import prove
+from krmfn.workflows.migrate.prover import Prover
 from krmfn.workflows.migrate.relations import Relations
 from krmfn.workflows.migrate.settings import Settings
 from krmfn.workflows.migrate.stages import Stage
@@ -43,6 +44,8 @@ class Request:
     only: Sequence[str] = ()
     roots: Sequence[str] = ()
     confirmed: bool = False
+    render: bool | None = None  # None renders only with a snapshot
+    accept: Sequence[str] = ()
 
 
 def migrate(request: Request, progress: Progress = lambda _: None) -> Plan:
@@ -69,6 +72,7 @@ class _Run:
         self._plan = plan
         self._progress = progress
         self._evidence = Evidence(request.given, confirmed=request.confirmed)
+        self._prover = Prover(request.given, request.render, request.accept)
         found = deployed(builder, request.given, plan.findings, progress)
         self._builds = [_with_variables(build, settings) for build in found]
         self._moves = {build: _moves_in(build) for build in self._builds}
@@ -82,6 +86,7 @@ class _Run:
                 self._progress(f"Converting {build.root.path}")
                 self._convert(build, surroundings.of(build, self._moves[build]))
         self._evidence.check(plan.moves, goal)
+        self._prover.run(plan, self._progress)
 
         everything = [move for moves in self._moves.values() for move in moves]
         relations = Relations(self._builder, self._builds, everything, self._request.given, goal)
@@ -165,6 +170,7 @@ class _Run:
             readiness.check_reconciled(move)
         conversion = Conversion(build, moves, given, self._settings)
         conversion.run(self._builder, self._plan.goal, self._plan.findings)
+        self._prover.add(conversion.applied())
         outside = ResourceList(given=given)
         for move in selected:
             readiness.check_stage(move, self._plan.goal)

@@ -1,17 +1,22 @@
 """What the Apps of a root can see beyond its own build."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from copy import copy
 
 from krmfn.core.generated import generator_of
 from krmfn.core.resource import Resource
-from krmfn.core.variables import SUBSTITUTE_ANNOTATION
+from krmfn.core.results import listed
+from krmfn.core.variables import SUBSTITUTE_ANNOTATION, has_placeholder
 from krmfn.flux import helmrelease
+from krmfn.flux.post_build import is_exempt
 from krmfn.giantswarm import app as apps
+from krmfn.helm.values.copies import UNREAD_VARIABLES, would_be_substituted
 from krmfn.repo.builds import Build, Builder
 from krmfn.repo.model import local_config
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.migrate.stages import CONVERTER
+
+_COPIED = ("ConfigMap", "Secret")
 
 
 class Surroundings:
@@ -46,23 +51,34 @@ class Surroundings:
         return [*own, *siblings, *self._given.seen_from(build, names)]
 
 
-def _as_applied(build: Build) -> Iterable[Resource]:
-    declaration = build.root.declaration
-    if declaration is None or build.root.substitutes:
-        return build.applied
-    return map(_literal, build.items)
+def _as_applied(build: Build) -> Iterator[Resource]:
+    root = build.root
+    for item in build.applied:
+        if root.declaration is None:  # nothing says what substitutes its variables
+            yield item
+        elif root.substitutes and root.unread_variables and not is_exempt(item):
+            is_open = item.kind in _COPIED and has_placeholder(item.text)
+            unread = listed(root.unread_variables)
+            yield _marked(item, UNREAD_VARIABLES, unread) if is_open else _literal(item)
+        else:
+            yield _literal(item)
 
 
 def _is_exported(item: Resource) -> bool:
-    return item.mentions("${") and item.has("metadata.uid")
+    return item.mentions("$") and item.has("metadata.uid")
 
 
 def _literal(item: Resource) -> Resource:
-    """The cluster has its `${...}` as it stands, so Flux must leave that alone in a copy too."""
-    if item.kind not in ("ConfigMap", "Secret") or item.is_encrypted or "${" not in item.text:
+    """The cluster has its `${...}` and `$$` as they stand, so Flux must leave a copy alone."""
+    is_at_risk = item.kind in _COPIED and would_be_substituted(item)
+    return _marked(item, SUBSTITUTE_ANNOTATION, "disabled") if is_at_risk else item
+
+
+def _marked(item: Resource, key: str, text: str) -> Resource:
+    if item.is_encrypted:
         return item
     marked = copy(item)
-    marked.annotations[SUBSTITUTE_ANNOTATION] = "disabled"
+    marked.annotations[key] = text
     return marked
 
 

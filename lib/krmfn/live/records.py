@@ -1,0 +1,117 @@
+"""What a snapshot keeps of Helm's records of a release: digests and names, and no content."""
+
+import base64
+import gzip
+import json
+import zlib
+from collections.abc import Iterable, Sequence
+
+from krmfn.core.model import Model
+from krmfn.core.resource import Resource, ResourceId
+from krmfn.errors import KrmError
+from krmfn.flux.post_render import ORIGIN_LABELS, without_origin_labels
+from krmfn.helm.output import documents, objects_in
+from krmfn.kube import manifests
+from krmfn.kube.manifests import Manifest, Object
+
+STORAGE_TYPE = "helm.sh/release.v1"
+FIELD = "helmRecord"  # of a Chart in a snapshot
+
+_HAS_RUN = ("deployed", "superseded")
+
+
+class Revision(Model):
+    number: int
+    objects: dict[str, str] = {}  # noqa: RUF012  # the fingerprint of each, by its name
+
+
+class Record(Model):
+    cluster: str = ""  # a key of the Snapshot's spec.clusters
+    platform: Revision | None = None  # chart-operator's last
+    flux: Revision | None = None  # the first after that
+    changed: tuple[str, ...] = ()  # the objects that differ between the two
+    restarted: tuple[str, ...] = ()  # those of them whose pods were replaced
+
+
+def record_of(chart: Resource) -> Record:
+    return chart.read(Record, FIELD)
+
+
+def name_of(named: Object | ResourceId, namespace: str) -> str:
+    found = named if isinstance(named, ResourceId) else manifests.identity(named)
+    kind = f"{found.kind}.{found.group}".removesuffix(".")
+    other = "" if found.namespace == namespace else found.namespace
+    return str(found._replace(kind=kind, namespace=other))
+
+
+def fingerprints(objects: Iterable[Object], namespace: str) -> dict[str, str]:
+    """A Secret's data is left out, since a digest would help to guess it."""
+    return {
+        name_of(value, namespace): manifests.digest(
+            manifests.with_secret_data(_comparable(value), lambda _: "")
+        )[:16]
+        for value in objects
+    }
+
+
+def summarised(secrets: Sequence[Object], namespace: str, cluster: str) -> Record:
+    """From the Secrets in which Helm keeps the revisions of one release."""
+    first_of_flux: tuple[int, str] | None = None
+    for number, secret in sorted(_revisions(secrets), key=lambda each: each[0], reverse=True):
+        try:
+            text = _manifest_in(secret)
+            if _is_fluxs(text):
+                first_of_flux = number, text
+                continue
+            return _compared((number, text), first_of_flux, namespace, cluster)
+        except (KrmError, ValueError, KeyError, TypeError, OSError, EOFError, zlib.error):
+            break  # the plan says that there is no record
+    return Record(cluster=cluster)
+
+
+def _compared(
+    platform: tuple[int, str], flux: tuple[int, str] | None, namespace: str, cluster: str
+) -> Record:
+    old = objects_in(documents(platform[1]))
+    last = Revision(number=platform[0], objects=fingerprints(old, namespace))
+    if flux is None:
+        return Record(cluster=cluster, platform=last)
+    new = objects_in(documents(flux[1]))
+    before, after = (
+        {name_of(value, namespace): [Manifest(value, value)] for value in map(_comparable, side)}
+        for side in (old, new)
+    )
+    changes = {
+        name: manifests.changes(before.get(name, []), after.get(name, []), namespace)
+        for name in before | after
+    }
+    return Record(
+        cluster=cluster,
+        platform=last,
+        flux=Revision(number=flux[0], objects=fingerprints(new, namespace)),
+        changed=tuple(name for name, found in changes.items() if found),
+        restarted=tuple(name for name, found in changes.items() if any(c.restarts for c in found)),
+    )
+
+
+def _comparable(value: Object) -> Object:
+    return manifests.opened(without_origin_labels(value))
+
+
+def _revisions(secrets: Iterable[Object]) -> Iterable[tuple[int, Object]]:
+    for secret in secrets:
+        labels = secret["metadata"].get("labels", {})
+        if labels.get("status") in _HAS_RUN and labels.get("version", "").isdecimal():
+            yield int(labels["version"]), secret
+
+
+def _manifest_in(secret: Object) -> str:
+    packed = base64.b64decode(base64.b64decode(secret["data"]["release"]))
+    return str(json.loads(gzip.decompress(packed)).get("manifest", ""))
+
+
+def _is_fluxs(manifest: str) -> bool:
+    """Flux labels every object, whereas a chart may only mention the label."""
+    if ORIGIN_LABELS[0] not in manifest:
+        return False
+    return all(without_origin_labels(value) != value for value in objects_in(documents(manifest)))

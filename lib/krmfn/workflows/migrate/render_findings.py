@@ -1,0 +1,134 @@
+"""Telling the user what rendering has shown."""
+
+import json
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+from krmfn.core.results import Results, listed
+from krmfn.helm.values.layers import describe_gaps
+from krmfn.kube.manifests import ABSENT, Change, restarts_pods
+from krmfn.releases.rendered import Rendered, Unrendered
+from krmfn.releases.rendering import ASSUMED_KUBE_VERSION
+from krmfn.workflows.migrate.plan import Move
+from krmfn.workflows.migrate.trial import Findings, is_failure, upgrade_hooks
+from krmfn.workflows.migrate.verdict import CAUSES, Verdict
+from krmfn.yaml import format_path
+
+_MOST_SHOWN = 60
+# These only guess at what rendering settles.
+_GUESSES = ("values-large-number", "chart-version-digest")
+
+
+def verdict_of(found: Findings, *, knows_cluster: bool, knows_helm: bool) -> Verdict:
+    sides = [found.platform, *found.flux]
+    rendered = [side for side in sides if isinstance(side, Rendered)]
+    verdict = Verdict(
+        is_compared=len(rendered) == len(sides),
+        differences=list(found.differences),
+        pins=list(found.pinned),
+        fails=_failure(found) is not None,
+    )
+    if not verdict.is_compared:
+        verdict.limits = [next(side.message for side in sides if isinstance(side, Unrendered))]
+        return verdict
+    verdict.limits = list(dict.fromkeys(_limits(rendered, knows_cluster, knows_helm)))
+    flux = rendered[-1]
+    verdict.hooks = [str(hook.id) for hook in upgrade_hooks(flux)]
+    for each in flux.objects:
+        for field in each.random:
+            note = " (pods restart)" if restarts_pods(each.id.kind, field) else ""
+            verdict.random.append(f"{each.id} {format_path(field)}{note}")
+    return verdict
+
+
+def report(move: Move, verdict: Verdict, found: Findings) -> None:
+    if verdict.is_compared:
+        said, move.findings = move.findings, Results()
+        move.findings.extend(finding for finding in said if finding.code not in _GUESSES)
+    results = move.findings
+    floats = listed([format_path(path) for path in found.unpinned])
+    if failure := _failure(found):
+        remedy = f"It needs {floats} as an integer. {CAUSES['integers'][1]}"
+        remedy = remedy if floats else "Correct the chart or its source first"
+        message = f"Flux could not deploy it: {failure.message.rstrip('.')}. {remedy}"
+        results.error(message, code="render-fails")
+    elif not verdict.is_compared:
+        message = f"nothing shows that its manifests stay the same: {verdict.limits[0]}"
+        results.warning(message, code="render-unproven")
+    elif verdict.limits:
+        message = f"its manifests were compared, but {'; '.join(verdict.limits)}"
+        results.warning(message, code="render-unproven")
+    if verdict.differences:
+        _report_differences(move, verdict, floats)
+    if verdict.pins:
+        results.info(
+            f"its chart needs {listed([format_path(path) for path in verdict.pins])} as an "
+            "integer, so the HelmRelease pins that through targetPath",
+            code="integers-pinned",
+        )
+    if verdict.hooks:
+        message = f"adoption is a Helm upgrade, which runs the hooks {listed(verdict.hooks)}"
+        results.warning(message, code="hooks-run")
+    if verdict.random:
+        results.warning(
+            f"its chart draws {listed(verdict.random)} at random, so adoption may change that, "
+            "as any upgrade does; to keep a password or certificate, set it in the values first",
+            code="render-random",
+        )
+
+
+def _report_differences(move: Move, verdict: Verdict, floats: str) -> None:
+    ranked = sorted(verdict.differences, key=lambda each: not each.change.restarts)
+    more = f", and {len(ranked) - 1} more (see --report)" if len(ranked) > 1 else ""
+    causes = [CAUSES[cause] for cause in dict.fromkeys(each.cause for each in ranked)]
+    said = (
+        f"Flux would {_described(ranked[0].change)}{more}. "
+        f"{'Pods would restart' if ranked[0].change.restarts else 'No pod would restart'}. "
+        f"Cause: {'; '.join(reason for reason, _ in causes)}{f' ({floats})' if floats else ''}"
+    )
+    if verdict.is_accepted:
+        move.findings.warning(f"you accepted that {said}", code="render-accepted")
+        return
+    remedies = "".join(f"{remedy}. " for _, remedy in causes if remedy)
+    message = f"{said}. {remedies}To go on with this difference, pass --accept {move.name}"
+    move.findings.error(message, code="render-differs")
+
+
+def _described(change: Change) -> str:
+    if not change.field:
+        return f"{'add' if change.old is ABSENT else 'delete'} {change.object}"
+    old, new = _brief(change.old), _brief(change.new)
+    values = f" from {old} to {new}" if old != new else ""
+    return f"change {change.path} of {change.object}{values}"
+
+
+def _brief(value: Any) -> str:
+    text = "nothing" if value is ABSENT else json.dumps(value, ensure_ascii=False)
+    return text if len(text) <= _MOST_SHOWN else f"{text[: _MOST_SHOWN - 3]}..."
+
+
+def _failure(found: Findings) -> Unrendered | None:
+    """Where the platform's side fails here too, the fault may well be ours."""
+    for flux in found.flux:
+        if isinstance(flux, Unrendered):
+            is_own = isinstance(found.platform, Rendered) and is_failure(flux)
+            if is_own or flux.reason == "version-missing":
+                return flux
+    return None
+
+
+def _limits(sides: Sequence[Rendered], knows_cluster: bool, knows_helm: bool) -> Iterator[str]:
+    if gaps := describe_gaps(sides[0].gaps or sides[-1].gaps):
+        yield f"without {gaps}"
+    missing = {side.missing_helm for side in sides}
+    if not knows_helm:
+        missing |= {3, 4} - {side.helm for side in sides[1:]}
+    for major in sorted(filter(None, missing)):
+        yield f"not with Helm {major}; put that on the PATH as helm{major}"
+    if sides[0].uses_lookup:
+        yield "its chart uses lookup, which finds nothing here"
+    if sides[0].uses_capabilities and not knows_cluster:
+        yield (
+            f"its chart asks what the cluster serves, and Kubernetes {ASSUMED_KUBE_VERSION} "
+            "without CRDs was assumed; a snapshot of its cluster settles that"
+        )
