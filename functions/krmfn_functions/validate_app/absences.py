@@ -1,6 +1,8 @@
 """What to say of an object that is named and not in view: it may exist all the same."""
 
 import re
+from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache, cached_property
 
 from krmfn import KrmError, Resource, ResourceList
@@ -12,7 +14,7 @@ from krmfn.giantswarm import app
 from krmfn.yaml import Path, format_path
 from krmfn_functions.validate_app.config import ValidateApp
 from krmfn_functions.validate_app.findings import Findings
-from krmfn_functions.validate_app.flux_fields import GENERATOR_GROUP
+from krmfn_functions.validate_app.flux_fields import GENERATOR_GROUP, VERSIONS
 from krmfn_functions.validate_app.slips import slip_for
 
 _BOOTSTRAP = "flux-system"  # the name and namespace of what `flux bootstrap` makes
@@ -28,15 +30,18 @@ class Absences:
         self._findings = findings
         self._is_from_git = config.from_git and not config.complete
         self._sees_all_of_git = config.from_git or config.complete
+        self._made = cache(self._made_of)
         self._names = cache(self._names_in)
 
     def check(
         self, wanted: ResourceId, item: Resource, field: Path | None, code: str, role: str = ""
     ) -> None:
         group, kind, namespace, name = wanted
-        if self._resources.find(kind, name, namespace, group=group) or self._is_made(wanted):
+        if self._resources.find(kind, name, namespace, group=group):
             return
-        if not (field and self._findings.has_error_at(item, field)):
+        if (namespace, name) not in self._made(kind) and not (
+            field and self._findings.has_error_at(item, field)
+        ):
             self.report(wanted, item, field, code, role)
 
     def report(
@@ -109,23 +114,13 @@ class Absences:
         was_app = item.annotations.get(annotations.ORIGIN, "").startswith(f"{app.KIND}/")
         return (is_platforms or was_app) and not place.startswith("spec.userConfig")
 
-    def _is_made(self, wanted: ResourceId) -> bool:
-        return (wanted.kind, wanted.namespace, wanted.name) in self._made
-
-    @cached_property
-    def _made(self) -> set[tuple[str, str, str]]:
-        """What controllers make of the objects in view."""
-        from krmfn.rollout.providers import secrets_of  # slow to import
-
-        made = set()
+    def _made_of(self, kind: str) -> set[tuple[str, str]]:
+        """The namespace and name of what controllers make of the objects in view."""
+        made: set[tuple[str, str]] = set()
         for item in (*self._resources, *self._resources.given):
-            if "." not in item.group or item.group == app.GROUP:
-                continue
-            try:
-                made |= {("Secret", at or item.namespace, name) for at, name in secrets_of(item)}
-                made |= set(_sources_of(item))
-            except KrmError:
-                continue
+            with suppress(KrmError):
+                if "." in item.group and item.group != app.GROUP:
+                    made.update(_made_by(item, kind))
         return made
 
     @cached_property
@@ -144,9 +139,8 @@ class Absences:
         names: dict[str, dict[str, str]] = {}
         for item in self._resources.in_view(kind, group=group):
             names.setdefault(item.namespace, {})[_HASH_SUFFIX.sub("", item.name)] = item.name
-        for made_kind, namespace, name in sorted(self._made):
-            if made_kind == kind:
-                names.setdefault(namespace, {})[name] = name
+        for namespace, name in sorted(self._made(kind)):
+            names.setdefault(namespace, {})[name] = name
         return names
 
 
@@ -160,14 +154,15 @@ def _may_be_siblings(one: str, other: str) -> bool:
     return not is_slip or re.findall(r"\d", one) != re.findall(r"\d", other)
 
 
-def _sources_of(item: Resource) -> list[tuple[str, str, str]]:
+def _made_by(item: Resource, kind: str) -> Iterator[tuple[str, str]]:
     home = item.namespace
-    if item.group == GENERATOR_GROUP:
-        names = item.find("spec.artifacts[*].name")
-        return [("ExternalArtifact", home, str(name)) for _, name in names]
-    if item.kind == helmrelease.KIND and item.get("spec.chart.spec"):
-        at = str(item.get("spec.chart.spec.sourceRef.namespace") or home)
-        return [("HelmChart", at, f"{home}-{item.name}")]
-    if item.kind == "FluxInstance" and (kind := item.get("spec.sync.kind")):
-        return [(str(kind), home, str(item.get("spec.sync.name") or home))]
-    return []
+    if kind == "Secret" and item.group not in VERSIONS:
+        from krmfn.rollout.providers import secrets_of  # slow to import
+
+        yield from ((namespace or home, name) for namespace, name in secrets_of(item))
+    elif kind == "ExternalArtifact" and item.group == GENERATOR_GROUP:
+        yield from ((home, str(name)) for _, name in item.find("spec.artifacts[*].name"))
+    elif kind == "HelmChart" and item.kind == helmrelease.KIND and item.get("spec.chart.spec"):
+        yield str(item.get("spec.chart.spec.sourceRef.namespace") or home), f"{home}-{item.name}"
+    elif item.kind == "FluxInstance" and item.get("spec.sync.kind") == kind:
+        yield home, str(item.get("spec.sync.name") or home)

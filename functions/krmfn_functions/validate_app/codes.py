@@ -18,6 +18,7 @@ CODES = (
     "catalog-elsewhere",
     "catalog-missing",
     "cluster-unknown",
+    "cluster-assumed",
     "operator-version-invalid",
     "reference-namespace-missing",
     "kubeconfig-incomplete",

@@ -26,7 +26,7 @@ _REMOTE_PATHS = ("/", "file:///", "git::", "git@", "gh:", "ssh://", "http://", "
 def check_refusals(item: Resource, resources: ResourceList, findings: Findings) -> None:
     def report(faults: _Faults, code: str) -> None:
         for field, problem in faults:
-            if field == "spec" or not findings.has_error_at(item, field):
+            if not findings.has_error_at(item, field):
                 findings.error(problem, item, field=field, code=code)
 
     if item.kind == sources.HELM_REPOSITORY and str(item.get("spec.url")).startswith("file://"):
@@ -34,8 +34,7 @@ def check_refusals(item: Resource, resources: ResourceList, findings: Findings) 
         findings.warning(message, item, field="spec.url", code="controller-refuses")
         return
     report(_of_texts(item, _ADMITTED), "invalid-object")
-    if not findings.has_error_at(item, "spec"):  # a misspelled field would look like a missing one
-        report(_of_combinations(item), "invalid-object")
+    report(_of_combinations(item), "invalid-object")
     report(_of_texts(item, _RECONCILED), "controller-refuses")
     report(_of_settings(item, resources), "controller-refuses")
 

@@ -8,6 +8,7 @@ import pytest
 
 from krmfn.testing import run
 from krmfn_functions.validate_app.function import validate_app
+from support.apps import local_app
 from support.files import documents, resource_list
 from support.validation import chart_schema, chart_values, helm_release, rejections, values_object
 
@@ -221,3 +222,31 @@ def test_a_near_miss_in_a_secret_may_hold_the_value(is_closed):
     outcome = run(validate_app, resource_list(release, secret, schema))
     assert "(did you mean password?)" in outcome.stderr
     assert "qzx" not in outcome.stderr
+
+
+def test_the_helm_is_that_of_the_app_platform_or_of_the_flux_in_view():
+    """Only Helm 3 keeps the null, and only 3.17 enforces a format without a draft."""
+    schema = {"properties": {"gone": INTEGER, "host": {"format": "ipv4"}}}
+    recorded = chart_schema(schema, {"gone": None, "host": "x"})
+
+    def rejected(*objects):
+        results = run(validate_app, documents(*objects, recorded)).results
+        return [result.code for result in results].count("values-rejected")
+
+    def flux(version):
+        spec = {"distribution": {"version": version}}
+        return {"apiVersion": "fluxcd.controlplane.io/v1", "kind": "FluxInstance", "spec": spec}
+
+    assert [rejected(helm_release(), flux(v)) for v in ("2.6.x", "2.7.1", "2.8.x", "2.x")] == [
+        2,
+        1,
+        0,
+        0,
+    ]
+    assert rejected(local_app(catalog="charts", version="1.0.0"), flux("2.6.x")) == 1
+
+
+def test_a_key_that_helm_adds_is_not_blamed_on_the_user():
+    strict = chart_values({"additionalProperties": False}, name="db")
+    ((message,),) = rejections(chart_schema(subcharts=[strict]), [{}])
+    assert "db.global is not a key that the schema allows; Helm itself adds" in message

@@ -1,0 +1,6 @@
+apiVersion: krmfn.dev/v1alpha1
+kind: ValidateApp
+metadata:
+  name: validate
+spec:
+  cluster: c1
