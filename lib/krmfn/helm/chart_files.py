@@ -74,6 +74,10 @@ class ChartFiles:
         description.set("version", f"{self.version.removeprefix('v').partition('+')[0]}+{build}")
         return self.having({"Chart.yaml": description.text.encode()})
 
+    def with_subcharts(self) -> Iterator[tuple[str, bytes]]:
+        """Each file but the documentation, with those inside its subcharts' archives."""
+        return _with_subcharts(self.files)
+
     @cached_property
     def digest(self) -> str:
         parts = (part for path in sorted(self.files) for part in (path, self.files[path]))
@@ -84,7 +88,7 @@ class ChartFiles:
         """The functions that its templates and its subcharts' name, and `.Capabilities`."""
         texts = (
             text
-            for path, text in _with_subcharts(self.files)
+            for path, text in self.with_subcharts()
             if "crds" not in path.split("/")[:-1] or "templates/" in path
         )
         return frozenset(word for text in texts for word in words_in(text))
@@ -94,7 +98,7 @@ class ChartFiles:
         """Whether Helm would use the network to check values."""
         return any(
             path.endswith("values.schema.json") and _REMOTE_REFERENCE.search(text)
-            for path, text in _with_subcharts(self.files)
+            for path, text in self.with_subcharts()
         )
 
     def write(self, folder: Path) -> Path:
