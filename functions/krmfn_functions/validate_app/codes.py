@@ -57,6 +57,7 @@ CODES = (
     "values-namesake",
     "values-rejected",
     "values-typo",
+    "integer-pin-stale",
     "values-placeholder",
     "values-unchecked",
     "schema-invalid",

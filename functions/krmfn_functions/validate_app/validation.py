@@ -7,6 +7,7 @@ from krmfn import KrmError, Resource, ResourceList, Results
 from krmfn.core.variables import substitute
 from krmfn.flux import helmrelease
 from krmfn.flux.installed import installed_minor
+from krmfn.flux.integer_pins import check_pins
 from krmfn.giantswarm import app, catalog
 from krmfn.giantswarm.catalog_status import Listings
 from krmfn.giantswarm.chart_schema import ChartSchemas
@@ -142,8 +143,10 @@ class Validation:
     def _check_alone(self, release: Release) -> None:
         if release.installation:
             check_admission(release.installation, self._config.deny, self.findings)
-        elif self._config.tenancy:
-            check_tenancy(release, self.findings)
+        else:
+            check_pins(release.item, release.effective, self.findings)
+            if self._config.tenancy:
+                check_tenancy(release, self.findings)
         check_references(release, self._resources, self._absences, self.findings)
         if self._view.has_earlier:
             changes.check_change(release, self._view, self.findings)
