@@ -1,6 +1,6 @@
 """What an object needs in order to become healthy, though it could be applied without.
 
-Argo CD starts a wave only once the earlier ones are healthy, so none of these may come later.
+Argo CD and kpt wait for what they have applied before they go on, so none of these may come later.
 """
 
 from collections.abc import Iterator

@@ -1,7 +1,7 @@
 """The order as `depends-on` annotations."""
 
 from krmfn import Resource
-from krmfn.kube.graph import contracted, reduced
+from krmfn.kube.graph import contracted, knots, reduced
 from krmfn.releases.installers import type_of
 from krmfn.rollout import kpt_live
 from krmfn.rollout.edges import Vertex
@@ -9,6 +9,7 @@ from krmfn.rollout.edits import Edits
 from krmfn.rollout.plan import Plan
 from krmfn_functions.order_rollout.findings import inexpressible, is_editable
 from krmfn_functions.order_rollout.gates import Gates
+from krmfn_functions.order_rollout.health import health_edges
 
 
 def write(plan: Plan, gates: Gates, edits: Edits) -> None:
@@ -39,6 +40,7 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
             code="external-dependency",
         )
 
+    _keep_up_with_health(plan, graph)
     objects = contracted(graph, lambda vertex: isinstance(vertex, Resource))
     # An edge that cannot be written implies no other.
     possible = {
@@ -52,6 +54,27 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
         new = [one for one in before if isinstance(one, Resource) and (item, one) not in written]
         if isinstance(item, Resource) and new:
             edits.add(item, kpt_live.DEPENDS_ON_FIELD, sorted(_reference(plan, one) for one in new))
+
+
+def _keep_up_with_health(plan: Plan, graph: dict[Vertex, list[Vertex]]) -> None:
+    """kpt applies in rounds and waits for each, so nothing may precede what its health needs.
+
+    An object that depends on all that another depends on is in no earlier round.
+    """
+    health: dict[Vertex, list[Vertex]] = {}
+    for edge in health_edges(plan) if graph else ():
+        health.setdefault(edge.consumer, []).append(edge.provider)
+    extra: dict[Vertex, dict[Vertex, None]] = {}
+    for knot in knots(health):
+        found: dict[Vertex, None] = {}
+        for needed in (one for item in knot for one in health.get(item, ())):
+            found |= dict.fromkeys(graph.get(needed, ())) | extra.get(needed, {})
+        extra |= dict.fromkeys(knot, found)
+    whole = graph | {item: [*graph.get(item, ()), *more] for item, more in extra.items() if more}
+    knot_of = {one: index for index, knot in enumerate(knots(whole)) for one in knot}
+    for item, more in extra.items():
+        if acyclic := [one for one in more if knot_of[one] != knot_of[item]]:
+            graph[item] = [*graph.get(item, ()), *acyclic]
 
 
 def _can_write(plan: Plan, item: Vertex, provider: Vertex) -> bool:

@@ -4,6 +4,8 @@ import random
 
 import pytest
 
+from krmfn.kube import graph
+from krmfn.rollout.kpt_live import dependencies
 from krmfn.testing import run
 from krmfn_functions.order_rollout.function import order_rollout
 from support.dependencies import obj, requirement
@@ -307,3 +309,14 @@ def test_hand_set_waves_may_put_an_ingress_before_its_certificate():
     ingress = obj("networking.k8s.io/v1", "Ingress", "web", "shop", {WAVE: "-1"}, spec=tls)
     certificate = obj("cert-manager.io/v1", "Certificate", "c", "shop", spec={"secretName": "tls"})
     assert waves(ordered(ingress, certificate)) == {"web": -1, "c": 0}
+
+
+@pytest.mark.parametrize("seed", range(15))
+def test_kpts_rounds_never_wait_for_a_later_one(seed):
+    shop = Shop(random.Random(seed), hides_needs=False)
+    outcome = run(order_rollout, documents(*shop.objects.values()), {"engine": "kpt"})
+    rounds = graph.waves(
+        {item.name: [one.name for one in dependencies(item)] for item in outcome.items}
+    )
+    assert len(rounds) > 2
+    assert not shop.stuck({name: index for index, names in enumerate(rounds) for name in names})
