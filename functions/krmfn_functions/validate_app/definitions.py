@@ -35,20 +35,23 @@ class Definitions:
         self._with_cel_rules: dict[str, Resource] = {}
 
     def check(self, item: Resource) -> None:
-        crds = self._crds.get((item.group, item.kind))
+        crds = self._crds.get((item.group, item.kind), [])
         known = VERSIONS.get(item.group, {}).get(item.kind)
         if not (crds or known) or item.is_local_config or has_placeholder(item.api_version):
             return
         version = item.api_version.rpartition("/")[2]
         value = {key: field for key, field in item.value.items() if key not in _NOT_APPLIED}
-        if crds:
-            self._check_by_crds(item, value, version, crds)
-        elif known and version in known:
+        if crds and self._check_by_crds(item, value, version, crds):
+            return
+        if not known:
+            message = f"it has no usable schema, so no {item.kind} is checked against it"
+            self._findings.info(message, crds[0], code="crd-rules-unchecked")
+        elif version in known:
             refusals = verdict_on(value, shape_of_kind(item.kind)).refusals
             if item.has("spec.chart.kind") and not self._knows_this_flux:  # Flux 2.10's own form
                 refusals = [each for each in refusals if each.path[:2] != ("spec", "chart")]
             self._report(item, refusals, is_final=self._knows_this_flux)
-        elif known and item.api_version not in REMOVED_IN:
+        elif item.api_version not in REMOVED_IN:
             is_final = self._knows_this_flux or version[:2] < known[0][:2]
             (self._findings.error if is_final else self._findings.warning)(
                 f"Flux up to 2.{NEWEST_MINOR} has no {item.kind} in {version}; use {known[0]}",
@@ -82,8 +85,10 @@ class Definitions:
 
     def _check_by_crds(
         self, item: Resource, value: dict[str, Any], version: str, crds: list[Resource]
-    ) -> None:
-        """Of several CRDs for one kind, any may be the cluster's, so the mildest decides."""
+    ) -> bool:
+        """False if they are cut down or malformed. Any of several may be the cluster's, so the
+        mildest decides.
+        """
         served: dict[str, None] = {}
         verdicts: list[Verdict] = []
         try:
@@ -95,9 +100,7 @@ class Definitions:
                         required = [key for key in shape.get("required", ()) if key != "status"]
                         verdicts.append(verdict_on(value, shape | {"required": required}))
         except _MALFORMED:
-            message = f"its CRD is incomplete or malformed, so no {item.kind} is checked against it"
-            self._findings.info(message, crds[0], code="crd-rules-unchecked")
-            return
+            return False
         if verdicts:
             verdict = min(verdicts, key=lambda each: len(each.refusals))
             self._report(item, verdict.refusals, is_final=True, related=(crds[0],))
@@ -112,6 +115,7 @@ class Definitions:
                 related=(crds[0],),
                 code="api-version-unserved",
             )
+        return True
 
     def _report(
         self,

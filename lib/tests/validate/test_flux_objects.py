@@ -272,3 +272,17 @@ def test_a_chart_schema_may_name_its_releases():
     assert found(release, FLEET, recorded, ignore="") == [
         ("error", "values-rejected", "spec.values.port")
     ]
+
+
+def test_a_crd_without_its_schema_leaves_the_table_in_charge():
+    crd = {
+        "apiVersion": "apiextensions.k8s.io/v1",
+        "kind": "CustomResourceDefinition",
+        "metadata": {"name": "helmreleases.helm.toolkit.fluxcd.io"},
+        "spec": {
+            "group": "helm.toolkit.fluxcd.io",
+            "names": {"kind": "HelmRelease"},
+            "versions": [{"name": "v2", "served": True}],
+        },
+    }
+    assert found(crd, helm_release(valeus={}), CHARTS) == [("error", UNKNOWN, "spec.valeus")]
