@@ -10,7 +10,7 @@ import pytest
 from krmfn import KrmError
 from krmfn.core.registry import load_function
 from krmfn.core.stream import read_stream
-from krmfn.core.variables import PLACEHOLDER
+from krmfn.core.variables import placeholders
 from krmfn.helm.values.layers import leaves
 from krmfn.helm.values.objects import keys_of, read_values, sealed, text_of
 from krmfn.testing import _run_case, golden_cases
@@ -101,7 +101,7 @@ def check_placeholders_survive(case):
     after = {item.id: item.text for item in case.outcome.items}
     for item in case.stream.items:
         if item.id in after and case.function.name != "set-image":  # it may replace a whole tag
-            assert set(PLACEHOLDER.findall(item.text)) <= set(PLACEHOLDER.findall(after[item.id]))
+            assert names_in(item.text) <= names_in(after[item.id])
 
 
 def test_the_promises(case):
@@ -154,3 +154,7 @@ def test_a_null_or_a_wrong_type_anywhere_is_never_a_crash(case):
             if r.code == "internal-error"
         ]
         assert not crashes, (path, dump(values[path[0]]))
+
+
+def names_in(text):
+    return {found.text for found in placeholders(text)}

@@ -44,3 +44,14 @@ def test_every_result_code_has_a_row_in_the_docs():
     documented = found_in(r"^\| `([a-z0-9-]+)` \|", "docs/*.md", "functions/**/README.md")
     assert used
     assert sorted(used - documented) == []
+
+
+def test_every_result_code_occurs_in_a_test():
+    used = found_in(r'\bcode ?= ?"([a-z0-9-]+)"', "lib/krmfn/**/*.py", "functions/**/*.py")
+    used |= found_in(
+        r"^\| `([a-z0-9-]+)` \| (?:error|warning|info)", "docs/*.md", "functions/**/README.md"
+    )
+    tested = found_in(
+        r"""["'\[ ]([a-z0-9-]+)(?=["'\]:])""", "lib/tests/**/test_*.py", "testdata/**/results.txt"
+    )
+    assert sorted(used - tested) == []

@@ -1,23 +1,20 @@
 """`krmfn build`: what Flux would apply."""
 
-import json
 import sys
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import click
 
 from krmfn.cli import inputs
 from krmfn.core.directory import read_objects
 from krmfn.core.progress import terminal_progress
-from krmfn.core.results import Results, printable
-from krmfn.repo.builds import Build
+from krmfn.core.results import Results
 from krmfn.repo.model import Repository
+from krmfn.report import build as report
 from krmfn.runner.command import given_option, verbose_option
 from krmfn.runner.process import write_stdout
-from krmfn.workflows.build import Applied, applied_objects
-from krmfn.yaml import dump
+from krmfn.workflows.build import applied_objects, rendered_releases
 
 
 @click.command("build")
@@ -26,6 +23,8 @@ from krmfn.yaml import dump
 @given_option
 @inputs.platform_config_option
 @click.option("--format", "style", type=click.Choice(["yaml", "json"]), default="yaml")
+@click.option("--render", is_flag=True, help="Add the manifests of each App and HelmRelease.")
+@click.option("--images", is_flag=True, help="Print only the images, those of charts included.")
 @click.option("--show-secrets", is_flag=True, help="Print the values of Secrets.")
 @inputs.offline_option
 @verbose_option
@@ -35,13 +34,16 @@ def command(
     given: tuple[Path, ...],
     config: Path | None,
     style: str,
+    render: bool,
+    images: bool,
     show_secrets: bool,
     offline: bool,
     verbose: bool,
 ) -> None:
     """Print what Flux would apply in each cluster, with its variables filled in.
 
-    Exits with 1 if a root does not build.
+    Exits with 1 if a root does not build, or a chart does not render. --render and --images
+    download charts, unless you pass --offline.
 
     \b
     Example:
@@ -49,50 +51,45 @@ def command(
     """
     results = Results()
     options = inputs.platform_options(config, None, results)
+    outside = read_objects(given)
     with terminal_progress() as progress:
         repository = Repository(
-            repo, read_objects(given), variables=options.vars, offline=offline, progress=progress
+            repo, outside, variables=options.vars, offline=offline, progress=progress
         )
         chosen = set(repository.select(roots))
         builds = [b for cluster in repository.clusters for b in cluster.builds if b in chosen]
         results.extend(repository.findings)
         repository.finish(builds, results)
+        releases = {}
+        if render or images:
+            releases = rendered_releases(
+                repository,
+                builds,
+                outside,
+                options,
+                results,
+                offline=offline,
+                show_secrets=show_secrets,
+                progress=progress,
+            )
     variables = Results()
     repository.check_variables(builds, variables)
     results.extend(  # Flux goes on, with the text left empty
         replace(found, severity="warning") if found.code == "variable-undefined" else found
         for found in variables
     )
-    objects = {build: list(applied_objects(build, show_secrets=show_secrets)) for build in builds}
-    text = (_as_json if style == "json" else _as_yaml)(repository, objects)
+    built = [
+        report.Built(
+            repository.cluster_of[build].name,
+            build,
+            list(applied_objects(build, show_secrets=show_secrets)),
+            releases.get(build),
+        )
+        for build in builds
+    ]
+    if images:
+        text = (report.images_as_json if style == "json" else report.images_as_text)(built)
+    else:
+        text = (report.as_json if style == "json" else report.as_yaml)(built)
     inputs.print_results(results, verbose=verbose)
     sys.exit(write_stdout(text) or int(results.failed))
-
-
-def _as_yaml(repository: Repository, objects: dict[Build, list[Applied]]) -> str:
-    parts = []
-    for build, found in objects.items():
-        title = printable(f"# Root {build.root}, in cluster {repository.cluster_of[build].name}")
-        documents = "---\n".join(dump(applied.value) for applied in found)
-        parts += [f"---\n{title}\n{documents}"] if found else []
-    return "".join(parts)
-
-
-def _as_json(repository: Repository, objects: dict[Build, list[Applied]]) -> str:
-    clusters: dict[str, list[dict[str, Any]]] = {}
-    for build, found in objects.items():
-        root = {
-            "path": build.root.path,
-            "kustomization": build.root.flux_name or None,
-            "error": build.error,
-            "objects": list(map(_object_entry, found)),
-        }
-        clusters.setdefault(repository.cluster_of[build].name, []).append(root)
-    listing = [{"name": name, "roots": roots} for name, roots in clusters.items()]
-    return json.dumps({"clusters": listing}, indent=2) + "\n"
-
-
-def _object_entry(applied: Applied) -> dict[str, Any]:
-    definition = applied.definition()
-    patches = [place._asdict() for place in definition.patches]
-    return {"object": applied.value, **definition.place._asdict(), "patches": patches}

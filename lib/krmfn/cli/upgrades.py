@@ -9,7 +9,7 @@ import click
 
 from krmfn.cli import inputs
 from krmfn.core import writer
-from krmfn.core.directory import read_files, read_objects
+from krmfn.core.directory import read_objects
 from krmfn.core.model import nearest
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
@@ -21,7 +21,7 @@ from krmfn.releases.installers import report_passed_over
 from krmfn.releases.upgrades import Standing, standings
 from krmfn.report.upgrades import FORMATS, deployed_row, row_of
 from krmfn.runner.command import given_option
-from krmfn.runner.patch_files import without_patches
+from krmfn.runner.in_place import Sources
 from krmfn.workflows.upgrades.choosing import Upgrading
 from krmfn.workflows.upgrades.fleet import Fleet
 
@@ -104,19 +104,14 @@ def _edit_files(
     prereleases: bool,
     results: Results,
 ) -> None:
-    files = dict(read_files(paths))
-    items = without_patches(item for stream in files.values() for item in stream.items)
-    resources = ResourceList(items, given=given)
+    sources = Sources(paths)
+    resources = ResourceList(sources.items, given=given)
     _check_charts(charts, found := standings(resources, prereleases=prereleases))
     wanted = [standing for standing in found if standing.is_of(charts)]
     for upgrade in Upgrading(found, resources, provider).choose(level, wanted):
         upgrade.holder.set(upgrade.field, upgrade.after)
         upgrade.report(resources.results)
-    folder = writer.common_folder(paths)
-    texts = ((file, stream.text, stream.write_in_place()) for file, stream in files.items())
-    writer.commit(
-        folder, [writer.text_change(folder, *each) for each in texts if each[1] != each[2]]
-    )
+    sources.write(resources)
     results.extend(resources.results)
 
 

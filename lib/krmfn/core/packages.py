@@ -14,6 +14,10 @@ _UNSAFE_IN_FILE_NAME = re.compile(r"[^\w.-]+")
 _relative = lru_cache(maxsize=1024)(posixpath.relpath)
 
 
+def file_name(kind: str, name: str) -> str:
+    return _UNSAFE_IN_FILE_NAME.sub("", f"{kind.lower()}_{name}")[: len(kind) + 151] + ".yaml"
+
+
 class Packages:
     """Packages are named by their folder, relative to the one whose pipeline is running.
 
@@ -39,8 +43,7 @@ class Packages:
         file = beside.file if beside in self._resources and beside and not beside.source else None
         if beside is None or file is None:
             return {}
-        name = _UNSAFE_IN_FILE_NAME.sub("", name)[:150]
-        path = posixpath.join(posixpath.dirname(file), f"{kind.lower()}_{name}.yaml")
+        path = posixpath.join(posixpath.dirname(file), file_name(kind, name))
         package = beside.annotations.get(annotations.PACKAGE_PATH, "")
         index = str(self._next_index[package, path])
         self._next_index[package, path] += 1

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, ItemsView, Iterator, MutableMapping
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from pydantic import BaseModel, ValidationError
@@ -55,7 +56,12 @@ class Resource(Document):
         return item
 
     def __str__(self) -> str:
-        return str(self._label()[1])
+        identity = self._label()[1]
+        if not identity.name:
+            with suppress(KrmError):
+                stem = _text(self._metadata().get("generateName"))
+                identity = identity._replace(name=stem and f"{stem}*")
+        return str(identity)
 
     def __repr__(self) -> str:
         return f"<Resource {self}>"

@@ -16,9 +16,6 @@ from krmfn.errors import KrmError
 # With the value "disabled", as an annotation or a label, Flux leaves an object's text alone.
 SUBSTITUTE_ANNOTATION = "kustomize.toolkit.fluxcd.io/substitute"
 
-# Superseded by `placeholders` and `replace_placeholders`.
-PLACEHOLDER = re.compile(r"(?<!\$)\$\{(?P<name>[A-Za-z_]\w*)(?::?[-=](?P<default>[^}]*)|[^}]*)\}")
-
 _MAX_NESTING = 50
 _DEFAULTS = ("=", ":=", ":-", ":?", ":+")
 _LENGTH = "length"

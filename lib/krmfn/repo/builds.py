@@ -172,7 +172,9 @@ class Build:
         """Without what only krmfn asked for, and with the Kustomization's commonMetadata."""
         metadata, flux = dict(value["metadata"]), self.root.flux
         for section, mark in (("labels", ENTRY_LABEL), ("annotations", ORIGIN)):
-            pairs = {k: v for k, v in (metadata.pop(section, None) or {}).items() if k != mark}
+            # One that a variable has left empty is null, which Flux takes for "".
+            notes = (metadata.pop(section, None) or {}).items()
+            pairs = {key: "" if text is None else text for key, text in notes if key != mark}
             if pairs := pairs | ((flux.common_metadata.get(section) if flux else None) or {}):
                 metadata[section] = pairs
         return Resource.from_value(value | {"metadata": metadata})

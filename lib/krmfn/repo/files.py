@@ -56,12 +56,16 @@ def _is_free(present: bytes | None, wanted: bytes) -> bool:
     return present is None or present.splitlines() == wanted.splitlines()
 
 
-def _paths(folder: str, name: str, suffix: str) -> Iterator[str]:
-    """`${cluster_name}-dns` is dns.yaml, then dns-2.yaml."""
+def file_stem(name: str) -> str:
+    """`${cluster_name}-dns` is dns."""
     fixed = replace_placeholders(name, lambda _: " ")
     words = re.findall(r"[^\W_]+", fixed) or re.findall(r"[^\W_]+", name)
     stem = "-".join(words)[:150]
-    if stem.lower() in ("", "kustomization"):
-        stem = f"{stem}-app".lstrip("-")
+    return f"{stem}-app".lstrip("-") if stem.lower() in ("", "kustomization") else stem
+
+
+def _paths(folder: str, name: str, suffix: str) -> Iterator[str]:
+    """dns.yaml, then dns-2.yaml."""
+    stem = file_stem(name)
     for number in count(1):
         yield joined(folder, f"{stem}{'' if number == 1 else f'-{number}'}{suffix}")

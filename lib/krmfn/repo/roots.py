@@ -18,10 +18,9 @@ from krmfn.repo.workspace import YAML_SUFFIXES, Workspace, folder_of, is_within,
 def deployed(
     builder: Builder, given: Sequence[Resource], results: Results, progress: Progress
 ) -> list[Build]:
-    """The roots that something in git deploys, built. Apps that none reaches are reported."""
+    """The roots that something in git deploys. Apps that none reaches are reported."""
     builds = find_roots(builder, given, results, progress)
     builds = [build for build in builds if not build.root.is_bootstrap]
-    builder.finish(builds, progress=progress)
     _report_unreached(builder, builds, _given_files(builder.workspace, given), results)
     return builds
 

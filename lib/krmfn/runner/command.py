@@ -52,6 +52,7 @@ def command_for(function: Function[Any]) -> click.Command:
     @config_option
     @given_option
     @click.option("--only-generated", is_flag=True, help="Print only what the function made.")
+    @click.option("--write", is_flag=True, help="Edit the files in each PATH: all, or none.")
     @click.option(
         "--format",
         "report_format",
@@ -68,13 +69,18 @@ def command_for(function: Function[Any]) -> click.Command:
         config: Path | None,
         given: tuple[Path, ...],
         only_generated: bool,
+        write: bool,
         report_format: str | None,
         verbose: bool,
     ) -> None:
         paths = [Path(word) for word in settings if os.path.exists(word)]
         arguments = parse_settings(word for word in settings if not os.path.exists(word))
-        report_format = report_format or ("text" if paths else None)
-        request = Request(config, arguments, given, only_generated, paths, report_format)
+        if write and not paths:
+            raise click.UsageError("--write edits files, so name a file or folder.")
+        if only_generated and write:
+            raise click.UsageError("--only-generated prints objects, and --write edits files.")
+        report_format = report_format or ("text" if paths and not only_generated else None)
+        request = Request(config, arguments, given, only_generated, paths, report_format, write)
         sys.exit(serve(function, request, verbose=verbose))
 
     command.function = function

@@ -3,9 +3,10 @@
 import os
 import traceback
 from collections.abc import Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from krmfn.core.directory import read_files, read_objects
 from krmfn.core.function import Function
@@ -15,6 +16,9 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
 from krmfn.core.stream import Stream, decode, read_stream
 from krmfn.errors import ConfigError, KrmError
+
+if TYPE_CHECKING:
+    from krmfn.runner.in_place import Sources
 
 _PORCH_LIMIT_MIB = 6
 _NEAR_PORCH_LIMIT_BYTES = 5 * 1024 * 1024
@@ -30,6 +34,7 @@ class Request:
     only_generated: bool = False
     paths: Sequence[Path] = ()  # read instead of standard input
     report_format: str | None = None  # print the results in this format, and no objects
+    write: bool = False  # the changes go back into `paths`
 
 
 @dataclass(frozen=True)
@@ -48,17 +53,28 @@ def invoke(function: Function[Any], stdin: bytes, request: Request) -> Response:
     results = Results()
     stream = None
     try:
-        stream = _read_paths(request.paths) if request.paths else read_input(stdin)
-        resources = ResourceList(
-            stream.items, given=read_objects(request.given), function_config=stream.function_config
-        )
-        results = resources.results
-        configs = [read_config(request.config)] if request.config else []
-        function.run(resources, configs=configs, arguments=request.arguments)
-        if request.report_format:
-            _note_unwritten(stream, resources)
-        elif not results.failed:
-            return _response(stream, _output_items(resources, request), results)
+        with _access(request, results):
+            sources = _sources(request.paths) if request.paths else None
+            stream = Stream("", sources.items) if sources else read_input(stdin)
+            resources = ResourceList(
+                stream.items,
+                given=read_objects(request.given),
+                function_config=stream.function_config,
+            )
+            resources.results.extend(results)
+            results = resources.results
+            if sources:
+                sources.note_kustomizations(results)
+            configs = [read_config(request.config)] if request.config else []
+            function.run(resources, configs=configs, arguments=request.arguments)
+            if results.failed:
+                pass
+            elif sources and request.write:
+                sources.write(resources)
+            elif request.report_format:
+                _note_unwritten(stream, resources)
+            else:
+                return _response(stream, _output_items(resources, request), results)
     except KrmError as error:
         results.caught(error)
     except Exception as error:
@@ -102,18 +118,26 @@ def report_bug(error: Exception, results: Results) -> None:
     )
 
 
-def _read_paths(paths: Sequence[Path]) -> Stream:
-    from krmfn.runner.patch_files import without_patches
+def _sources(paths: Sequence[Path]) -> "Sources":
+    from krmfn.runner.in_place import Sources  # hosts never need it, and start-up counts
 
-    return Stream("", without_patches(read_objects(paths)))
+    return Sources(paths)
+
+
+def _access(request: Request, results: Results) -> AbstractContextManager[None]:
+    if not request.write:
+        return nullcontext()
+    from krmfn.core import writer
+
+    return writer.access(writer.common_folder(request.paths), results)
 
 
 def _note_unwritten(stream: Stream, resources: ResourceList) -> None:
     is_edited = any(item._piece is None or item.text != item._piece.text for item in resources)
-    if not resources.results.failed and (is_edited or len(resources) != len(stream.items)):
+    if is_edited or len(resources) != len(stream.items):
         resources.results.warning(
             "the function made changes, and none was written: with PATH or --format only the "
-            "results are printed. Pipe the objects in, or use 'kpt fn eval'",
+            "results are printed. Pass PATH with --write to edit the files",
             code="changes-not-written",
         )
 

@@ -9,7 +9,7 @@ from krmfn.core.stream import decode
 from krmfn.errors import KrmError
 from krmfn.yaml import Document
 
-_KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
+KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
 def without_patches(items: Iterable[Resource]) -> list[Resource]:
@@ -25,7 +25,7 @@ def without_patches(items: Iterable[Resource]) -> list[Resource]:
 
 
 def _patches_named_in(folder: Path) -> set[Path]:
-    for name in _KUSTOMIZATIONS:
+    for name in KUSTOMIZATIONS:
         try:
             kustomization = Document(decode((folder / name).read_bytes()))
             found = [

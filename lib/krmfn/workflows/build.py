@@ -1,15 +1,22 @@
-"""What Flux would apply for each root."""
+"""What Flux would apply for each root, and what Helm would install for its releases."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any, NamedTuple
 
 from krmfn.core import annotations
+from krmfn.core.progress import Progress
+from krmfn.core.resource import Resource
 from krmfn.core.results import Results
 from krmfn.flux.kustomization import OWNER_NAME, OWNER_NAMESPACE
+from krmfn.giantswarm.options import PlatformOptions
+from krmfn.helm.values.layers import describe_gaps
 from krmfn.kube.secrets import masked
+from krmfn.releases.rendered import Unrendered
 from krmfn.repo.builds import ORIGIN, Build
+from krmfn.repo.model import Repository
 from krmfn.repo.tracing import Definition
+from krmfn.workflows.manifests import releases_of, render
 
 
 class Applied(NamedTuple):
@@ -29,12 +36,62 @@ def applied_objects(build: Build, *, show_secrets: bool) -> Iterator[Applied]:
     for item, applied, origin in zip(build.items, objects, build.origin_notes, strict=True):
         if applied.is_local_config:
             continue
-        value, notes = applied.value, {ORIGIN: origin} if origin else {}
-        if applied.kind == "Secret" and not show_secrets:
-            # The mark tells the functions that these are not its values.
-            value, notes = masked(value), notes | {annotations.REDACTED: "true"}
-        metadata = dict(value.get("metadata") or {})
-        for section, added in (("labels", owner), ("annotations", notes)):
-            if added:
-                metadata[section] = (metadata.get(section) or {}) | added
-        yield Applied(value | {"metadata": metadata}, partial(build.definition, item))
+        value = _with_notes(applied.value, "labels", owner)
+        value = _with_notes(value, "annotations", {ORIGIN: origin} if origin else {})
+        yield Applied(value if show_secrets else _redacted(value), partial(build.definition, item))
+
+
+class Manifests(NamedTuple):
+    release: Resource
+    objects: list[dict[str, Any]]
+
+
+def rendered_releases(
+    repository: Repository,
+    builds: Sequence[Build],
+    given: Sequence[Resource],
+    options: PlatformOptions,
+    results: Results,
+    *,
+    offline: bool,
+    show_secrets: bool,
+    progress: Progress,
+) -> dict[Build, list[Manifests]]:
+    """What Helm installs for each release: its CRDs, objects and hooks. The rest is reported."""
+    found: dict[Build, list[Manifests]] = {build: [] for build in builds}
+    releases = [
+        each
+        for cluster in repository.clusters_of(builds)
+        for each in releases_of(cluster, given, options)
+        if each.build in found
+    ]
+    outcomes = render(releases, offline=offline, progress=progress, verbatim=show_secrets)
+    for deployed, outcome in outcomes.items():
+        if isinstance(outcome, Unrendered):
+            report = results.error if outcome.would_fail else results.warning
+            report(f"it is not rendered: {outcome.message}", deployed.item, code="not-rendered")
+            continue
+        if gaps := describe_gaps(outcome.gaps):
+            message = f"it is rendered without the values of {gaps}"
+            results.warning(message, deployed.item, code="values-unproven")
+        manifests = [*outcome.crds, *outcome.objects, *outcome.hooks]
+        manifests += outcome.tests if deployed.item.get("spec.test.enable") else ()
+        values = [each.value if show_secrets else _redacted(each.shown) for each in manifests]
+        found[deployed.build].append(Manifests(deployed.item, values))
+    return found
+
+
+def _redacted(value: dict[str, Any]) -> dict[str, Any]:
+    """The mark tells the functions that these are not a Secret's values."""
+    if value.get("kind") != "Secret":
+        return value
+    return _with_notes(masked(value), "annotations", {annotations.REDACTED: "true"})
+
+
+def _with_notes(value: dict[str, Any], section: str, notes: dict[str, str]) -> dict[str, Any]:
+    metadata = value.get("metadata") or {}
+    return (
+        value | {"metadata": metadata | {section: (metadata.get(section) or {}) | notes}}
+        if notes
+        else value
+    )
