@@ -3,6 +3,8 @@
 from functools import partial
 from typing import Any, NamedTuple
 
+from krmfn.helm.chart_values import chart_values
+from krmfn.helm.fetch.archive import read_chart
 from krmfn.helm.fetch.choice import Wanted, chosen
 from krmfn.helm.fetch.errors import BusyError, DeniedError, FetchError, NoSuchChartError
 from krmfn.helm.fetch.oci import OciRepository
@@ -14,7 +16,6 @@ from krmfn.releases.repositories import Repositories
 from krmfn_functions.discover_catalog import trimming
 from krmfn_functions.discover_catalog.demand import Demand
 from krmfn_functions.discover_catalog.metadata import Metadata
-from krmfn_functions.discover_catalog.schema import chart_values
 
 Key = tuple[str, str]  # a chart and a version
 Dates = dict[str, str]  # by version
@@ -219,7 +220,8 @@ class Survey:
 
 def _schema(repository: Repository, chart: str, version: str) -> dict[str, Any]:
     archive = repository.archive(chart, version)
-    return chart_values(archive, f"{chart} {version} from {shown(repository.url)}")
+    what = f"{chart} {version} from {shown(repository.url)}"
+    return chart_values(read_chart(archive, what), what)
 
 
 def _described(repository: Repository, key: Key, is_used: bool) -> Described:

@@ -6,6 +6,7 @@ import posixpath
 import re
 import tarfile
 import zlib
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from krmfn.helm.fetch import limits
@@ -30,13 +31,18 @@ def read_chart(data: bytes, what: str) -> Chart:
     return reader.chart(reader.unpacked(data), 0)
 
 
+def chart_in(files: Mapping[str, bytes], what: str) -> Chart:
+    """The same for a chart that is unpacked already."""
+    return _Reader(what).chart(files, 0)
+
+
 class _Reader:
     def __init__(self, what: str) -> None:
         self._what = what
         self._bytes_left = limits.MAX_UNPACKED_BYTES
         self._files_left = limits.MAX_ARCHIVE_FILES
 
-    def chart(self, files: dict[str, bytes], depth: int) -> Chart:
+    def chart(self, files: Mapping[str, bytes], depth: int) -> Chart:
         if "Chart.yaml" not in files:
             raise FetchError(f"{self._what} holds a chart without a Chart.yaml")
         if depth > limits.MAX_SUBCHART_DEPTH:

@@ -1,10 +1,10 @@
-"""What a ChartSchema holds of a chart's archive."""
+"""What a ChartSchema holds of a chart."""
 
 from collections.abc import Iterator
 from typing import Any
 
 from krmfn.helm.fetch import limits
-from krmfn.helm.fetch.archive import Chart, read_chart
+from krmfn.helm.fetch.archive import Chart
 from krmfn.helm.fetch.repository import list_in, mapping_in, text_in
 from krmfn.helm.versions import satisfies
 
@@ -13,9 +13,9 @@ _MAX_BYTES = 16 * 1024 * 1024
 _BYTES_PER_CHART = 1024
 
 
-def chart_values(archive: bytes, what: str) -> dict[str, Any]:
+def chart_values(chart: Chart, what: str) -> dict[str, Any]:
     """The `schema`, `defaults` and `subcharts` of the spec. `what` names the chart in errors."""
-    return _Reader(what).values(read_chart(archive, what))
+    return _Reader(what).values(chart)
 
 
 class _Reader:
