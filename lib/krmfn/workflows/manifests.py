@@ -1,10 +1,12 @@
 """From a repository's clusters to the manifests that Helm makes of their releases."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+import re
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from krmfn.core import annotations
 from krmfn.core.progress import Progress, silent
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
@@ -13,15 +15,21 @@ from krmfn.core.variables import placeholders
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm.options import PlatformOptions
+from krmfn.helm.chart_files import words_in
+from krmfn.helm.values.layers import lookup
+from krmfn.helm.versions import satisfies
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
-from krmfn.releases.rendering import Context, Job, Renderer
+from krmfn.releases.rendering import ASSUMED_KUBE_VERSION, Context, Job, Renderer
 from krmfn.releases.view import Release, ReleaseReader, successors
 from krmfn.repo.builds import Build
 from krmfn.repo.model import Cluster
+from krmfn.repo.root import Root
 from krmfn.repo.sources import GIT
 
 CRD, CRD_GROUP = "CustomResourceDefinition", "apiextensions.k8s.io"
 
+_CLUSTER = annotations.PREFIX + "cluster"
+_ASKED_API = re.compile(rb'APIVersions\.Has\s+"([\w./-]+)"')
 _RELEASES = ((apps.GROUP, apps.KIND), (helmrelease.GROUP, helmrelease.KIND))
 
 
@@ -43,10 +51,18 @@ class Deployed:
 
 
 def releases_of(
-    cluster: Cluster, given: Sequence[Resource] = (), options: PlatformOptions | None = None
+    cluster: Cluster,
+    given: Sequence[Resource] = (),
+    options: PlatformOptions | None = None,
+    *,
+    with_handed_over: bool = False,
 ) -> list[Deployed]:
-    """Without those that cannot be read, and the Apps that have let go of their release."""
-    applied = dict(_with_secrets(cluster))
+    """Without those that cannot be read, nor as a rule the Apps that have let go of theirs."""
+    options = options or PlatformOptions()
+    applied = {
+        item if options.cluster else with_cluster(item, cluster.assumed_cluster(original)): original
+        for item, original in _with_secrets(cluster)
+    }
     resources = ResourceList(applied, given=[*cluster.resources(given).given])
     checkouts = _checkouts(cluster, resources)
     resources = ResourceList(applied, given=[*resources.given, *checkouts])
@@ -54,9 +70,9 @@ def releases_of(
     context = Context(resources, checkouts.get, [text for text in secrets if text])
 
     items = (item for item in applied if (item.group, item.kind) in _RELEASES)
-    reader = ReleaseReader(resources, options or PlatformOptions())
+    reader = ReleaseReader(resources, options)
     releases = reader.read_quietly(item for item in items if not item.is_local_config)
-    handed_over = successors(releases)
+    handed_over = {} if with_handed_over else successors(releases)
     apis = _served(crd.value for crd in resources.in_view(CRD, group=CRD_GROUP))
     return [
         Deployed(cluster, applied[each.item], Job(each, context, "", () if each.cluster else apis))
@@ -81,13 +97,40 @@ def render(
 
         outcomes = rendered({each: each.job for each in releases})
         outcomes |= rendered(dict(_with_more_apis(outcomes)))
-    return {each: _allowing_for_variables(each, outcome) for each, outcome in outcomes.items()}
+        for each, probe in rendered(dict(_with_any_api(outcomes))).items():
+            if isinstance(probe, Rendered):
+                outcomes[each] = _excused(outcomes[each], "an API that no CRD in view serves")
+    return {
+        each: _excused(outcome, _unknown_to(each, outcome)) for each, outcome in outcomes.items()
+    }
 
 
-def crds_of(rendered: Rendered) -> list[dict[str, Any]]:
-    """From the chart's crds folders, and from its templates."""
+def with_cluster(app: Resource, cluster_id: str | None) -> Resource:
+    """A copy that names this cluster, for a remote App that does not name its own."""
+    if not cluster_id or _CLUSTER in app.annotations:
+        return app
+    metadata = app.value["metadata"] | {"annotations": {**app.annotations, _CLUSTER: cluster_id}}
+    copy = Resource.from_value(app.value | {"metadata": metadata})
+    copy._trace = app._trace
+    return copy
+
+
+def is_unknown(variable: str, root: Root) -> bool:
+    """Whether it may have a value that cannot be read here."""
+    return root.value_of(variable) is None and root.secret_variables.get(variable) is None
+
+
+def crds_of(
+    rendered: Rendered, kinds: Collection[tuple[str, str]] | None = None
+) -> list[dict[str, Any]]:
+    """From the chart's crds folders and templates: all, or those for these groups and kinds."""
     every = (*rendered.crds, *rendered.objects, *rendered.hooks)
-    return [each.value for each in every if each.value.get("kind") == CRD]
+    crds = (each.value for each in every if each.value.get("kind") == CRD)
+    return [crd for crd in crds if kinds is None or _defined_by(crd) in kinds]
+
+
+def _defined_by(crd: dict[str, Any]) -> tuple[str, str]:
+    return str(lookup(crd, ("spec", "group"))), str(lookup(crd, ("spec", "names", "kind")))
 
 
 def _with_secrets(cluster: Cluster) -> Iterator[tuple[Resource, Resource]]:
@@ -148,23 +191,44 @@ def _with_more_apis(outcomes: Mapping[Deployed, Outcome]) -> Iterator[tuple[Depl
                 yield each, each.job._replace(api_versions=apis)
 
 
-def _allowing_for_variables(deployed: Deployed, outcome: Outcome) -> Outcome:
-    """Helm may have failed only on a `${name}` that stands for a value which is not known."""
-    if isinstance(outcome, Rendered) or outcome.reason not in (
-        "schema-rejected",
-        "template-failed",
-    ):
-        return outcome
-    names = {each.name for each in placeholders(str(deployed.release.effective.values))}
+def _with_any_api(outcomes: Mapping[Deployed, Outcome]) -> Iterator[tuple[Deployed, Job]]:
+    """Each chart that failed, with every API that it asks about."""
+    for each, outcome in outcomes.items():
+        if (
+            isinstance(outcome, Unrendered)
+            and outcome.reason == "template-failed"
+            and outcome.files
+        ):
+            texts = (text for _, text in outcome.files.with_subcharts())
+            asked = {api.decode() for text in texts for api in _ASKED_API.findall(text)}
+            if not asked.issubset(each.job.api_versions):
+                apis = tuple(sorted(asked.union(each.job.api_versions)))
+                yield each, each.job._replace(api_versions=apis)
+
+
+def _unknown_to(deployed: Deployed, outcome: Outcome) -> str | None:
+    """What only the cluster knows, and for lack of which Helm may have failed."""
+    if isinstance(outcome, Rendered) or not outcome.would_fail or not (chart := outcome.files):
+        return None
+    used = {each.name for each in placeholders(str(deployed.release.effective.values))}
     roots = [build.root for build in deployed.cluster.builds if build.root.substitutes]
-    unknown = [
-        name
-        for name in sorted(names)
-        if any(
-            root.value_of(name) is None and not root.secret_variables.get(name) for root in roots
-        )
-    ]
-    if not unknown:
+    if names := [name for name in sorted(used) if any(is_unknown(name, root) for root in roots)]:
+        return f"the value of {listed(names)}, which is not in view"
+    if outcome.reason != "template-failed":
+        return None
+    wanted = str(chart.described("kubeVersion") or "")
+    if wanted and not deployed.job.kube_version and not satisfies(ASSUMED_KUBE_VERSION, wanted):
+        return f"your cluster's version in place of the assumed {ASSUMED_KUBE_VERSION}"
+    # Helm names the templates that it failed in.
+    failed = (text for path, text in chart.with_subcharts() if f"/{path}:" in outcome.message)
+    if any("lookup" in words_in(text) for text in failed):
+        return "an object that it looks up in the cluster"
+    return None
+
+
+def _excused(outcome: Outcome, need: str | None) -> Outcome:
+    if isinstance(outcome, Rendered) or not need:
         return outcome
-    message = f"{outcome.message}. It may need the value of {listed(unknown)}, which is not in view"
-    return Unrendered("layer-unknown", message)
+    return replace(
+        outcome, reason="layer-unknown", message=f"{outcome.message}. It may need {need}"
+    )

@@ -1,0 +1,96 @@
+"""`krmfn check`."""
+
+import json
+import re
+import sys
+from pathlib import Path
+
+import click
+
+from krmfn.cli import inputs
+from krmfn.core.directory import read_objects
+from krmfn.core.progress import terminal_progress
+from krmfn.core.results import printable
+from krmfn.report import check as report
+from krmfn.runner.command import given_option
+from krmfn.runner.invocation import read_config
+from krmfn.workflows.check.run import Request, check
+from krmfn.workflows.check.settings import Settings
+
+_COLOURS = {"error": "red", "warning": "yellow"}
+
+
+def _check_version(_context: click.Context, _option: click.Parameter, version: str) -> str:
+    if not (found := re.fullmatch(r"(?:v?(1\.\d+)(\.\d+)?)?", version)):
+        raise click.BadParameter("write it as 1.33 or 1.33.2")
+    return version and found[1] + (found[2] or ".0")
+
+
+@click.command("check")
+@inputs.repository_argument
+@click.option("--strict", is_flag=True, help="Also fail on warnings, and on anything unchecked.")
+@inputs.offline_option
+@click.option("--ignore", multiple=True, metavar="CODE", help="Leave out this code. Repeatable.")
+@click.option(
+    "--root",
+    "roots",
+    multiple=True,
+    metavar="PATH",
+    help="Only the clusters that have a root in this folder of REPO. Repeatable.",
+)
+@given_option
+@click.option(
+    "--config",
+    type=click.Path(exists=True, dir_okay=False, path_type=Path),
+    help="A file with the config of validate-app.",
+)
+@click.option(
+    "--kube-version",
+    default="",
+    metavar="VERSION",
+    callback=_check_version,
+    help="The Kubernetes version that the charts see.",
+)
+@click.option(
+    "--format",
+    "form",
+    type=click.Choice(["text", "json", "github", "sarif"]),
+    default="text",
+    help="Of the findings.",
+)
+@click.option("--verbose", is_flag=True, help="Print every finding in full, and the notes too.")
+def command(
+    repo: Path,
+    strict: bool,
+    offline: bool,
+    ignore: tuple[str, ...],
+    roots: tuple[str, ...],
+    given: tuple[Path, ...],
+    config: Path | None,
+    kube_version: str,
+    form: str,
+    verbose: bool,
+) -> None:
+    """Find what would fail in each cluster of a Flux repository, before it is merged.
+
+    It builds every root as Flux does, downloads and renders the charts, and reports each fault
+    at the file and line to edit. Exits with 1 if there is an error.
+
+    \b
+    Example:
+      krmfn check .
+      krmfn check . --strict --ignore version-floating --format github
+    """
+    settings = Settings(read_config(config) if config else None, ignore, strict)
+    request = Request(repo, settings, read_objects(given), roots, offline, kube_version)
+    with terminal_progress() as progress:
+        found = check(request, progress)
+    if form == "text":
+        for level, line in report.as_text(found, verbose=verbose):
+            click.secho(printable(line), fg=_COLOURS.get(level or ""))
+    elif form == "json":
+        click.echo(json.dumps(report.as_json(found), indent=2))
+    else:
+        click.echo(report.for_ci(found, form, verbose=verbose), nl=False)
+        click.echo(report.summary(found), err=form == "sarif")
+    sys.exit(1 if found.failed else 0)

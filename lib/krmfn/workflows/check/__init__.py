@@ -1,0 +1,1 @@
+"""`krmfn check`: what would fail in each cluster, found before the commit."""

@@ -1,0 +1,132 @@
+"""Helm's verdict on each release, with the line that validate-app finds for it."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from krmfn.core import annotations
+from krmfn.core.positions import Location
+from krmfn.core.resource import Resource, ResourceId
+from krmfn.core.results import Result
+from krmfn.errors import KrmError
+from krmfn.giantswarm import chart_schema
+from krmfn.helm.chart_files import ChartFiles
+from krmfn.helm.chart_values import chart_values
+from krmfn.helm.fetch.archive import chart_in
+from krmfn.helm.values.layers import describe_gaps
+from krmfn.releases.rendered import Outcome, Rendered, Unrendered
+from krmfn.workflows.manifests import Deployed
+
+_REJECTED = "values-rejected"
+# When a release has one of these errors, Helm's failure on it says nothing new.
+_CAUSES = (
+    "invalid-object",
+    "unknown-field",
+    "controller-refuses",
+    "invalid-values",
+    "values-key-missing",
+    "variable-undefined",
+    "variable-invalid",
+    "source-missing",
+    "reference-missing",
+    "name-too-long",
+    "version-not-offered",
+)
+
+
+def schemas_of(outcomes: Mapping[Deployed, Outcome]) -> Iterator[Resource]:
+    """A ChartSchema for each chart that was fetched, for the releases that use it."""
+    users: dict[str, tuple[ChartFiles, list[str]]] = {}
+    for each, outcome in outcomes.items():
+        if chart := outcome.files:
+            users.setdefault(chart.digest, (chart, []))[1].append(str(each.item.id))
+    for digest, (chart, releases) in users.items():
+        with suppress(KrmError):  # Helm has had its say on such a chart
+            spec = {"catalog": "", "chart": chart.name, "version": chart.version}
+            notes = {chart_schema.RELEASES: "\n".join(releases)}
+            yield Resource.from_value(
+                {
+                    "apiVersion": annotations.API_VERSION,
+                    "kind": chart_schema.KIND,
+                    "metadata": {"name": digest, "annotations": notes},
+                    "spec": spec | chart_values(chart_in(chart.files, chart.name), chart.name),
+                }
+            )
+
+
+def with_verdicts(found: Iterable[Result], outcomes: Mapping[Deployed, Outcome]) -> list[Result]:
+    """Where Helm has judged a release's values, ours only explain what it said."""
+    by_item: dict[ResourceId | None, list[Result]] = {}
+    for result in found:
+        # Our reading of a chart's schema is no fault of the user's.
+        if not (result.item and result.item.kind == chart_schema.KIND and not result.item.file):
+            by_item.setdefault(result.item.id if result.item else None, []).append(result)
+    for each, outcome in outcomes.items():
+        ours = by_item.get(each.item.id, [])
+        if isinstance(outcome, Rendered):
+            by_item[each.item.id] = list(_of_rendered(each, outcome, ours))
+        else:
+            has_cause = any(
+                result.severity == "error" and result.code in _CAUSES
+                for name in _made_from(each)
+                for result in by_item.get(name, ())
+            )
+            by_item[each.item.id] = list(_of_unrendered(each, outcome, ours, has_cause))
+    return [result for results in by_item.values() for result in results]
+
+
+def values_field(each: Deployed) -> str:
+    """Where to point when nothing says which value is at fault."""
+    fields = ("spec.values", "spec.valuesFrom", "spec.userConfig", "spec.extraConfigs")
+    return next((field for field in fields if each.item.has(field)), each.release.chart_field)
+
+
+def _made_from(each: Deployed) -> list[ResourceId]:
+    layers = (layer.item.id for layer in each.release.effective.layers if layer.item)
+    source = each.release.use and each.release.use.source
+    return [each.item.id, *layers, *([source.id] if source else [])]
+
+
+def _of_rendered(each: Deployed, rendered: Rendered, ours: Sequence[Result]) -> Iterator[Result]:
+    yield from (r for r in ours if r.code != _REJECTED or not rendered.schema_checked)
+    if rendered.gaps:
+        message = f"it is rendered without {describe_gaps(rendered.gaps)}"
+    elif rendered.files.has_remote_schema:
+        message = (
+            f"the schema of {rendered.chart} refers to a URL, which is not downloaded, so the "
+            "values that are described there are not checked"
+        )
+    else:
+        return
+    yield Result("info", "values-unchecked", message, each.item, values_field(each))
+
+
+def _of_unrendered(
+    each: Deployed, outcome: Unrendered, ours: Sequence[Result], has_cause: bool
+) -> Iterator[Result]:
+    item, message = each.item, outcome.message
+    rejections = [result for result in ours if result.code == _REJECTED]
+    yield from (result for result in ours if result.code != _REJECTED)
+    if outcome.reason == "schema-rejected" and rejections:
+        yield from (replace(result, severity="error") for result in rejections)
+    elif not outcome.would_fail:
+        yield from rejections
+        yield Result("info", "chart-unchecked", message, item, each.release.chart_field)
+    elif has_cause:
+        return
+    elif outcome.reason == "version-missing":
+        at = _version_of(each)
+        yield Result("error", "version-not-offered", message, at.item, str(at.path))
+    else:
+        code = _REJECTED if outcome.reason == "schema-rejected" else "render-failed"
+        yield Result("error", code, message, item, values_field(each))
+
+
+def _version_of(each: Deployed) -> Location:
+    """It may be typed in the source. The release's own copy of that may hold Secrets' variables."""
+    if (use := each.release.use) and use.version_holder.has(use.version_field):
+        for item in each.cluster.objects:
+            if item.id == use.version_holder.id:
+                return Location(item, use.version_field)
+    in_git = "spec.chart.spec.chart"
+    return Location(each.item, in_git if each.item.has(in_git) else each.release.chart_field)

@@ -1,0 +1,122 @@
+"""What the charts bring to a cluster: CRDs and objects to refer to, and objects to check."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from krmfn.core import annotations
+from krmfn.core.positions import Location
+from krmfn.core.resource import Resource
+from krmfn.core.results import Result, Severity
+from krmfn.giantswarm import handover
+from krmfn.helm.values.origins import MASK
+from krmfn.releases.rendered import RANDOM, Rendered
+from krmfn.workflows.check.charts import values_field
+from krmfn.workflows.check.settings import Settings
+from krmfn.workflows.manifests import CRD, Deployed, crds_of
+from krmfn.yaml import Steps, same
+
+_STRUCTURE = ("invalid-object", "unknown-field", "api-version-unserved")
+_UNKNOWN = "${unknown}"  # a placeholder is never judged
+
+
+class Installed:
+    """What these releases put into one cluster, beside the `objects` that git does."""
+
+    def __init__(self, releases: Mapping[Deployed, Rendered], objects: Sequence[Resource]) -> None:
+        self._releases = releases
+        self._objects = objects
+        self._made_by = {
+            _resource(manifest.shown, each): each
+            for each, rendered in releases.items()
+            for manifest in (*rendered.objects, *rendered.hooks)
+            if _may_be_referred_to(manifest.shown)
+        }
+        kinds = {(item.group, item.kind) for item in (*objects, *self._made_by)}
+        self.crds = [
+            Resource.from_value(crd)
+            for rendered in releases.values()
+            for crd in crds_of(rendered, kinds)
+        ]
+
+    @property
+    def others(self) -> list[Resource]:
+        """A cordoned App's chart may make what git has taken over since."""
+        taken = {item.id for item in self._objects}
+        return [
+            item
+            for item, each in self._made_by.items()
+            if item.id not in taken and not handover.is_cordoned(each.item)
+        ]
+
+    def check(self, given: Sequence[Resource], settings: Settings) -> Iterator[Result]:
+        """Each fault goes on the release, at the value that it comes from if that is plain."""
+        crds = [*self.crds, *(item for item in (*self._objects, *given) if item.kind == CRD)]
+        for result in settings.validate((item for item in self._made_by if item.group), crds):
+            item = result.item
+            if not item or item not in self._made_by or result.code not in _STRUCTURE:
+                continue
+            each = self._made_by[item]
+            rendered = self._releases[each]
+            # Helm 3 lets the API server drop an unknown field. A layer that is missing may help.
+            is_dropped = (
+                result.code == "unknown-field" and (rendered.missing_helm or rendered.helm) < 4
+            )
+            severity: Severity = "warning" if is_dropped or rendered.gaps else result.severity
+            message = f"{rendered.chart} makes {item}, where {result.field}: {result.message}"
+            location = _source_of(result, each)
+            yield Result(
+                severity, result.code, message, each.item, values_field(each), location=location
+            )
+
+
+def _may_be_referred_to(value: Mapping[str, Any]) -> bool:
+    """Custom objects, and the two kinds that hold values."""
+    group = str(value.get("apiVersion")).rpartition("/")[0]
+    is_custom = "." in group and not group.endswith(("authorization.k8s.io", "registration.k8s.io"))
+    kind = value.get("kind")
+    return isinstance(value.get("metadata"), dict) and (
+        kind in ("ConfigMap", "Secret") or (is_custom and kind != CRD)
+    )
+
+
+def _resource(shown: Mapping[str, Any], each: Deployed) -> Resource:
+    metadata = {"namespace": each.release.identity.target_namespace} | _opened(shown["metadata"])
+    if shown["kind"] not in ("ConfigMap", "Secret"):
+        return Resource.from_value(_opened(shown) | {"metadata": metadata})
+    data = shown.get("data")
+    keys = dict.fromkeys(data, "") if isinstance(data, dict) else {}
+    metadata["annotations"] = {annotations.REDACTED: "true"}
+    return Resource.from_value(
+        {"apiVersion": "v1", "kind": shown["kind"], "metadata": metadata, "data": keys}
+    )
+
+
+def _opened(value: Any) -> Any:
+    """With a placeholder for all that is secret or random."""
+    if isinstance(value, dict):
+        return {key: _opened(child) for key, child in value.items()}
+    if isinstance(value, list):
+        return [_opened(child) for child in value]
+    return _UNKNOWN if isinstance(value, str) and (MASK in value or RANDOM in value) else value
+
+
+def _source_of(result: Result, each: Deployed) -> Location | None:
+    """The one value of the release that has the faulty key, or the faulty content."""
+    assert result.item
+    steps = Location(result.item, result.field or ()).steps
+    if not steps:
+        return None
+    faulty = result.item.get(steps)
+    effective = each.release.effective
+    alike = [path for path, value in _nodes(effective.values, ()) if same(value, faulty)]
+    found = [path for path in alike if path[-1] == steps[-1]] or alike
+    origin = effective.origin(found[0]) if len(found) == 1 else None
+    return origin.layer.location(found[0]) if origin else None
+
+
+def _nodes(value: Any, at: Steps) -> Iterator[tuple[Steps, Any]]:
+    children = value.items() if isinstance(value, dict) else enumerate(value)
+    for step, child in children:
+        yield (*at, step), child
+        if isinstance(child, dict | list):
+            yield from _nodes(child, (*at, step))

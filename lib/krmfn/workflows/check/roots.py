@@ -1,0 +1,123 @@
+"""What a cluster's roots say before any object is looked at, and how much of it is in view."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Literal
+
+from krmfn.core.positions import Location
+from krmfn.core.resource import Resource, ResourceId
+from krmfn.core.results import Result, Results, listed
+from krmfn.core.variables import has_placeholder, placeholders
+from krmfn.flux.kustomization import is_flux_kustomization, is_switched
+from krmfn.flux.post_build import is_exempt
+from krmfn.repo.builds import Build
+from krmfn.repo.model import Cluster, Repository
+from krmfn.repo.root import Root
+from krmfn.workflows.manifests import is_unknown
+
+Sight = Literal["whole", "partial", "broken"]
+"""Whether git's view of a cluster lacks nothing, what is not here, or what does not build."""
+
+_UNFETCHED = "offline"
+# Roots often each bring their own equal copy of these, which works until one of them is removed.
+_SHARED = ("Namespace", "Catalog", "HelmRepository", "OCIRepository", "GitRepository")
+
+
+def check_roots(repository: Repository, cluster: Cluster, results: Results) -> Sight:
+    results.extend(_of_declarations(repository, cluster))
+    for build in cluster.builds:
+        if build.fault and build.fault.code == _UNFETCHED:
+            root = build.root
+            message = f"{root.path} is not built: {build.fault.message}"
+            results.info(message, root.declaration, field="spec.path", code="base-unfetched")
+        else:
+            repository.finish([build], results)
+            _note_unread_variables(build, results)
+    is_broken = results.failed
+    is_partial = any(result.code != "variables-unchecked" for result in results)
+    results.extend(_of_variables(repository, cluster))
+    if is_broken:
+        return "broken"
+    # Without Flux nothing says which roots share a cluster, and a remote one may run its own Flux.
+    is_partial |= not all(build.root.site for build in cluster.builds) or " via " in cluster.name
+    return "partial" if is_partial else "whole"
+
+
+def once_each(cluster: Cluster, results: Results) -> list[Resource]:
+    """The cluster's objects, without the second of two that are the same one."""
+    first: dict[ResourceId, Resource] = {}
+    for item, build in sorted(cluster.build_of.items(), key=lambda pair: pair[1].root.is_bootstrap):
+        other = first.setdefault(item.id, item)
+        if other is not item and item.name and not build.root.is_bootstrap:
+            _report_duplicate(item, other, cluster, results)
+    return [item for item in cluster.objects if first[item.id] is item or not item.name]
+
+
+def _of_declarations(repository: Repository, cluster: Cluster) -> Iterator[Result]:
+    """The model's findings on this cluster's Flux Kustomizations that lead to no root."""
+    followed = {
+        build.root.declaration.id
+        for each in repository.clusters
+        if each.name.startswith(cluster.name)
+        for build in each.builds
+        if build.root.declaration
+    }
+    for item in filter(is_flux_kustomization, cluster.objects):
+        if item.id in followed:
+            continue
+        for result in repository.findings:
+            about = result.item or (result.location and result.location.item)
+            if about and about.id == item.id and about.get("spec") == item.get("spec"):
+                found = result.cause or result
+                yield replace(found, item=item, location=None, field=found.field or "spec.path")
+                break
+
+
+def _of_variables(repository: Repository, cluster: Cluster) -> Iterator[Result]:
+    """On the objects as the cluster names them."""
+    for build in cluster.builds:
+        results, applied = Results(), dict(zip(build.items, build.applied, strict=True))
+        repository.check_variables([build], results)
+        for result in results:
+            yield replace(result, item=result.item and applied.get(result.item, result.item))
+
+
+def _note_unread_variables(build: Build, results: Results) -> None:
+    root = build.root
+    if not root.unread_variables:
+        return
+    texts = (str(item.value) for item in build.items if not is_exempt(item))
+    used = {each.name for text in texts for each in placeholders(text)}
+    if any(is_unknown(name, root) for name in used):
+        results.info(
+            f"the variables from {listed(root.unread_variables)} cannot be read here, so the "
+            "fields that use them are not checked",
+            root.declaration,
+            field="spec.postBuild.substituteFrom",
+            code="variables-unchecked",
+        )
+
+
+def _report_duplicate(item: Resource, other: Resource, cluster: Cluster, results: Results) -> None:
+    root, rival = cluster.build_of[item].root, cluster.build_of[other].root
+    is_shared = (is_switched(each, "ssa", "ifnotpresent", "ignore") for each in (item, other))
+    if any(is_shared) or has_placeholder(str(item.id)):
+        return
+    location, first = Location(item, "metadata.name"), Location(other, "metadata.name").position
+    message = f"it is also deployed by {_name(rival)}, from {first}"
+    if location.position == first and root.declaration:
+        location = Location(root.declaration, "spec.path")
+        message = f"it is deployed by both {_name(rival)} and {_name(root)}"
+    is_harmless = item.kind in _SHARED and item.value == other.value
+    (results.warning if is_harmless else results.error)(
+        f"{message}. Each takes it from the other, and either may prune it; keep one",
+        item,
+        field="metadata.name",
+        location=location,
+        related=(other,),
+        code="object-duplicate",
+    )
+
+
+def _name(root: Root) -> str:
+    return f"Kustomization {root.flux_name}" if root.flux else root.path
