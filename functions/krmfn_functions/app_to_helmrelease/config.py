@@ -55,67 +55,61 @@ class Verify(StrictModel):
 class AppToHelmRelease(PlatformOptions):
     apps: Literal["handover", "local", "remove"] = Field(
         default="handover",
-        description="What becomes of the App: it is handed over in stages, stays as "
-        "local-config that its Flux objects follow, or is dropped.",
+        description="What becomes of the App: handed over in stages, kept as local-config, or "
+        "dropped.",
     )
     adopt: bool = Field(
         default=False,
-        description="Stage 2 of the handover: resume the HelmReleases. "
-        "Set it once the live Charts carry the cordon.",
+        description="Stage 2: resume the HelmReleases.",
     )
     unconvertible: Literal["fail", "keep"] = Field(
         default="fail",
-        description="With keep, an App that cannot be converted is left as it is, with a warning.",
+        description="With keep, an App that cannot be converted stays, with warnings for errors.",
     )
     source: Literal["oci", "helm", "helm-oci"] = Field(
         default="oci",
-        description="With oci, an OCIRepository wherever the Catalog has an oci:// URL. "
-        "With helm, a HelmRepository for its index. With helm-oci, one for its registry.",
+        description="oci: an OCIRepository, if the Catalog has a registry. helm: a "
+        "HelmRepository, preferring its index. helm-oci: preferring its registry.",
     )
-    interval: Duration = Field(
-        default="5m", description="How often Flux reconciles the release and its source."
-    )
+    interval: Duration = Field(default="5m", description="How often Flux reconciles.")
     service_account_name: str | None = Field(
         default=None,
-        description="The account that installs in-cluster releases; empty for Flux's own. Unset, "
-        "it is automation outside the namespaces giantswarm, flux-giantswarm and monitoring.",
+        description="Installs in-cluster releases; empty for Flux's own. Unset: automation, "
+        "except in giantswarm, flux-giantswarm and monitoring.",
     )
     copy_secrets: bool = Field(
         default=False,
-        description="Copy a plain Secret from another namespace into the release's.",
+        description="Copy plain Secrets from other namespaces.",
     )
     drop_layers: list[str] = Field(
         default_factory=list,
-        description="Catalog config to leave out of the HelmRelease, by the ConfigMap's or "
-        "Secret's NAME or NAMESPACE/NAME.",
+        description="Catalog config to leave out, by NAME or NAMESPACE/NAME.",
     )
     watch_values: bool = Field(
         default=True,
-        description="Label the package's values objects so that Flux 2.7 and later "
-        "reconciles as soon as they change.",
+        description="Label values objects so that Flux 2.7+ reacts to changes at once.",
     )
     patches: list[Patch] = Field(
         default_factory=list,
-        description="JSON patches for the generated objects that match a target's "
-        "kind, name, namespace and labels.",
+        description="JSON patches for generated objects, selected by kind, name, namespace and "
+        "labels.",
     )
 
     version_range: str | None = Field(
         default=None,
-        description="Upgrade automatically: patch, minor or major from the App's version, "
-        "or a semver range.",
+        description="Upgrade automatically: patch, minor, major or a semver range.",
     )
     verify: Verify | None = Field(
         default=None,
-        description="Verify the chart's signature. {} is keyless cosign. Needs an oci:// URL.",
+        description="Verify the signature in a registry. {} is keyless cosign.",
     )
     secret_ref: str | None = Field(
         default=None,
-        description="The Secret with a private catalog's credentials: dockerconfigjson "
-        "for an oci:// URL, else username and password.",
+        description="The Secret with credentials: dockerconfigjson for a registry, else "
+        "username and password.",
     )
     cert_secret_ref: str | None = Field(
-        default=None, description="The Secret with a private catalog's CA or client certificate."
+        default=None, description="The Secret with a CA or client certificate."
     )
     proxy_secret_ref: str | None = Field(
         default=None, description="The Secret with a proxy's address. OCIRepository only."
@@ -123,22 +117,18 @@ class AppToHelmRelease(PlatformOptions):
     upgrade_crds: bool = Field(
         default=False,
         alias="upgradeCRDs",
-        description="Create and replace the chart's CRDs on upgrade, unless the App skips CRDs.",
+        description="Upgrade the chart's CRDs, unless the App skips them.",
     )
     drift_detection: Literal["disabled", "warn", "enabled"] = Field(
-        default="disabled", description="Report, or also correct, changes made in the cluster."
+        default="disabled", description="Report or correct changes made in the cluster."
     )
-    wait: bool = Field(
-        default=False, description="Fail an install or upgrade whose workloads do not get ready."
-    )
+    wait: bool = Field(default=False, description="Fail if the workloads do not get ready.")
     retries: Annotated[int, Field(ge=-1)] = Field(
         default=0,
-        description="Retries after a failure, -1 for endless. Flux rolls back between upgrades "
-        "and uninstalls between installs, so a handover or cluster chart retries only upgrades.",
+        description="Retries, -1 for endless. Flux uninstalls between installs, so handovers "
+        "and cluster charts retry only upgrades.",
     )
-    rollback: bool = Field(
-        default=False, description="Roll back when the last attempt at an upgrade fails."
-    )
+    rollback: bool = Field(default=False, description="Roll back a failed upgrade.")
 
     @classmethod
     def options_in(cls, item: Resource) -> dict[str, Any]:

@@ -20,6 +20,7 @@ from krmfn.yaml import Document
 _ACTION = re.compile(rb"\{\{(?!-? ?/\*).*?\}\}", re.S)
 _QUOTED = re.compile(rb'"(?:\\.|[^"\\])*"')
 _WORD = re.compile(rb"(?<![\w.$])[a-z]\w*|\.Capabilities\b")
+_NOT_IN_MANIFESTS = re.compile(r"(?:charts/[^/]+/)*(?:crds/.*|templates/NOTES\.txt)")
 _REMOTE_REFERENCE = re.compile(rb'"\$ref"\s*:\s*"https?://')
 
 
@@ -87,9 +88,7 @@ class ChartFiles:
     def words(self) -> frozenset[str]:
         """The functions that its templates and its subcharts' name, and `.Capabilities`."""
         texts = (
-            text
-            for path, text in self.with_subcharts()
-            if "crds" not in path.split("/")[:-1] or "templates/" in path
+            text for path, text in self.with_subcharts() if not _NOT_IN_MANIFESTS.fullmatch(path)
         )
         return frozenset(word for text in texts for word in words_in(text))
 

@@ -6,6 +6,7 @@ see what changes with those. Only what the stand-ins also give is ever shown.
 
 import base64
 import json
+import re
 import time
 import zlib
 from collections.abc import Iterator, Sequence
@@ -13,7 +14,7 @@ from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
-from krmfn.core import cache
+from krmfn.core import cache, programs
 from krmfn.errors import YamlError
 from krmfn.flux.post_render import PostRender, PostRenderError
 from krmfn.helm.chart_files import ChartFiles, words_in
@@ -28,9 +29,11 @@ from krmfn.yaml import dump, same
 
 _CLOCK = frozenset({"now", "ago"})
 _DRAWING = ("rand", "gen", "uuid", "shuffle", "htpasswd", "bcrypt", "encryptAES")
+# A PEM block counts as one line, since two random keys can have some of theirs in common.
+_LINE_END = re.compile(r"\n(?! *(?:[A-Za-z0-9+/=]+$|-----END ))", re.M)
 _FAILURES = (HelmError, PostRenderError, YamlError)
 _CACHE = "renderings"
-_FORMAT = "1"  # change it whenever the same input would give another entry
+_FORMAT = "2"  # change it whenever the same input would give another entry
 
 
 class Output(NamedTuple):
@@ -56,12 +59,16 @@ class Run(NamedTuple):
             output = self._rendered(verbatim)
         except _FAILURES as error:
             return self._failure(error)
-        if key:
+        if key and not self._words() & _CLOCK:  # a date would be out of date tomorrow
             _store(key, output)
         return output
 
+    def _words(self) -> frozenset[str]:
+        """A chart may run the text of a value as a template too."""
+        return self.chart.words.union(words_in(dump(self.request.values).encode()))
+
     def _rendered(self, verbatim: bool) -> Output:
-        words = self.chart.words.union(words_in(dump(self.request.values).encode()))
+        words = self._words()
         request = self.request._replace(
             check_schema=self.request.check_schema and not self.chart.has_remote_schema
         )
@@ -98,7 +105,8 @@ class Run(NamedTuple):
 
     def _failure(self, error: Exception) -> Unrendered:
         is_schema = isinstance(error, HelmError) and error.is_schema
-        who = "Flux's post-rendering" if isinstance(error, PostRenderError) else "Helm"
+        is_flux = isinstance(error, PostRenderError)
+        who = "Flux's post-rendering" if is_flux else f"Helm {self.helm.major}"
         said = f": {error}"
         if self.stand_ins:
             said = ". Its message could quote a Secret; see it by running 'helm template'"
@@ -116,7 +124,9 @@ class Run(NamedTuple):
     def _key(self) -> str:
         request = self.request._replace(integers={})
         asked = json.dumps([request, list(self.request.integers.items()), self.post_render])
-        return cache.key_of(_FORMAT, self.helm.version, self.chart.digest, asked)
+        is_patched = self.post_render and self.post_render.kustomizations
+        versions = self.helm.version, programs.kustomize_version() if is_patched else ""
+        return cache.key_of(_FORMAT, *versions, self.chart.digest, asked)
 
 
 def _manifests(
@@ -150,8 +160,8 @@ def _agreed(value: Any, other: Any, filler: str, is_top: bool = True) -> Any:
         beside = [*other, *[None] * len(value)]
         return [_agreed(v, o, filler, False) for v, o in zip(value, beside, strict=False)]
     elif isinstance(value, str) and isinstance(other, str) and "\n" in value:
-        known = {RANDOM, *other.split("\n")}
-        runs = groupby(value.split("\n"), known.__contains__)
+        known = {RANDOM, *_LINE_END.split(other)}
+        runs = groupby(_LINE_END.split(value), known.__contains__)
         return "\n".join(line for is_known, run in runs for line in (run if is_known else [filler]))
     return filler
 

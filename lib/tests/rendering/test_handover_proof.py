@@ -6,12 +6,11 @@ import json
 
 import pytest
 
-from krmfn import ResourceList
-from krmfn.flux.integer_pins import check_pins
-from krmfn.flux.values import release_values
+from krmfn.core.registry import load_function
 from krmfn.helm import template
 from krmfn.helm.chart_files import ChartFiles
 from krmfn.live import records
+from krmfn.testing import run
 from krmfn.yaml import dump
 from support import repositories
 from support.charts import WebServer, registry, repository
@@ -157,10 +156,8 @@ def test_five_apps_keep_their_manifests(fleet):
     assert repositories.PRUNE not in built(go.folder)["ConfigMap", "port-integers"].annotations
 
     def stale_pins():
-        found = ResourceList(built(go.folder).values())
-        for release in found.select(kind="HelmRelease"):
-            check_pins(release, release_values(release, found.find, found.results), found.results)
-        return [result.code for result in found.results]
+        text = documents(*(item.text for item in built(go.folder).values()))
+        return run(load_function("validate-app"), text).codes("error")
 
     assert stale_pins() == []
     file = go.folder / "a.yaml"
@@ -242,6 +239,18 @@ def test_a_pin_follows_its_variable_and_stays_below_a_layer_that_cannot_be_read(
     assert objects["ConfigMap", "a-integers"].get("data") == {"port": "${port},"}
     layers = objects["HelmRelease", "a"].get("spec.valuesFrom")
     assert [layer["name"] for layer in layers] == ["a", "a-integers", "unseen"]
+
+
+def test_roots_that_share_an_overlay_share_its_pins_and_acceptances(fleet):
+    variables = ({"id": "a", "size": "1"}, {"id": "b", "size": "20000000"})
+    roots = documents(*(flux(each["id"], "./apps", each) for each in variables))
+    written = app("${id}", "maxBytes: ${size}\nshowChart: true")
+    written[0]["metadata"]["annotations"] = {"krmfn.dev/source": "oci"}
+    go = fleet(written, more=[installed_flux(6)], files={"flux/roots.yaml": roots})
+    outcome = go("--write", "--render", "--accept", "a", "--accept", "b")
+    assert outcome.errors == {}
+    assert [each["pins"] for each in verdicts(outcome).values()] == [["maxBytes"]] * 2
+    assert len(built(go.folder)["HelmRelease", "${id}"].annotations[ACCEPTED].split()) == 2
 
 
 def test_hooks_random_fields_and_what_was_not_covered_are_named(fleet):

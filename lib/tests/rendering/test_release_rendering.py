@@ -68,11 +68,14 @@ DRAWN = {
         "file: |",
         "  key={{ randAlphaNum 20 }}",
         "  port={{ .Values.port }}",
-        "at: {{ now | unixEpoch | quote }}",
         'found: {{ lookup "v1" "Secret" "" "" | len | quote }}',
     ),
     "templates/s.yaml": config(
-        "s", "drawn: {{ randAlpha 20 }}", "fixed: changeme", kind="Secret", section="stringData"
+        "s",
+        'drawn: "-----BEGIN A-----\\nMII{{ .Values.port }}\\n{{ randAlpha 20 }}\\n-----END A-----"',
+        "fixed: changeme",
+        kind="Secret",
+        section="stringData",
     ),
 }
 LEAKY = {
@@ -99,6 +102,8 @@ CHARTS = {
     "drawn": DRAWN,
     "leaky": LEAKY,
     "strict": STRICT,
+    "dated": {"templates/a.yaml": config("a", "at: {{ now | unixEpoch | quote }}")},
+    "remote": {"values.schema.json": '{"$ref": "http://127.0.0.1:1/schema.json"}'},
     "twice": {"templates/a.yaml": config("a", "a: b", "a: c")},
 }
 
@@ -218,7 +223,7 @@ def test_random_lines_are_marked_and_hide_no_change_beside_them(server, monkeypa
     old, new = (render(app(server.url, "drawn", {"port": port})) for port in (1, 2))
     assert old.uses_lookup
     assert {each.id.name: each.random for each in old.objects} == {
-        "a": (("data", "file"), ("data", "at")),
+        "a": (("data", "file"),),
         "s": (("data", "drawn"),),
     }
     assert [(change.old, change.new) for change in changes(old.objects, new.objects)] == [
@@ -230,6 +235,16 @@ def test_random_lines_are_marked_and_hide_no_change_beside_them(server, monkeypa
     template._version.cache_clear()
     monkeypatch.setattr(template, "_run", None)  # so that starting Helm would raise
     assert render(app(server.url, "drawn", {"port": 1}), offline=True) == old
+
+
+def test_the_time_is_random_and_never_cached(server):
+    before = cached()
+    assert data(render(app(server.url, "dated"))) == {"a": {"at": RANDOM}}
+    assert cached() == before
+
+
+def test_a_schema_is_not_checked_if_helm_would_download_it(server):
+    assert render(app(server.url, "remote")).schema_checked is False
 
 
 def test_what_comes_from_a_secret_is_compared_but_neither_shown_nor_cached(server):

@@ -1,12 +1,12 @@
 """Our builds and substitution against Flux's own command line."""
 
-from krmfn.core.results import Results
 import json
 import shutil
 from random import Random
 
 import pytest
 
+from krmfn.core.results import Results
 from krmfn.core.variables import SubstitutionError, escaped, expand
 from krmfn.repo.model import Repository
 from support.files import documents, objects_in, write

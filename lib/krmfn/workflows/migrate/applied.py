@@ -40,13 +40,14 @@ class Applied:
     def app(self, move: Move) -> Release:
         return self._reader.read(self._applied(self._apps[move]), Results())
 
-    def release(self, move: Move) -> Release:
-        """Call it again once the Move has more objects."""
-        release, *others = move.replacement
-        for item in others:
-            if not self.has(item.id, move):
-                self.context.resources.add(self._applied(item))
-        return self._reader.read(self._applied(release), Results())
+    def release(self, move: Move, *added: Resource) -> Release:
+        """Its HelmRelease as it is now. `added` are objects that it did not have at first."""
+        resources = self.context.resources
+        for item in map(self._applied, added):
+            if earlier := resources.find(item.kind, item.name, item.namespace):
+                resources.remove(earlier)
+            resources.add(item)
+        return self._reader.read(self._applied(move.replacement[0]), Results())
 
     def has(self, identity: ResourceId, move: Move) -> bool:
         name, namespace = move.real(identity.name), move.real(identity.namespace)

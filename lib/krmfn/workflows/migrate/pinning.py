@@ -7,6 +7,7 @@ from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError
 from krmfn.flux import integer_pins
 from krmfn.flux.integer_pins import Pin
+from krmfn.helm.template import whole_numbers
 from krmfn.helm.values.layers import Effective, Layer, lookup
 from krmfn.helm.values.objects import WATCH_ENABLED, WATCH_LABEL, read_values
 from krmfn.workflows.migrate.plan import Change, Move
@@ -28,6 +29,8 @@ def pin_for(move: Move, path: Steps, flux: Effective) -> Pin | None:
     origin = flux.origin(path)
     if origin is None or origin.layer.kind != "ConfigMap" or not integer_pins.target_path(path):
         return None
+    if path not in whole_numbers(flux.values):  # as in another root that shares the file
+        return None
     number, written = str(int(lookup(flux.values, path))), _as_written(move, origin.layer, path)
     if isinstance(written, str) and has_placeholder(written):
         # The comma, which Helm ignores, keeps it text once Flux has substituted it.
@@ -35,11 +38,13 @@ def pin_for(move: Move, path: Steps, flux: Effective) -> Pin | None:
     return Pin(path, number, integer_pins.position(origin.layer))
 
 
-def add_pins(move: Move, pins: Sequence[Pin]) -> None:
+def set_pins(move: Move, pins: Sequence[Pin]) -> None:
+    """In place of any that it was given earlier in this run."""
     release, source = move.replacement[:2]
-    name = config_map_id(move).name
+    identity = config_map_id(move)
+    name = identity.name
     data: dict[str, str] = {}
-    entries = [[entry] for entry in release.get("spec.valuesFrom")]
+    entries = [[entry] for entry in release.get("spec.valuesFrom") if entry["name"] != name]
     for pin in pins:
         key = pin.key
         while key in data or not key:
@@ -56,7 +61,8 @@ def add_pins(move: Move, pins: Sequence[Pin]) -> None:
     metadata["annotations"] = metadata.get("annotations", {}) | {integer_pins.MARK: "true"}
     value = {"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data}
     config_map = Resource(_EXPLANATION + dump(value))
-    move.replacement.append(config_map)
+    move.replacement = [*(item for item in move.replacement if item.id != identity), config_map]
+    move.changes = [change for change in move.changes if change.item.id != identity]
     move.changes.append(Change(None, config_map))
 
 

@@ -97,33 +97,38 @@ class Prover:
     def _rendered(self, cases: Sequence[_Case], progress: Progress) -> dict[_Case, Findings]:
         if not (self._renders and cases):
             return {}
+        trials: dict[_Case, Trial] = {}
+        for case in cases:
+            try:
+                trials[case] = self._trial(case)
+            except KrmError as error:
+                case.move.findings.caught(error)
         with Renderer() as renderer:
-            trials = {}
-            for case in cases:
-                try:
-                    trials[case] = self._trial(case).run()
-                except KrmError as error:
-                    case.move.findings.caught(error)
-            return _side_by_side(trials, renderer, progress)
+            work = {case: trial.run() for case, trial in trials.items()}
+            found = _side_by_side(work, renderer, progress)
+            again: dict[_Case, Work[Findings]] = {}
+            for group in _sharing_a_file(list(trials)):
+                pins = {path for case in group for path in found[case].pinned}
+                lacking = (case for case in group if set(found[case].pinned) != pins)
+                again |= {case: trials[case].run(pins) for case in lacking}
+            return found | _side_by_side(again, renderer, progress)
 
     def _trial(self, case: _Case) -> Trial:
         move, applied, last = case.move, case.applied, case.record.platform
         cluster = self._clusters.get(case.record.cluster, snapshot.Capabilities())
         platform = Job(applied.app(move), applied.context, *cluster, last.number if last else 1)
 
-        def flux() -> Job:
-            return platform._replace(release=applied.release(move), revision=platform.revision + 1)
+        flux = platform._replace(release=applied.release(move), revision=platform.revision + 1)
 
         def add(pins: list[Pin]) -> Job:
-            pinning.add_pins(move, pins)
-            return flux()
+            pinning.set_pins(move, pins)
+            return flux._replace(release=applied.release(move, move.replacement[-1]))
 
-        first = flux()
         can_pin = move.stage == Stage.UNTOUCHED and not applied.has(
             pinning.config_map_id(move), move
         )
-        pin_for = partial(pinning.pin_for, move, flux=first.release.effective)
-        return Trial(platform, first, Pinner(pin_for, add) if can_pin else None)
+        pin_for = partial(pinning.pin_for, move, flux=flux.release.effective)
+        return Trial(platform, flux, Pinner(pin_for, add) if can_pin else None)
 
     def _verdict(self, case: _Case, findings: Findings) -> Verdict:
         verdict = render_findings.verdict_of(
@@ -226,14 +231,18 @@ def _tokens(release: Resource) -> set[str]:
     return set(release.annotations.get(ACCEPTED, "").split())
 
 
-def _record_acceptance(cases: Sequence[_Case]) -> None:
-    """Flux Kustomizations that share an overlay share the file, and so must agree on it."""
+def _sharing_a_file(cases: Sequence[_Case]) -> list[list[_Case]]:
+    """Flux Kustomizations that deploy one overlay must agree on what is written there."""
     by_file: dict[object, list[_Case]] = {}
     for case in cases:
         move = case.move
         written = move.entry, identity_in_overlay(move.app, move.build.root)
         by_file.setdefault(written, []).append(case)
-    for group in by_file.values():
+    return list(by_file.values())
+
+
+def _record_acceptance(cases: Sequence[_Case]) -> None:
+    for group in _sharing_a_file(cases):
         if new := {token for case in group for token in case.accepted}:
             for case in group:
                 release = case.move.replacement[0]

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Sequence
+from os.path import commonprefix
 from typing import Any
 
 from krmfn.core.results import Results, listed
@@ -97,7 +98,11 @@ def _report_differences(move: Move, verdict: Verdict, floats: str) -> None:
 def _described(change: Change) -> str:
     if not change.field:
         return f"{'add' if change.old is ABSENT else 'delete'} {change.object}"
-    old, new = _brief(change.old), _brief(change.new)
+    old, new = change.old, change.new
+    if isinstance(old, str) and isinstance(new, str) and len(old) > _MOST_SHOWN:
+        start = max(0, len(commonprefix([old, new])) - _MOST_SHOWN // 3)
+        old, new = ("..." * bool(start) + text[start:] for text in (old, new))
+    old, new = _brief(old), _brief(new)
     values = f" from {old} to {new}" if old != new else ""
     return f"change {change.path} of {change.object}{values}"
 

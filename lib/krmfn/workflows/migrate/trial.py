@@ -4,7 +4,7 @@ The steps are generators that yield the renderings they need next, so that the c
 those of all Apps side by side.
 """
 
-from collections.abc import Callable, Generator, Sequence
+from collections.abc import Callable, Collection, Generator, Sequence
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
@@ -41,14 +41,16 @@ class Pinner(NamedTuple):
 class Trial:
     def __init__(self, platform: Job, flux: Job, pinner: Pinner | None) -> None:
         self._platform = platform
-        self._flux = flux
+        self._flux = self._unpinned = flux
         self._pinner = pinner
         self._namespace = platform.release.identity.target_namespace or ""
         known, at_hand = flux.context.flux_helm, template.installed()
         either = [major for major in (PLATFORM_HELM, NEWEST_HELM) if major in at_hand]
         self._helms = [known] if known else either or [NEWEST_HELM]
 
-    def run(self) -> Work[Findings]:
+    def run(self, also: Collection[Steps] = ()) -> Work[Findings]:
+        """`also` are pinned whether they matter here or not. Each run starts without pins."""
+        self._flux = self._unpinned
         platform, *flux = yield [self._platform, *self._flux_jobs()]
         if isinstance(platform, Unrendered):
             return Findings(platform, flux)
@@ -62,7 +64,8 @@ class Trial:
         for job, outcome in zip(self._flux_jobs(), flux, strict=True):
             if not needed and (is_failure(outcome) or self._changes(platform, outcome)):
                 needed = yield from self._needed_integers(job, platform, outcome)
-        pins = list(filter(None, map(self._pinner.pin_for, needed))) if self._pinner else []
+        wanted = sorted({*needed, *also})
+        pins = list(filter(None, map(self._pinner.pin_for, wanted))) if self._pinner else []
         if self._pinner and pins:
             self._flux = self._pinner.add(pins)
             flux = yield self._flux_jobs()
