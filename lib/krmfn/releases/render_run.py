@@ -30,10 +30,10 @@ from krmfn.yaml import dump, same
 _CLOCK = frozenset({"now", "ago"})
 _DRAWING = ("rand", "gen", "uuid", "shuffle", "htpasswd", "bcrypt", "encryptAES")
 # A PEM block counts as one line, since two random keys can have some of theirs in common.
-_LINE_END = re.compile(r"\n(?! *(?:[A-Za-z0-9+/=]+$|-----END ))", re.M)
+_LINE_END = re.compile(r"\n(?! *(?:[A-Za-z0-9+/]+=*$|=+$|-----END ))", re.M)
 _FAILURES = (HelmError, PostRenderError, YamlError)
 _CACHE = "renderings"
-_FORMAT = "2"  # change it whenever the same input would give another entry
+_FORMAT = "3"  # change it whenever the same input would give another entry
 
 
 class Output(NamedTuple):

@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator, Sequence
-from os.path import commonprefix
 from typing import Any
 
 from krmfn.core.results import Results, listed
@@ -100,7 +99,8 @@ def _described(change: Change) -> str:
         return f"{'add' if change.old is ABSENT else 'delete'} {change.object}"
     old, new = change.old, change.new
     if isinstance(old, str) and isinstance(new, str) and len(old) > _MOST_SHOWN:
-        start = max(0, len(commonprefix([old, new])) - _MOST_SHOWN // 3)
+        common = next((n for n, char in enumerate(old) if new[n : n + 1] != char), len(old))
+        start = max(0, common - _MOST_SHOWN // 3)
         old, new = ("..." * bool(start) + text[start:] for text in (old, new))
     old, new = _brief(old), _brief(new)
     values = f" from {old} to {new}" if old != new else ""
