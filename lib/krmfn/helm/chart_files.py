@@ -130,7 +130,8 @@ def _unpacked(data: bytes) -> dict[str, bytes]:
     with tarfile.open(fileobj=io.BytesIO(gzip.decompress(data)), mode="r:") as archive:
         for member in archive:
             path = posixpath.normpath(member.name.replace("\\", "/")).partition("/")[2]
-            if member.isfile() and not member.issparse() and (file := archive.extractfile(member)):
+            is_plain = member.isfile() and not member.issparse() and ".." not in path.split("/")
+            if is_plain and (file := archive.extractfile(member)):
                 files[path] = file.read()
     return files
 

@@ -58,6 +58,8 @@ class Run(NamedTuple):
         try:
             output = self._rendered(verbatim)
         except _FAILURES as error:
+            if isinstance(error, YamlError) and error.code == "limit-exceeded":
+                raise
             return self._failure(error)
         if key and not self._words() & _CLOCK:  # a date would be out of date tomorrow
             _store(key, output)

@@ -18,8 +18,9 @@ Reason = Literal[
     "chart-unknown",  # its source or Catalog is not in view, or is of a kind that is not fetched
     "layer-unknown",  # Helm failed, perhaps only for lack of a layer that cannot be read
     "program-missing",  # no Helm at all, or no kustomize for a post-renderer
+    "limit-exceeded",  # Helm took too long, or printed too much
     "schema-rejected",
-    "template-failed",  # or a post-renderer did, or the time ran out
+    "template-failed",  # or a post-renderer did
 ]
 
 

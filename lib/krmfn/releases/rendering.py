@@ -237,6 +237,7 @@ def _unrendered(error: KrmError) -> Unrendered:
         (isinstance(error, NotCachedError), "offline"),
         (isinstance(error, FetchError), "repository-down"),
         (error.code == "program-missing", "program-missing"),
+        (error.code == "limit-exceeded", "limit-exceeded"),
     ]
     reason: Reason = next((each for fits, each in kinds if fits), "template-failed")
     return Unrendered(reason, error.message)

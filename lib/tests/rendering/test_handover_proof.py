@@ -222,6 +222,15 @@ def test_what_cannot_be_repaired_blocks_with_its_cause(fleet, tmp_path):
     assert "4711" not in everything.replace(".", "")
 
 
+def test_a_live_secret_stands_in_for_one_that_is_encrypted_in_git(fleet):
+    *written, secret = app("a", "a: b", secret="port: 4711")
+    sealed = secret | {"stringData": {"values": "ENC[x]"}, "sops": {"mac": "ENC[y]"}}
+    go = fleet([*written, sealed], more=[installed_flux(6)])
+    assert "(encrypted)" in go("--render").said("render-unproven", "a")[0]
+    outcome = go("--render", live=[secret])
+    assert (outcome.errors, outcome.said("values-unproven", "a")) == ({"a": ["render-differs"]}, [])
+
+
 def test_the_helm_that_counts_is_that_of_the_flux_in_view(fleet):
     go = fleet(app("a", "a: b", "nulls"))
     assert go("--render", live=[installed_flux(7)]).errors == {}

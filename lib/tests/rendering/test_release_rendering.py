@@ -11,6 +11,7 @@ from krmfn.core.results import Results
 from krmfn.core.stream import read_stream
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.helm import template
+from krmfn.helm.chart_files import ChartFiles
 from krmfn.kube.manifests import changes
 from krmfn.releases.rendered import RANDOM
 from krmfn.releases.rendering import Context, Job, Renderer
@@ -319,12 +320,22 @@ def test_why_it_could_not_be_checked(server, monkeypatch, tmp_path):
     ]
     assert [gap.name for gap in render(app(server.url, "parts")[:2]).gaps] == ["values"]
 
+    with monkeypatch.context() as patch:
+        patch.setattr(template, "_TIMEOUT_SECONDS", 0)
+        slow = render(app(server.url, "parts", {"never": "cached"}))
+    assert (slow.reason, slow.would_fail) == ("limit-exceeded", False)
+
     helm4 = program("helm")
     monkeypatch.setenv("PATH", str(tmp_path))
     assert render(app(server.url, "parts")).reason == "program-missing"
     (tmp_path / "helm3").symlink_to(helm4)  # the name misleads
     rendered = render(app(server.url, "parts"))
     assert (rendered.helm, rendered.missing_helm) == (4, 3)
+
+
+def test_no_file_of_an_archive_leads_out_of_the_chart():
+    archive = pack("web", "1.0.0", {"../../../up.yaml": "a: b"})
+    assert list(ChartFiles.of_archive(archive, "web").files) == ["Chart.yaml"]
 
 
 def test_a_chart_in_the_repository_itself(server, tmp_path):

@@ -8,6 +8,7 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
 from krmfn.flux.post_build import substituted_text
 from krmfn.giantswarm.options import PlatformOptions
+from krmfn.helm.values.objects import sealed
 from krmfn.releases.rendering import Context
 from krmfn.releases.view import Release, ReleaseReader
 from krmfn.repo import substitution
@@ -35,7 +36,15 @@ class Applied:
 
     @cached_property
     def context(self) -> Context:
-        return Context(ResourceList(map(self._applied, self._items), given=self._given))
+        """A Secret that is given with its values stands in for one that is encrypted in git."""
+        secrets = (item for item in self._given if item.kind == "Secret")
+        readable = {item.id for item in secrets if not sealed(item)}
+
+        def is_needed(item: Resource) -> bool:
+            return not (item.kind == "Secret" and item.id in readable and sealed(item))
+
+        items = filter(is_needed, map(self._applied, self._items))
+        return Context(ResourceList(items, given=filter(is_needed, self._given)))
 
     def app(self, move: Move) -> Release:
         return self._reader.read(self._applied(self._apps[move]), Results())

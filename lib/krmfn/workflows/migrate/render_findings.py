@@ -43,8 +43,10 @@ def verdict_of(found: Findings, *, knows_cluster: bool, knows_helm: bool) -> Ver
 
 def report(move: Move, verdict: Verdict, found: Findings) -> None:
     if verdict.is_compared:
+        is_whole = isinstance(found.platform, Rendered) and not found.platform.gaps
+        settled = {*_GUESSES, *(["values-unproven"] if is_whole else [])}
         said, move.findings = move.findings, Results()
-        move.findings.extend(finding for finding in said if finding.code not in _GUESSES)
+        move.findings.extend(finding for finding in said if finding.code not in settled)
     results = move.findings
     floats = listed([format_path(path) for path in found.unpinned])
     if failure := _failure(found):
@@ -124,7 +126,7 @@ def _failure(found: Findings) -> Unrendered | None:
 
 def _limits(sides: Sequence[Rendered], knows_cluster: bool, knows_helm: bool) -> Iterator[str]:
     if gaps := describe_gaps(sides[0].gaps or sides[-1].gaps):
-        yield f"without {gaps}"
+        yield f"without {gaps}, whose numbers may matter too (give 'krmfn snapshot --secrets')"
     missing = {side.missing_helm for side in sides}
     if not knows_helm:
         missing |= {3, 4} - {side.helm for side in sides[1:]}
