@@ -83,10 +83,10 @@ def test_substitution_is_that_of_flux_envsubst():
 
 
 def comparable(value):
-    """Flux's command line hides what SOPS has encrypted."""
-    if value["kind"] == "Secret":
-        return value["metadata"]
-    return value
+    """Flux's command line hides what SOPS has encrypted, and prints an empty label as "null"."""
+    labels = {key: "" if text == "null" else text for key, text in value["metadata"]["labels"].items()}
+    metadata = value["metadata"] | {"labels": labels}
+    return metadata if value["kind"] == "Secret" else value | {"metadata": metadata}
 
 
 def assert_builds_as_flux(repository, scratch):
