@@ -11,6 +11,7 @@ from krmfn.core.resource import ResourceId
 from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease, kustomization, sources
 from krmfn.giantswarm import app
+from krmfn.releases.clusters import cluster_id
 from krmfn.yaml import Path, format_path
 from krmfn_functions.validate_app.config import ValidateApp
 from krmfn_functions.validate_app.findings import Findings
@@ -28,16 +29,24 @@ class Absences:
     def __init__(self, resources: ResourceList, config: ValidateApp, findings: Findings) -> None:
         self._resources = resources
         self._findings = findings
-        self._is_from_git = config.from_git and not config.complete
         self._sees_all_of_git = config.from_git or config.complete
         self._made = cache(self._made_of)
         self._names = cache(self._names_in)
 
     def check(
-        self, wanted: ResourceId, item: Resource, field: Path | None, code: str, role: str = ""
+        self,
+        wanted: ResourceId,
+        item: Resource,
+        field: Path | None,
+        code: str,
+        role: str = "",
+        cluster: str | None = None,
     ) -> None:
+        """`cluster` is the one that an App installs into, which its fields need not state."""
         group, kind, namespace, name = wanted
         if self._resources.find(kind, name, namespace, group=group):
+            return
+        if self._findings.is_from_git and _comes_with_cluster(wanted, cluster or cluster_id(item)):
             return
         if (namespace, name) not in self._made(kind) and not (
             field and self._findings.has_error_at(item, field)
@@ -56,7 +65,7 @@ class Absences:
         """`role` says what the object is to `item`. With a `remedy`, the cause is known."""
         subject = f"{wanted}, {role}," if role else str(wanted)
         hint, meant = (remedy, None) if remedy else self._likely_cause(wanted)
-        if not self._is_from_git:
+        if not self._findings.is_from_git:
             hint = hint or "add it, or pass it with --given if the cluster has it"
             message = f"{subject} is not in view; {hint}"
             self._findings.missing(wanted, message, item, field=field, code=code)
@@ -146,6 +155,13 @@ class Absences:
 
 def _is_platforms(namespace: str) -> bool:
     return namespace == app.PLATFORM_NAMESPACE or namespace.startswith(app.ORGANIZATION_PREFIX)
+
+
+def _comes_with_cluster(wanted: ResourceId, cluster: str | None) -> bool:
+    """The App platform makes these for each of its clusters."""
+    names = (f"{cluster}-cluster-values", f"{cluster}{app.KUBECONFIG_SUFFIX}")
+    is_home = wanted.namespace.startswith(app.ORGANIZATION_PREFIX)
+    return bool(cluster) and is_home and wanted.name in names
 
 
 def _may_be_siblings(one: str, other: str) -> bool:

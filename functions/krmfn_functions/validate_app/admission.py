@@ -46,6 +46,9 @@ def regraded(installation: Installation, results: Results, findings: Findings) -
         if result.code in _UNSEEN or (result.code == "version-missing" and takes_release):
             is_open = result.code.startswith("catalog-") and has_placeholder(catalog)
             severity = "warning" if is_open else findings.if_unseen
+        elif result.code == "cluster-unknown" and findings.is_from_git:
+            # Admission asks for the label only in an organization's namespace.
+            severity = severity if installation.target.in_organization else "warning"
         elif result.code in _ASSUMPTIONS:
             severity = "info"
         if result.code not in _ONLY_FOR_CONVERSION:

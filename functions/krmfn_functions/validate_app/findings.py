@@ -23,6 +23,7 @@ class Findings(Results):
         self._view = view
         self._config = config
         self._refused: dict[Resource, list[str]] = {}
+        self.is_from_git = config.from_git and not config.complete
         self.sees_everything = config.complete
         self.if_unseen: Severity = "error" if config.complete else "warning"
         """The severity for an object that is referred to and not in view: a cluster may have it."""

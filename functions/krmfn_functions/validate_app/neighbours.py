@@ -12,6 +12,8 @@ from krmfn.releases.view import Release
 from krmfn_functions.validate_app.findings import Findings, differ
 from krmfn_functions.validate_app.view import View
 
+_RELEASE_NAME = "spec.releaseName"
+
 
 class _Index:
     """Releases by any key. Objects of one name are one release, as seen in several overlays."""
@@ -30,8 +32,14 @@ def check_owners(
     checked: Sequence[Release], running: Sequence[Release], findings: Findings
 ) -> None:
     owners = _Index((release.helm_release, release) for release in running)
+    reported: set[ResourceId] = set()
+    if findings.is_from_git:  # a pair is one finding, where the name is most likely to be wrong
+        checked = sorted(checked[::-1], key=lambda each: not each.item.has(_RELEASE_NAME))
     for release in checked:
         if other := release.helm_release and owners.other(release.helm_release, release):
+            if findings.is_from_git and other.id in reported:
+                continue
+            reported.add(release.id)
             name, _, storage, _ = release.identity
             remedy = "remove one, or give it another release name"
             if bool(release.installation) != bool(other.installation):
@@ -40,6 +48,8 @@ def check_owners(
                 f"it and {other.item} would both manage the Helm release {storage}/{name}; "
                 f"{remedy}",
                 release.item,
+                field=_RELEASE_NAME if release.item.has(_RELEASE_NAME) else "metadata.name",
+                related=(other.item,),
                 code="release-duplicate",
             )
 

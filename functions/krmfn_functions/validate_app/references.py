@@ -48,15 +48,18 @@ def check_references(
     release: Release, resources: ResourceList, absences: Absences, findings: Findings
 ) -> None:
     item = release.item
+    cluster = release.installation.target.cluster if release.installation else None
     for layer in release.effective.layers:
         if layer.gap == "absent" and not layer.optional:
             wanted = ResourceId("", layer.kind, layer.namespace, layer.name)
             field = None if layer.role in _BROUGHT_IN else layer.role
             absences.check(
-                wanted, item, field, "reference-missing", _BROUGHT_IN.get(layer.role, "")
+                wanted, item, field, "reference-missing", _BROUGHT_IN.get(layer.role, ""), cluster
             )
     if kubeconfig := _kubeconfig(release):
-        absences.check(kubeconfig, item, "spec.kubeConfig", "reference-missing", "its kubeconfig")
+        absences.check(
+            kubeconfig, item, "spec.kubeConfig", "reference-missing", "its kubeconfig", cluster
+        )
     if release.installation or (release.use and release.use.source):
         return
     field = "spec.chartRef" if item.get("spec.chartRef") else "spec.chart.spec.sourceRef"

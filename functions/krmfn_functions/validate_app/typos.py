@@ -1,5 +1,6 @@
 """Keys that a chart does not know, and that are close to one that it does."""
 
+import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 from typing import Any
@@ -17,6 +18,7 @@ from krmfn.yaml import Steps
 from krmfn_functions.validate_app.chart import Chart
 
 _CLOSE = 0.8
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z0-9]+")
 # Whatever defaults these have, their keys are the user's to choose.
 _FREE_FORM = ("labels", "annotations", "nodeselector")
 
@@ -51,7 +53,8 @@ class Typos:
         elif isinstance(values, dict):
             known = self._known(shape)
             for key, value in values.items():
-                if key not in known and (meant := self._meant((*shape, key))):
+                meant = None if key in known else self._meant((*shape, key))
+                if meant and not _has_more_words(key, meant):
                     yield (*at, key), meant
                 elif isinstance(value, dict | list):
                     yield from self.within(value, (*at, key), (*shape, key))
@@ -62,6 +65,13 @@ class Typos:
         if is_free or has_placeholder(key) or self._chart.admits(parent, key):
             return None
         return nearest(key, (known for known in self._known(parent) if known != key), _CLOSE)
+
+
+def _has_more_words(one: str, other: str) -> bool:
+    """Then it is another setting, as check_for_plugin_updates is beside check_for_updates."""
+    ours, theirs = ({word.lower() for word in _WORD.findall(key)} for key in (one, other))
+    is_glued = ":" in one or "=" in one  # `{password:abc}` is a key and its value
+    return (ours < theirs or theirs < ours) and not is_glued
 
 
 def _shape(path: Steps) -> Steps:

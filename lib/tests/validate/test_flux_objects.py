@@ -9,6 +9,7 @@ from krmfn.testing import run
 from krmfn_functions.validate_app.flux_fields import PATTERN_WORDS, VERSIONS, shape_of_kind
 from krmfn_functions.validate_app.function import validate_app
 from krmfn_functions.validate_app.slips import slip_for
+from support.apps import app
 from support.files import documents
 from support.hosts import data
 from support.validation import chart_schema, helm_release, values_object
@@ -226,6 +227,8 @@ REFERENCES = {
     "sibling variables": ([substituting("vars-a"), FLEET, values_object("ConfigMap", "vars-b", "")], (*EXTERNAL, VARIABLES)),
     "dependency": ([flux("Kustomization", dependsOn=[{"name": "b"}]), flux("Kustomization", "b", "other", sourceRef=SOURCE | {"namespace": "apps"}), FLEET], ("error", "dependency-missing", "spec.dependsOn[0]")),
     "cycle": ([flux("Kustomization", dependsOn=[{"name": "b"}]), flux("Kustomization", "b", dependsOn=[{"name": "web"}]), FLEET], ("error", "dependency-cycle", "spec.dependsOn[0]")),
+    "same release": ([helm_release("a", releaseName="web"), helm_release(), CHARTS], ("error", "release-duplicate", "spec.releaseName")),
+    "cluster's own": ([flux("Kustomization", namespace="org-a", sourceRef=BOOTSTRAP, kubeConfig={"secretRef": {"name": "c1-kubeconfig"}})], None),
     "provider": ([flux("Alert")], ("error", "reference-missing", "spec.providerRef")),
     "images": ([flux("ImagePolicy"), flux("ImageRepository")], None),
 }
@@ -286,3 +289,14 @@ def test_a_crd_without_its_schema_leaves_the_table_in_charge():
         },
     }
     assert found(crd, helm_release(valeus={}), CHARTS) == [("error", UNKNOWN, "spec.valeus")]
+
+
+def test_from_git_asks_no_more_of_an_app_than_the_platform_does():
+    options = {
+        "ignore": "schema-missing,catalog-missing,operator-version-invalid",
+        "fromGit": "true",
+    }
+    assert found(app(), **options) == []
+    for namespace, severity in (("org-a", "error"), ("kube-system", "warning")):
+        unlabelled = found(app(namespace=namespace, labels={}), **options)
+        assert (severity, "cluster-unknown", "metadata.labels") in unlabelled

@@ -60,7 +60,7 @@ def test_as_a_kustomize_transformer(tmp_path):
 
 
 def test_the_hook_and_the_annotations_point_into_the_embedded_values(tmp_path):
-    (hook,) = load((ROOT / ".pre-commit-hooks.yaml").read_text())
+    hook = load((ROOT / ".pre-commit-hooks.yaml").read_text())[0]
     command = [*shlex.split(hook["entry"]), *hook["args"]]
     assert call(*command, cwd=write(tmp_path, package(5432))).returncode == 0
     write(tmp_path, package(SECRET))

@@ -250,3 +250,15 @@ def test_a_key_that_helm_adds_is_not_blamed_on_the_user():
     strict = chart_values({"additionalProperties": False}, name="db")
     ((message,),) = rejections(chart_schema(subcharts=[strict]), [{}])
     assert "db.global is not a key that the schema allows; Helm itself adds" in message
+
+
+@pytest.mark.parametrize(
+    ("key", "is_typo"),
+    [("check_for_plugin_updates", False), ("checkForUpdates", True), ("check_for_update", True)],
+)
+def test_a_key_with_one_more_word_is_another_setting(key, is_typo):
+    recorded = chart_schema(defaults={"check_for_updates": True})
+    assert (
+        findings(helm_release(values={key: False}), recorded)
+        == [("warning", "values-typo")] * is_typo
+    )
