@@ -21,7 +21,9 @@ from krmfn.yaml import dump
 
 ROOT = Path(__file__).parents[1]
 DATA = Path(os.environ.get("KRMFN_DATA", ROOT.parent / "shared/data"))
-PATH = os.pathsep.join([str(Path(sys.executable).parent), str(ROOT / ".tools/bin"), os.environ["PATH"]])
+PATH = os.pathsep.join(
+    [str(Path(sys.executable).parent), str(ROOT / ".tools/bin"), os.environ["PATH"]]
+)
 RUNS = 3
 # The real command, which says as it ends what it used itself.
 MEASURED = """
@@ -63,14 +65,19 @@ def make_fleet(folder, clusters):
     for catalog in folder.rglob("catalog.yaml"):  # nothing is downloaded, but let none be public
         catalog.write_text(catalog.read_text().replace("registry.example.com", "127.0.0.1:9"))
     identity = ["-c", "user.name=bench", "-c", "user.email=bench@example.invalid"]
-    timed(["git", "-C", folder, *identity, *step] for step in (["init"], ["add", "."], ["commit", "-m", "Start"]))
+    timed(
+        ["git", "-C", folder, *identity, *step]
+        for step in (["init"], ["add", "."], ["commit", "-m", "Start"])
+    )
     return sorted(folder.glob("**/mapi/apps"))
 
 
 def make_snapshot(fleet, file, cache):
     """What `krmfn snapshot` would find once the platform has deployed the fleet."""
     built = json.loads(timed([["krmfn", "build", fleet, "--format=json"]], cache)[1].stdout)
-    objects = [o["object"] for c in built["clusters"] for root in c["roots"] for o in root["objects"]]
+    objects = [
+        o["object"] for c in built["clusters"] for root in c["roots"] for o in root["objects"]
+    ]
     live = []
     for number, item in enumerate(each for each in objects if each["kind"] != "Kustomization"):
         item["metadata"]["uid"] = f"uid-{number}"
@@ -78,7 +85,10 @@ def make_snapshot(fleet, file, cache):
         if item["kind"] == "App":
             spec, metadata = item["spec"], item["metadata"]
             item["status"] = {"release": {"status": "deployed"}, "version": spec["version"]}
-            notes = {f"chart-operator.giantswarm.io/app-{key}": metadata[key] for key in ("name", "namespace")}
+            notes = {
+                f"chart-operator.giantswarm.io/app-{key}": metadata[key]
+                for key in ("name", "namespace")
+            }
             chart = {"name": spec["name"], "namespace": "giantswarm", "annotations": notes}
             live.append(item | {"kind": "Chart", "metadata": chart, "spec": {"name": spec["name"]}})
     file.write_text("---\n".join(map(dump, live)))
@@ -90,7 +100,10 @@ def middle(costs):
 
 
 def row(work, ours, baseline, target, unit="s"):
-    print(f"| {work} | {ours:.1f} / {baseline:.1f} {unit} = {ours / baseline:.2f} | {target} |", flush=True)
+    print(
+        f"| {work} | {ours:.1f} / {baseline:.1f} {unit} = {ours / baseline:.2f} | {target} |",
+        flush=True,
+    )
 
 
 def main(clusters=100):
@@ -115,7 +128,10 @@ def main(clusters=100):
         row("`diff --offline` of one line, warm, CPU / plain builds", diff.cpu, plain.cpu, 0.15)
 
         make_fleet(larger := folder / "larger", clusters * 3)
-        snapshots = {each: make_snapshot(each, folder / f"{each.name}.yaml", cache) for each in (fleet, larger)}
+        snapshots = {
+            each: make_snapshot(each, folder / f"{each.name}.yaml", cache)
+            for each in (fleet, larger)
+        }
         small, large = (
             krmfn(cache, "migrate", each, "--given", snapshot, "--no-render", cold=True)
             for each, snapshot in snapshots.items()

@@ -2,6 +2,7 @@
 
 import os
 import re
+from itertools import groupby
 
 import pytest
 
@@ -55,3 +56,28 @@ def test_every_result_code_occurs_in_a_test():
         r"""["'\[ ]([a-z0-9-]+)(?=["'\]:])""", "lib/tests/**/test_*.py", "testdata/**/results.txt"
     )
     assert sorted(used - tested) == []
+
+
+INDEX = re.compile(r"(?<=<!-- index -->\n).*(?=<!-- /index -->)", re.S)
+
+
+def code_index():
+    """Each code links to the first page that has its row: this one, a function's, or a command's."""
+    pages = {}
+    files = [ROOT / "docs/results.md", *sorted(ROOT.glob("functions/**/README.md"))]
+    for file in (*files, *sorted(ROOT.glob("docs/*.md"))):
+        for code in re.findall(
+            r"^\| `([a-z0-9-]+)` \| (?:error|warning|info)", file.read_text(), re.M
+        ):
+            pages.setdefault(code, os.path.relpath(file, ROOT / "docs"))
+    groups = groupby(sorted(pages), key=lambda code: code[0])
+    return "\n".join(
+        ",\n".join(f"[`{c}`]({pages[c]})" for c in codes) + "\n" for _, codes in groups
+    )
+
+
+def test_the_index_has_every_code():
+    page = ROOT / "docs/results.md"
+    if os.environ.get("KRMFN_UPDATE_GOLDEN"):
+        page.write_text(INDEX.sub(lambda _: code_index(), page.read_text()))
+    assert INDEX.search(page.read_text())[0] == code_index()

@@ -1,8 +1,8 @@
 """`krmfn upgrades`: the newer versions of each release's chart."""
 
 import sys
-from collections.abc import Sequence
-from contextlib import nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
 
 import click
@@ -66,7 +66,7 @@ def command(
     results = Results()
     variables = inputs.platform_options(config, None, results).vars
     outside = read_objects(given)
-    with writer.access(writer.common_folder(paths), results) if level else nullcontext():
+    with _writing(paths, results) if level else nullcontext():
         if repository := inputs.read_repository(paths, outside, roots, variables):
             # An edit in a base may reach any cluster.
             builds = repository.select(roots)
@@ -93,6 +93,17 @@ def command(
     click.echo("\n".join(FORMATS[style](rows)))
     inputs.print_results(results, verbose=verbose)
     sys.exit(1 if results.failed else 0)
+
+
+@contextmanager
+def _writing(paths: Sequence[Path], results: Results) -> Iterator[None]:
+    try:
+        with writer.access(writer.common_folder(paths), results):
+            yield
+    except KrmError as error:
+        if error.code != "write-failed":
+            raise
+        raise KrmError(error.message, code="unwritable-file") from None  # as programs know it
 
 
 def _edit_files(

@@ -1,5 +1,6 @@
 """Following Flux Kustomizations from the first ones, which somebody applies by hand."""
 
+import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import partial
@@ -17,7 +18,7 @@ from krmfn.flux.kustomization import FluxSpec, Reference, is_flux_kustomization
 from krmfn.repo import substitution
 from krmfn.repo.builds import Build, Builder
 from krmfn.repo.root import Root
-from krmfn.repo.sources import Sources
+from krmfn.repo.sources import BOOTSTRAP_NAME, Sources
 from krmfn.repo.workspace import YAML_SUFFIXES, folder_of
 
 _DECLARES = f"{kustomization.GROUP}/v".encode()
@@ -136,13 +137,15 @@ class FluxSearch:
         is_file = holder in self._written
         folder = folder_of(holder) if is_file else holder
         excluded = self._aside if is_file else None
-        build = self._build(Root(folder, site=folder, excluded=excluded, is_bootstrap=True))
+        # `flux bootstrap` keeps its own files in a subfolder of the cluster's.
+        site = folder_of(folder) if posixpath.basename(folder) == BOOTSTRAP_NAME else folder
+        build = self._build(Root(folder, site=site, excluded=excluded, is_bootstrap=True))
         items = [item for item in build.items if not is_file or item.source == holder]
         if build.fault:  # Flux may still build it, with a Kustomization's additions
             inputs = self._builder.kustomizations.inputs(holder)
             items = [item for path in inputs for item in self._written.get(path, ())]
         found = (item for item in items if is_flux_kustomization(item))
-        return [_Declared(item, folder, build) for item in found if item.get("spec.sourceRef")]
+        return [_Declared(item, site, build) for item in found if item.get("spec.sourceRef")]
 
     def _settled(
         self, starts: Sequence[_Declared], results: Results, known: Sequence[Build] = ()
@@ -153,7 +156,7 @@ class FluxSearch:
         findings = Results()
         for _ in range(_MOST_ROUNDS):
             clusters = _Clusters(self._builder, self._given, self._progress)
-            clusters.add([*holders, *builds])
+            clusters.add([*builds, *holders])
             earlier, findings = builds, Results()
             builds = self._follow(starts, clusters, findings, known)
             if builds == earlier:

@@ -18,7 +18,7 @@ from krmfn.repo.workspace import Workspace
 
 GIT, EXTERNAL = "GitRepository", "ExternalArtifact"
 
-_BOOTSTRAP_NAME = "flux-system"
+BOOTSTRAP_NAME = "flux-system"
 
 InView = Callable[[str], Sequence[Resource]]
 """The objects of a kind that a cluster has."""
@@ -66,7 +66,7 @@ class Sources:
         own = {_repository_name(line.split()[1]) for line in remotes if len(line.split()) > 1}
         # A fork or an export has no such remote, but `flux bootstrap` still says which it is.
         self._own = own.intersection(map(_name_in, repositories)) or {
-            _name_in(item) for item in repositories if item.name == _BOOTSTRAP_NAME
+            _name_in(item) for item in repositories if item.name == BOOTSTRAP_NAME
         }
         used = {
             (item.get("spec.sourceRef.kind"), str(item.get("spec.sourceRef.name")))

@@ -84,7 +84,9 @@ def test_substitution_is_that_of_flux_envsubst():
 
 def comparable(value):
     """Flux's command line hides what SOPS has encrypted, and prints an empty label as "null"."""
-    labels = {key: "" if text == "null" else text for key, text in value["metadata"]["labels"].items()}
+    labels = {
+        key: "" if text == "null" else text for key, text in value["metadata"]["labels"].items()
+    }
     metadata = value["metadata"] | {"labels": labels}
     return metadata if value["kind"] == "Secret" else value | {"metadata": metadata}
 

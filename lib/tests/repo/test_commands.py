@@ -202,3 +202,23 @@ def test_graph_keeps_clusters_apart(fleet):
     assert done.exit_code == 1
     assert {name.partition(":")[0] for name in cycle["loop"]} == {"clusters/west"}
     assert "Cluster<br>clusters/east" in krmfn("graph", ".", "--format=mermaid").stdout
+
+
+def test_upgrades_on_a_full_disk_changes_no_file(fleet):
+    before = contents(write(fleet, {"base/web.yaml": RELEASE + "#" * 3000}))
+    done = call("bash", "-c", "ulimit -f 2; krmfn upgrades . --apply patch", check=False)
+    assert "[unwritable-file]" in done.stderr
+    assert contents(fleet) == before
+
+
+def test_a_bootstrapped_cluster_has_the_name_of_its_folder(fleet):
+    write(fleet, {
+        "clusters/east/flux-system/kustomization.yaml": {"resources": ["sync.yaml"]},
+        "clusters/east/flux-system/sync.yaml": flux("flux-system", "clusters/east"),
+    })  # fmt: skip
+    east, _ = json.loads(krmfn("build", ".", "--format=json").stdout)["clusters"]
+    assert east["name"] == "clusters/east"
+    assert [root["kustomization"] for root in east["roots"]] == [
+        "default/apps",
+        "default/flux-system",
+    ]
