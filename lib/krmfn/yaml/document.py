@@ -11,8 +11,9 @@ from krmfn.yaml.align import Origins
 from krmfn.yaml.comments import read_comment, write_comment
 from krmfn.yaml.data import copied, same
 from krmfn.yaml.fragments import spliced_in_fragments
-from krmfn.yaml.load import Spans, load, load_keys, load_loosely, load_with_spans
+from krmfn.yaml.load import load, load_keys, load_loosely, load_with_spans
 from krmfn.yaml.path import Match, Path, Step, Steps, children, format_path, matches, parse_path
+from krmfn.yaml.quick_load import Spans
 from krmfn.yaml.splice import Change, apply, splice
 from krmfn.yaml.split import as_document, margin
 from krmfn.yaml.tree import Tree, compose

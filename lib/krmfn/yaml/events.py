@@ -1,5 +1,6 @@
 """The only door to ruamel.yaml's parsers."""
 
+import operator
 import re
 from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
@@ -7,6 +8,7 @@ from typing import Any, TypeVar
 from _ruamel_yaml import CParser
 from ruamel.yaml import YAML
 from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.tag import Tag
 
 from krmfn.errors import YamlError
 
@@ -16,6 +18,23 @@ Events = Iterator[Any]
 _UNPRINTABLE = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x84\x86-\x9f\ud800-\udfff\ufffe\uffff]")
 # libyaml takes quadratic time on deeply nested brackets.
 _MAX_UNCHECKED_BRACKETS = 2000
+# The composer calls itself in C for each level, and too many would crash the process. Every level
+# needs one of these characters. Its nodes also take far more memory than the text.
+_OPENERS = "[{:-?"
+_MAX_COMPOSED_OPENERS = 1000
+_MAX_COMPOSED_LENGTH = 100_000
+_NO_TAG = Tag()
+
+
+class _Composer(CParser):  # type: ignore[misc]
+    """It calls these three for every node. None has work to do, and built-ins do that fastest."""
+
+    descend_resolver = operator.is_
+    ascend_resolver = tuple
+
+    @staticmethod
+    def resolve(_kind: object, _value: object, _implicit: object) -> Tag:
+        return _NO_TAG
 
 
 def parse(text: str, consume: Callable[[Events], T]) -> T:
@@ -30,6 +49,18 @@ def parse(text: str, consume: Callable[[Events], T]) -> T:
     except YAMLError as error:
         # This parser's own messages quote the text, which may be a Secret's.
         raise _located(error, text, "this is not valid YAML") from None
+
+
+def composed(text: str) -> Any:
+    """The root node of the only document. None means "use `parse`"."""
+    if len(text) > _MAX_COMPOSED_LENGTH or (
+        len(text) > _MAX_COMPOSED_OPENERS < sum(map(text.count, _OPENERS))
+    ):
+        return None
+    try:
+        return _Composer(text).get_single_node()
+    except (YAMLError, UnicodeError):
+        return None
 
 
 def scans(text: str) -> bool:

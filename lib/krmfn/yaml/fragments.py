@@ -10,7 +10,8 @@ from krmfn.errors import YamlError
 from krmfn.yaml.align import Origins
 from krmfn.yaml.data import same
 from krmfn.yaml.events import has_other_breaks
-from krmfn.yaml.load import Spans, load
+from krmfn.yaml.load import load
+from krmfn.yaml.quick_load import Spans
 from krmfn.yaml.splice import splice
 from krmfn.yaml.tree import compose
 

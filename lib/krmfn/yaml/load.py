@@ -18,9 +18,7 @@ from ruamel.yaml.events import (
 from krmfn.errors import YamlError
 from krmfn.yaml import limits, scalars
 from krmfn.yaml.events import Events, parse, position
-
-Spans = dict[int, list[int]]
-"""By the `id` of a loaded mapping: the offset of each key, and of the token after it."""
+from krmfn.yaml.quick_load import Spans, quick_load
 
 _TAG = "tag:yaml.org,2002:"
 _RESOLVED_TAGS = frozenset(_TAG + name for name in ("int", "float", "bool", "null"))
@@ -28,11 +26,14 @@ _RESOLVED_TAGS = frozenset(_TAG + name for name in ("int", "float", "bool", "nul
 
 def load(text: str) -> Any:
     """One document, read as a Kubernetes object is. A duplicate key is an error."""
-    return parse(text, lambda events: _Loader(events, text).document())
+    return quick_load(text) or parse(text, lambda events: _Loader(events, text).document())
 
 
 def load_with_spans(text: str) -> tuple[Any, Spans]:
     """`load`, and where its block mappings stand, unless aliases or `<<` tie them together."""
+    spans: Spans = {}
+    if value := quick_load(text, spans):
+        return value, spans
 
     def consume(events: Events) -> tuple[Any, Spans]:
         loader = _Loader(events, text)
@@ -43,8 +44,9 @@ def load_with_spans(text: str) -> tuple[Any, Spans]:
 
 def load_values(text: str) -> dict[str, Any]:
     """Helm values, read as Helm, Flux and the App platform read them (sigs.k8s.io/yaml)."""
-    values = parse(
-        text.removeprefix("\ufeff"), lambda events: _ValuesLoader(events, text).document()
+    text = text.removeprefix("\ufeff")
+    values = quick_load(text, as_helm=True) or parse(
+        text, lambda events: _ValuesLoader(events, text).document()
     )
     if values is None:
         return {}
@@ -55,7 +57,7 @@ def load_values(text: str) -> dict[str, Any]:
 
 def load_loosely(text: str) -> Any:
     """Like `load`, but the last of two equal keys wins."""
-    return parse(text, lambda events: _LooseLoader(events, text).document())
+    return quick_load(text) or parse(text, lambda events: _LooseLoader(events, text).document())
 
 
 def load_anchored(text: str) -> dict[int, Any]:
@@ -87,9 +89,7 @@ def key_text(event: Any) -> str:
 def _scalar(event: Any) -> scalars.Scalar:
     text: str = event.value
     if event.ctag is None:
-        if not event.style:
-            return scalars.resolve(text)
-        return scalars.QuotedPlaceholder(text) if "${" in text and event.style in "'\"" else text
+        return scalars.untagged(text, event.style)
     if event.tag in _RESOLVED_TAGS:
         return scalars.resolve(text)
     if event.tag == _TAG + "binary":
@@ -164,7 +164,7 @@ class _Loader:
     def _mapping(
         self, depth: int, offsets: list[int], wanted: set[str] | None = None
     ) -> dict[str, Any]:
-        """The hot loop of every function, so plain text is handled without a call."""
+        """A hot loop, so plain text is handled without a call."""
         mapping: dict[str, Any] = {}
         inherited: set[str] = set()
         events, words, numeric = self._events, scalars.RESERVED_WORDS, scalars.NUMBER_START

@@ -60,6 +60,13 @@ def resolve(text: str) -> Scalar:
     return text
 
 
+def untagged(text: str, style: str | None) -> Scalar:
+    """The value of a scalar that has no tag. A plain one has no style."""
+    if not style:
+        return resolve(text)
+    return QuotedPlaceholder(text) if "${" in text and style in "'\"" else text
+
+
 def stays_text(text: str) -> bool:
     """Whether every YAML reader takes this unquoted text for a string."""
     return resolve(text) is text and not _RETYPED_ELSEWHERE.fullmatch(text)

@@ -1,8 +1,11 @@
 """Checks of the YAML engine against a whole parse, for any text at all."""
 
+from unittest.mock import patch
+
 from krmfn import Document, KrmError
 from krmfn.core.stream import read_stream
-from krmfn.yaml import copied, load, same
+from krmfn.yaml import copied, load, load_values, quick_load, same
+from krmfn.yaml.load import load_loosely, load_with_spans
 from support.random_yaml import edit
 
 TOKENS = [
@@ -18,6 +21,34 @@ def _loaded(text):
         return load(text)
     except KrmError:
         return None
+
+
+def _exactly(value, spans):
+    """With what `==` overlooks: types, the order of keys, and where each mapping stands."""
+    if isinstance(value, dict):
+        return [(type(k), k, _exactly(v, spans)) for k, v in value.items()], spans.get(id(value))
+    if isinstance(value, list):
+        return [_exactly(child, spans) for child in value]
+    return type(value), repr(value)
+
+
+def _outcomes(text):
+    outcomes = []
+    for reader in (load, load_loosely, load_values, load_with_spans):
+        try:
+            loaded = reader(text)
+            outcomes.append(_exactly(*(loaded if reader is load_with_spans else (loaded, {}))))
+        except KrmError as error:
+            outcomes.append((error.code, error.message, error.line))
+    return outcomes
+
+
+def check_loading(text):
+    """Every reader gives what it gives from events alone. Returns whether nodes were enough."""
+    with patch.object(quick_load, "composed", lambda _: None):
+        from_events = _outcomes(text)
+    assert _outcomes(text) == from_events, text
+    return bool(quick_load.quick_load(text))
 
 
 def check_splitting(body):
