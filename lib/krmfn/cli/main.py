@@ -18,7 +18,17 @@ from krmfn.runner.invocation import report_bug
 from krmfn.runner.report import render
 
 # Each is the `command` of the module of that name.
-_COMMANDS = ("migrate", "snapshot", "check", "build", "explain", "upgrades", "graph", "schema")
+_COMMANDS = (
+    "migrate",
+    "snapshot",
+    "check",
+    "diff",
+    "build",
+    "explain",
+    "upgrades",
+    "graph",
+    "schema",
+)
 
 
 class _Stopped(BaseException):

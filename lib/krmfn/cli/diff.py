@@ -1,0 +1,80 @@
+"""`krmfn diff`: what the working tree changes in each cluster."""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+import click
+
+from krmfn.cli import inputs
+from krmfn.cli.reports import report_option, write_report
+from krmfn.core.directory import read_objects
+from krmfn.core.progress import terminal_progress
+from krmfn.core.results import Results
+from krmfn.report import diff as formats
+from krmfn.report import diff_summary as summary
+from krmfn.runner.command import given_option
+from krmfn.runner.process import write_stdout
+from krmfn.workflows.diff.run import Request, diff
+
+_UNCHECKED = "unchecked"
+_REASONS = click.Choice([*summary.NAMES, _UNCHECKED])
+
+
+def _reasons(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[str]:
+    names = (name.strip() for text in texts for name in text.split(","))
+    return [_REASONS.convert(name, option, context) for name in names]
+
+
+@click.command("diff")
+@inputs.repository_argument
+@click.option("--base", required=True, metavar="REF", help="The git revision to compare with.")
+@inputs.root_option
+@given_option
+@inputs.platform_config_option
+@click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
+@report_option
+@click.option(
+    "--fail-on",
+    multiple=True,
+    metavar="EFFECT",
+    callback=_reasons,
+    help=f"Exit with 1 on {', '.join(summary.NAMES)} or {_UNCHECKED}. Repeatable.",
+)
+@inputs.offline_option
+@click.option("--verbose", is_flag=True, help="Print every name, line and finding.")
+def command(
+    repo: Path,
+    base: str,
+    roots: tuple[str, ...],
+    given: tuple[Path, ...],
+    config: Path | None,
+    style: str,
+    report: Path | None,
+    fail_on: list[str],
+    offline: bool,
+    verbose: bool,
+) -> None:
+    """Show what the working tree changes in each cluster, and what that uninstalls or restarts.
+
+    Exits with 1 if --fail-on matches, or a root that has changed does not build.
+
+    \b
+    Example:
+      krmfn diff . --base origin/main --fail-on uninstall --report ../comment.md
+    """
+    results = Results()
+    options = inputs.platform_options(config, None, results)
+    request = Request(repo, base, roots, read_objects(given), options, offline)
+    with terminal_progress() as progress:
+        found = diff(request, results, progress)
+    if report:
+        pages = partial(formats.as_html, found), partial(formats.as_markdown, found)
+        write_report(report, *pages, results)
+    text = formats.as_json(found) if style == "json" else formats.as_text(found, verbose=verbose)
+    status = write_stdout(text if sys.stdout.isatty() else click.unstyle(text))
+    met = {*summary.counts(found), *([] if found.is_complete else [_UNCHECKED])}
+    for name in filter(met.__contains__, fail_on):
+        results.error(f"--fail-on {name} matches this change", code="effect-found")
+    inputs.print_results(results, verbose=verbose)
+    sys.exit(status or int(results.failed))

@@ -1,0 +1,144 @@
+"""A diff as text, JSON, a pull-request comment or an HTML page."""
+
+import json
+import sys
+from collections.abc import Iterator
+from typing import Any
+
+import click
+
+from krmfn.core.results import Result, printable
+from krmfn.report import diff_summary as summary
+from krmfn.report import pages
+from krmfn.report.diff_summary import Group
+from krmfn.workflows.diff.changes import EFFECTS, Change, Diff
+
+_MOST_NAMES, _MOST_LINES, _MOST_PAGE_LINES = 4, 30, 2_000
+_COLOURS = {"restart": "yellow", "image": "cyan", "-": "red", "+": "green"}
+
+
+def as_text(diff: Diff, *, verbose: bool) -> str:
+    """With colours, which click leaves out where there is no terminal."""
+    most = sys.maxsize if verbose else _MOST_NAMES
+    lines = []
+    if effects := summary.effects(diff):
+        width = max(len(group.effect) for group in effects)
+        lines.append(click.style("Effects", bold=True))
+        for group in effects:
+            name = click.style(
+                group.effect.ljust(width), _COLOURS.get(group.effect, "red"), bold=True
+            )
+            lines.append(f"  {name}  {printable(_title(group, most))}")
+            lines.append(f"  {'':{width}}  {printable(group.cause)}")
+        lines.append("")
+    if differences := summary.differences(diff):
+        lines.append(click.style("Differences", bold=True))
+        for group in differences:
+            lines.append(
+                click.style(
+                    printable(f"  {group.first.change:7}  {_title(group, most)}"), bold=True
+                )
+            )
+            lines += (f"    {printable(note)}" for note in _notes(group))
+            shown = group.lines(None if verbose else _MOST_LINES, of_new_manifests=verbose)
+            lines += (
+                click.style(printable(f"    {line}"), _COLOURS.get(line[0])) for line in shown
+            )
+        lines.append("")
+    return "\n".join([*lines, summary.verdict(diff), printable(summary.scope(diff)), ""])
+
+
+def as_json(diff: Diff) -> str:
+    whole = {
+        "base": diff.commit,
+        "complete": diff.is_complete,
+        "changes": list(map(_entry, diff.changes)),
+        "findings": list(map(_finding, diff.findings)),
+    }
+    return json.dumps(whole, indent=2) + "\n"
+
+
+def as_html(diff: Diff) -> str:
+    parts = summary.effects(diff), summary.differences(diff)
+    return _page("diff.html", diff, *parts, most=sys.maxsize, most_lines=_MOST_PAGE_LINES)
+
+
+def as_markdown(diff: Diff) -> str:
+    """As much as fits a comment. The differences go before the effects do."""
+    effects, differences = summary.effects(diff), summary.differences(diff)
+    is_cut = False
+    while True:
+        text = _page(
+            "diff.md",
+            diff,
+            effects,
+            differences,
+            most=_MOST_NAMES,
+            most_lines=_MOST_LINES,
+            is_cut=is_cut,
+        )
+        if len(text) <= pages.MOST_COMMENT_CHARACTERS or not (effects or differences):
+            return text
+        effects = effects if differences else effects[: len(effects) // 2]
+        differences, is_cut = differences[: len(differences) * 3 // 4], True
+
+
+def _page(
+    template: str, diff: Diff, effects: list[Group], differences: list[Group], **context: Any
+) -> str:
+    ranked = sorted(
+        diff.findings, key=lambda each: ("error", "warning", "info").index(each.severity)
+    )
+    return pages.render(
+        template,
+        verdict=summary.verdict(diff),
+        scope=summary.scope(diff),
+        findings=list(
+            dict.fromkeys((each.severity, _sentence(each), each.code) for each in ranked)
+        ),
+        effects=effects,
+        differences=differences,
+        notes_of=_notes,
+        fenced=pages.fenced,
+        **context,
+    )
+
+
+def _title(group: Group, most: int) -> str:
+    release = group.release(most)
+    return f"{group.subject(most)}{release and f' (of {release})'} in {group.clusters(most)}"
+
+
+def _notes(group: Group) -> Iterator[str]:
+    change = group.first
+    yield from change.notes
+    if change.effects and not change.differences and change.folded:
+        yield "Only the chart's version label changes."
+
+
+def _sentence(found: Result) -> str:
+    position = found.position if found.severity == "error" and found.position.file else ""
+    place = " ".join(filter(None, (str(found.item or ""), position and f"({position})")))
+    return f"{place}: {found.message}" if place else found.message
+
+
+def _entry(change: Change) -> dict[str, Any]:
+    return {
+        "cluster": change.cluster,
+        "root": change.root.path,
+        "kind": change.id.kind,
+        "namespace": change.id.namespace,
+        "name": change.id.name,
+        "release": change.release.name if change.release else None,
+        "change": change.change,
+        "effects": [effect for effect in EFFECTS if effect in change.effects],
+        "causes": change.effects,
+        "images": [image._asdict() for image in change.images],
+        "differences": [difference._asdict() for difference in change.differences],
+        "notes": change.notes,
+    } | ({"object": change.content} if change.content else {})
+
+
+def _finding(found: Result) -> dict[str, Any]:
+    about = {"object": str(found.item) if found.item else None, **found.position._asdict()}
+    return {"severity": found.severity, "code": found.code, "message": found.message} | about

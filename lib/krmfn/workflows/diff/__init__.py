@@ -1,0 +1,1 @@
+"""`krmfn diff`: what the working tree changes in each cluster, against a git revision."""

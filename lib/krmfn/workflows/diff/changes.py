@@ -1,0 +1,71 @@
+"""What a diff finds. All of it is safe to show."""
+
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from krmfn.core.resource import ResourceId
+from krmfn.core.results import Results
+from krmfn.repo.root import Root
+
+Effect = Literal["uninstall", "prune", "immutable-field", "restart"]
+EFFECTS: tuple[Effect, ...] = ("uninstall", "prune", "immutable-field", "restart")
+
+
+class Difference(NamedTuple):
+    field: str
+    old: Any  # None if it is added
+    new: Any  # None if it is removed
+
+
+class ImageChange(NamedTuple):
+    old: str | None
+    new: str | None
+
+
+@dataclass(eq=False)
+class Change:
+    """To one object in one cluster."""
+
+    cluster: str
+    root: Root
+    id: ResourceId
+    release: ResourceId | None = None  # the App or HelmRelease that it is, or whose chart makes it
+    change: Literal["added", "removed", "changed"] = "changed"
+    effects: dict[Effect, str] = field(default_factory=dict)  # each with its cause
+    images: list[ImageChange] = field(default_factory=list)
+    differences: list[Difference] = field(default_factory=list)
+    folded: list[str] = field(default_factory=list)  # fields that change, and are only noise
+    content: dict[str, Any] | None = None  # of one that is added
+    notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_rendered(self) -> bool:
+        return self.release is not None and self.release != self.id
+
+    @property
+    def is_shown(self) -> bool:
+        return bool(self.change != "changed" or self.effects or self.differences or self.notes)
+
+    def hold(self, cause: str) -> None:
+        """No controller acts on it for now, so it has no effect yet."""
+        if self.is_shown:
+            later = f" Once it is: {', '.join(self.effects)}." if self.effects else ""
+            self.notes.append(f"Not applied, because {cause}.{later}")
+        self.effects, self.images = {}, []
+
+
+@dataclass
+class Diff:
+    base: str  # as the user named it
+    commit: str
+    changes: list[Change]
+    findings: Results
+    folded: int  # the objects in which only noise changes
+    roots: int
+    roots_compared: int
+    releases_compared: int
+
+    @property
+    def is_complete(self) -> bool:
+        """Whether all that the change can reach was compared."""
+        return all(finding.severity == "info" for finding in self.findings)

@@ -1,0 +1,152 @@
+"""How two versions of one object differ, and what that does to its pods."""
+
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from krmfn.core.resource import Resource
+from krmfn.core.results import listed
+from krmfn.core.variables import placeholders
+from krmfn.helm.fetch import urls
+from krmfn.kube import manifests
+from krmfn.kube.image_fields import images_in
+from krmfn.kube.immutable import refused_fields
+from krmfn.kube.manifests import Field, Manifest, restarts_pods
+from krmfn.kube.secrets import MASK, masked
+from krmfn.workflows.diff.changes import Change, Difference, ImageChange
+from krmfn.yaml import format_path
+from krmfn.yaml.path import Match
+
+_VERSION_LABELS = ("helm.sh/chart", "chart", "app.kubernetes.io/version")
+_LOGIN = re.compile(r"(?<=://)[^\s/:@]*+:[^\s@]++(?=@)")  # in any scheme, such as a database's
+_SECRET_KIND = re.compile(r"""kind["']?\s*:\s*["']?Secret\b""")
+
+
+def manifest_of(item: Resource, secret_marks: Mapping[str, str]) -> Manifest:
+    """Of an object in git. A text that takes a variable from a Secret changes with its mark."""
+
+    def marked(node: Any) -> Any:
+        if isinstance(node, dict):
+            return {key: marked(child) for key, child in node.items()}
+        if isinstance(node, list):
+            return list(map(marked, node))
+        if isinstance(node, str) and "${" in node:
+            return node + "".join(secret_marks.get(each.name, "") for each in placeholders(node))
+        return node
+
+    value = manifests.normal(item.value)
+    if item.is_encrypted:
+        del value["sops"]  # which is new with every save
+    value = manifests.opened(value)
+    return Manifest(marked(value) if secret_marks else value, masked(value))
+
+
+def compare(change: Change, old: Manifest | None, new: Manifest | None) -> list[Field]:
+    """Fill in what differs. Gives the fields that do."""
+    if old is None or new is None:
+        change.change = "added" if new else "removed"
+        if new:
+            change.content = _hidden(new.shown)
+            change.images = _image_changes({}, change.content)
+        return []
+    if old.value == new.value:
+        return []
+    old, new = (each._replace(shown=_hidden(each.shown)) for each in (old, new))
+    found = manifests.changes([old], [new], change.id.namespace)
+    for each in found:
+        if change.is_rendered and _is_version_label(each.field):
+            change.folded.append(each.path)
+        elif each.field != ("metadata", "namespace"):  # which is only spelled out, or no longer
+            change.differences.append(Difference(each.path, each.old, each.new))
+    change.images = _image_changes(old.shown, new.shown)
+    return [each.field for each in found]
+
+
+def add_effects(
+    change: Change, old: Manifest, new: Manifest, fields: list[Field], *, is_forced: bool = False
+) -> None:
+    """Those of an update in place. With Flux's `force`, one that is refused is made anew."""
+    kind = change.id.kind
+    if refused := listed(refused_fields(old.value, new.value)):
+        if not is_forced:
+            change.effects["immutable-field"] = f"{refused} cannot be changed, so the apply fails"
+        else:
+            cause = f"{refused} cannot be changed, so Flux's force deletes it and makes it again"
+            change.effects["restart" if restarts_pods(kind, ()) else "prune"] = cause
+        return
+    in_pods = [_in_template(field) for field in fields if restarts_pods(kind, field)]
+    if in_pods and (kind != "Pod" or change.images):
+        names = listed(list(dict.fromkeys(in_pods)), most=3)
+        restart(change, new, f"its pod template changes: {names}")
+
+
+def restart(change: Change, new: Manifest, cause: str) -> None:
+    spec = new.value.get("spec")
+    spec = spec if isinstance(spec, dict) else {}
+    strategy = spec.get("updateStrategy")
+    if isinstance(strategy, dict) and strategy.get("type") == "OnDelete":
+        change.notes.append(
+            "Its updateStrategy is OnDelete, so the pods that run stay as they are."
+        )
+    elif spec.get("paused") is True:
+        change.notes.append("It is paused, so the pods that run stay as they are.")
+    elif spec.get("replicas") != 0:
+        change.effects["restart"] = cause
+
+
+def _in_template(field: Field) -> str:
+    """Short, such as "label helm.sh/chart" or "image"."""
+    for index, step in enumerate(field[:-1]):
+        if step in ("labels", "annotations"):
+            return f"{str(step)[:-1]} {field[index + 1]}"
+        if step in ("containers", "initContainers") and len(field) > index + 2:
+            named = (each.value for each in field[index + 3 : index + 4] if isinstance(each, Match))
+            return " ".join(map(str, (field[index + 2], *named)))
+    return format_path(field[3:4] or field)
+
+
+def _is_version_label(field: Field) -> bool:
+    return (
+        len(field) > 2 and field[-3:-1] == ("metadata", "labels") and field[-1] in _VERSION_LABELS
+    )
+
+
+def _image_changes(old: dict[str, Any], new: dict[str, Any]) -> list[ImageChange]:
+    before, after = (list(dict.fromkeys(images_in(value))) for value in (old, new))
+    gone = [image for image in before if image not in after]
+    come = [image for image in after if image not in before]
+    if len(gone) == len(come) == 1:
+        return [ImageChange(*gone, *come)]
+    found = []
+    for image in come:
+        earlier = next((each for each in gone if _last_name(each) == _last_name(image)), None)
+        gone = [each for each in gone if each != earlier]
+        found.append(ImageChange(earlier, image))
+    return found + [ImageChange(image, None) for image in gone]
+
+
+def _last_name(image: str) -> str:
+    return re.split("[:@]", image.rpartition("/")[2])[0]
+
+
+def _hidden(node: Any, is_secret: bool = False) -> Any:
+    """In the same shape, without credentials in URLs, and Secrets in values or patches."""
+    if isinstance(node, list):
+        return [_hidden(child, is_secret) for child in node]
+    if isinstance(node, dict):
+        target = node.get("target")
+        private = ("data", "stringData") if node.get("kind") == "Secret" else ()
+        is_for_secret = isinstance(target, dict) and target.get("kind") == "Secret"
+        return {
+            key: _hidden(child, is_secret or key in private or (is_for_secret and key == "patch"))
+            for key, child in node.items()
+        }
+    if is_secret:
+        return MASK
+    if not isinstance(node, str):
+        return node
+    if "ENC[AES" in node or (_SECRET_KIND.search(node) and re.search(r"\b(stringD|d)ata\b", node)):
+        return MASK
+    if "://" not in node:
+        return node
+    return "\n".join(_LOGIN.sub("REDACTED", urls.redacted(line)) for line in node.split("\n"))

@@ -1,0 +1,84 @@
+"""The changes to the objects that Flux applies from git."""
+
+from krmfn.core.resource import ResourceId
+from krmfn.flux.kustomization import is_flux_kustomization, is_switched
+from krmfn.kube.manifests import Manifest
+from krmfn.workflows.diff import fields
+from krmfn.workflows.diff.changes import Change, Difference
+from krmfn.workflows.diff.deletions import Deletions, Fate, why_not_applied
+from krmfn.workflows.diff.release_inputs import is_release
+from krmfn.workflows.diff.sites import Held, Site
+from krmfn.workflows.manifests import CRD
+
+CONTENTS = {"Namespace": "All that is in it goes too.", CRD: "Every object of its kind goes too."}
+
+
+def object_changes(site: Site, deletions: Deletions) -> dict[ResourceId, Change]:
+    """Also of those that are the same in git, and are deleted along with another."""
+    versions = dict(site.changed)
+    for name, old in site.old.objects.items():
+        if name not in versions and deletions.is_deleted(site, name):
+            versions[name] = old, site.new.objects[name]
+    renamed = _regenerated(site)
+    changes = {}
+    for name, (before, after) in versions.items():
+        if after and name in renamed:
+            changes[name] = _renamed(renamed[name], after)
+        elif before is None or before not in renamed.values():
+            changes[name] = _change(before, after, deletions.fate(site, name))
+    return changes
+
+
+def blank_change(held: Held) -> Change:
+    name = held.item.id
+    return Change(
+        held.pair.site.name, held.build.root, name, name if is_release(held.item) else None
+    )
+
+
+def _change(old: Held | None, new: Held | None, fate: Fate | None) -> Change:
+    change = blank_change(next(held for held in (new, old) if held))
+    before, after = old and old.manifest, new and new.manifest
+    differing = fields.compare(change, before, after)
+    if old and new and before and after:
+        is_forced = True in new.pair.settings("force")[-1:] or any(
+            is_switched(held.item, "force", "enabled") for held in (old, new)
+        )
+        fields.add_effects(change, before, after, differing, is_forced=is_forced)
+        if is_flux_kustomization(new.item) and old.item.get("spec.suspend") is True:
+            resumed = "It is resumed, and applies all that changed in git while it was suspended."
+            change.notes += [] if new.item.get("spec.suspend") else [resumed]
+    if new and (cause := why_not_applied(new, exists=old is not None)):
+        change.hold(cause)
+    if old and new and old.pair is not new.pair:
+        change.notes.append(f"It moves here from {old.build.root}.")
+    if fate and fate.is_deleted:
+        change.effects["prune"] = fate.cause
+        change.notes += [CONTENTS[change.id.kind]] if change.id.kind in CONTENTS else []
+    elif fate:
+        change.notes.append(f"It stays in the cluster, because {fate.cause}.")
+    return change
+
+
+def _regenerated(site: Site) -> dict[ResourceId, Held]:
+    """The old version of each generated object whose name now ends in another hash."""
+    stems: dict[tuple[object, ...], list[Held | None]] = {}
+    for name, (old, new) in site.changed.items():
+        held = old or new
+        if held and not (old and new) and name.kind in ("ConfigMap", "Secret"):
+            written = held.build.as_written(held.item)
+            if hashed := written.name.removeprefix(held.build.unhashed_name(written)):
+                stem = held.pair, name._replace(name=name.name.removesuffix(hashed))
+                stems.setdefault(stem, [None, None])[old is None] = held
+    return {new.item.id: old for old, new in stems.values() if old and new}
+
+
+def _renamed(old: Held, new: Held) -> Change:
+    """That is how kustomize changes such an object, so the old one's going is no effect."""
+    change, name = blank_change(new), {"name": new.item.name}
+    before = (each | {"metadata": each["metadata"] | name} for each in old.manifest[:2])
+    fields.compare(change, Manifest(next(before), next(before)), new.manifest)
+    change.differences.append(Difference("metadata.name", old.item.name, new.item.name))
+    if cause := why_not_applied(new, exists=False):
+        change.hold(cause)
+    return change

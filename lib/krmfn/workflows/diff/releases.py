@@ -1,0 +1,243 @@
+"""What becomes of each Helm release. An App and the HelmRelease that takes over are one release."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from krmfn.core.resource import Resource, ResourceId
+from krmfn.core.results import Results
+from krmfn.flux import sources
+from krmfn.flux.helmrelease import ReleaseIdentity
+from krmfn.giantswarm import app as apps
+from krmfn.giantswarm import handover
+from krmfn.releases.identity import identity_changes
+from krmfn.releases.view import successors
+from krmfn.workflows.diff.changes import Change
+from krmfn.workflows.diff.deletions import Deletions, namespace_id, why_not_applied
+from krmfn.workflows.diff.local_charts import LocalCharts
+from krmfn.workflows.diff.objects import blank_change
+from krmfn.workflows.diff.release_inputs import (
+    chart_choice,
+    configuration,
+    inputs_of,
+    is_release,
+    source_of,
+)
+from krmfn.workflows.diff.sites import Side, Site
+from krmfn.workflows.manifests import Deployed
+
+_OPERATOR_CORDON = apps.APP_OPERATOR + "cordon-until"
+
+
+@dataclass(eq=False)
+class Transition:
+    """From what a release runs to what it will run. Both are rendered, to compare them."""
+
+    releases: "Releases"
+    old: Deployed | None
+    new: Deployed | None
+    is_reinstalled: bool = False
+    held: str | None = None  # why no controller acts on `new`
+
+    @property
+    def subject(self) -> Deployed:
+        return next(each for each in (self.new, self.old) if each)
+
+
+class Releases:
+    """Of one cluster. It adds their effects to the `changes` of their own objects."""
+
+    def __init__(
+        self,
+        site: Site,
+        changes: dict[ResourceId, Change],
+        deletions: Deletions,
+        charts: LocalCharts,
+        results: Results,
+    ) -> None:
+        self._site = site
+        self._changes = changes
+        self._deletions = deletions
+        self._charts = charts
+        self._results = results
+        self._before = _by_release(site.old)
+        self.cluster = site.name
+
+    def transitions(self) -> Iterator[Transition]:
+        """Those that can change a manifest."""
+        site = self._site
+        self._judge_objects()
+        after = _by_release(site.new)
+        key_of = {each.item.id: key for key, group in after.items() for each in group}
+        for key, group in self._before.items():
+            old = _in_charge(group)
+            now = key if key in after else key_of.get(old.item.id)
+            successor = after.pop(now, None)
+            new = _in_charge(successor, old.item.id) if successor else None
+            is_uninstalled = self._loses_namespace(old) or any(
+                "uninstall" in self._changes[each.item.id].effects
+                for each in group
+                if each.item.id in self._changes
+            )
+            if new is None:
+                yield from [Transition(self, old, None)] if is_uninstalled else []
+            elif is_uninstalled or self._is_affected(old, new):
+                held = self._why_held(old, new)
+                is_retargeted = old.item.id == new.item.id and self._retarget(old, new, held)
+                yield Transition(self, old, new, is_uninstalled or is_retargeted, held)
+        for group in after.values():
+            new = _in_charge(group)
+            if new.item.id not in site.old.objects or new.item.id in site.old.releases:
+                yield Transition(self, None, new, held=self._why_held(None, new))
+        self._note_second_releases()
+
+    def _judge_objects(self) -> None:
+        site = self._site
+        for name, change in self._changes.items():
+            old, new = site.old.objects.get(name), site.new.objects.get(name)
+            if change.release is None:
+                continue
+            if old and self._deletions.is_deleted(site, name):
+                if cause := _why_spared(old.item):
+                    change.notes.append(f"Its release stays installed, because {cause}.")
+                else:
+                    change.effects["uninstall"] = f"deleting an active {name.kind} uninstalls it"
+            elif old and new and _why_idle(old.item) and not _why_idle(new.item):
+                if name.kind == apps.KIND and handover.is_cordoned(old.item):
+                    change.notes.append(
+                        "Its live Chart keeps the cordon until you remove it there."
+                    )
+                elif len(self._before.get(_key(site.old.releases.get(name)), ())) < 2:
+                    change.notes.append("It is resumed, so earlier changes may be deployed too.")
+            for held, side in ((old, site.old), (new, site.new)):
+                if held and is_release(held.item) and name not in side.releases:
+                    message = "it cannot be read, so its release is not compared; run krmfn check"
+                    self._results.warning(message, (new or held).item, code="not-rendered")
+
+    def change_of(self, deployed: Deployed) -> Change:
+        name, site = deployed.item.id, self._site
+        held = site.new.objects.get(name) or site.old.objects[name]
+        return self._changes.setdefault(name, blank_change(held))
+
+    def _loses_namespace(self, old: Deployed) -> bool:
+        identity = old.release.identity
+        for name in map(namespace_id, filter(None, identity[1:3])):
+            if old.release.cluster is None and self._deletions.is_deleted(self._site, name):
+                cause = f"{name} is deleted, and what the release has there goes with it"
+                self.change_of(old).effects.setdefault("uninstall", cause)
+                return True
+        return False
+
+    def _is_affected(self, old: Deployed, new: Deployed) -> bool:
+        return (
+            configuration(old) != configuration(new)
+            or chart_choice(old) != chart_choice(new)
+            or old.release.cluster != new.release.cluster
+            or self._charts.reach(new)
+        )
+
+    def _why_held(self, old: Deployed | None, new: Deployed) -> str | None:
+        site, name = self._site, new.item.id
+        if cause := _why_idle(new.item):
+            return f"{name} is {cause}"
+        read = {*inputs_of(new), *(inputs_of(old) if old else ())}
+        causes = [
+            after and why_not_applied(after, exists=before is not None)
+            for before, after in (site.changed[each] for each in sorted(read & site.changed.keys()))
+        ]
+        return causes[0] if causes and all(causes) and not self._charts.reach(new) else None
+
+    def _retarget(self, old: Deployed, new: Deployed, held: str | None) -> bool:
+        """Whether one object now stands for another release."""
+        moves = identity_changes(_identity(old), _identity(new))
+        if not minds_chart_name(new.item):
+            moves = [move for move in moves if move.part != "chart"]
+        is_elsewhere = old.release.cluster != new.release.cluster
+        if not (moves or is_elsewhere):
+            return False
+        change = self.change_of(new)
+        if is_elsewhere:
+            change.notes.append(
+                "It gets another kubeconfig. If that is of another cluster, the release is "
+                "installed there, and nothing uninstalls it from the old one."
+            )
+        if not moves:
+            return False
+        said = f"its {moves[0].part} changes from {moves[0].old} to {moves[0].new}"
+        if new.item.kind != apps.KIND:
+            cause = f"{said}, so Flux uninstalls the release and installs another"
+        elif old.release.identity.target_namespace != new.release.identity.target_namespace:
+            change.effects["immutable-field"] = "admission refuses a change of spec.namespace"
+            cause = f"{said}, and the App must be deleted for that"
+        else:
+            change.notes.append(f"A second release is installed beside the first: {said}.")
+            return True
+        if held:
+            change.notes.append(f"Once it is no longer held back: uninstall, because {said}.")
+        else:
+            change.effects["uninstall"] = cause
+        return True
+
+    def _note_second_releases(self) -> None:
+        releases = {each.release: each for each in self._site.new.releases.values()}
+        for app, successor in successors(releases).items():
+            is_other = app.helm_release and app.helm_release != successor.helm_release
+            if is_other and successor.id in self._site.changed:
+                self.change_of(releases[successor]).notes.append(
+                    f"It does not adopt the release of {app.id}, whose name, namespace or cluster "
+                    "is another. Flux installs a second one."
+                )
+
+
+def minds_chart_name(item: Resource) -> bool:
+    """Whether a chart of another name makes its controller uninstall the release."""
+    strategy = item.get("spec.upgrade.chartNameChangeStrategy")
+    return item.kind != apps.KIND and strategy != "InPlaceUpdate"
+
+
+def _identity(deployed: Deployed) -> ReleaseIdentity:
+    """The name of a chart in git is not known until it is rendered."""
+    identity = deployed.release.identity
+    if deployed.release.installation or identity.chart:
+        return identity
+    source = source_of(deployed)
+    is_named = source.reference.kind == sources.HELM_REPOSITORY
+    return identity._replace(chart=source.chart if is_named else None)
+
+
+def _key(deployed: Deployed | None) -> object:
+    return deployed and (deployed.release.helm_release or deployed.item.id)
+
+
+def _by_release(side: Side) -> dict[object, list[Deployed]]:
+    groups: dict[object, list[Deployed]] = {}
+    for each in side.releases.values():
+        groups.setdefault(_key(each), []).append(each)
+    return groups
+
+
+def _in_charge(group: Sequence[Deployed], earlier: ResourceId | None = None) -> Deployed:
+    """The one whose manifests run. While all are idle, that is the one which last was not."""
+
+    def rank(each: Deployed) -> tuple[bool, bool, bool]:
+        is_app = each.item.kind == apps.KIND
+        if _why_idle(each.item):
+            return False, each.item.id == earlier, is_app
+        return True, not is_app, each.item.id == earlier
+
+    return max(group, key=rank)
+
+
+def _why_idle(item: Resource) -> str | None:
+    if item.kind != apps.KIND:
+        return "suspended" if item.get("spec.suspend") is True else None
+    if (frozen := handover.frozen_by(item)) and frozen != _OPERATOR_CORDON:
+        return "paused"
+    return "cordoned" if frozen or handover.is_cordoned(item) else None
+
+
+def _why_spared(item: Resource) -> str | None:
+    """Why deleting the object uninstalls nothing."""
+    idle = _why_idle(item)
+    # app-operator's own cordon stops neither a deletion nor chart-operator.
+    is_unguarded = _OPERATOR_CORDON in item.annotations or item.get("spec.name") == "chart-operator"
+    return None if not idle or (idle == "cordoned" and is_unguarded) else f"it is {idle}"

@@ -1,0 +1,215 @@
+"""The changes to the objects that Helm makes of a release."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+
+from krmfn.core.progress import Progress
+from krmfn.core.resource import ResourceId
+from krmfn.core.results import Results, listed
+from krmfn.flux.post_render import without_origin_labels
+from krmfn.helm.values.layers import describe_gaps
+from krmfn.kube.manifests import Manifest, identity, numbered, restarts_pods
+from krmfn.releases.rendered import Outcome, Rendered, Unrendered
+from krmfn.workflows.diff import fields
+from krmfn.workflows.diff.changes import Change
+from krmfn.workflows.diff.local_charts import LocalCharts
+from krmfn.workflows.diff.objects import CONTENTS
+from krmfn.workflows.diff.release_inputs import chart_choice, configuration, sealed_layers
+from krmfn.workflows.diff.releases import Transition, minds_chart_name
+from krmfn.workflows.manifests import Deployed, render
+from krmfn.yaml import format_path
+
+_RESOURCE_POLICY = "helm.sh/resource-policy"
+_CHECKSUM = re.compile("checksum|hash", re.IGNORECASE)
+_CLUSTER_WIDE = re.compile(
+    r"Cluster[A-Z]\w*|\w+Class|\w+WebhookConfiguration|ValidatingAdmissionPolicy\w*"
+    r"|Namespace|CustomResourceDefinition|APIService|PersistentVolume|CSIDriver"
+)
+
+
+def rendered_changes(
+    transitions: Sequence[Transition],
+    charts: LocalCharts,
+    results: Results,
+    *,
+    offline: bool,
+    progress: Progress,
+) -> dict[Transition, list[Change]]:
+    """Of those that could be compared. `results` has the others."""
+    jobs = {
+        each: (
+            each.old and _at_revision(charts.at_base(each.old), 2),
+            each.new and _at_revision(each.new, 3 if each.old and not each.is_reinstalled else 1),
+        )
+        for each in transitions
+    }
+    releases = [release for both in jobs.values() for release in both if release]
+    outcomes = render(releases, offline=offline, progress=progress) if releases else {}
+    found = {}
+    for transition, both in jobs.items():
+        old, new = (outcomes[release] if release else None for release in both)
+        if isinstance(old, Unrendered) or isinstance(new, Unrendered):
+            _report_unrendered(transition, old, new, results)
+        else:
+            comparison = _Comparison(transition, old, new)
+            comparison.report_limits(results)
+            found[transition] = list(comparison.changes())
+    return found
+
+
+def _at_revision(deployed: Deployed, revision: int) -> Deployed:
+    """Some charts put the revision into their pods, so that every upgrade restarts them."""
+    return replace(deployed, job=deployed.job._replace(revision=revision))
+
+
+def _report_unrendered(
+    transition: Transition, old: Outcome | None, new: Outcome | None, results: Results
+) -> None:
+    if isinstance(new, Unrendered):
+        message = "its controller will fail too" if new.would_fail else "its effects are not known"
+        message = f"it does not render, so {message}: {new.message}"
+    else:
+        assert isinstance(old, Unrendered)
+        message = (
+            f"it does not render in the base, so its manifests are not compared: {old.message}"
+        )
+    report = results.info if transition.held else results.warning
+    report(message, transition.subject.item, code="not-rendered")
+
+
+class _Comparison:
+    def __init__(self, transition: Transition, old: Rendered | None, new: Rendered | None) -> None:
+        self._transition = transition
+        self._old, self._new = old, new
+        self._own = transition.subject
+        self._is_upgrade = bool(old and new) and not transition.is_reinstalled
+        self._is_run = False  # whether Helm runs, and so draws its random values again
+        if old and new and transition.old and transition.new:
+            is_configured = configuration(transition.old) != configuration(transition.new)
+            self._is_run = is_configured or (old.chart, old.version) != (new.chart, new.version)
+            is_same_object = transition.old.item.id == transition.new.item.id
+            if self._is_upgrade and is_same_object and old.chart != new.chart:
+                self._rename_chart(old.chart, new.chart)
+
+    def _rename_chart(self, old: str, new: str) -> None:
+        if minds_chart_name(self._own.item) and not self._transition.held:
+            self._is_upgrade = False
+            cause = f"its chart changes from {old} to {new}, so Flux uninstalls the release"
+            change = self._transition.releases.change_of(self._own)
+            change.effects["uninstall"] = f"{cause} and installs another"
+
+    def report_limits(self, results: Results) -> None:
+        old, new, item = self._transition.old, self._transition.new, self._own.item
+        if not (old and new and self._old and self._new):
+            return
+        before, after = sealed_layers(old), sealed_layers(new)
+        unseen = [name for name in before | after if before.get(name, 0) != after.get(name, 0)]
+        is_own = old.item.id == new.item.id  # a handover adds layers that are copies, or optional
+        if unseen and is_own and not self._transition.held:
+            message = f"its values from {listed(unseen)} change and cannot be read"
+            results.warning(f"{message}, so its effects are not known", item, code="values-unknown")
+        elif self._new.gaps:
+            message = f"it is compared without its values from {describe_gaps(self._new.gaps)}"
+            results.info(message, item, code="values-unknown")
+        is_edited = configuration(old) == configuration(new) and chart_choice(old) == chart_choice(
+            new
+        )
+        follows_commits = item.get("spec.chart.spec.reconcileStrategy") == "Revision"
+        if is_edited and not self._is_run and not follows_commits and not self._transition.held:
+            results.info(
+                "its chart changes but keeps its version, so Flux does not deploy this yet. Raise "
+                "the version in Chart.yaml, or set reconcileStrategy: Revision",
+                item,
+                code="chart-version-unchanged",
+            )
+
+    def changes(self) -> Iterator[Change]:
+        for change in self._changes():
+            if self._transition.held:
+                change.hold(self._transition.held)
+            yield change
+
+    def _changes(self) -> Iterator[Change]:
+        old, new = self._old, self._new
+        for change, before, after in self._matched("objects"):
+            differing = fields.compare(change, before, after)
+            if before and not self._is_upgrade:
+                self._uninstall(change, before)
+            elif before and after:
+                fields.add_effects(change, before, after, differing)
+                self._redraw(change, after)
+            elif before:
+                self._drop(change, before)
+            yield change
+        for change, before, after in self._matched("hooks") if new else ():
+            fields.compare(change, before, after)
+            change.notes += ["It is a Helm hook."] if change.is_shown else []
+            yield change
+        if old and new and old.crd_text != new.crd_text:
+            is_updated = self._own.item.get("spec.upgrade.crds") == "CreateReplace"
+            for change, before, after in self._matched("crds"):
+                fields.compare(change, before, after)
+                if change.is_shown and before and not (after and is_updated):
+                    change.notes.append("It is in the chart's crds folder, so it stays as it is.")
+                yield change
+
+    def _matched(self, part: str) -> Iterator[tuple[Change, Manifest | None, Manifest | None]]:
+        transition = self._transition
+        before = _by_id(transition.old, getattr(self._old, part, ()))
+        after = _by_id(transition.new, getattr(self._new, part, ()))
+        for key in after | before:
+            name = (after.get(key) or before[key]).id
+            if not name.namespace and not _CLUSTER_WIDE.fullmatch(name.kind):
+                name = name._replace(namespace=key[0].namespace)
+            own = self._own
+            change = Change(transition.releases.cluster, own.build.root, name, own.item.id)
+            yield change, before.get(key), after.get(key)
+
+    def _redraw(self, change: Change, new: Manifest) -> None:
+        drawn = [field for field in new.random if restarts_pods(change.id.kind, field)]
+        if not (drawn and self._is_run and self._new) or change.effects:
+            return
+        name = format_path(drawn[0])
+        if self._new.uses_lookup and all(_CHECKSUM.search(str(field[-1])) for field in drawn):
+            # It is the checksum of a password, which such a chart finds again in the cluster.
+            change.folded.append(name)
+        elif change.id.kind == "Job":
+            change.effects["immutable-field"] = f"{name} is random, and cannot be changed"
+        else:
+            fields.restart(change, new, f"{name} is random, and every upgrade draws it again")
+
+    def _drop(self, change: Change, old: Manifest) -> None:
+        if not self._keep(change, old):
+            change.effects["prune"] = "the chart no longer makes it, so Helm deletes it"
+            change.notes += [CONTENTS[change.id.kind]] if change.id.kind in CONTENTS else []
+
+    def _uninstall(self, change: Change, old: Manifest) -> None:
+        """The release's own object has the effect."""
+        if change.change == "removed" and not self._keep(change, old):
+            change.notes += [CONTENTS[change.id.kind]] if change.id.kind in CONTENTS else []
+
+    def _keep(self, change: Change, old: Manifest) -> bool:
+        metadata = old.value.get("metadata")
+        notes = metadata.get("annotations") if isinstance(metadata, dict) else None
+        is_kept = isinstance(notes, dict) and notes.get(_RESOURCE_POLICY) == "keep"
+        if is_kept:
+            change.notes.append(f"It stays in the cluster, because of {_RESOURCE_POLICY}: keep.")
+        return is_kept
+
+
+def _by_id(
+    release: Deployed | None, manifests: Sequence[Manifest]
+) -> dict[tuple[ResourceId, int], Manifest]:
+    """Without Flux's two labels, which tell nothing and which an App's objects lack."""
+    namespace = (release and release.release.identity.target_namespace) or ""
+
+    def key(manifest: Manifest) -> ResourceId:
+        name = identity(manifest.value)
+        return name._replace(namespace=name.namespace or namespace)
+
+    bare = (
+        Manifest(without_origin_labels(each.value), without_origin_labels(each.shown), each.random)
+        for each in manifests
+    )
+    return numbered(bare, key)
