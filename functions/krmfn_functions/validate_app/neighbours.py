@@ -34,7 +34,7 @@ def check_owners(
     owners = _Index((release.helm_release, release) for release in running)
     reported: set[ResourceId] = set()
     if findings.is_from_git:  # a pair is one finding, where the name is most likely to be wrong
-        checked = sorted(checked[::-1], key=lambda each: not each.item.has(_RELEASE_NAME))
+        checked = sorted(checked, key=lambda each: each.item.has(_RELEASE_NAME))[::-1]
     for release in checked:
         if other := release.helm_release and owners.other(release.helm_release, release):
             if findings.is_from_git and other.id in reported:
