@@ -1,7 +1,8 @@
 """Getting a bundle's chart from its catalog, or from a local path."""
 
+import re
 from collections.abc import Mapping
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -11,10 +12,12 @@ from krmfn.core.variables import has_placeholder
 from krmfn.errors import YamlError
 from krmfn.giantswarm.catalog import Catalog
 from krmfn.helm.chart_files import ChartFiles
-from krmfn.helm.versions import resolve
+from krmfn.helm.versions import newest, resolve
 
 if TYPE_CHECKING:
     from krmfn.releases.repositories import Repositories
+
+_KIND = re.compile(rb"^kind: *[\"']?(\w+)", re.M)
 
 
 class Charts(ExitStack):
@@ -47,6 +50,18 @@ class Charts(ExitStack):
             self._fetched[key] = ChartFiles.of_archive(data, f"{name} {version}")
         return self._fetched[key]
 
+    def successor(self, name: str, version: str, catalog: Catalog) -> str | None:
+        """The newest version, if the one in use was fetched and that one renders HelmReleases."""
+        if (catalog.urls, name, version) not in self._fetched:
+            return None
+        for url in catalog.urls:
+            with suppress(KrmError):  # it is only a hint
+                latest = newest(f">{version}", self._repositories.open(url).versions(name))
+                return (
+                    latest if latest and _is_for_flux(self.get(name, latest, catalog, {})) else None
+                )
+        return None
+
     @cached_property
     def _repositories(self) -> "Repositories":
         from krmfn.releases.repositories import Repositories
@@ -56,6 +71,12 @@ class Charts(ExitStack):
 
 def is_listed(name: str, local: Mapping[str, str]) -> bool:
     return any(key.partition("@")[0] == name for key in local)
+
+
+def _is_for_flux(chart: ChartFiles) -> bool:
+    templates = (text for path, text in chart.files.items() if path.startswith("templates/"))
+    kinds = {kind for text in templates for kind in _KIND.findall(text)}
+    return b"HelmRelease" in kinds and b"App" not in kinds
 
 
 def _local(given: str, name: str, version: str) -> ChartFiles:

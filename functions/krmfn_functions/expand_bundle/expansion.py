@@ -50,7 +50,7 @@ class Expansion:
         """Outer bundles first, since a nested one is itself a child."""
         held: dict[str, list[Resource]] = {}
         for item in self._resources:
-            is_held = item.mentions(stages.HELD) and stages.is_held(item)
+            is_held = item.mentions(bundles.HELD) and stages.is_held(item)
             if is_held and not self._generated.is_from_another_pipeline(item):
                 held.setdefault(item.annotations.get(annotations.ORIGIN, ""), []).append(item)
         expanded = [app for app in apps.apps(self._resources) if bundles.is_expanded(app)]
@@ -149,6 +149,13 @@ class Expansion:
         assert catalog is not None  # or there would have been an error
         name, version = (substitute(text or "", config.vars) for text in (spec.name, version))
         chart = self._charts.get(name, version.removeprefix("v"), catalog, config.charts)
+        if newer := self._charts.successor(name, version.removeprefix("v"), catalog):
+            findings.info(
+                f"{name} {newer} renders HelmReleases and no Apps. If you upgrade to it as its "
+                "release notes say, only this App is left to migrate",
+                installation.app,
+                code="bundle-outdated",
+            )
         is_described = config.kube_version or config.api_versions
         for word in sorted(
             chart.words & ({"lookup"} if is_described else {".Capabilities", "lookup"})

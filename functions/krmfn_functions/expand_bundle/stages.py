@@ -5,10 +5,8 @@ from collections.abc import Mapping
 from krmfn import Resource, ResourceList, Results
 from krmfn.core import annotations
 from krmfn.giantswarm import handover
-from krmfn.giantswarm.bundles import EXPANDED, is_expanded
+from krmfn.giantswarm.bundles import EXPANDED, HELD, is_expanded
 from krmfn.giantswarm.release_name import RELEASE_NAME
-
-HELD = annotations.PREFIX + "held"
 
 
 def hold(child: Resource) -> None:

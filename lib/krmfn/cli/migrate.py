@@ -3,7 +3,7 @@
 import json
 import posixpath
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 import click
@@ -13,10 +13,11 @@ from krmfn.core.progress import terminal_progress
 from krmfn.core.results import printable
 from krmfn.report import migration_review as review
 from krmfn.report import migration_summary as summary
-from krmfn.runner.command import given_option
+from krmfn.runner.command import given_option, parse_settings
 from krmfn.workflows.migrate.plan import Plan
-from krmfn.workflows.migrate.run import Request, migrate
-from krmfn.workflows.migrate.stages import STEPS
+from krmfn.workflows.migrate.request import Request
+from krmfn.workflows.migrate.run import migrate
+from krmfn.workflows.migrate.stages import FOLD, STEPS, Step
 
 _COLOURS = {"ready": "green", "assumed": "yellow", "blocked": "red"}
 _REPORTS = {".html": review.as_html, ".htm": review.as_html, ".md": review.as_markdown}
@@ -28,6 +29,12 @@ def _check_report(
     """Before anything is written."""
     if file and file.suffix.lower() not in _REPORTS:
         raise click.BadParameter("name a file that ends in .html or .md")
+    return _check_folder(_context, _option, file)
+
+
+def _check_folder(
+    _context: click.Context, _option: click.Parameter, file: Path | None
+) -> Path | None:
     if file and not file.parent.is_dir():
         raise click.BadParameter(f"there is no folder {file.parent}")
     return file
@@ -35,19 +42,26 @@ def _check_report(
 
 def _step_options(command: Callable[..., None]) -> Callable[..., None]:
     for step in reversed(STEPS):
-        text = f"Stage {step.reaches:d}: {step.action}."
-        command = click.option(step.flag, step.name, is_flag=True, help=text)(command)
+        command = click.option(step.flag, step.name, is_flag=True, help=step.action)(command)
     return command
 
 
 @click.command("migrate")
 @click.argument("repo", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@click.argument("settings", nargs=-1, metavar="[KEY=VALUE]...")
 @_step_options
 @click.option(
     "--confirmed",
     is_flag=True,
-    help="In place of a snapshot: you have seen each Chart cordoned and, for --finish, each "
-    "HelmRelease Ready.",
+    help="In place of a snapshot: you have looked at the cluster yourself. For --adopt, each Chart "
+    "is cordoned; for --finish, each HelmRelease is also Ready; for --back-out, the last commit "
+    "is deployed.",
+)
+@click.option(
+    "--script",
+    type=click.Path(dir_okay=False, writable=True, path_type=Path),
+    callback=_check_folder,
+    help="Write the script of --finish, --fold or --back-out to this file, and do not print it.",
 )
 @click.option(
     "--render/--no-render",
@@ -65,7 +79,7 @@ def _step_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--config",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A file with the config of app-to-helmrelease, of validate-app, or of both.",
+    help="A file with configs for app-to-helmrelease, validate-app and expand-bundle.",
 )
 @click.option("--cluster", metavar="ID", help="The cluster of remote Apps without a label for it.")
 @click.option("--only", multiple=True, metavar="NAME", help="Only this App. Repeatable.")
@@ -84,10 +98,12 @@ def _step_options(command: Callable[..., None]) -> Callable[..., None]:
     callback=_check_report,
     help="Also write a review page (.html) or a pull-request comment (.md).",
 )
-@click.option("--verbose", is_flag=True, help="Print every finding, and the files of a plan.")
+@click.option("--verbose", is_flag=True, help="Print every App, finding and file.")
 def command(
     repo: Path,
+    settings: tuple[str, ...],
     confirmed: bool,
+    script: Path | None,
     render: bool | None,
     accept: tuple[str, ...],
     given: tuple[Path, ...],
@@ -100,10 +116,11 @@ def command(
     verbose: bool,
     **chosen: bool,
 ) -> None:
-    """Hand the Apps of a GitOps repository over to Flux, in three commits.
+    """Hand the Apps of a GitOps repository over to Flux, one commit for each stage.
 
-    Without a stage it writes nothing and prints the plan. Each stage is tried on a copy, and is
-    written only if the builds change exactly as intended. Exits with 1 if an App is blocked.
+    Without a stage it writes nothing, and shows how far the fleet is and what to run next. A stage
+    is written only if the builds change exactly as intended. Exits with 1 if an App is blocked.
+    KEY=VALUE sets an option of app-to-helmrelease, validate-app or expand-bundle.
 
     \b
     Example:
@@ -111,17 +128,13 @@ def command(
       krmfn migrate . --given ../live.yaml --report ../review.html
       krmfn migrate . --given ../live.yaml --write
     """
-    steps = [step for step in STEPS if chosen[step.name]]
-    if len(steps) > 1:
-        raise click.UsageError("Each stage is a commit of its own: pass one of them.")
-    if confirmed and not any(step.needs_evidence for step in steps):
-        flags = " or ".join(step.flag for step in STEPS if step.needs_evidence)
-        raise click.UsageError(f"--confirmed goes with {flags}.")
+    step = _step_of(chosen, confirmed, script)
     request = Request(
         repo,
-        steps[0].reaches if steps else None,
+        step,
         read_objects(given),
         [item for _, stream in read_files([config] if config else []) for item in stream.items],
+        parse_settings(settings),
         cluster,
         only,
         [posixpath.normpath(folder) for folder in root],
@@ -131,22 +144,63 @@ def command(
     )
     with terminal_progress() as progress:
         plan = migrate(request, progress)
-    # The report first: the files are written by now, and standard output may be closed.
+    # The files first: the stage is written by now, and standard output may be closed.
+    has_script = bool(script and _write_script(script, plan))
     if report:
-        try:
-            text = _REPORTS[report.suffix.lower()](plan)
-            report.write_text(text, encoding="utf-8", errors="replace")
-        except OSError as error:
-            plan.findings.error(f"{report}: {error.strerror}", code="write-failed")
+        _write(report, _REPORTS[report.suffix.lower()](plan), plan)
     if form == "json":
         click.echo(json.dumps(summary.as_json(plan), indent=2))
     else:
-        _print(plan, verbose)
+        if plan.commands and not has_script and step != FOLD:
+            click.echo(plan.commands)
+        arguments = [str(repo), *settings, *_repeated(request, given, config)]
+        invocation = summary.Invocation(arguments, bool(given), str(script) if has_script else None)
+        for tone, line in summary.as_text(plan, invocation, verbose=verbose):
+            click.secho(printable(line), fg=_COLOURS.get(tone), bold=tone == "heading" or None)
     sys.exit(1 if plan.failed else 0)
 
 
-def _print(plan: Plan, verbose: bool) -> None:
-    for tone, line in summary.as_text(plan, verbose=verbose):
-        click.secho(printable(line), fg=_COLOURS.get(tone), bold=tone == "heading" or None)
-    if plan.commands:
-        click.echo(f"\n{plan.commands}", nl=False)
+def _step_of(chosen: dict[str, bool], confirmed: bool, script: Path | None) -> Step | None:
+    steps = [step for step in STEPS if chosen[step.name]]
+    if len(steps) > 1:
+        raise click.UsageError("Each stage is a commit of its own: pass one of them.")
+    for flag, is_passed, fitting in (
+        ("--confirmed", confirmed, [step for step in STEPS if step.is_confirmable]),
+        ("--script", script, [step for step in STEPS if step.has_script]),
+    ):
+        if is_passed and not (steps and steps[0] in fitting):
+            flags = " or ".join(step.flag for step in fitting)
+            raise click.UsageError(f"{flag} goes with {flags}.")
+    return next(iter(steps), None)
+
+
+def _repeated(request: Request, given: Sequence[Path], config: Path | None) -> Iterator[str]:
+    """The options that hold for every stage."""
+    options: dict[str, Sequence[object]] = {
+        "--config": [config],
+        "--cluster": [request.cluster],
+        "--root": request.roots,
+        "--only": request.only,
+        "--given": given,
+    }
+    for flag, values in options.items():
+        for value in filter(None, values):
+            yield from (flag, str(value))
+    if request.render is not None:
+        yield "--render" if request.render else "--no-render"
+
+
+def _write_script(file: Path, plan: Plan) -> bool:
+    if not plan.commands:
+        message = f"{file} is not written: nothing has to be done in the cluster at this stage"
+        plan.findings.info(message, code="script-not-needed")
+    return bool(plan.commands) and _write(file, plan.commands, plan)
+
+
+def _write(file: Path, text: str, plan: Plan) -> bool:
+    try:
+        file.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+    except OSError as error:
+        plan.findings.error(f"{file}: {error.strerror}", code="write-failed")
+        return False
+    return True

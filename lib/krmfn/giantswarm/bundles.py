@@ -6,12 +6,18 @@ from collections.abc import Mapping
 from krmfn.core import annotations
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
+from krmfn.giantswarm import handover
 from krmfn.giantswarm.app import GROUP
 
 EXPANDED = annotations.PREFIX + "expanded"
 """On a bundle App whose children are in the package: the version that was rendered."""
 BUNDLE_LABEL = annotations.PREFIX + "bundle"
 """On those children: the name of the bundle App."""
+
+HELD = annotations.PREFIX + "held"
+"""On a child that expand-bundle keeps back until its bundle's cordon is deployed."""
+HANDED_OVER = "bundle"
+"""The handover mark of a bundle App that migrate has cordoned."""
 
 APP_TYPE = f"{GROUP}/app-type"
 _APP_TYPES = (APP_TYPE, "io.giantswarm.application.app-type")
@@ -33,6 +39,10 @@ def is_bundle(app: Resource, resources: ResourceList) -> bool:
 
 def is_expanded(app: Resource) -> bool:
     return EXPANDED in app.annotations
+
+
+def is_handed_over(app: Resource) -> bool:
+    return app.annotations.get(handover.STAGE) == HANDED_OVER
 
 
 def _declared_type(notes: Mapping[str, str]) -> str | None:

@@ -97,7 +97,10 @@ def _versioned(
     options: PlatformOptions,
     results: Results,
 ) -> tuple[AppSpec, str | None]:
-    chosen = options.versions.get(f"{app.namespace}/{app.name}") or options.versions.get(app.name)
+    written = (f"{app.namespace}/{app.name}", app.name)
+    # The name that one cluster has is more exact than the one that several are built from.
+    names = (*(substitute(name, options.vars) for name in written), *written)
+    chosen = next(filter(None, map(options.versions.get, names)), None)
     release, unread = None, []
     if cluster_release.is_cluster_chart(spec):
         repeated = Results()  # these layers are read, and reported on, once more

@@ -18,6 +18,7 @@ class Files:
         self._workspace = workspace
         self._streams: dict[str, Stream] = {}
         self._removed: set[Resource] = set()
+        self.created: list[str] = []  # each path that `create` gave, in order
 
     def items(self, path: str) -> list[Resource]:
         if path not in self._streams:
@@ -32,6 +33,7 @@ class Files:
         content, read = text.encode(), self._workspace.read
         path = next(path for path in _paths(folder, name, suffix) if _is_free(read(path), content))
         self._workspace.write(path, read(path) or content)
+        self.created.append(path)
         return path
 
     def delete(self, path: str) -> None:

@@ -1,101 +1,189 @@
 """The plan for a terminal, and as JSON."""
 
+import re
+import shlex
 from collections import Counter
-from collections.abc import Iterable, Iterator
-from itertools import groupby
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from typing import Any, NamedTuple
 
 from krmfn.core.results import Result, listed
 from krmfn.core.writer import FileChange
+from krmfn.workflows.migrate import stages
 from krmfn.workflows.migrate.plan import Move, Plan, Status
-from krmfn.workflows.migrate.stages import STEPS, Stage
+from krmfn.workflows.migrate.stages import Stage, Step
+from krmfn.workflows.overlay_files import is_own_file
 
 STATUS_WORDS: dict[Status, str] = {
     "ready": "ready",
     "assumed": "ready with assumptions",
     "blocked": "blocked",
 }
-STAGE_WORDS = {Stage.UNTOUCHED: "not started"} | {
-    step.reaches: f"stage {step.reaches:d} of {len(STEPS)}: {step.state}" for step in STEPS
+STAGE_WORDS = {
+    Stage.UNTOUCHED: "not started",
+    Stage.SUSPENDED: "at stage 1 (cordoned)",
+    Stage.ADOPTED: "at stage 2 (adopted)",
+    Stage.FINISHED: "finished",
 }
-_NEXT_STEPS = {step.reaches: f"Commit this by itself. {step.then}" for step in STEPS}
+SNAPSHOT_FILE = "../live.yaml"
+
 _SEVERITIES = ("error", "warning", "info")
+_TONES = {"error": "blocked", "warning": "assumed", "info": "plain"}
 # These quote the files, so their placeholders are not filled in.
 _ABOUT_PLACEHOLDERS = ("imagepolicy-dropped", "release-name-unknown")
+_SETTLED_BY_SNAPSHOT = re.compile(r".*-assumed|variable-unknown|dependency-not-converted")
+_NOTES_TO_SHOW = ("bundle-stage", "bundle-outdated", "integers-pinned")
+_MOST_CASES = 3
+
+Line = tuple[str, str]  # a tone, which is a status, "heading" or "plain", and the text
+
+
+class Case(NamedTuple):
+    """The Apps that one message is about, with the finding of the first."""
+
+    finding: Result
+    moves: list[Move]
+
+
+class Cause(NamedTuple):
+    """All the findings of one code."""
+
+    severity: str
+    code: str
+    cases: list[Case]
+    moves: list[Move]
+
+    @property
+    def is_assumption(self) -> bool:
+        return self.severity == "warning" and bool(_SETTLED_BY_SNAPSHOT.fullmatch(self.code))
+
+
+class Invocation(NamedTuple):
+    """What a next command has to repeat."""
+
+    arguments: Sequence[str] = (".",)  # the repository, and the options that are not a step's
+    has_given: bool = False
+    script: str | None = None  # the file that was written
 
 
 def as_json(plan: Plan) -> dict[str, Any]:
+    def named(move: Move) -> dict[str, Any]:
+        return {"root": move.build.root.path, "namespace": move.namespace, "name": move.name}
+
+    found = stage_counts(plan)
     return {
         "apps": [
-            {
-                "root": move.build.root.path,
-                "namespace": move.namespace,
-                "name": move.name,
-                "status": move.status,
-                "findings": list(map(_entry, ranked(move.findings))),
-            }
+            named(move)
+            | {"status": move.status, "findings": list(map(_entry, ranked(move.findings)))}
+            | {"stage": plan.stage_of(move).value}
             | ({"rendering": move.verdict.to_json()} if move.verdict else {})
             for move in plan.moves
         ],
         "findings": list(map(_entry, ranked(plan.findings))),
         "files": [change.path for change in plan.files],
         "commands": plan.commands,
+        "finished": list(map(named, plan.finished)),
+        "stages": {str(stage.value): found[stage] for stage in Stage},
     }
 
 
-def as_text(plan: Plan, *, verbose: bool = False) -> Iterator[tuple[str, str]]:
-    """Each line with its tone: a status, "heading" or "plain"."""
-    for moves in by_root(plan):
-        yield from _root_lines(plan, moves, verbose)
+def as_text(plan: Plan, invocation: Invocation, *, verbose: bool = False) -> Iterator[Line]:
+    for section in _every_app(plan) if verbose else _by_cause(plan):
+        yield from section
         yield "plain", ""
-    remarks = ranked(plan.findings)
-    for finding in remarks:
-        tone = "blocked" if finding.severity == "error" else "plain"
-        yield tone, f"{finding.severity}: {sentence(finding)} [{finding.code}]"
-    if plan.is_written or verbose:
-        for change in plan.files:
-            yield "plain", f"{verb(change):>7} {change.path}"
-    if remarks or (plan.files and (plan.is_written or verbose)):
+    if remarks := list(_remarks(plan, verbose)):
+        yield from remarks
+        yield "plain", ""
+    if verbose and plan.files:
+        yield from (("plain", f"{verb(change):>7} {change.path}") for change in plan.files)
         yield "plain", ""
     yield "heading", tally(plan)
-    yield "plain", outcome(plan)
+    yield from (("plain", line) for line in (progress(plan), proofs(plan), outcome(plan)) if line)
+    if command := next_command(plan, invocation):
+        yield "heading", f"Next: {command}"
 
 
-def _root_lines(plan: Plan, moves: list[Move], verbose: bool) -> Iterator[tuple[str, str]]:
-    """An assumption that several Apps share stands once, after them."""
-    yield "heading", root_title(moves[0])
-    lines = {move: list(_finding_lines(move, verbose)) for move in moves}
-    holders: dict[str, list[Move]] = {}
+def causes(plan: Plan) -> list[Cause]:
+    """The worst and the commonest first. Of a blocked App, only what blocks it."""
+    found: dict[tuple[str, str], dict[tuple[str | None, str], Case]] = {}
+    for move in plan.moves:
+        is_blocked = move.findings.failed
+        for each in move.findings:
+            is_shown = each.severity == "warning" or each.code in _NOTES_TO_SHOW
+            if each.severity == "error" if is_blocked else is_shown:
+                cases = found.setdefault((each.severity, each.code), {})
+                cases.setdefault((each.field, each.message), Case(each, [])).moves.append(move)
+    grouped = (
+        Cause(
+            *key,
+            sorted(cases.values(), key=lambda case: -len(case.moves)),
+            list(dict.fromkeys(move for case in cases.values() for move in case.moves)),
+        )
+        for key, cases in found.items()
+    )
+    return sorted(
+        grouped, key=lambda c: (_SEVERITIES.index(c.severity), c.is_assumption, -len(c.moves))
+    )
+
+
+def _by_cause(plan: Plan) -> Iterator[list[Line]]:
+    found = causes(plan)
+    if errors := [cause for cause in found if cause.severity == "error"]:
+        yield [("heading", "Blocked:"), *(line for cause in errors for line in _blocked(cause))]
+    if others := [c for c in found if c.severity != "error" and not c.is_assumption]:
+        yield [("heading", "Read before you go on:"), *map(_once, others)]
+    if assumptions := [cause for cause in found if cause.is_assumption]:
+        lines = [("heading", "Assumed:"), *map(_once, assumptions)]
+        if not plan.has_snapshot:
+            command = f"krmfn snapshot --workload CONTEXT > {SNAPSHOT_FILE}"
+            lines.append(("plain", f"  To settle these, run '{command}' and pass it with --given."))
+        yield lines
+
+
+def _blocked(cause: Cause) -> Iterator[Line]:
+    for finding, moves in cause.cases[:_MOST_CASES]:
+        yield "blocked", f"  {listed(moves, most=3)}"
+        yield "plain", f"      {sentence(finding, moves[0])} [{cause.code}]"
+    shown = {move for case in cause.cases[:_MOST_CASES] for move in case.moves}
+    if rest := [move for move in cause.moves if move not in shown]:
+        yield "blocked", f"  {listed(rest, most=3)}: likewise; see --verbose [{cause.code}]"
+
+
+def _once(cause: Cause) -> Line:
+    finding, (first, *_) = cause.cases[0]
+    who = str(first) if len(cause.moves) == 1 else f"{len(cause.moves)} Apps, such as {first}"
+    return "plain", f"  {who}: {sentence(finding, first)} [{cause.code}]"
+
+
+def _every_app(plan: Plan) -> Iterator[list[Line]]:
+    for moves in by_root(plan.moves):
+        lines = [("heading", str(moves[0].build.root))]
+        for move in moves:
+            stage = plan.stage_of(move)
+            words = [STATUS_WORDS[move.status], *([STAGE_WORDS[stage]] if stage else [])]
+            words += [f"manifests: {move.verdict.word}"] if move.verdict else []
+            lines.append((move.status, f"  {move}: {', '.join(words)}"))
+            found = ranked(move.findings)
+            lines += (("plain", f"      - {sentence(each, move)} [{each.code}]") for each in found)
+        yield lines
+
+
+def _remarks(plan: Plan, verbose: bool) -> Iterator[Line]:
+    """The findings that are about no single App."""
+    by_code: dict[tuple[str, str], list[Result]] = {}
+    for finding in ranked(plan.findings):
+        by_code.setdefault((finding.severity, finding.code), []).append(finding)
+    for (severity, code), found in by_code.items():
+        shown = found if verbose or len(found) <= _MOST_CASES + 1 else found[:_MOST_CASES]
+        yield from ((_TONES[severity], f"{severity}: {sentence(f)} [{code}]") for f in shown)
+        if rest := len(found) - len(shown):
+            yield "plain", f"{severity}: {rest} more like this; see --verbose [{code}]"
+
+
+def by_root(moves: Iterable[Move]) -> list[list[Move]]:
+    found: dict[object, list[Move]] = {}
     for move in moves:
-        for line in lines[move] if move.status != "blocked" and not verbose else ():
-            holders.setdefault(line, []).append(move)
-    shared: dict[tuple[Move, ...], list[str]] = {}
-    for line, group in holders.items():
-        if len(group) > 1:
-            shared.setdefault(tuple(group), []).append(line)
-
-    for move in moves:
-        stage = plan.stage_of(move)
-        progress = f" ({STAGE_WORDS[stage]})" if stage else ""
-        yield move.status, f"  {move}: {STATUS_WORDS[move.status]}{progress}"
-        for line in lines[move]:
-            if move.status == "blocked" or len(holders.get(line, ())) < 2:
-                yield "plain", f"      {line}"
-    for sharers, common in shared.items():
-        yield "assumed", f"  For each of {listed([move.name for move in sharers], most=3)}:"
-        yield from (("plain", f"      {line}") for line in common)
-
-
-def _finding_lines(move: Move, verbose: bool) -> Iterator[str]:
-    """Without --verbose, a blocked App shows only what blocks it."""
-    least = "info" if verbose else "error" if move.status == "blocked" else "warning"
-    for finding in ranked(move.findings):
-        if _SEVERITIES.index(finding.severity) <= _SEVERITIES.index(least):
-            yield f"- {sentence(finding, move)} [{finding.code}]"
-
-
-def by_root(plan: Plan) -> list[list[Move]]:
-    return [list(moves) for _, moves in groupby(plan.moves, key=lambda move: move.build)]
+        found.setdefault(move.build.root, []).append(move)
+    return list(found.values())
 
 
 def ranked(findings: Iterable[Result]) -> list[Result]:
@@ -109,11 +197,6 @@ def sentence(finding: Result, move: Move | None = None) -> str:
     return move.real(text) if move and finding.code not in _ABOUT_PLACEHOLDERS else text
 
 
-def root_title(move: Move) -> str:
-    root = move.build.root
-    return f"{root.path} (Flux Kustomization {root.flux_name})" if root.flux else root.path
-
-
 def verb(change: FileChange) -> str:
     return "added" if change.old is None else "removed" if change.new is None else "changed"
 
@@ -122,27 +205,88 @@ def counts(plan: Plan) -> Counter[Status]:
     return Counter(move.status for move in plan.moves)
 
 
+def stage_counts(plan: Plan) -> Counter[Stage]:
+    return Counter(map(plan.stage_of, (*plan.moves, *plan.finished)))
+
+
 def tally(plan: Plan) -> str:
     found = counts(plan)
     parts = [f"{found[status]} {words}" for status, words in STATUS_WORDS.items() if found[status]]
-    total = f"{_number(len(plan.moves), 'App')} in {_number(plan.roots, 'root')}"
+    parts += [f"{len(plan.finished)} finished"] if plan.finished else []
+    apps = number(len(plan.moves) + len(plan.finished), "App")
+    total = f"{apps} in {number(plan.roots, 'root')}"
     return f"{total}: {listed(parts)}." if parts else f"{total}."
 
 
+def progress(plan: Plan) -> str:
+    found = stage_counts(plan)
+    parts = [f"{found[stage]} {words}" for stage, words in STAGE_WORDS.items() if found[stage]]
+    return f"Stages: {listed(parts)}." if parts else ""
+
+
+def proofs(plan: Plan) -> str:
+    found = Counter(move.verdict.word for move in plan.moves if move.verdict)
+    parts = [f"{count} {word}" for word, count in found.most_common()]
+    return f"Manifests: {listed(parts)}." if parts else ""
+
+
 def outcome(plan: Plan) -> str:
-    moving = _number(sum(move.advances_to(plan.goal) for move in plan.moves), "App")
-    files = _number(len(plan.files), "file")
+    moved = number(sum(move.reached is not None for move in plan.moves), "App")
+    files, step = number(len(plan.files), "file"), plan.step
+    if step is None:
+        would = f"starts the handover of {moved}, in {files}" if plan.files else "has nothing to do"
+        return f"Nothing was written. --write {would}."
     if not plan.files:
-        return "No file was changed." if plan.is_written else "--write would change no file."
-    if not plan.is_written:
-        return f"Nothing was written. --write starts the handover of {moving}, in {files}."
-    return (
-        f"Wrote stage {plan.goal:d} of {len(STEPS)} for {moving}, in {files}, and proved that "
-        f"the builds change in nothing else. {_NEXT_STEPS[plan.goal]}"
+        return f"{plan.outcome} No file was changed.".lstrip()
+    done = {stages.BACK_OUT: f"Took {moved} back by one stage", stages.FRESH: f"Converted {moved}"}
+    did = done.get(step, f"Wrote stage {plan.goal:d} for {moved}")
+    said = plan.outcome or f"{did}, in {files}, and proved that nothing else changes in the builds."
+    then = " Then run the script." if step == stages.BACK_OUT and plan.commands else ""
+    return f"{said} {step.then}{then}"
+
+
+def next_command(plan: Plan, invocation: Invocation) -> str:
+    """Empty once there is nothing left to do."""
+    if invocation.script:
+        contexts = re.findall(r"^#   export (\w+=\.\.\.)$", plan.commands, re.M)
+        return " ".join(
+            (*(contexts if len(contexts) < 4 else ()), "sh", shlex.quote(invocation.script))
+        )
+    step = _next_step(plan)
+    if step is None and not plan.failed:
+        return ""
+    words = ["krmfn", "migrate", *invocation.arguments]
+    if step is None:
+        words += [plan.step.flag] if plan.step else []
+        return f"correct the errors, and run {shlex.join(words)}"
+    if step.is_confirmable and not invocation.has_given:
+        words += ["--given", SNAPSHOT_FILE]
+    script = {stages.FINISH: "../cleanup.sh", stages.BACK_OUT: "../back-out.sh"}.get(step)
+    return shlex.join([*words, step.flag, *(["--script", script] if script else [])])
+
+
+def _next_step(plan: Plan) -> Step | None:
+    """Nothing deploys changes to an App at stage 1, so those come first."""
+    if plan.failed and plan.step and not plan.files:
+        return None
+    found = {plan.stage_of(move) for move in plan.moves if not move.findings.failed}
+    if plan.step == stages.BACK_OUT:
+        return stages.BACK_OUT if found - {Stage.UNTOUCHED} else None
+    if Stage.SUSPENDED in found:
+        return stages.ADOPT
+    if Stage.ADOPTED in found:
+        return stages.FINISH
+    if Stage.UNTOUCHED in found:
+        return stages.WRITE
+    is_unfolded = Stage.FINISHED in found or any(
+        is_own_file(move.build.places[move.successor].file or "")
+        for move in plan.finished
+        if move.successor
     )
+    return stages.FOLD if is_unfolded and plan.step != stages.FOLD else None
 
 
-def _number(count: int, noun: str) -> str:
+def number(count: int, noun: str) -> str:
     return f"{count} {noun}{'' if count == 1 else 's'}"
 
 

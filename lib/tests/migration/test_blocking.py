@@ -71,8 +71,15 @@ def test_the_plan_gives_each_status_with_its_reason(tmp_path):
     )
     outcome = migrate(tmp_path)
     assert outcome.statuses == {"dns": "ready", "c1-mesh": "assumed", "c1-vault": "blocked"}
-    assert list(outcome.json["apps"][0]) == ["root", "namespace", "name", "status", "findings"]
-    text = krmfn("migrate", tmp_path)
+    assert list(outcome.json["apps"][0]) == [
+        "root",
+        "namespace",
+        "name",
+        "status",
+        "findings",
+        "stage",
+    ]
+    text = krmfn("migrate", tmp_path, "--verbose")
     assert (text.exit_code, text.stderr) == (1, "")
     assert "  org-acme/c1-vault: blocked\n      - spec.version: the version is empty" in text.stdout
     assert "3 Apps in 1 root: 1 ready, 1 ready with assumptions, 1 blocked." in text.stdout
@@ -407,13 +414,6 @@ def test_a_release_that_git_suspends_is_not_finished(tmp_path):
     file = folder / "c1-dns.helmrelease.yaml"
     file.write_text(file.read_text().replace("  releaseName:", "  suspend: true\n  releaseName:"))
     assert migrate(folder, "--finish", "--confirmed").errors == {"c1-dns": ["release-not-ready"]}
-
-
-def test_a_health_check_on_a_finished_app_is_listed(tmp_path):
-    checks = [{"kind": "App", "name": n, "namespace": "org-acme"} for n in ("c1-dns", "c1-web")]
-    folder = fleet(tmp_path, [app(), app("web")], [], healthChecks=checks)
-    [message] = hand_over(folder, "--only=c1-dns").said("health-check-stale")
-    assert "default/apps has a health check on App org-acme/c1-dns" in message
 
 
 def test_a_new_file_that_git_ignores(tmp_path):

@@ -7,10 +7,10 @@ import json
 
 import pytest
 
-from krmfn import Document, Resource, Results
-from krmfn.workflows.migrate.cleanup import cleanup_script
+from krmfn import Document, Results
+from krmfn.workflows.migrate.scripts import Call, script
 from support.files import documents, objects_in, write
-from support.hosts import call
+from support.hosts import call, data
 from support.repositories import (
     CORDON,
     app,
@@ -123,6 +123,13 @@ class Platform:
     def clean_up(self, commands, context="workload"):
         env = self.env | {"CONTEXT": "test", f"CONTEXT_{self.cluster}": context}
         return call("sh", stdin=commands, env=env, check=False)
+
+    def note(self, key):
+        """Of the Chart."""
+        chart = self.workload.kubectl("get", "-n", "giantswarm", "chart/dns", "-o=json").stdout
+        return json.loads(chart)["metadata"]["annotations"].get(
+            f"chart-operator.giantswarm.io/{key}"
+        )
 
     def left(self):
         found = self.management.kubectl(
@@ -270,24 +277,108 @@ def test_a_handover_led_by_snapshots_ends_with_only_the_helm_release(platform):
         assert "does not carry the cordon" in refusal()
 
     live.put_chart()
-    for _ in range(2):
+    merged = (
+        config_map("s4-dns-chart-values", namespace="giantswarm"),
+        thing("v1", "Secret", "s4-dns-chart-secrets", "giantswarm"),
+    )
+    for _ in range(2):  # the second time as after an earlier release's script, which left these
+        live.put(*merged, server=live.workload)
         done = live.clean_up(finished.json["commands"])
         assert (done.returncode, done.stderr, live.left()) == (0, "", ["helmrelease"])
+        assert "s4-dns" not in live.workload.kubectl("get", "-n", "giantswarm", "cm,secret").stdout
     assert live.stage("--finish").json["commands"] == ""
+
+
+def test_backing_out_deletes_only_a_suspended_release_and_wakes_chart_operator(platform):
+    live = platform("s5")
+    namespace, kubectl = live.namespace, live.management.kubectl
+    sharing = [
+        app(name, "s5", namespace, userConfig=user_config("shared", "default"))
+        for name in ("dns", "mesh")
+    ]
+    write(live.repository, {"app.yaml": documents(*sharing, config_map("shared", "", "default"))})
+    for flags in (["--write"], ["--adopt", "--confirmed"]):
+        migrate(live.repository, *flags)
+    live.deploy()
+    live.put_chart()
+    back = ("--back-out", "--confirmed", "--only=s5-dns")
+    migrate(live.repository, *back)
+    commands = migrate(live.repository, *back).json["commands"]
+
+    def refusal():
+        done = live.clean_up(commands)
+        assert (done.returncode, live.left().count("helmrelease")) == (1, 2)
+        assert live.note("cordon-until")
+        return done.stderr
+
+    assert "the last commit is not deployed" in refusal()
+    live.put(sharing[0])
+    assert "is not suspended" in refusal()
+    suspension = '--patch={"spec": {"suspend": true}}'
+    kubectl("patch", "-n", namespace, "helmrelease/s5-dns", "--type=merge", suspension)
+
+    shared = next(name for kind, name in built(live.repository) if name.startswith("default-"))
+    commands = commands.replace("/s5-dns ||", f"/s5-dns configmap/{shared} ||")
+    live.management.install_crds(*data("crds-flux-2.6-more").glob("*helmchart*"))
+    source = {
+        "chart": "dns",
+        "interval": "5m",
+        "sourceRef": {"kind": "HelmRepository", "name": "a"},
+    }
+    live.put(
+        thing("source.toolkit.fluxcd.io/v1", "HelmChart", "org-s5-s5-dns", namespace, spec=source)
+    )
+    done = live.clean_up(commands)
+    assert (done.returncode, done.stderr) == (0, "")
+    kinds = "helmreleases,helmrepositories,helmcharts,configmaps"
+    left = kubectl("get", "-n", namespace, kinds, "-o=name").stdout.split()
+    assert [name.partition("/")[2] for name in left] == ["s5-mesh", "s5-mesh", shared]
+    keys = ("cordon-reason", "cordon-until", "values-md5-checksum")
+    assert list(map(live.note, keys)) == [None, None, "backed-out"]
+
+    checksum = "chart-operator.giantswarm.io/values-md5-checksum=abc"
+    live.workload.kubectl("annotate", "--overwrite", "-n", "giantswarm", "chart/dns", checksum)
+    assert (live.clean_up(commands).returncode, live.note(keys[2])) == (0, "abc")
+    live.put_chart()
+    assert (live.clean_up(commands).returncode, list(map(live.note, keys))) == (0, [None] * 3)
+
+
+def test_a_bundle_is_retired_with_helms_records_and_only_once_it_is_cordoned(platform):
+    live = platform("s6")
+    namespace, kubectl = live.namespace, live.management.kubectl
+    commands = script(
+        "cleanup.sh", [Call("retire_bundle", namespace, "s6-all", "s6-all", None)], Results()
+    )
+    own = chart("s6-all", "s6-all", cordoned=False, namespace=namespace)
+    own["spec"]["namespace"] = namespace
+    records = [
+        thing(
+            "v1",
+            "Secret",
+            name,
+            namespace,
+            {"owner": "helm", "name": name},
+            type="helm.sh/release.v1",
+        )
+        for name in ("s6-all", "s6-other")
+    ]
+    live.put(app("all", "s6", namespace), live.app, own, *records)
+
+    def left():
+        return kubectl("get", "-n", namespace, "apps,secrets", "-o=name").stdout.count("/s6-all")
+
+    assert "does not carry the cordon" in live.clean_up(commands).stderr
+    assert left() == 2
+    own["metadata"]["annotations"] |= CORDON
+    live.put(own)
+    assert (live.clean_up(commands).stderr, left()) == ("", 0)
+    kubectl("get", "-n", namespace, "app/s6-dns", "secret/s6-other")
 
 
 def test_names_reach_kubectl_as_they_are(tmp_path):
     name = "it's $(echo run) `echo run`; #CALLS"
-    spec = {"releaseName": name, "kubeConfig": {"secretRef": {"name": "unused"}}}
-    release = thing(
-        "helm.toolkit.fluxcd.io/v2",
-        "HelmRelease",
-        f"c1-{name}",
-        "org-acme",
-        {"giantswarm.io/cluster": "c$1"},
-        spec=spec,
-    )
-    commands = cleanup_script([Resource.from_value(release)], Results())
+    retire = Call("retire", "org-acme", f"c1-{name}", name, "c$1")
+    commands = script("cleanup.sh", [retire], Results())
     write(tmp_path, {"bin/kubectl": '#!/bin/sh\nprintf "%s\\n" "$@" >> "$0.log"\n'})
     (tmp_path / "bin/kubectl").chmod(0o755)
     call(

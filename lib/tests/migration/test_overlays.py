@@ -65,7 +65,7 @@ def test_three_stages_change_only_the_chosen_overlay_and_each_only_once(tmp_path
     assert third[RELEASE].get("spec") == second[RELEASE].get("spec")
     assert [key for key, item in third.items() if PRUNE in item.annotations] == []
     assert rerun.said("patch-dead") == [
-        "the App patch at prod/kustomization.yaml:5 no longer has any effect; delete it"
+        "the App patch at prod/kustomization.yaml:5 no longer has any effect; --fold makes it a patch for the HelmRelease"
     ]
     assert 'retire org-acme c1-dns dns "${CONTEXT_c1:?}"' in rerun.json["commands"]
 

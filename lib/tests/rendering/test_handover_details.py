@@ -4,7 +4,7 @@ import pytest
 
 from support import apps
 from support.conversion import warnings
-from support.files import documents, write
+from support.files import contents, documents, write
 from support.repositories import (
     PRUNE,
     built,
@@ -163,3 +163,15 @@ def test_migrate_takes_a_helm_repository_wherever_one_will_do(tmp_path):
     }
     warned = [name for name in options if outcome.said("chart-version-digest", name)]
     assert warned == ["chosen", "proxied"]
+
+
+@pytest.mark.parametrize("has_kustomization", [True, False])
+def test_a_new_file_that_flux_would_not_fetch_blocks_its_app(tmp_path, has_kustomization):
+    files = {"flux/all.yaml": flux("apps", "./apps"), ".sourceignore": "dns.*\n"}
+    repository = fleet(tmp_path, local_app(), local_app("mesh"), files=files)
+    if not has_kustomization:
+        (repository / "apps/kustomization.yaml").unlink()
+    outcome = migrate(repository, "--write")
+    assert list(outcome.errors) == ["dns"]
+    assert ".sourceignore" in outcome.said("file-not-fetched", "dns")[0]
+    assert not any("dns" in path for path in contents(repository))

@@ -32,6 +32,7 @@ class ValuesList:
                 self._rows.append(row := _row(entry, unmatched, neighbours))
                 if row.layer:
                     unmatched.remove(row.layer)
+        self.unread = unmatched
 
     @property
     def entries(self) -> list[dict[str, Any]]:

@@ -1,69 +1,90 @@
-"""The `kind: App` patches that no longer change a build, found by building without them."""
+"""What is still written about finished Apps, and no longer reaches their clusters."""
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
-from krmfn.core.progress import Progress
 from krmfn.core.results import Results, listed
+from krmfn.errors import Position
 from krmfn.giantswarm import app as apps
 from krmfn.repo.builds import Build, Builder
-from krmfn.repo.files import Files
-from krmfn.repo.kustomizations import Patch
-from krmfn.workflows.migrate.overlay import is_own_patch
-from krmfn.yaml import same
+from krmfn.workflows.fold import fields
+from krmfn.workflows.fold.definitions import RELEASE, Use, uses_in
+from krmfn.workflows.fold.shares import example_of
+from krmfn.workflows.fold.traces import Tracer, Written, source_of
+from krmfn.workflows.overlay_files import is_own_patch
+from krmfn.yaml import format_path
 
 
 def report_dead_patches(
-    builder: Builder,
-    builds: Sequence[Build],
-    finished: Sequence[Build],
-    results: Results,
-    progress: Progress,
+    builder: Builder, builds: Sequence[Build], finished: Sequence[Build], results: Results
 ) -> None:
     """`finished` are the builds that Apps have left. The workspace is as it will be."""
-    dead_in: dict[str, list[Build]] = {}
-    folders: dict[str, str] = {}
+    tracer = Tracer(builder)
+    dead_in: dict[tuple[str, str], list[Build]] = defaultdict(list)
     for build in finished:
-        progress(f"Trying the App patches of {build.root.path}")
-        for patch in _dead(builder, builder.build(build.root)):
-            dead_in.setdefault(str(patch), []).append(build)
-            folders[str(patch)] = patch.kustomization
-    inputs = {build: builder.inputs(build) for build in builds}
-    for name, dead in sorted(dead_in.items()):
-        if all(build in dead for build in builds if folders[name] in inputs[build]):
-            message = f"the App patch at {name} no longer has any effect; delete it"
+        if build.plain_files is None and not build.recipe.remotes:
+            for patch in _dead(builder, tracer, builder.build(build.root)):
+                dead_in[patch].append(build)
+    for (name, file), dead in sorted(dead_in.items()):
+        message = f"the App patch at {name} no longer has any effect"
+        if all(build in dead for build in builds if file in builder.inputs(build)):
+            message += "; --fold makes it a patch for the HelmRelease"
         else:
             roots = listed(list(dict.fromkeys(build.root.path for build in dead)))
-            message = f"the App patch at {name} no longer has any effect on {roots}; others use it"
+            message += f" on {roots}; others use it"
         results.warning(message, code="patch-dead")
 
 
-def _dead(builder: Builder, build: Build) -> list[Patch]:
-    """Last applied first, since a patch can need an earlier one in order to apply at all."""
-    patches = [
-        patch
-        for folder in filter(builder.workspace.is_folder, builder.inputs(build))
-        for patch in reversed(list(builder.kustomizations.patches(folder)))
-        if patch.is_for(apps.KIND) and not is_own_patch(str(patch.file), apps.KIND)
-    ]
-    dead: list[Patch] = []
-    # Usually most are dead, so they are tried in halves.
-    pending = [patches] if patches else []
-    while pending:
-        group = pending.pop()
-        if _builds_alike_without([*dead, *group], builder, build):
-            dead += group
-        elif half := len(group) // 2:
-            pending += (group[half:], group[:half])
-    return dead
+def report_unreached_edits(builder: Builder, builds: Sequence[Build], results: Results) -> None:
+    """Which of the two was edited cannot be told, so the message fits either."""
+    tracer = Tracer(builder)
+    found: dict[tuple[object, str], list[Use]] = defaultdict(list)
+    for build in builds:
+        if any(is_own_patch(path, apps.KIND) for path in builder.inputs(build)):
+            for use in uses_in(tracer.of_build(build), build, is_deployed=True):
+                for difference in _differences(use) if use.is_finished else ():
+                    found[use.app.source, difference].append(use)
+    for (source, difference), uses in found.items():
+        assert isinstance(source, Written)
+        app = uses[0].app.written
+        files = listed(list(dict.fromkeys(use.copies[RELEASE].source.file for use in uses)), 3)
+        results.warning(
+            f"App {app.name} in {source.file}, with its patches, {difference}. Edits to the App "
+            f"no longer reach the cluster, and --fold keeps what the release has: edit {files}",
+            code="app-edit-unreached",
+            written_at=Position(builder.workspace.shown(source.file), app.line()),
+        )
 
 
-def _builds_alike_without(patches: list[Patch], builder: Builder, build: Build) -> bool:
-    files = Files(builder.workspace)
-    with builder.workspace.restoring(*{patch.kustomization for patch in patches}):
-        for patch in sorted(patches, key=lambda patch: -patch.position):
-            files.items(patch.kustomization)[0].delete((patch.field, patch.position))
-        for path in files.opened():
-            builder.workspace.write(path, files.items(path)[0].text.encode())
-        trial = builder.build(build.root)
-    values = ({item.id: item.value for item in each.items} for each in (build, trial))
-    return trial.error is None and same(*values)
+def _dead(builder: Builder, tracer: Tracer, build: Build) -> Iterator[tuple[str, str]]:
+    """Each patch with its kustomization. A replacement may read an App before it is removed."""
+    alive = {
+        event.step.listed
+        for trace in tracer.of_build(build)
+        if not trace.removal
+        or any(
+            e.step.action == "replacement" and source_of(e.step, [e.before]) for e in trace.events
+        )
+        for event in trace.events
+    }
+    for folder in filter(builder.workspace.is_folder, builder.inputs(build)):
+        for patch in builder.kustomizations.patches(folder):
+            is_theirs = patch.is_for(apps.KIND) and not is_own_patch(str(patch.file), apps.KIND)
+            if is_theirs and (patch.kustomization, patch.field, patch.position) not in alive:
+                yield str(patch), patch.kustomization
+
+
+def _differences(use: Use) -> Iterator[str]:
+    example = example_of(use)
+    said: set[object] = set()
+    for slot, (value, field) in fields.fields_for(
+        example.app, example.cluster, example, {}
+    ).items():
+        actual = example.get(slot)
+        is_range = field == fields.VERSION and any(sign in str(actual) for sign in "<>~^*")
+        is_copied = field and field[0] == "spec" and field[1] != "kubeConfig"  # which may be a copy
+        if field and is_copied and not is_range and value != actual and field not in said:
+            said.add(field)
+            yield f"has {format_path(field)} {value}, but its release has {actual or 'none'}"
+    for layer in example.values.unread:
+        yield f"reads {layer.kind} {layer.name}, but its release does not"

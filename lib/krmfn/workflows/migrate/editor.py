@@ -18,16 +18,17 @@ from krmfn.yaml import Document
 
 _ABSENT = object()
 _CORDON = "cordon", "Keeps chart-operator away from the releases, and the Apps from being pruned."
-_REMOVAL = "remove", "Flux has these Apps' releases now. Drop this patch along with their sources."
+_BUNDLE = "bundle", "Keeps Helm away from these bundles' children, which git deploys from stage 2."
+_REMOVAL = "remove", "Flux has these Apps' releases now. 'krmfn migrate --fold' removes this patch."
 _WATCH = "watch", "Makes Flux 2.7 and later upgrade a release as soon as these values change."
 
 
 def write(builder: Builder, moves: Sequence[Move]) -> None:
     """Edit the workspace. A Move whose files cannot be edited gets an error."""
-    _Editor(builder).write(moves)
+    Editor(builder).write(moves)
 
 
-class _Editor:
+class Editor:
     def __init__(self, builder: Builder) -> None:
         self._builder = builder
         self._files = Files(builder.workspace)
@@ -37,7 +38,9 @@ class _Editor:
     def write(self, moves: Sequence[Move]) -> None:
         for move in moves:
             try:
+                known = len(self._files.created)
                 self._write(move)
+                _check_fetched(move, self._files.created[known:])
             except KrmError as error:
                 move.findings.caught(error)
         for path in self._files.opened():
@@ -72,11 +75,13 @@ class _Editor:
     def _add(self, move: Move, items: list[Resource]) -> None:
         assert move.entry is not None
         overlay, is_editable = self._overlay(move, move.entry)
-        suffix = f".{items[0].kind.lower()}.yaml"
+        name, suffix = items[0].name, f".{items[0].kind.lower()}.yaml"
+        if move.is_bundle:
+            name, suffix = move.app.name, ".bundle.yaml"
         if is_editable:
-            overlay.add(items, suffix)
+            overlay.add(items, name, suffix)
         else:
-            self._files.create(folder_of(move.entry), items[0].name, suffix, overlay.text_of(items))
+            self._files.create(folder_of(move.entry), name, suffix, overlay.text_of(items))
 
     def _change(self, move: Move, before: Resource, after: Resource | None) -> None:
         entry, file, _ = move.build.places[before]
@@ -85,16 +90,21 @@ class _Editor:
             overlay, _ = self._overlay(move, entry)
             if after is None:
                 overlay.patch(before, {"$patch": "delete"}, *_REMOVAL)
+            elif before is move.app:
+                self._cordon(move, after)
             else:
-                patch = Document.from_value({})
-                _apply(before, after, patch)
-                overlay.patch(before, patch.value, *(_CORDON if before is move.app else _WATCH))
+                overlay.patch(before, _patch(before, after), *_WATCH)
             return
         written = self._written(move, before, file)
         if after is None:
             self._files.remove(written)
         else:
-            _apply(before, after, written)
+            apply_difference(before, after, written)
+
+    def _cordon(self, move: Move, cordoned: Resource) -> None:
+        overlay, _ = self._overlay(move, move.entry)
+        purpose = _BUNDLE if move.is_bundle else _CORDON
+        overlay.patch(move.app, _patch(move.app, cordoned), *purpose)
 
     def _written(self, move: Move, item: Resource, file: str | None) -> Resource:
         """The document in the file that became this object of the build."""
@@ -110,15 +120,28 @@ class _Editor:
             raise KrmError(message, code="overlay-interferes")
         return max(candidates, key=lambda c: (len(c.name), c.namespace == item.namespace))
 
-    def _overlay(self, move: Move, entry: str) -> tuple[Overlay, bool]:
-        is_folder = self._builder.workspace.is_folder(entry)
-        file = self._builder.kustomizations.file_in(entry) if is_folder else None
+    def _overlay(self, move: Move, entry: str | None) -> tuple[Overlay, bool]:
+        file = self._builder.kustomizations.file_in(entry) if entry else None
         if file:
             self._editors.setdefault(file, []).append(move)
         return Overlay(self._files, file, move.build), file is not None
 
 
-def _apply(before: Resource, after: Resource, document: Document) -> None:
+def _check_fetched(move: Move, paths: Sequence[str]) -> None:
+    artifact = move.build.root.artifact
+    for path in paths:
+        if artifact and (cause := artifact.exclusion(path)):
+            message = f"Flux would not fetch the new file {path}: {cause}; change that rule"
+            raise KrmError(message, code="file-not-fetched")
+
+
+def _patch(before: Resource, after: Resource) -> dict[str, Any]:
+    patch = Document.from_value({})
+    apply_difference(before, after, patch)
+    return dict(patch.value)
+
+
+def apply_difference(before: Resource, after: Resource, document: Document) -> None:
     for path in differences(before.value, after.value):
         value: Any = lookup(after.value, path, _ABSENT)
         if value is _ABSENT:

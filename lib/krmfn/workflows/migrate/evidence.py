@@ -1,6 +1,6 @@
 """What the cluster says, through a snapshot, about whether an App may take the next stage."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
@@ -10,6 +10,7 @@ from krmfn.flux import helmrelease
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import handover
 from krmfn.live import snapshot
+from krmfn.workflows.migrate.conversion import related
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.migrate.stages import Stage
 
@@ -24,26 +25,73 @@ class Evidence:
         self._coverage = snapshot.coverage(self._live)
 
     def check(self, moves: Sequence[Move], goal: Stage) -> None:
-        self._check_namesakes(moves, goal)
+        self._check_namesakes(moves, lambda move: move.stage == goal - 1 != Stage.UNTOUCHED)
         for move in moves:
             if move.stage == Stage.UNTOUCHED:
                 self._check_deployed(move)
                 self._check_apis(move)
             elif move.stage == goal - 1:
                 self._check_cordon(move)
-                if goal == Stage.FINISHED:
+                if goal == Stage.FINISHED and not move.is_bundle:
                     self._check_ready(move)
 
-    def is_gone(self, release: Resource) -> bool:
-        """Whether a snapshot shows that neither the App nor the Chart of a release is left."""
-        is_listed = apps.KIND in self._coverage.kinds and self._release(
-            release.name, release.namespace
-        )
-        app = apps.live_app(release.name, release.namespace, self._live)
-        name = helmrelease.identity(release, None).release_name
-        return bool(is_listed) and not app and not self._charts.of(release, name, {})
+    def check_never_ran(self, moves: Sequence[Move]) -> None:
+        """Taking a live App out of its build uninstalls its release."""
+        for move in moves:
+            if move.stage > Stage.UNTOUCHED:
+                message = f"its handover has begun; go on with {Stage(move.stage + 1).flag}"
+                move.findings.error(message, code="app-running")
+            elif self._app(move) or self._charts_of(move):
+                move.findings.error(
+                    "the cluster has this App, and --fresh would uninstall it; use --write",
+                    code="app-running",
+                )
+            elif apps.KIND in self._coverage.kinds:
+                self._check_apis(move)
+            elif self._confirmed:
+                self._missing(move, "no cluster has this App")
+            else:
+                move.findings.warning(
+                    "assumed that no cluster has this App. If one does, this commit uninstalls "
+                    "its release; give a snapshot to be sure",
+                    code="fresh-assumed",
+                )
 
-    def _check_namesakes(self, moves: Sequence[Move], goal: Stage) -> None:
+    def check_backwards(self, moves: Sequence[Move]) -> None:
+        """The cluster must have the commit before this one, and the cordon must hold."""
+        self._check_namesakes(moves, lambda _: True)
+        for move in moves:
+            if move.stage > Stage.SUSPENDED and not move.is_bundle:
+                self._check_protected(move)
+            elif move.is_bundle and move.stage == Stage.ADOPTED:
+                self._check_cordon(move)
+            elif not move.is_bundle:
+                self._check_suspended(move)
+            if move.stage == Stage.FINISHED and self._charts_of(move):
+                self._check_cordon(move)
+
+    def is_gone(self, move: Move) -> bool:
+        """Whether a snapshot shows that neither its App nor its Chart is left."""
+        is_covered = move.is_bundle or self._release(move) is not None
+        is_listed = apps.KIND in self._coverage.kinds and is_covered
+        return is_listed and not self._app(move) and not self._charts_of(move)
+
+    def is_left_cordoned(self, move: Move) -> bool:
+        """Whether the cluster still has marks of a handover that git no longer has."""
+        is_cordoned = any(map(handover.is_cordoned_by_us, self._charts_of(move)))
+        return is_cordoned or Stage.of(self._release(move)) > Stage.UNTOUCHED
+
+    def objects_of(self, move: Move) -> list[Resource]:
+        """Its live HelmRelease, and what that refers to."""
+        release = self._release(move)
+        identities = related(release, self._live) if release else ()
+        found = (self._live.find(i.kind, i.name, i.namespace, group=i.group) for i in identities)
+        return list(filter(None, found))
+
+    def chart_name(self, move: Move) -> str | None:
+        return next((chart.name for chart in self._charts_of(move)), None)
+
+    def _check_namesakes(self, moves: Sequence[Move], is_due: Callable[[Move], bool]) -> None:
         """Staging and production often have Apps of one name, and a snapshot is of one cluster."""
         namesakes: dict[tuple[str, str], list[Move]] = {}
         for move in moves:
@@ -61,7 +109,7 @@ class Evidence:
                         "speak for only one; choose its root with --root",
                         code="evidence-ambiguous",
                     )
-                elif len(sites) > 1 and move.stage == goal - 1 != Stage.UNTOUCHED:
+                elif len(sites) > 1 and is_due(move):
                     self._missing(move, "every cluster that deploys these files is as far on")
 
     def _check_deployed(self, move: Move) -> None:
@@ -108,7 +156,7 @@ class Evidence:
             move.findings.error(message, code="chart-not-cordoned")
 
     def _check_ready(self, move: Move) -> None:
-        live = self._release(move.name, move.namespace)
+        live = self._release(move)
         if live is None:
             self._missing(move, "its live HelmRelease is resumed and Ready")
             return
@@ -124,6 +172,29 @@ class Evidence:
         message = f"its live HelmRelease {fault}; take a new snapshot once it is Ready"
         move.findings.error(message, code="release-not-ready")
 
+    def _check_protected(self, move: Move) -> None:
+        """Of an App at stage 3 or 2. One stage less means that the last commit is not deployed."""
+        live = self._release(move)
+        if live is None:
+            self._missing(move, f"the cluster has its HelmRelease at stage {move.stage:d}")
+        elif (stage := Stage.of(live)) and stage not in (move.stage, move.stage - 1):
+            move.findings.error(
+                f"git has it at stage {move.stage:d}, but the snapshot at stage {stage:d}; deploy "
+                "the last commit, and take a new snapshot",
+                code="stage-not-deployed",
+            )
+
+    def _check_suspended(self, move: Move) -> None:
+        live = self._release(move)
+        if live is None:
+            self._missing(move, "its live HelmRelease is suspended")
+        elif not live.get("spec.suspend"):
+            move.findings.error(
+                "its live HelmRelease is not suspended, so removing it could uninstall the "
+                "release; deploy the last commit, and take a new snapshot",
+                code="release-not-suspended",
+            )
+
     def _missing(self, move: Move, fact: str) -> None:
         if self._confirmed:
             move.findings.warning(f"you confirmed that {fact}", code="evidence-confirmed")
@@ -137,10 +208,9 @@ class Evidence:
     def _app(self, move: Move) -> Resource | None:
         return apps.live_app(move.name, move.namespace, self._live)
 
-    def _release(self, name: str, namespace: str) -> Resource | None:
-        return self._live.find(helmrelease.KIND, name, namespace, group=helmrelease.GROUP)
+    def _release(self, move: Move) -> Resource | None:
+        return self._live.find(helmrelease.KIND, move.name, move.namespace, group=helmrelease.GROUP)
 
     def _charts_of(self, move: Move) -> list[Resource]:
-        release = move.build.by_id.get(move.release_id)
-        name = helmrelease.identity(release, None).release_name if release else None
+        name = helmrelease.identity(move.release, None).release_name if move.release else None
         return self._charts.of(move.app, name, move.build.root.variables)

@@ -13,10 +13,10 @@ from krmfn.repo.files import Files
 from krmfn.repo.kustomizations import exactly
 from krmfn.repo.root import Root
 from krmfn.repo.workspace import folder_of, joined
+from krmfn.workflows.overlay_files import FOLDER, is_own_file, is_own_patch, patch_suffix
 from krmfn.yaml import dump
 
-FOLDER = "helmreleases"
-
+_KEEP_NAME, _REFERENCES_FILE = ".keep-name.yaml", "name-references"
 _REFERENCES = (
     ("spec.valuesFrom[*].name", None),
     ("spec.kubeConfig.secretRef.name", "Secret"),
@@ -43,17 +43,17 @@ def identity_in_overlay(item: Resource, root: Root) -> ResourceId:
     return item.id._replace(name=name, namespace="" if flux.target_namespace else item.namespace)
 
 
-def is_own_patch(path: str, kind: str) -> bool:
-    return f"/{FOLDER}/" in f"/{path}" and path.endswith(_patch_suffix(kind))
-
-
-def _patch_suffix(kind: str) -> str:
-    return f".{kind.lower()}-patch.yaml"
-
-
 def _scope(entry: dict[str, Any]) -> dict[str, Any]:
     """A patch's target without its names."""
     return {key: value for key, value in (entry.get("target") or {}).items() if key != "name"}
+
+
+def _names(entry: dict[str, Any]) -> list[str]:
+    return str(entry["target"].get("name", "")).split("|")
+
+
+def _keeper_name(item: Resource) -> str:
+    return f"keep-{item.kind.lower()}-{item.name}"
 
 
 class Overlay:
@@ -88,16 +88,16 @@ class Overlay:
     def text_of(self, items: Sequence[Resource]) -> str:
         return "---\n".join(self._as_written(item).text for item in items)
 
-    def add(self, items: Sequence[Resource], suffix: str) -> None:
-        """In one file, named after the first."""
-        path = self._file(items[0].name, suffix, self.text_of(items))
+    def add(self, items: Sequence[Resource], name: str, suffix: str) -> None:
+        """In one file."""
+        path = self._file(name, suffix, self.text_of(items))
         self._list("resources", path)
         for item in items:
             if self._would_rename(item):
                 self._keep_name(item)
             if any(self._hashed_references(item)):
                 self._list(
-                    "configurations", self._file("name-references", ".yaml", _NAME_REFERENCES)
+                    "configurations", self._file(_REFERENCES_FILE, ".yaml", _NAME_REFERENCES)
                 )
 
     def patch(self, item: Resource, body: dict[str, Any], purpose: str, comment: str) -> None:
@@ -108,29 +108,95 @@ class Overlay:
         """
         metadata = {"name": "selected-by-the-target"} | body.get("metadata", {})
         patch = {"apiVersion": item.api_version, "kind": item.kind} | body | {"metadata": metadata}
-        path = self._file(purpose, _patch_suffix(item.kind), f"# {comment}\n{dump(patch)}")
+        path = self._file(purpose, patch_suffix(item.kind), f"# {comment}\n{dump(patch)}")
+        scope, name = self._target(item)
+        self.unpatch(item, keeping=path)
+        for position, entry in self._own_patches(item):
+            if entry["path"] == path:
+                if name not in (names := _names(entry)):
+                    self._set_names(position, [*names, name])
+                return
+        entry = {"path": path, "target": scope | {"name": name}}
+        paths = (str(other.get("path")) for other in self._kustomization.get("patches", []))
+        first = next((position for position, other in enumerate(paths) if is_own_file(other)), None)
+        if item in self._build.places or first is None:
+            self._list("patches", entry)
+        else:  # an App that comes back gets its cordon where stage 1 had put it
+            self._kustomization.insert("patches", first, entry)
+
+    def patch_of(self, item: Resource) -> Resource | None:
+        """The patch that a stage has given the object."""
+        _, name = self._target(item)
+        for _, entry in self._own_patches(item):
+            if name in _names(entry):
+                return self._read(entry["path"])
+        return None
+
+    def unpatch(self, item: Resource, keeping: str = "") -> None:
+        """An entry goes with its last name, since a target without one selects every object."""
+        _, name = self._target(item)
+        for position, entry in reversed(self._own_patches(item)):
+            path = entry["path"]
+            if path == keeping or name not in _names(entry):
+                continue
+            if others := [other for other in _names(entry) if other != name]:
+                self._set_names(position, others)
+                continue
+            self._unlist("patches", position)
+            if all(other.get("path") != path for other in self._kustomization.get("patches", [])):
+                self._files.delete(joined(self._folder, path))
+
+    def unlist(self, file: str) -> None:
+        """Take a file of the repository out of the resources."""
+        for position, path in reversed(list(enumerate(self._kustomization.get("resources", [])))):
+            if joined(self._folder, str(path)) == file:
+                self._unlist("resources", position)
+
+    def forget(self, item: Resource, staying: Sequence[Resource]) -> None:
+        """Remove the helpers that `add` wrote for the item, and that no other object needs."""
+        for position, path in self._own_files("transformers", _KEEP_NAME):
+            if (keeper := self._read(path)) and keeper.name == _keeper_name(item):
+                self._unlist("transformers", position)
+                self._files.delete(joined(self._folder, path))
+        entry = self._build.places[item].entry
+        beside = (other for other in staying if self._build.places[other].entry == entry)
+        for position, path in self._own_files("configurations", f"{_REFERENCES_FILE}.yaml"):
+            if not any(map(self._hashed_references, beside)):
+                self._unlist("configurations", position)
+                self._files.delete(joined(self._folder, path))
+
+    def _target(self, item: Resource) -> tuple[dict[str, str], str]:
         scope = ({"group": item.group} if item.group else {}) | {"kind": item.kind}
         if item.namespace and not self._namespace:
             scope["namespace"] = exactly(item.namespace)
-        name = exactly(self.name_of(self._build.unhashed_name(item)))
+        name = self._build.unhashed_name(item) if item in self._build.places else item.name
+        return scope, exactly(self.name_of(name))
 
-        entries = self._kustomization.get("patches", [])
-        for position, entry in reversed(list(enumerate(entries))):
-            if _scope(entry) != scope or not is_own_patch(str(entry.get("path")), item.kind):
-                continue
-            names = [other for other in entry["target"].get("name", "").split("|") if other != name]
-            names += [name] if entry["path"] == path else []
-            if names:
-                self._kustomization.set(("patches", position, "target", "name"), "|".join(names))
-            else:
-                self._drop_patch(position, entry["path"])
-        if not any(e.get("path") == path and _scope(e) == scope for e in entries):
-            self._list("patches", {"path": path, "target": scope | {"name": name}})
+    def _own_patches(self, item: Resource) -> list[tuple[int, dict[str, Any]]]:
+        scope, _ = self._target(item)
+        return [
+            (position, entry)
+            for position, entry in enumerate(self._kustomization.get("patches", []))
+            if _scope(entry) == scope and is_own_patch(str(entry.get("path")), item.kind)
+        ]
 
-    def _drop_patch(self, position: int, path: str) -> None:
-        self._kustomization.delete(("patches", position))
-        if all(entry.get("path") != path for entry in self._kustomization.get("patches", [])):
-            self._files.delete(joined(self._folder, path))
+    def _own_files(self, field: str, suffix: str) -> list[tuple[int, str]]:
+        """The last first, so that positions hold while entries are removed."""
+        entries = enumerate(map(str, self._kustomization.get(field, [])))
+        return [(at, path) for at, path in entries if is_own_file(path) and path.endswith(suffix)][
+            ::-1
+        ]
+
+    def _read(self, path: str) -> Resource | None:
+        documents = self._build.builder.workspace.documents(joined(self._folder, path))
+        return next(iter(documents), None)
+
+    def _set_names(self, position: int, names: list[str]) -> None:
+        self._kustomization.set(("patches", position, "target", "name"), "|".join(names))
+
+    def _unlist(self, field: str, position: int) -> None:
+        is_last = len(self._kustomization.value[field]) == 1
+        self._kustomization.delete((field,) if is_last else (field, position))
 
     def _as_written(self, item: Resource) -> Resource:
         written = copy(item)
@@ -162,12 +228,12 @@ class Overlay:
         transformer = {
             "apiVersion": "builtin",
             "kind": "PatchTransformer",
-            "metadata": {"name": f"keep-{item.kind.lower()}-{item.name}"},
+            "metadata": {"name": _keeper_name(item)},
             "target": {"kind": item.kind, "name": exactly(item.name)},
             "patch": dump([{"op": "replace", "path": "/metadata/name", "value": name}]),
         }
         text = f"# Undoes this overlay's renaming of the {item.kind}.\n{dump(transformer)}"
-        self._list("transformers", self._file(item.name, ".keep-name.yaml", text))
+        self._list("transformers", self._file(item.name, _KEEP_NAME, text))
 
     def _file(self, name: str, suffix: str, text: str) -> str:
         path = self._files.create(joined(self._folder, FOLDER), name, suffix, text)

@@ -4,15 +4,20 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, NamedTuple
 
+from krmfn.core import annotations
+from krmfn.core.generated import generator_of, origin_of
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Results
 from krmfn.core.variables import substitute
 from krmfn.core.writer import FileChange
+from krmfn.giantswarm import app as apps
+from krmfn.giantswarm import bundles
 from krmfn.giantswarm.installation import Installation
 from krmfn.releases.dependencies import successor_id
 from krmfn.repo.builds import Build
-from krmfn.workflows.migrate.stages import Stage
+from krmfn.workflows.migrate.stages import EXPANDER, Stage, Step
 from krmfn.workflows.migrate.verdict import Verdict
+from krmfn.yaml import Steps
 
 Status = Literal["ready", "assumed", "blocked"]
 
@@ -32,17 +37,28 @@ class Change(NamedTuple):
 
 @dataclass(eq=False)
 class Move:
-    """One App, as one root deploys it, on its way to Flux."""
+    """One App, as one root deploys it, on its way to Flux or back."""
 
     build: Build
-    app: Resource
+    app: Resource  # once it has left the build, only its name and namespace
     is_selected: bool = True
+    is_bundle: bool = False  # it gets no HelmRelease: its children do
+    successor: Resource | None = None  # once the App has left: its HelmRelease, or a child's
     findings: Results = field(default_factory=Results)
     installation: Installation | None = None
     replacement: list[Resource] = field(default_factory=list)  # the HelmRelease first
-    changes: list[Change] = field(default_factory=list)  # what the next stage would be
+    changes: list[Change] = field(default_factory=list)  # what this run would do
+    uncovered: set[Steps] = field(default_factory=set)  # where a removed patch hid the user's own
     needs: list["Move"] = field(default_factory=list)
     verdict: Verdict | None = None  # None if it was not rendered
+    reached: Stage | None = None  # with this run's edits, once they are proved
+
+    @classmethod
+    def finished(cls, build: Build, name: str, successor: Resource) -> "Move":
+        metadata = {"name": name, "namespace": successor.namespace}
+        app = {"apiVersion": apps.API_VERSION, "kind": apps.KIND, "metadata": metadata}
+        is_bundle = name != successor.name
+        return cls(build, Resource.from_value(app), is_bundle=is_bundle, successor=successor)
 
     def __str__(self) -> str:
         return "/".join(filter(None, (self.namespace, self.name)))
@@ -64,14 +80,34 @@ class Move:
     def live_id(self) -> ResourceId:
         return self.app.id._replace(namespace=self.namespace, name=self.name)
 
+    @property
+    def release(self) -> Resource | None:
+        """Its HelmRelease, as the build has it before this run."""
+        return None if self.is_bundle else self.build.by_id.get(self.release_id)
+
+    @cached_property
+    def children(self) -> list[Resource]:
+        """What the build has of all that a bundle's chart renders."""
+        return [
+            item
+            for item in self.build.items
+            if item.annotations.get(annotations.ORIGIN) == origin_of(self.app)
+            and generator_of(item) == EXPANDER
+            and not item.is_local_config
+        ]
+
     @cached_property
     def stage(self) -> Stage:
         """Before this run. An App that is in the build is not finished, whatever the mark says."""
-        return min(Stage.of(self.build.by_id.get(self.release_id)), Stage.ADOPTED)
+        if self.successor:
+            return Stage.FINISHED
+        if bundles.is_handed_over(self.app) or bundles.is_expanded(self.app):
+            return Stage.ADOPTED if self.children else Stage.SUSPENDED
+        return min(Stage.of(self.release), Stage.ADOPTED)
 
     @property
     def entry(self) -> str | None:
-        return self.build.places[self.app].entry
+        return self.build.places[self.successor or self.app].entry
 
     @property
     def status(self) -> Status:
@@ -92,13 +128,21 @@ class Move:
 
 @dataclass
 class Plan:
-    goal: Stage
+    step: Step | None = None  # None only plans the first
     roots: int = 0
-    moves: list[Move] = field(default_factory=list)  # the selected ones
+    moves: list[Move] = field(default_factory=list)  # the selected Apps
+    finished: list[Move] = field(default_factory=list)  # the selected releases that need no step
     findings: Results = field(default_factory=Results)  # about no single App
     files: list[FileChange] = field(default_factory=list)
     is_written: bool = False
+    has_snapshot: bool = False
     commands: str = ""
+    outcome: str = ""  # for a step that does not work App by App: what it did
+
+    @property
+    def goal(self) -> Stage:
+        """The stage for which the Apps are converted."""
+        return (self.step and self.step.reaches) or Stage.SUSPENDED
 
     @property
     def failed(self) -> bool:
@@ -106,4 +150,4 @@ class Plan:
 
     def stage_of(self, move: Move) -> Stage:
         """In the repository, now."""
-        return move.stage_after(self.goal) if self.is_written else move.stage
+        return move.reached if self.is_written and move.reached is not None else move.stage

@@ -9,7 +9,7 @@ from krmfn.core.results import listed
 from krmfn.core.variables import SUBSTITUTE_ANNOTATION, has_placeholder, placeholders
 from krmfn.flux import kustomization as flux_kustomization
 from krmfn.giantswarm import app as apps
-from krmfn.giantswarm import bundles, handover
+from krmfn.giantswarm import handover
 from krmfn.helm.values.layers import leaves
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.migrate.stages import Stage
@@ -19,16 +19,6 @@ _NOT_APPLIED = {
     f"{flux_kustomization.GROUP}/reconcile": ("disabled",),
     f"{flux_kustomization.GROUP}/ssa": ("ifnotpresent", "ignore"),
 }
-
-
-def check_bundle(move: Move, resources: ResourceList) -> None:
-    if move.stage == Stage.UNTOUCHED and bundles.is_bundle(move.app, resources):
-        move.findings.error(
-            "it is a bundle, whose chart renders more Apps; as a HelmRelease it would go on doing "
-            "so. Take it through the two commits of expand-bundle, and then migrate its children. "
-            f"If its chart renders no Apps, annotate it {bundles.APP_TYPE}: app",
-            code="bundle-unexpanded",
-        )
 
 
 def check_stage(move: Move, goal: Stage) -> None:

@@ -10,37 +10,54 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
 from krmfn.errors import ConfigError
 from krmfn.giantswarm.options import PlatformOptions
-from krmfn.workflows.migrate.stages import CONVERTER
+from krmfn.workflows.migrate.stages import CONVERTER, EXPANDER
 
 VALIDATOR = "validate-app"
 
 
 class Settings:
-    """From a config for app-to-helmrelease, one for validate-app, or both."""
+    """From configs for the three functions, and from `key=value` arguments, which win."""
 
-    def __init__(self, configs: Sequence[Resource], cluster: str | None, results: Results) -> None:
+    def __init__(
+        self,
+        configs: Sequence[Resource],
+        arguments: Mapping[str, str],
+        cluster: str | None,
+        results: Results,
+    ) -> None:
         """Faults go to `results`."""
-        self._functions = {name: load_function(name) for name in (CONVERTER, VALIDATOR)}
-        self._options: dict[str, dict[str, Any]] = {name: {} for name in self._functions}
+        self._functions = {name: load_function(name) for name in (CONVERTER, VALIDATOR, EXPANDER)}
+        types = {name: function.config_type for name, function in self._functions.items()}
+        self._options: dict[str, dict[str, Any]] = {name: {} for name in types}
         for config in configs:
-            validator = self._functions[VALIDATOR].config_type
-            name = VALIDATOR if config.kind == validator.__name__ else CONVERTER
-            config_type = self._functions[name].config_type
-            options = config_type.options_in(config)
-            config_type.parse(options, results, config)
+            name = next((name for name in types if types[name].__name__ == config.kind), CONVERTER)
+            options = types[name].options_in(config)
+            types[name].parse(options, results, config)
+            self._options[name] |= options
+        for key, text in arguments.items():
+            name = next((name for name in types if key in field_names(types[name])), CONVERTER)
+            options = types[name].options_from_text({key: text})
+            types[name].parse(options, results)
             self._options[name] |= options
 
-        conversion = self._options[CONVERTER]
-        if conversion.get("adopt") or conversion.get("apps") not in (None, "handover"):
+        conversion, expansion = self._options[CONVERTER], self._options[EXPANDER]
+        adopts = conversion.get("adopt") or expansion.get("adopt") or expansion.get("adoptNested")
+        if adopts or conversion.get("apps") not in (None, "handover"):
             raise ConfigError("migrate sets the options apps and adopt itself; remove them")
         # Each App gets it by itself, since a root may have a variable that stands for it.
         self.cluster: str | None = cluster or conversion.get("cluster")
         conversion.pop("cluster", None)
         conversion["unconvertible"] = "keep"
-        shared = field_names(PlatformOptions).keys() & conversion.keys()
-        self._options[VALIDATOR] = {key: conversion[key] for key in shared} | self._options[
-            VALIDATOR
-        ]
+        for name, more in ((VALIDATOR, ()), (EXPANDER, ("copySecrets",))):
+            shared = {*field_names(PlatformOptions), *more} & conversion.keys()
+            self._options[name] = {key: conversion[key] for key in shared} | self._options[name]
+        if self.cluster:
+            self._options[EXPANDER].setdefault("cluster", self.cluster)
+
+    def keys_of(self, option: str) -> list[str]:
+        """What a mapping or a list names, in any of the configs."""
+        named = (key for options in self._options.values() for key in options.get(option) or ())
+        return list(dict.fromkeys(named))
 
     @property
     def variables(self) -> dict[str, str]:

@@ -8,6 +8,7 @@ from krmfn.core.resource import Resource
 from krmfn.giantswarm import handover
 
 CONVERTER = "app-to-helmrelease"
+EXPANDER = "expand-bundle"
 
 
 class Stage(IntEnum):
@@ -33,39 +34,55 @@ class Stage(IntEnum):
 
 class Step(NamedTuple):
     flag: str
-    reaches: Stage
     action: str  # what it does
-    state: str  # how things stand after it
     then: str  # what the user does once it is committed
-    needs_evidence: bool = False
+    reaches: Stage | None = None  # for the steps that lead from one stage to the next
+    is_confirmable: bool = False  # --confirmed can stand in for its snapshot
+    has_script: bool = False
 
     @property
     def name(self) -> str:
         return self.flag.removeprefix("--").replace("-", "_")
 
 
-STEPS = (
-    Step(
-        "--write",
-        Stage.SUSPENDED,
-        "cordon the Apps, add suspended HelmReleases",
-        "App cordoned, HelmRelease suspended",
-        "Once it is deployed, take a snapshot and run --adopt.",
-    ),
-    Step(
-        "--adopt",
-        Stage.ADOPTED,
-        "resume the HelmReleases",
-        "HelmRelease resumed",
-        "Once the releases are Ready, take a snapshot and run --finish.",
-        needs_evidence=True,
-    ),
-    Step(
-        "--finish",
-        Stage.FINISHED,
-        "take the Apps out of the builds",
-        "App out of the build",
-        "Once it is deployed, run the cleanup commands.",
-        needs_evidence=True,
-    ),
+WRITE = Step(
+    "--write",
+    "Stage 1: cordon the Apps, and add suspended HelmReleases.",
+    "Commit this by itself, deploy it, and take a new snapshot.",
+    Stage.SUSPENDED,
 )
+ADOPT = Step(
+    "--adopt",
+    "Stage 2: resume the HelmReleases.",
+    "Commit this by itself and deploy it. Once the releases are Ready, take a new snapshot.",
+    Stage.ADOPTED,
+    is_confirmable=True,
+)
+FINISH = Step(
+    "--finish",
+    "Stage 3: take the Apps out of the builds.",
+    "Commit this by itself and deploy it. Then run the cleanup script.",
+    Stage.FINISHED,
+    is_confirmable=True,
+    has_script=True,
+)
+FOLD = Step(
+    "--fold",
+    "Stage 4: move the HelmReleases to where the Apps were defined.",
+    "Commit this. It changes nothing in any cluster.",
+    has_script=True,
+)
+BACK_OUT = Step(
+    "--back-out",
+    "Take the Apps back by one stage.",
+    "Commit this by itself, and deploy it.",
+    is_confirmable=True,
+    has_script=True,
+)
+FRESH = Step(
+    "--fresh",
+    "Convert Apps that never ran, in one step.",
+    "Commit this, and deploy it.",
+    is_confirmable=True,
+)
+STEPS = (WRITE, ADOPT, FINISH, FOLD, BACK_OUT, FRESH)

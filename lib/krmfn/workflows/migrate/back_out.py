@@ -1,0 +1,341 @@
+"""--back-out: each selected App goes back by one stage, under the same proof as going forward."""
+
+from collections.abc import Iterator, Mapping, MutableMapping, Sequence
+from copy import copy
+from dataclasses import replace
+
+from krmfn.core import annotations
+from krmfn.core.generated import generator_of, origin_of
+from krmfn.core.progress import counted
+from krmfn.core.resource import Resource, ResourceId
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import Results, listed
+from krmfn.core.variables import substitute
+from krmfn.flux import helmrelease
+from krmfn.giantswarm import app as apps
+from krmfn.giantswarm import bundles, handover
+from krmfn.helm.values.objects import WATCH_ENABLED, WATCH_LABEL
+from krmfn.releases.dependencies import successor_id, waits_for
+from krmfn.repo.builds import Build, Builder
+from krmfn.repo.files import Files
+from krmfn.workflows.migrate import conversion, scripts, undoing
+from krmfn.workflows.migrate.evidence import Evidence
+from krmfn.workflows.migrate.fleet import Fleet
+from krmfn.workflows.migrate.health_checks import repoint_health_checks
+from krmfn.workflows.migrate.history import History
+from krmfn.workflows.migrate.plan import Change, Move, Plan
+from krmfn.workflows.migrate.rehearsal import Rehearsal
+from krmfn.workflows.migrate.relations import site_of
+from krmfn.workflows.migrate.stages import CONVERTER, Stage
+from krmfn.yaml import same
+
+_SECTIONS = ("labels", "annotations")
+_MARKS = {*handover.CORDON, handover.STAGE}
+
+
+def back_out(fleet: Fleet, plan: Plan) -> None:
+    _BackOut(fleet, plan).run()
+
+
+class _BackOut:
+    def __init__(self, fleet: Fleet, plan: Plan) -> None:
+        self._fleet = fleet
+        self._plan = plan
+        self._history = History(fleet.builder.workspace)
+        self._evidence = Evidence(fleet.request.given, confirmed=fleet.request.confirmed)
+        self._files = Files(fleet.builder.workspace)  # only read
+        self._due: set[Move] = set()
+
+    def run(self) -> None:
+        fleet, plan = self._fleet, self._plan
+        plan.moves, plan.finished = [*plan.moves, *self._brought_back(plan.finished)], []
+        due = [move for move in plan.moves if move.stage > Stage.UNTOUCHED and _is_free(move)]
+        self._due = set(due)
+        self._evidence.check_backwards(due)
+        builds = list(dict.fromkeys(move.build for move in due if not move.successor))
+        for build in counted(builds, "Comparing", fleet.progress):
+            self._compare(build)
+
+        moved = Rehearsal(fleet, self._due.__contains__).run(self._edit)
+        for move in moved:
+            move.reached = Stage(move.stage - 1)
+        self._warn_of_dependants(moved)
+        returned = [(m.build, m.release) for m in moved if m.successor and m.release]
+        repoint_health_checks(fleet.builder, fleet.all_builds, returned, plan.findings, back=True)
+        plan.commands = scripts.back_out(list(self._left_in_the_cluster()), plan.findings)
+
+    def _brought_back(self, finished: Sequence[Move]) -> Iterator[Move]:
+        """Gives each its App, from a trial build."""
+        builder = self._fleet.builder
+        undoing.bring_back(self._history, builder, finished)
+        trials = {build: builder.build(build.root) for build in {m.build for m in finished}}
+        builder.finish(trials.values(), progress=self._fleet.progress)
+        builder.workspace.reset()
+        for move in finished:
+            if app := trials[move.build].by_id.get(move.app.id):
+                move.app = app
+            elif move.is_bundle:
+                continue  # it was deleted by hand, and its children do without it
+            else:
+                move.findings.error(_why_lost(move, trials[move.build]), code="back-out-refused")
+            yield move
+
+    def _compare(self, build: Build) -> None:
+        """Edits to a HelmRelease do not reach its App, which will be in charge again."""
+        fleet = self._fleet
+        trials = {
+            move: replace(
+                move, is_selected=move in self._due and not move.is_bundle, findings=Results()
+            )
+            for move in fleet.moves[build]
+        }
+        given = fleet.surroundings.of(build, fleet.moves[build])
+        converting = conversion.Conversion(build, list(trials.values()), given, fleet.settings)
+        converting.run(fleet.builder, Stage.SUSPENDED, Results())
+        for move, trial in trials.items():
+            move.installation = trial.installation
+            if any(finding.code == "release-differs" for finding in trial.findings):
+                move.findings.warning(
+                    "its HelmRelease has another version, kubeconfig or list of values than the "
+                    "App, and chart-operator will deploy the App's. See 'krmfn explain --diff', "
+                    "and edit the App before you run the script",
+                    code="release-differs",
+                )
+
+    def _edit(self, builder: Builder, moves: Sequence[Move]) -> None:
+        """What is shared goes with its last user, so the changes depend on who else is going."""
+        leaving = {move.release for move in moves if move.stage == Stage.SUSPENDED}
+        users = _Users(self._fleet.builds, leaving)
+        for move in moves:
+            move.changes = [
+                change
+                for change in self._changes(move, users)
+                if not (change.before and change.after)
+                or not same(change.before.value, change.after.value)
+            ]
+        undoing.write(self._history, builder, [move for move in moves if not move.findings.failed])
+
+    def _changes(self, move: Move, users: "_Users") -> Iterator[Change]:
+        if move.stage == Stage.FINISHED:
+            cordoned = copy(move.app)
+            handover.cordon(cordoned)
+            if move.is_bundle and not bundles.is_expanded(cordoned):
+                cordoned.annotations[handover.STAGE] = bundles.HANDED_OVER
+            yield Change(None, cordoned)
+        elif move.stage == Stage.SUSPENDED:
+            yield Change(move.app, self._uncordoned(move))
+        elif move.is_bundle:
+            yield from (Change(child, None) for child in move.children)
+        for item in _objects_of(move):
+            if move.stage > Stage.SUSPENDED:
+                if item.annotations.get(annotations.ORIGIN) == origin_of(move.app):
+                    yield Change(item, _one_stage_back(item, move))
+            elif generator_of(item) == CONVERTER:
+                yield from [] if users.need(item, move.build) else [Change(item, None)]
+            elif item.kind in ("ConfigMap", "Secret") and not users.watch(item, move.build):
+                yield Change(item, self._unwatched(move, item))
+
+    def _uncordoned(self, move: Move) -> Resource:
+        app = copy(move.app)
+        if undoing.is_in_overlay(move):
+            app = self._unpatched(move, move.app)
+        else:
+            for key, text in (handover.CORDON | {handover.STAGE: bundles.HANDED_OVER}).items():
+                if app.annotations.get(key) == text:
+                    del app.annotations[key]
+            self._restore_protection(move, app)
+        if handover.is_cordoned_by_us(app):
+            move.findings.error(
+                "its cordon is not in a patch that migrate wrote, so migrate cannot take it out; "
+                "revert the commit that added it",
+                code="back-out-refused",
+            )
+        return app
+
+    def _restore_protection(self, move: Move, app: Resource) -> None:
+        """In a plain file the cordon has overwritten what its owners said about pruning."""
+        file = move.build.places[move.app].file or ""
+        versions = (version.documents for version in self._history.versions(file))
+        written = (undoing.written_as(move.app, move, documents) for documents in versions)
+        if earlier := next((each for each in written if each and not _is_handed_over(each)), None):
+            for key in handover.PROTECTION:
+                _take(key, earlier.annotations, app.annotations)
+        elif move.release and move.release.annotations.get(conversion.KEEP_PROTECTION) == "true":
+            move.findings.warning(
+                "git does not have it as it was before the handover, so it keeps all three "
+                "annotations against pruning; remove those that it did not have",
+                code="protection-kept",
+            )
+        elif bundles.BUNDLE_LABEL not in app.labels:
+            handover.unprotect(app.annotations)
+
+    def _unpatched(self, move: Move, item: Resource) -> Resource:
+        overlay = undoing.overlay_of(move, move.build.places[item].entry, self._files)
+        patch, after = overlay.patch_of(item), copy(item)
+        for section in _SECTIONS if patch else ():
+            for key in getattr(patch, section):
+                getattr(after, section).pop(key, None)
+                if key not in _MARKS:
+                    move.uncovered.add(("metadata", section, key))
+        return after
+
+    def _unwatched(self, move: Move, item: Resource) -> Resource:
+        """In a plain file the label is ours if it came in one commit with a HelmRelease."""
+        if undoing.is_in_overlay(move, item):
+            return self._unpatched(move, item)
+        if item.is_encrypted or item.labels.get(WATCH_LABEL) != WATCH_ENABLED:
+            return item
+        since, labels, after = None, {}, copy(item)
+        for version in self._history.versions(move.build.places[item].file or ""):
+            written = undoing.written_as(item, move, version.documents)
+            labels = dict(written.labels) if written else {}
+            if labels.get(WATCH_LABEL) != WATCH_ENABLED:
+                break
+            since, labels = version.commit, {}
+        added = self._history.added_by(since) if since else None
+        if added is None or any(path.endswith(".helmrelease.yaml") for path in added):
+            _take(WATCH_LABEL, labels, after.labels)
+        return after
+
+    def _warn_of_dependants(self, moved: Sequence[Move]) -> None:
+        stopped = {
+            (site_of(move.build), move.namespace, move.name): move
+            for move in moved
+            if move.stage < Stage.FINISHED
+        }
+        waiting: dict[Move, list[str]] = {}
+        for build in self._fleet.builds if stopped else ():
+            for item in build.applied:
+                key = site_of(build), item.namespace, item.name
+                is_running = item.kind == helmrelease.KIND and not item.get("spec.suspend")
+                for needed in waits_for(item) if is_running and key not in stopped else ():
+                    if move := stopped.get((key[0], needed.namespace, needed.name)):
+                        waiting.setdefault(move, []).append(item.name)
+        for move, names in waiting.items():
+            move.findings.warning(
+                f"Flux upgrades {listed(names)} only while this App's HelmRelease is Ready. Back "
+                "that out too, or take this name out of its dependsOn",
+                code="dependant-remains",
+            )
+
+    def _left_in_the_cluster(self) -> Iterator[scripts.Leftovers]:
+        """Of the Apps that are back now, and of those that a snapshot shows still cordoned."""
+        removed: dict[object, set[ResourceId]] = {}
+        for move in self._plan.moves:
+            gone = (c.item for c in move.changes if c.after is None and move.reached is not None)
+            removed.setdefault(move.build, set()).update(item.id for item in gone)
+        deployed = {
+            (site_of(build), applied.id)
+            for build in self._fleet.builds
+            for item, applied in zip(build.items, build.applied, strict=True)
+            if item.id not in removed.get(build, ())
+        }
+        for move in self._plan.moves:
+            if move.reached == Stage.UNTOUCHED:
+                applied = dict(zip(move.build.items, move.build.applied, strict=True))
+                objects = [applied[item] for item in _objects_of(move)]
+            elif move.stage != Stage.UNTOUCHED or not self._evidence.is_left_cordoned(move):
+                continue
+            else:
+                objects = self._evidence.objects_of(move)
+            own = [
+                item
+                for item in objects
+                if generator_of(item) == CONVERTER
+                and (site_of(move.build), item.id) not in deployed
+            ]
+            yield scripts.Leftovers(move, own, self._evidence.chart_name(move))
+
+
+class _Users:
+    """What the HelmReleases that stay refer to."""
+
+    def __init__(self, builds: Sequence[Build], leaving: set[Resource | None]) -> None:
+        self._needed: set[tuple[object, ResourceId]] = set()
+        self._watched: set[tuple[Build, ResourceId]] = set()
+        nothing = ResourceList()
+        for build in builds:
+            for item in build.items:
+                if item.kind != helmrelease.KIND or item in leaving:
+                    continue
+                is_ours = Stage.of(item) > Stage.UNTOUCHED
+                for identity in conversion.related(item, nothing):
+                    if is_ours or identity.kind != "Namespace":
+                        holder = build if identity in build.by_id else site_of(build)
+                        self._needed.add((holder, _real(identity, build)))
+                    self._watched.update([(build, identity)] if is_ours else ())
+
+    def need(self, item: Resource, build: Build) -> bool:
+        identity = _real(item.id, build)
+        return not self._needed.isdisjoint(((build, identity), (site_of(build), identity)))
+
+    def watch(self, item: Resource, build: Build) -> bool:
+        return (build, item.id) in self._watched
+
+
+def _real(identity: ResourceId, build: Build) -> ResourceId:
+    namespace, name = (substitute(text, build.root.variables) for text in identity[2:])
+    return identity._replace(namespace=namespace, name=name)
+
+
+def _objects_of(move: Move) -> list[Resource]:
+    """Its HelmRelease, and what that refers to in the same build."""
+    identities = conversion.related(move.release, ResourceList()) if move.release else ()
+    return list(filter(None, map(move.build.by_id.get, identities)))
+
+
+def _is_free(move: Move) -> bool:
+    """A bundle takes its children back from git only once they are plain Apps again."""
+    if not move.is_bundle or move.stage != Stage.ADOPTED:
+        return True
+    if bundles.is_expanded(move.app):
+        reason = "expand-bundle wrote its children; to go further back, revert those commits"
+    elif started := [c.name for c in move.children if _is_started(c, move.build)]:
+        reason = f"it goes back once its children are backed out: {move.real(listed(started))}"
+    else:
+        return True
+    move.findings.info(reason, code="bundle-stage")
+    return False
+
+
+def _is_started(child: Resource, build: Build) -> bool:
+    is_app = child.kind == apps.KIND
+    return is_app and (bundles.is_handed_over(child) or successor_id(child.id) in build.by_id)
+
+
+def _is_handed_over(app: Resource) -> bool:
+    cordoned = copy(app)
+    handover.cordon(cordoned)
+    return same(cordoned.value, app.value)
+
+
+def _one_stage_back(item: Resource, move: Move) -> Resource:
+    earlier = copy(item)
+    earlier.annotations.update(handover.protection(earlier.annotations))
+    if item is move.release and move.stage == Stage.FINISHED:
+        earlier.annotations[handover.STAGE] = handover.ADOPTED
+    elif item is move.release:
+        earlier.annotations[handover.STAGE] = handover.SUSPENDED
+        earlier.set("spec.suspend", True)
+    return earlier
+
+
+def _take(key: str, source: Mapping[str, str], target: MutableMapping[str, str]) -> None:
+    if key in source:
+        target[key] = source[key]
+    else:
+        target.pop(key, None)
+
+
+def _why_lost(move: Move, trial: Build) -> str:
+    if trial.error:
+        return f"with the App back in it, {move.build.root.path} does not build: {trial.error}"
+    if undoing.is_in_overlay(move):
+        return (
+            "its App is no longer in the repository. If you ran --fold or deleted the App, revert "
+            "that commit first"
+        )
+    return (
+        "--finish deleted its App from a plain file, and git's history does not have it. Fetch "
+        "the full history ('git fetch --unshallow'), or revert the commit of --finish"
+    )

@@ -1,0 +1,160 @@
+"""A bundle's own stages: it is cordoned, then its children come into git, and it goes with them.
+
+Its children are applied only once its live Chart carries the cordon. Until then Helm owns them.
+"""
+
+from copy import copy
+from dataclasses import replace
+
+from krmfn.core import annotations
+from krmfn.core.generated import origin_of
+from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import Results, listed
+from krmfn.giantswarm import app as apps
+from krmfn.giantswarm import bundles, handover
+from krmfn.repo.substitution import filled
+from krmfn.workflows.migrate import editor, readiness
+from krmfn.workflows.migrate.fleet import Fleet
+from krmfn.workflows.migrate.plan import Change, Move
+from krmfn.workflows.migrate.rehearsal import Rehearsal
+from krmfn.workflows.migrate.stages import EXPANDER, Stage
+
+_MANAGED_BY = "giantswarm.io/managed-by"
+# What expand-bundle says of its own stages.
+_SUPERSEDED = ("bundle-stage", "handover-unfinished", "not-a-bundle")
+
+
+class Bundles:
+    def __init__(self, fleet: Fleet, goal: Stage, *, is_fresh: bool) -> None:
+        self._fleet = fleet
+        self._goal = goal
+        self._is_fresh = is_fresh
+        self._live = ResourceList(given=fleet.request.given)
+        self._charts = {key.partition("@")[0] for key in fleet.settings.keys_of("charts")}
+        self._openings: dict[Move, list[Change]] = {}
+
+    def prepare(self, move: Move, in_view: ResourceList) -> None:
+        """Find out whether it is a bundle, and if so give it its changes."""
+        if move.stage == Stage.UNTOUCHED:
+            move.is_bundle = self._has_chart(move) or bundles.is_bundle(move.app, in_view)
+        if not move.is_bundle or move.stage >= self._goal:
+            return
+        if move.stage < self._goal - 1:
+            readiness.check_stage(move, self._goal)
+        elif self._goal == Stage.FINISHED:
+            move.changes = [Change(move.app, None)]
+        elif (children := self._children(move, in_view)) is not None:
+            self._open(move, children)
+
+    def rehearse_opening(self) -> None:
+        """A bundle is cordoned only if its overlay can take its children at the next stage."""
+        if not self._openings:
+            return
+        cordons = {move: move.changes for move in self._openings}
+        for move, changes in self._openings.items():
+            move.changes = changes
+        rehearsal = Rehearsal(self._fleet, lambda move: move in cordons)
+        rehearsal.run(editor.write)
+        rehearsal.undo()
+        for move, changes in cordons.items():
+            move.changes = changes
+
+    def _open(self, move: Move, children: list[Resource]) -> None:
+        names = [move.real(child.name) for child in children if child.kind == apps.KIND]
+        if not names and move.stage == Stage.UNTOUCHED:
+            move.is_bundle = False
+            return
+        self._compare_with_live(move, children)
+        opening = [Change(None, child) for child in children]
+        if self._is_fresh:
+            move.changes = [*opening, Change(move.app, None)]
+        elif move.stage == Stage.SUSPENDED:
+            move.changes = opening
+        else:
+            cordoned = copy(move.app)
+            handover.cordon(cordoned)
+            cordoned.annotations[handover.STAGE] = bundles.HANDED_OVER
+            move.changes = [Change(move.app, cordoned)]
+            self._openings[move] = opening
+            move.findings.info(
+                f"it is a bundle. --write cordons it, and --adopt puts its children into git at "
+                f"stage 1: {listed(names)}",
+                code="bundle-stage",
+            )
+
+    def _has_chart(self, move: Move) -> bool:
+        return str(move.app.get("spec.name")) in self._charts
+
+    def _children(self, move: Move, in_view: ResourceList) -> list[Resource] | None:
+        """None if it is blocked."""
+        if self._fleet.request.render is False and not self._has_chart(move):
+            _report_unexpanded(move, "--no-render keeps migrate from downloading its chart")
+            return None
+        bundle = copy(move.app)
+        bundle.annotations.pop(annotations.PREFIX + "adopt", None)
+        others = [item for item in in_view if item is not move.app]
+        items = [bundle, *(copy(item) for item in others if item.kind != apps.KIND)]
+        given = [*(item for item in others if item.kind == apps.KIND), *in_view.given]
+        resources = ResourceList(items, given=given)
+        outcome = self._fleet.settings.run(EXPANDER, resources, move.build.root.variables)
+        children = [
+            _let_go(item, move.app)
+            for item in resources
+            if item.annotations.get(annotations.ORIGIN) == origin_of(move.app)
+            and item.labels.get(bundles.BUNDLE_LABEL) == move.app.name
+        ]
+        found = Results()
+        found.extend(
+            replace(finding, item=None) if finding.item is bundle else finding
+            for finding in outcome
+            if finding.code not in _SUPERSEDED
+        )
+        if clashes := [child for child in children if child.id in move.build.by_id]:
+            message = f"its chart renders {listed(clashes)}, which git also has; remove that"
+            found.error(message, code="name-clash")
+        if found.failed:
+            move.findings.extend(found)
+            _report_unexpanded(move, "its children could not be worked out")
+            return None
+        if any(child.kind == apps.KIND for child in children):
+            move.findings.extend(found)
+        return children
+
+    def _compare_with_live(self, move: Move, children: list[Resource]) -> None:
+        """Flux applies the children over Helm's, before their own cordons have any effect."""
+        differing = []
+        for child in (filled(child, move.build.root.variables) for child in children):
+            live = self._live.find(child.kind, child.name, child.namespace, group=child.group)
+            path = {apps.KIND: "spec.version", "ConfigMap": "data"}.get(child.kind)
+            if live and path and live.get(path) != child.get(path):
+                differing.append(f"{path} of {child}")
+        if differing:
+            move.findings.error(
+                f"its chart and values give another {listed(differing)} than the cluster has, so "
+                "applying its children would change what runs. Deploy the bundle as git has it, "
+                "and take a new snapshot",
+                code="bundle-not-live",
+            )
+
+
+def _report_unexpanded(move: Move, cause: str) -> None:
+    move.findings.error(
+        f"it is a bundle, whose chart renders more Apps, and {cause}. Give a snapshot, or the "
+        f"chart in the option charts. If it renders no Apps, annotate it {bundles.APP_TYPE}: app",
+        code="bundle-unexpanded",
+    )
+
+
+def _let_go(rendered: Resource, bundle: Resource) -> Resource:
+    """A nested bundle starts afresh, and takes its stages after this one."""
+    child = copy(rendered)
+    marks = [bundles.HELD, annotations.LOCAL_CONFIG, annotations.SKIP, bundles.EXPANDED]
+    if bundles.is_expanded(child) and handover.is_cordoned_by_us(child):
+        marks += handover.CORDON
+    for key in marks:
+        child.annotations.pop(key, None)
+    # Overlays commonly set this label on all their objects, and it means nothing to the operators.
+    if manager := bundle.labels.get(_MANAGED_BY):
+        child.labels[_MANAGED_BY] = manager
+    return child

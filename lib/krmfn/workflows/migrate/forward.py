@@ -1,0 +1,182 @@
+"""The steps towards Flux: --write, --adopt and --finish, and --fresh, which does all three."""
+
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+
+from krmfn.core.progress import counted
+from krmfn.core.resource import Resource, ResourceId
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import Results, listed
+from krmfn.errors import KrmError
+from krmfn.giantswarm import handover
+from krmfn.giantswarm.values import CATALOG_ROLE
+from krmfn.helm.values.layers import describe_gaps
+from krmfn.repo.builds import Build
+from krmfn.repo.root import Root
+from krmfn.workflows.migrate import conversion, editor, readiness, scripts
+from krmfn.workflows.migrate.bundling import Bundles
+from krmfn.workflows.migrate.dead_patches import report_dead_patches
+from krmfn.workflows.migrate.evidence import Evidence
+from krmfn.workflows.migrate.fleet import Fleet
+from krmfn.workflows.migrate.health_checks import repoint_health_checks
+from krmfn.workflows.migrate.plan import Change, Move, Plan
+from krmfn.workflows.migrate.prover import Prover
+from krmfn.workflows.migrate.rehearsal import Rehearsal
+from krmfn.workflows.migrate.relations import Relations
+from krmfn.workflows.migrate.stages import FRESH, WRITE, Stage
+
+# What a Ready HelmRelease has settled.
+_SETTLED_BY_ADOPTION = frozenset(
+    {"catalog-assumed", "cluster-assumed", "kubeconfig-assumed", "values-key-assumed"}
+    | {"version-assumed", "variable-unknown", "values-namesake", "dependency-not-converted"}
+)
+# These are about a release that is running.
+_NOT_FOR_FRESH = ("record-missing", "hooks-run", "render-random", "dependant-remains")
+
+
+def hand_over(fleet: Fleet, plan: Plan) -> None:
+    """The children of a bundle that opens take their first stage in the same run."""
+    names = {name for move in plan.moves for name in (move.name, str(move))}
+    opened = _Pass(fleet, plan).run()
+    while opened:
+        fleet = fleet.edited(opened)
+        later = Plan(FRESH if plan.step == FRESH else WRITE, moves=fleet.selected)
+        later.findings = plan.findings
+        opened = _Pass(fleet, later).run()
+        plan.moves += later.moves
+        names |= {name for move in later.moves for name in (move.name, str(move))}
+    for name in sorted(set(fleet.request.accept) - names):
+        raise KrmError(
+            f"--accept {name}: no selected App has this name", code="selection-unmatched"
+        )
+
+
+def finish(fleet: Fleet, plan: Plan) -> None:
+    hand_over(fleet, plan)
+    done = _finished(plan)
+    releases = [(move.build, move.release) for move in done if move.release]
+    repoint_health_checks(fleet.builder, fleet.all_builds, releases, plan.findings)
+    builds = list(dict.fromkeys(move.build for move in done))
+    report_dead_patches(fleet.builder, fleet.all_builds, builds, plan.findings)
+    plan.commands = cleanup_for(fleet, plan)
+
+
+def cleanup_for(fleet: Fleet, plan: Plan) -> str:
+    evidence = Evidence(fleet.request.given, confirmed=False)
+    left = [move for move in _finished(plan) if not evidence.is_gone(move)]
+    return scripts.cleanup(left, plan.findings)
+
+
+def _finished(plan: Plan) -> list[Move]:
+    return [*(move for move in plan.moves if move.reached == Stage.FINISHED), *plan.finished]
+
+
+class _Pass:
+    """One stage for the Moves of a plan."""
+
+    def __init__(self, fleet: Fleet, plan: Plan) -> None:
+        request = fleet.request
+        self._fleet = fleet
+        self._plan = plan
+        self._goal = plan.goal
+        self._is_fresh = plan.step == FRESH
+        self._evidence = Evidence(request.given, confirmed=request.confirmed)
+        names = {name for move in plan.moves for name in (move.name, str(move))}
+        self._accepted = [name for name in request.accept if name in names]
+        self._prover = Prover(request.given, request.render, self._accepted)
+        self._bundles = Bundles(fleet, self._goal, is_fresh=self._is_fresh)
+
+    def run(self) -> set[tuple[Root, ResourceId]]:
+        """Returns the root and identity of each child that a bundle has put into a build."""
+        fleet, plan, goal = self._fleet, self._plan, self._goal
+        builds = list(dict.fromkeys(move.build for move in plan.moves))
+        for build in counted(builds, "Converting", fleet.progress):
+            self._convert(build, fleet.surroundings.of(build, fleet.moves[build]))
+        if self._is_fresh:
+            self._evidence.check_never_ran(plan.moves)
+        else:
+            self._evidence.check(plan.moves, goal)
+        self._prover.run(plan, fleet.progress)
+        for move in plan.moves:
+            self._check_dropped_layers(move)
+            if self._is_fresh and move.advances_to(goal) and not move.is_bundle:
+                _skip_to_the_end(move)
+        self._bundles.rehearse_opening()
+
+        relations = Relations(fleet.builds, fleet.apps, fleet.request.given, goal)
+        rehearsal = Rehearsal(fleet, lambda move: move.stage == goal - 1)
+        moved = rehearsal.run(editor.write, relations.spread_blocks)
+        relations.warn_of_dependants()
+        for move in moved:
+            move.reached = Stage.FINISHED if self._is_fresh else goal
+        for move in plan.moves:
+            self._quieten(move)
+        return {
+            (move.build.root, change.item.id)
+            for move in moved
+            if move.is_bundle
+            for change in move.changes
+            if change.before is None
+        }
+
+    def _convert(self, build: Build, given: Sequence[Resource]) -> None:
+        fleet, goal = self._fleet, self._goal
+        moves = fleet.moves[build]
+        in_view = ResourceList(build.items, given=given)
+        for move in (move for move in moves if move.is_selected):
+            readiness.check_variables(move)
+            readiness.check_reconciled(move)
+            self._bundles.prepare(move, in_view)
+        # To the converter a bundle is one more App to pass over.
+        moves = [replace(move, is_selected=False) if move.is_bundle else move for move in moves]
+        if selected := [move for move in moves if move.is_selected]:
+            converting = conversion.Conversion(build, moves, given, fleet.settings)
+            converting.run(fleet.builder, goal, self._plan.findings)
+            self._prover.add(converting.applied())
+        outside = ResourceList(given=given)
+        for move in selected:
+            readiness.check_stage(move, goal)
+            readiness.check_new_objects(move, outside)
+
+    def _check_dropped_layers(self, move: Move) -> None:
+        """Rendering is blind to the loss of a layer that it could not read."""
+        is_dropped = any(finding.code == "layer-dropped" for finding in move.findings)
+        if not (is_dropped and move.installation and move.advances_to(Stage.SUSPENDED)):
+            return
+        names = self._fleet.settings.keys_of("dropLayers")
+        layers = [each for each in move.installation.effective.layers if each.role == CATALOG_ROLE]
+        named = [e for e in layers if e.name in names or f"{e.namespace}/{e.name}" in names]
+        gaps = describe_gaps(named or layers)
+        if move.verdict and move.verdict.is_compared and not gaps:
+            _set_aside(move, {"layer-dropped"})
+        elif {move.name, str(move)}.isdisjoint(self._accepted):
+            remedy = "Give a snapshot taken with --secrets" if gaps else "Pass --render"
+            move.findings.error(
+                f"nothing shows that its chart renders the same without the Catalog's "
+                f"{listed(named or layers)}. {remedy}, or pass --accept {move.name}",
+                code="layer-drop-unproven",
+            )
+
+    def _quieten(self, move: Move) -> None:
+        if self._is_fresh:
+            _set_aside(move, _NOT_FOR_FRESH)
+        elif move.stage >= Stage.ADOPTED:
+            _set_aside(move, _SETTLED_BY_ADOPTION)
+
+
+def _set_aside(move: Move, codes: Collection[str]) -> None:
+    """These warnings become notes, which only --verbose shows."""
+    said, move.findings = move.findings, Results()
+    move.findings.extend(
+        replace(each, severity="info") if each.code in codes and each.severity != "error" else each
+        for each in said
+    )
+
+
+def _skip_to_the_end(move: Move) -> None:
+    release = move.replacement[0]
+    if not handover.is_cordoned(move.app):
+        release.delete("spec.suspend")
+    conversion.finish(move.app, release, move.replacement)
+    others = (change for change in move.changes if change.before is not move.app)
+    move.changes = [Change(move.app, None), *others]

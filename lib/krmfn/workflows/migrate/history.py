@@ -1,0 +1,80 @@
+"""What git remembers of the files: a removed App, and how a file was spelled before a stage."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any, NamedTuple
+
+from krmfn.core import programs
+from krmfn.core.resource import Resource
+from krmfn.repo.kustomizations import documents_in
+from krmfn.repo.workspace import Workspace, folder_of
+
+_MOST_COMMITS = "--max-count=200"
+_COMMENT = re.compile(r"(?:^|\s)(#.*?)\s*$", re.M)
+
+
+class Version(NamedTuple):
+    commit: str
+    text: str  # empty where the commit deleted the file
+    documents: list[Resource]
+
+
+class History:
+    """Outside a git checkout it remembers nothing."""
+
+    def __init__(self, workspace: Workspace) -> None:
+        self._workspace = workspace
+        self._git: Callable[..., str] = cache(
+            lambda *arguments: programs.git(workspace.repository, "--literal-pathspecs", *arguments)
+        )
+
+    def versions(self, path: str) -> Iterator[Version]:
+        """The newest first."""
+        for commit in self._git("log", _MOST_COMMITS, "--format=%H", "--", path).split():
+            text = self._git("cat-file", "blob", f"{commit}:./{path}")
+            yield Version(commit, text, documents_in(text))
+
+    def files_with_apps(self, folder: str) -> list[str]:
+        """Those directly in the folder that ever gained or lost one, the latest first."""
+        listing = ("--format=", "--name-only", "--relative", "--no-renames", "-z")
+        names = self._git("log", *listing, "-Gkind.*App", "--", folder).split("\0")
+        return [name for name in dict.fromkeys(names) if name and folder_of(name) == folder]
+
+    def added_by(self, commit: str) -> list[str]:
+        listing = ("--format=", "--name-only", "--no-renames", "--diff-filter=A", "-z")
+        return self._git("show", *listing, commit).split("\0")
+
+    def respell(self) -> None:
+        """Give each edited file the bytes of the last commit in which it said the same.
+
+        An edit cannot be undone exactly: `patches: []` and no such key both became a list.
+        """
+        for path, old, new in self._workspace.changes():
+            if new is None:
+                continue
+            text = new.decode()
+            meaning, comments = _meaning(documents_in(text)), set(_COMMENT.findall(text))
+            for version in self.versions(path):
+                if _meaning(version.documents) == meaning:
+                    if comments <= set(_COMMENT.findall(version.text)):
+                        self._workspace.write(path, with_line_ends(version.text, old))
+                    break
+
+
+def with_line_ends(text: str, of: bytes | None) -> bytes:
+    """A checkout may have turned git's LF into CRLF."""
+    is_crlf = of is not None and 0 < of.count(b"\r\n") == of.count(b"\n")
+    return (re.sub(r"\r?\n", "\r\n", text) if is_crlf else text).encode()
+
+
+def _meaning(documents: list[Resource]) -> dict[object, Any]:
+    return {item.id: _without_empties(item.value) for item in documents}
+
+
+def _without_empties(value: Any) -> Any:
+    """Only where a stage adds entries: at the top of a kustomization, and in metadata."""
+    if not isinstance(value, dict):
+        return value
+    kept = {key: child for key, child in value.items() if child not in (None, [], {})}
+    return kept | ({"metadata": _without_empties(kept["metadata"])} if "metadata" in kept else {})
