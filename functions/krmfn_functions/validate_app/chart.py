@@ -1,8 +1,9 @@
 """A chart version as its ChartSchema records it, and Helm's verdict on a release's values."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from enum import Enum
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from krmfn.errors import YamlError
 from krmfn.giantswarm.chart_schema import ChartValues
@@ -32,20 +33,14 @@ _compiled = lru_cache(maxsize=512)(Schema)
 
 
 class Chart:
-    """Raises SchemaError if Helm could not load it."""
+    """It is read as far as it is needed, and raises SchemaError where Helm could not load it."""
 
     def __init__(self, recorded: ChartValues, helm: Helm = Helm.V4) -> None:
         self._helm = helm
-        try:
-            self._values = defaults_in(recorded.defaults, is_helm_3=helm is not Helm.V4)
-        except YamlError as error:
-            raise SchemaError(f"comes with defaults that fail at their {error.message}") from None
+        self._defaults_text = recorded.defaults
         self._schema_text = recorded.schema_text.strip()
         self._dependencies = {entry.key: entry for entry in recorded.subcharts}
         self._subcharts = {key: Chart(entry, helm) for key, entry in self._dependencies.items()}
-        self._whole: Defaults = self._as_defaults(
-            self._values, {key: chart._whole for key, chart in self._subcharts.items()}
-        )
         self._defaults_without = cache(self._prepare)
         self.has_schema: bool = bool(self._schema_text) or any(
             chart.has_schema for chart in self._subcharts.values()
@@ -72,16 +67,19 @@ class Chart:
         for chart, within in self._readers(path):
             if isinstance(defaults := lookup(chart._values, within), dict):
                 keys += defaults
-            keys += chart._schema.keys_at(within) if chart._schema else ()
+            with suppress(SchemaError):  # it may be a disabled subchart's, which Helm never reads
+                keys += chart._schema.keys_at(within) if chart._schema else ()
             keys += () if within else (GLOBAL, *chart._subcharts)
         return keys
 
     def admits(self, path: Steps, key: str) -> bool:
         """Whether a schema describes the key, be it by a pattern or as one of the user's choice."""
-        return any(
-            chart._schema and chart._schema.knows(within, key)
-            for chart, within in self._readers(path)
-        )
+        with suppress(SchemaError):
+            return any(
+                chart._schema and chart._schema.knows(within, key)
+                for chart, within in self._readers(path)
+            )
+        return True
 
     def is_added_by_helm(self, path: Steps) -> bool:
         """Whether it is a subchart's key, or the `global` in a subchart's values."""
@@ -89,6 +87,18 @@ class Chart:
         return subchart is not None and (
             path[1:] in ((), (GLOBAL,)) or subchart.is_added_by_helm(path[1:])
         )
+
+    @cached_property
+    def _values(self) -> Values:
+        try:
+            return defaults_in(self._defaults_text, is_helm_3=self._helm is not Helm.V4)
+        except YamlError as error:
+            raise SchemaError(f"comes with defaults that fail at their {error.message}") from None
+
+    @cached_property
+    def _whole(self) -> Defaults:
+        subcharts = {key: chart._whole for key, chart in self._subcharts.items()}
+        return self._as_defaults(self._values, subcharts)
 
     @property
     def _schema(self) -> Schema | None:

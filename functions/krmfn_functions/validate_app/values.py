@@ -1,14 +1,14 @@
 """A release's values against its chart. Imported only when a ChartSchema is in view."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from krmfn import Resource
 from krmfn.core.results import listed
 from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease
-from krmfn.giantswarm.chart_schema import RELEASES, ChartSchema
+from krmfn.giantswarm.chart_schema import ACCEPTED, RELEASES, ChartSchema
 from krmfn.giantswarm.values import CATALOG_ROLE
 from krmfn.helm.values.layers import Effective, Layer, describe_gaps, leaves, lookup
 from krmfn.kube.schema.demands import REQUIRED, Fault
@@ -37,7 +37,7 @@ def check_values(
             if key not in checks:
                 chart = Chart(spec, helm)
                 checks[key] = _ChartCheck(
-                    name, chart, Typos(chart), RELEASES in item.annotations, view, findings
+                    name, chart, Typos(chart), item.annotations, view, findings
                 )
             if check := checks[key]:
                 check.check(release, shared)
@@ -57,7 +57,7 @@ class _ChartCheck:
     name: str
     chart: Chart
     typos: Typos
-    has_values_files: bool  # whether the release's own are in the defaults
+    notes: Mapping[str, str]  # the ChartSchema's annotations
     view: View
     findings: Findings
 
@@ -66,6 +66,8 @@ class _ChartCheck:
         if reason := self._why_schema_is_off(release.item):
             message = f"only the spelling of its values' keys is checked, because {reason}"
             self.findings.info(message, release.item, code="values-unchecked")
+        elif self.notes.get(ACCEPTED) == "true":
+            self._say_what_is_unchecked(release, self._layers(release), [])
         else:
             layers = self._layers(release)
             faults, remote = self.chart.verdict(release.effective.values)
@@ -87,7 +89,7 @@ class _ChartCheck:
         if all(item.get(f"spec.{step}.disableSchemaValidation") for step in ("install", "upgrade")):
             return "it sets disableSchemaValidation"
         files = item.get("spec.chart.spec.valuesFiles", [])
-        if files not in ([], ["values.yaml"]) and not self.has_values_files:
+        if files not in ([], ["values.yaml"]) and RELEASES not in self.notes:
             return "valuesFiles replaces the chart's defaults"
         return None
 

@@ -15,6 +15,8 @@ GROUP = annotations.API_VERSION.partition("/")[0]
 KIND = "ChartSchema"
 RELEASES = annotations.PREFIX + "releases"
 """Lists the releases, one ID to a line, whose very chart it records: `valuesFiles` are applied."""
+ACCEPTED = annotations.PREFIX + "accepted"
+"""With "true", Helm itself has accepted those releases' values."""
 
 
 class ChartValues(Model):

@@ -262,3 +262,16 @@ def test_a_key_with_one_more_word_is_another_setting(key, is_typo):
         findings(helm_release(values={key: False}), recorded)
         == [("warning", "values-typo")] * is_typo
     )
+
+
+def test_values_that_helm_has_accepted_are_checked_only_for_typos():
+    recorded = chart_schema({"properties": {"replicas": INTEGER}})
+    recorded["metadata"]["annotations"]["krmfn.dev/accepted"] = "true"
+    release = helm_release(values={"replicas": "x", "replicsa": 1})
+    assert findings(release, recorded) == [("warning", "values-typo")]
+
+
+@pytest.mark.parametrize("schema", ["{", {"properties": 1}, {"patternProperties": {"(?!": {}}}])
+def test_a_disabled_subcharts_schema_may_be_broken(schema):
+    recorded = chart_schema(subcharts=[chart_values(schema, name="db", condition="db.use")])
+    assert findings(helm_release(values={"db": {"use": False}}), recorded) == []

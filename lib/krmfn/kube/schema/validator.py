@@ -3,6 +3,7 @@
 import json
 from collections import deque
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -29,26 +30,24 @@ _LIBRARIES = ("$defs", "definitions")
 
 
 class Schema:
-    """Raises SchemaError if Helm could not use the text. Nothing is ever fetched.
+    """Any method raises SchemaError where Helm could not use the text. Nothing is ever fetched.
 
     `is_old` asks for the validator of Helm up to 3.18.4, which knows no draft after 7.
     """
 
     def __init__(self, text: str, is_old: bool = False) -> None:
         self._is_old = is_old
-        try:
-            self._compile(text)
-            self._check_usable()
-        except json.JSONDecodeError as error:
-            raise SchemaError(f"is not JSON, at its line {error.lineno}") from None
-        except RecursionError:
-            raise SchemaError("is nested too deeply", code="limit-exceeded") from None
-        except (TypeError, AttributeError, ValueError):
-            raise SchemaError("has something else where a subschema belongs") from None
         self._forms: dict[Steps, list[Any]] = {}
+        self._is_usable = False
+        with _reading():
+            self._compile(text)
 
     def check(self, values: Any) -> Verdict:
         """A value that holds a `${var}` placeholder gives no fault. `values` must never change."""
+        if not self._is_usable:  # it takes long, and naming keys does not need it
+            with _reading():
+                self._check_usable()
+            self._is_usable = True
         self._keywords.references_left = MAX_REFERENCES
         try:
             return verdict_of(list(self._root.iter_errors(values)))
@@ -57,15 +56,18 @@ class Schema:
 
     def keys_at(self, path: Steps) -> list[str]:
         """The keys that the schema names for the mapping at `path`."""
-        forms = self._forms_at(path)
-        return [key for form in forms for key in form.schema.get("properties", ())]
+        with _reading():
+            forms = self._forms_at(path)
+            return [str(key) for form in forms for key in form.schema.get("properties", ())]
 
     def knows(self, path: Steps, key: str) -> bool:
         """Whether it names the key, or describes the mapping as one with keys of the user's."""
-        return any(
-            describes(form.schema, key) or _is_subschema(form.schema.get("additionalProperties"))
-            for form in self._forms_at(path)
-        )
+        with _reading():
+            return any(
+                describes(form.schema, key)
+                or _is_subschema(form.schema.get("additionalProperties"))
+                for form in self._forms_at(path)
+            )
 
     def _compile(self, text: str) -> None:
         declared: dict[int, str] = {}
@@ -186,6 +188,18 @@ class Schema:
                     pending += _beside(form)
             self._forms[path] = list(forms.values())
         return self._forms[path]
+
+
+@contextmanager
+def _reading() -> Iterator[None]:
+    try:
+        yield
+    except json.JSONDecodeError as error:
+        raise SchemaError(f"is not JSON, at its line {error.lineno}") from None
+    except RecursionError:
+        raise SchemaError("is nested too deeply", code="limit-exceeded") from None
+    except (TypeError, AttributeError, ValueError):
+        raise SchemaError("has something else where a subschema belongs") from None
 
 
 def _is_subschema(value: object) -> bool:
