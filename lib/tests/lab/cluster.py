@@ -32,6 +32,11 @@ class Workload:
     uid: str
     pod_template: dict
 
+    @property
+    def environment(self):
+        (container,) = self.pod_template["spec"]["containers"]
+        return {entry["name"]: entry["value"] for entry in container["env"]}
+
 
 @dataclass(frozen=True)
 class Revision:
@@ -90,7 +95,7 @@ class Cluster(ApiServer):
             packed = base64.b64decode(base64.b64decode(secret["data"]["release"]))
             record = json.loads(gzip.decompress(packed))
             revisions.append(
-                Revision(record["version"], record["info"]["status"], record["manifest"])
+                Revision(record["version"], record["info"]["status"], record.get("manifest", ""))
             )
         return sorted(revisions, key=lambda revision: revision.number)
 

@@ -102,6 +102,13 @@ class Lab(ExitStack):
         """What a Giant Swarm installation has outside git."""
         self.workload.create_namespaces(["giantswarm"])
         self.management.create_namespaces(["giantswarm", ORGANIZATION])
+        # Flux installs an organization's in-cluster releases as this account.
+        in_organization = ("create", f"--namespace={ORGANIZATION}")
+        self.management.kubectl(*in_organization, "serviceaccount", "automation")
+        self.management.kubectl(
+            *(*in_organization, "rolebinding", "automation", "--clusterrole=cluster-admin"),
+            f"--serviceaccount={ORGANIZATION}:automation",
+        )
         repositories = [{"type": "helm", "URL": index}, {"type": "oci", "URL": registry}]
         catalog = {"title": CATALOG, "description": "", "logoURL": "", "storage": repositories[0]}
         kubeconfig = {"value": self.workload.kubeconfig.read_text()}

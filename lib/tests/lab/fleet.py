@@ -22,6 +22,7 @@ class App:
     values: dict = field(default_factory=dict, compare=False)
     chart: str = "web"
     remote: bool = False
+    tenant: bool = False  # in the management cluster, but with an organization's rights
     depends_on: "App | None" = None
 
     @property
@@ -30,11 +31,11 @@ class App:
 
     @property
     def namespace(self):
-        return ORGANIZATION if self.remote else "giantswarm"
+        return ORGANIZATION if self.remote or self.tenant else "giantswarm"
 
     @property
     def target(self):
-        return "workloads"
+        return ORGANIZATION if self.tenant else "workloads"
 
     def files(self):
         """Its base. No admission runs, so the App has what admission would add."""
@@ -65,7 +66,7 @@ class Fleet:
     def __init__(self, lab, name, apps):
         self.lab, self.name, self.apps = lab, name, apps
         self.folder = lab.folder / name / "checkout"
-        self.snapshot_file = lab.folder / name / "live.yaml"
+        self._snapshot = lab.folder / name / "live.yaml"
         self._env = {
             "KUBECONFIG": str(lab.kubeconfig),
             "KUBECACHEDIR": str(lab.folder / "kubectl-cache"),
@@ -74,14 +75,14 @@ class Fleet:
             "GIT_CONFIG_GLOBAL": os.devnull,
         }
 
-    def install(self):
+    def install(self, **variables):
         """Put the Apps into git, and let the App platform install them."""
         bare = self.folder.with_name(f"{self.name}.git")
         url = self.lab.git.publish(bare)
         source = {"interval": "1h", "url": url, "ref": {"branch": "main"}}
         sync = documents(
             thing("source.toolkit.fluxcd.io/v1", "GitRepository", self.name, "default", spec=source),
-            flux(self.name, ROOT, interval="1h", retryInterval="2s", sourceRef={"kind": "GitRepository", "name": self.name}),
+            flux(self.name, ROOT, variables, interval="1h", retryInterval="2s", sourceRef={"kind": "GitRepository", "name": self.name}),
         )  # fmt: skip
         for app in self.apps:
             write(self.folder / "bases" / app.release, app.files())
@@ -107,6 +108,7 @@ class Fleet:
 
     def deploy(self, subject):
         """Commit, push, and wait until Flux has applied that commit."""
+        self._snapshot.unlink(missing_ok=True)
         self.git("add", "--all")
         self.git("commit", "--message", subject)
         self.git("push", "origin", "main")
@@ -122,20 +124,27 @@ class Fleet:
         self.lab.wait(f"Flux applied '{subject}'", applied)
 
     def snapshot(self):
-        taken = self.run("krmfn", "snapshot", "--context=management", f"--workload={CLUSTER}")
-        self.snapshot_file.write_text(taken.stdout)
+        """Its file. One is taken when it is first needed after a change to the clusters."""
+        if not self._snapshot.exists():
+            taken = self.run("krmfn", "snapshot", "--context=management", f"--workload={CLUSTER}")
+            self._snapshot.write_text(taken.stdout)
+        return self._snapshot
 
     def migrate(self, *arguments, check=True):
-        """The plan that `krmfn migrate` prints, given a new snapshot."""
-        self.snapshot()
-        command = ("krmfn", "migrate", ".", "--given", self.snapshot_file, "--format=json")
-        done = self.run(*command, *arguments, check=False)
+        command = ("krmfn", "migrate", ".", "--given", self.snapshot(), *arguments)
+        return self.run(*command, check=check)
+
+    def plan(self, *arguments):
+        """What migrate says of each App, blocked or not, by the App's name."""
+        done = self.migrate("--format=json", *arguments, check=False)
         assert done.stdout, done.stderr
-        plan = json.loads(done.stdout)
-        assert not check or done.returncode == 0, findings(plan, "error")
-        return plan
+        return {app["name"]: app for app in json.loads(done.stdout)["apps"]}
+
+    def clean_up(self):
+        self.run_script(json.loads(self.migrate("--finish", "--format=json").stdout)["commands"])
 
     def run_script(self, text):
+        self._snapshot.unlink(missing_ok=True)
         script = self.folder.with_name("script.sh")
         script.write_text(text)
         return self.run("sh", script)
@@ -155,7 +164,7 @@ class Fleet:
         return self.cluster(app).workload(app.target, app.release)
 
     def workloads(self):
-        return {app.release: self.workload(app) for app in self.apps}
+        return {app: self.workload(app) for app in self.apps}
 
     def history(self, app):
         return self.cluster(app).history(app.target, app.release)
@@ -206,29 +215,21 @@ class Fleet:
     # The stages, each with its commit deployed
 
     def cordon(self, *arguments):
-        plan = self.migrate("--write", *arguments)
+        self.migrate("--write", *arguments)
         self.deploy("Cordon the Apps")
         self.await_cordon(*self.apps)
-        return plan
 
     def adopt(self, *arguments):
-        plan = self.migrate("--adopt", *arguments)
+        self.migrate("--adopt", *arguments)
         self.deploy("Let Flux adopt the releases")
         self.await_flux(*self.apps)
-        return plan
 
     def finish(self, *arguments):
-        plan = self.migrate("--finish", *arguments)
+        self.migrate("--finish", *arguments)
         self.deploy("Take the Apps out")
         self.await_flux(*self.apps)
-        return plan
 
 
-def findings(plan, *severities):
-    """By App, for those that have any; the repository's own are under ""."""
-    holders = {app["name"]: app for app in plan["apps"]} | {"": plan}
-    return {
-        name: found
-        for name, holder in holders.items()
-        if (found := [each for each in holder["findings"] if each["severity"] in severities])
-    }
+def codes(entry, severity):
+    """Those of an App's entry in a plan."""
+    return [finding["code"] for finding in entry["findings"] if finding["severity"] == severity]
