@@ -37,11 +37,13 @@ hosts: ## Install kpt, kustomize, Helm and the servers that tests use into .tool
 golden: $(SETUP) ## Rewrite the golden files; read the diff before you commit it
 	KRMFN_UPDATE_GOLDEN=1 $(BIN)/pytest -q lib/tests/test_golden.py
 
-docs: $(SETUP) ## Rewrite the option tables in the functions' pages
+docs: $(SETUP) ## Rewrite the option tables and the index of result codes
 	KRMFN_UPDATE_GOLDEN=1 $(BIN)/pytest -q lib/tests/test_reference_pages.py
 
-bench: $(SETUP) hosts ## Measure speed and memory against Go
+bench: $(SETUP) hosts ## Measure speed and memory
 	$(BIN)/python benchmarks/functions.py
+	$(BIN)/python benchmarks/fleet.py
+	$(BIN)/python benchmarks/check.py
 	$(BIN)/python benchmarks/discovery.py
 	$(BIN)/python benchmarks/refusals.py
 
