@@ -8,3 +8,11 @@
   args: [.]
   pass_filenames: false
   files: \.(ya?ml|json)$
+- id: krmfn-check
+  name: krmfn check
+  description: Find what would fail in each cluster of a Flux repository, before commit.
+  entry: krmfn check .
+  language: python
+  # Any file may be a generator's input or part of a chart, and a deleted one is in no list.
+  always_run: true
+  pass_filenames: false

@@ -1,12 +1,13 @@
 """From a repository's clusters to the manifests that Helm makes of their releases."""
 
+import json
 import re
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from krmfn.core import annotations
+from krmfn.core import annotations, cache
 from krmfn.core.progress import Progress, silent
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
@@ -28,6 +29,7 @@ from krmfn.repo.sources import GIT
 
 CRD, CRD_GROUP = "CustomResourceDefinition", "apiextensions.k8s.io"
 
+_CACHE = "crds-1"
 _CLUSTER = annotations.PREFIX + "cluster"
 _ASKED_API = re.compile(rb'APIVersions\.Has\s+"([\w./-]+)"')
 _RELEASES = ((apps.GROUP, apps.KIND), (helmrelease.GROUP, helmrelease.KIND))
@@ -124,9 +126,24 @@ def crds_of(
     rendered: Rendered, kinds: Collection[tuple[str, str]] | None = None
 ) -> list[dict[str, Any]]:
     """From the chart's crds folders and templates: all, or those for these groups and kinds."""
-    every = (*rendered.crds, *rendered.objects, *rendered.hooks)
-    crds = (each.value for each in every if each.value.get("kind") == CRD)
+    values = [each.value for each in (*rendered.objects, *rendered.hooks)]
+    text = rendered.crd_text
+    if text and (
+        kinds is None or any(group and group in text and kind in text for group, kind in kinds)
+    ):
+        values += _in_crds_folders(rendered)
+    crds = (value for value in values if value.get("kind") == CRD)
     return [crd for crd in crds if kinds is None or _defined_by(crd) in kinds]
+
+
+def _in_crds_folders(rendered: Rendered) -> list[dict[str, Any]]:
+    """They run to megabytes of YAML, and no value has any effect on them."""
+    key = cache.key_of(rendered.crd_text)
+    if (stored := cache.load(_CACHE, key)) is None:
+        stored = json.dumps([each.value for each in rendered.crds if each.id.kind == CRD]).encode()
+        cache.store(_CACHE, key, stored)
+    crds: list[dict[str, Any]] = json.loads(stored)
+    return crds
 
 
 def _defined_by(crd: dict[str, Any]) -> tuple[str, str]:
@@ -173,11 +190,16 @@ def _served(crds: Iterable[Mapping[str, Any]]) -> tuple[str, ...]:
     return tuple(sorted(found))
 
 
+def _may_lack_api(outcome: Outcome) -> bool:
+    has_failed = isinstance(outcome, Unrendered) and outcome.reason == "template-failed"
+    return has_failed and outcome.files is not None and ".Capabilities" in outcome.files.words
+
+
 def _with_more_apis(outcomes: Mapping[Deployed, Outcome]) -> Iterator[tuple[Deployed, Job]]:
     """A chart may refuse to render without an API that another chart brings."""
     brought: dict[object, tuple[str, ...]] = {}
     for each, outcome in outcomes.items():
-        if isinstance(outcome, Unrendered) and outcome.reason == "template-failed":
+        if _may_lack_api(outcome):
             if (target := (each.cluster, each.release.cluster)) not in brought:
                 brought[target] = _served(
                     crd
@@ -194,11 +216,7 @@ def _with_more_apis(outcomes: Mapping[Deployed, Outcome]) -> Iterator[tuple[Depl
 def _with_any_api(outcomes: Mapping[Deployed, Outcome]) -> Iterator[tuple[Deployed, Job]]:
     """Each chart that failed, with every API that it asks about."""
     for each, outcome in outcomes.items():
-        if (
-            isinstance(outcome, Unrendered)
-            and outcome.reason == "template-failed"
-            and outcome.files
-        ):
+        if outcome.files and _may_lack_api(outcome):
             texts = (text for _, text in outcome.files.with_subcharts())
             asked = {api.decode() for text in texts for api in _ASKED_API.findall(text)}
             if not asked.issubset(each.job.api_versions):

@@ -36,14 +36,16 @@ _CAUSES = (
 
 def schemas_of(outcomes: Mapping[Deployed, Outcome]) -> Iterator[Resource]:
     """A ChartSchema for each chart that was fetched, for the releases that use it."""
-    users: dict[str, tuple[ChartFiles, list[str]]] = {}
+    users: dict[tuple[str, bool], tuple[ChartFiles, list[str]]] = {}
     for each, outcome in outcomes.items():
         if chart := outcome.files:
-            users.setdefault(chart.digest, (chart, []))[1].append(str(each.item.id))
-    for digest, (chart, releases) in users.items():
+            key = chart.digest, isinstance(outcome, Rendered) and outcome.schema_checked
+            users.setdefault(key, (chart, []))[1].append(str(each.item.id))
+    for (digest, is_accepted), (chart, releases) in users.items():
         with suppress(KrmError):  # Helm has had its say on such a chart
             spec = {"catalog": "", "chart": chart.name, "version": chart.version}
             notes = {chart_schema.RELEASES: "\n".join(releases)}
+            notes |= {chart_schema.ACCEPTED: "true"} if is_accepted else {}
             yield Resource.from_value(
                 {
                     "apiVersion": annotations.API_VERSION,
@@ -64,7 +66,7 @@ def with_verdicts(found: Iterable[Result], outcomes: Mapping[Deployed, Outcome])
     for each, outcome in outcomes.items():
         ours = by_item.get(each.item.id, [])
         if isinstance(outcome, Rendered):
-            by_item[each.item.id] = list(_of_rendered(each, outcome, ours))
+            by_item[each.item.id] = [*ours, *_of_rendered(each, outcome)]
         else:
             has_cause = any(
                 result.severity == "error" and result.code in _CAUSES
@@ -87,8 +89,7 @@ def _made_from(each: Deployed) -> list[ResourceId]:
     return [each.item.id, *layers, *([source.id] if source else [])]
 
 
-def _of_rendered(each: Deployed, rendered: Rendered, ours: Sequence[Result]) -> Iterator[Result]:
-    yield from (r for r in ours if r.code != _REJECTED or not rendered.schema_checked)
+def _of_rendered(each: Deployed, rendered: Rendered) -> Iterator[Result]:
     if rendered.gaps:
         message = f"it is rendered without {describe_gaps(rendered.gaps)}"
     elif rendered.files.has_remote_schema:

@@ -13,7 +13,8 @@ from krmfn.releases.rendered import RANDOM, Rendered
 from krmfn.workflows.check.charts import values_field
 from krmfn.workflows.check.settings import Settings
 from krmfn.workflows.manifests import CRD, Deployed, crds_of
-from krmfn.yaml import Steps, same
+from krmfn.yaml import Steps, format_path, same
+from krmfn.yaml.path import parse_path
 
 _STRUCTURE = ("invalid-object", "unknown-field", "api-version-unserved")
 _UNKNOWN = "${unknown}"  # a placeholder is never judged
@@ -62,7 +63,8 @@ class Installed:
                 result.code == "unknown-field" and (rendered.missing_helm or rendered.helm) < 4
             )
             severity: Severity = "warning" if is_dropped or rendered.gaps else result.severity
-            message = f"{rendered.chart} makes {item}, where {result.field}: {result.message}"
+            field = _without_secret_keys(result.field or "kind", each)
+            message = f"{rendered.chart} makes {item}, where {field}: {result.message}"
             location = _source_of(result, each)
             yield Result(
                 severity, result.code, message, each.item, values_field(each), location=location
@@ -98,6 +100,14 @@ def _opened(value: Any) -> Any:
     if isinstance(value, list):
         return [_opened(child) for child in value]
     return _UNKNOWN if isinstance(value, str) and (MASK in value or RANDOM in value) else value
+
+
+def _without_secret_keys(field: str, each: Deployed) -> str:
+    """A mistyped key in a Secret may hold the secret."""
+    secrets = (layer.values for layer in each.release.effective.layers if layer.is_secret)
+    keys = {str(path[-1]) for values in secrets for path, _ in _nodes(values or {}, ())}
+    steps = parse_path(field)
+    return format_path(tuple(MASK if isinstance(s, str) and s in keys else s for s in steps))
 
 
 def _source_of(result: Result, each: Deployed) -> Location | None:

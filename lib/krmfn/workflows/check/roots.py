@@ -99,6 +99,8 @@ def _note_unread_variables(build: Build, results: Results) -> None:
 
 
 def _report_duplicate(item: Resource, other: Resource, cluster: Cluster, results: Results) -> None:
+    if _reach(item, cluster.repository) > _reach(other, cluster.repository):
+        item, other = other, item  # what more roots rely on is less likely to be the slip
     root, rival = cluster.build_of[item].root, cluster.build_of[other].root
     is_shared = (is_switched(each, "ssa", "ifnotpresent", "ignore") for each in (item, other))
     if any(is_shared) or has_placeholder(str(item.id)):
@@ -117,6 +119,11 @@ def _report_duplicate(item: Resource, other: Resource, cluster: Cluster, results
         related=(other,),
         code="object-duplicate",
     )
+
+
+def _reach(item: Resource, repository: Repository) -> int:
+    path = repository.workspace.path_of(Location(item).position.file or "")
+    return sum(path in build.recipe.inputs for build in repository.builds)
 
 
 def _name(root: Root) -> str:

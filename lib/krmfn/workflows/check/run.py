@@ -79,7 +79,11 @@ def check(request: Request, progress: Progress = silent) -> Report:
         cluster=len(clusters),
         root=sum(not build.fault for build in builds),
         object=sum(len(cluster.build_of) for cluster in clusters),
-        release=sum(isinstance(o, Rendered) for each in outcomes.values() for o in each.values()),
+        release=sum(
+            isinstance(outcome, Rendered) or outcome.would_fail
+            for each in outcomes.values()
+            for outcome in each.values()
+        ),
     )
     return Report(merged(found, settings.ignored), checked, settings.strict)
 
