@@ -28,7 +28,7 @@ def counterpart(cells: Mapping[Slot, Cell]) -> Callable[[Steps], Slot | None]:
     """Finds the first slot that says what a field of the App says."""
 
     def find(path: Steps) -> Slot | None:
-        if path[0] == "spec" and len(path) > 1 and path[1] in fields.VALUES_FIELDS:
+        if fields.is_about_values(path):
             return fields.VALUES
         if len(path) == 1 or (path[0] == "metadata" and len(path) == 2):
             return (RELEASE, *path)

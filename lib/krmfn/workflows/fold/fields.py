@@ -24,7 +24,6 @@ Slot = Steps  # a role, then the path in that object
 ANY_CLUSTER = "CLUSTER"
 
 VALUES: Slot = (RELEASE, "spec", "valuesFrom")
-VALUES_FIELDS = ("config", "userConfig", "extraConfigs")
 VERSION: Steps = ("spec", "version")
 _NAME, _NAMESPACE = ("metadata", "name"), ("metadata", "namespace")
 _CHART = (RELEASE, "spec", "chart", "spec")
@@ -87,6 +86,10 @@ def fields_for(
 def is_name(slot: Slot) -> bool:
     """Layers change these, so a base never has them as a build does."""
     return slot[1:] in (_NAME, _NAMESPACE) or slot in _SOURCE_NAMES
+
+
+def is_about_values(field: Steps) -> bool:
+    return field[:2] in (("spec", "config"), ("spec", "userConfig"), ("spec", "extraConfigs"))
 
 
 def is_record(slot: Slot) -> bool:

@@ -6,7 +6,7 @@ from typing import Any
 
 from krmfn.helm.values.layers import differences, lookup
 from krmfn.workflows.fold.effects import Value
-from krmfn.workflows.fold.steps import pointer_to
+from krmfn.workflows.fold.steps import leaves, pointer_to
 from krmfn.yaml import Document, Steps, dump
 
 Operation = dict[str, Any]
@@ -19,17 +19,17 @@ def changed_paths(before: Value, after: Value, also: Iterable[Steps] = ()) -> li
 
 
 def merge_patch(after: Value, paths: Iterable[Steps]) -> Value:
-    patch = Document.from_value({})
-    for path in paths:
+    patch, order = Document.from_value({}), [path for path, _ in leaves(after)]
+    for path in sorted(paths, key=lambda path: order.index(path) if path in order else len(order)):
         patch.set(path, lookup(after, path))
     return dict(patch.value)
 
 
-def json_patch(before: Value, after: Value, path: Steps) -> list[Operation]:
+def json_patch(before: Value, after: Value, path: Steps, *, adds: bool = False) -> list[Operation]:
     old, new = lookup(before, path), lookup(after, path)
     if isinstance(old, list) and isinstance(new, list) and old != new:
         return list(_for_list(old, new, path))
-    return [_operation(path, old, new)]
+    return [_operation(path, None if adds else old, new)]
 
 
 def _operation(path: Steps, old: Any, new: Any) -> Operation:

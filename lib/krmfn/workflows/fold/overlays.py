@@ -1,7 +1,6 @@
 """Taking out of the overlays what the earlier stages put there."""
 
-from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from krmfn.repo.builds import Builder
 from krmfn.repo.kustomizations import exactly
@@ -33,22 +32,32 @@ def remove_copies(copies: Iterable[Trace], builder: Builder, edits: Edits) -> No
             edits.replace_entry(listed, [])
 
 
-def leave_patches(traces: Iterable[Trace], tracer: Tracer, edits: Edits) -> None:
-    """Take these objects' names out of the targets of migrate's own patches."""
-    leaving: dict[Step, set[str]] = defaultdict(set)
+def leave_patches(
+    traces: Iterable[Trace], cleared: Collection[str | None], tracer: Tracer, edits: Edits
+) -> None:
+    """Take these objects' names out of the targets of migrate's own patches.
+
+    In the `cleared` overlays, which no App is left in, what remains of them goes inline.
+    """
+    leaving: dict[Step, set[str]] = {
+        step: set() for step in tracer.all_steps() if step.is_own and step.folder in cleared
+    }
     for trace in traces:
         for step, before, _ in trace.events:
-            if step.is_own and step.target:
-                leaving[step].add(exactly(before.name))
-    dropped = set()
+            if step.is_own:
+                leaving.setdefault(step, set()).add(exactly(before.name))
+    needed = {step.file for step in tracer.all_steps() if step not in leaving}
     for step, gone in leaving.items():
         assert step.listed
-        if names := [name for name in step.target.get("name", "").split("|") if name not in gone]:
-            target = step.target | {"name": "|".join(names)}
-            edits.replace_entry(step.listed, [step.entry | {"target": target}])
-        else:  # a target without a name would select everything
+        names = [name for name in step.target.get("name", "").split("|") if name not in gone]
+        target = step.target | {"name": "|".join(names)}
+        if not names:  # a target without a name would select everything
             edits.replace_entry(step.listed, [])
-            dropped.add(step)
-    needed = {step.file for step in tracer.all_steps() if step not in dropped}
-    for file in {step.file for step in dropped} - needed:
+        elif step.folder in cleared and not step.deletes:
+            text = step.document.text.replace("\r\n", "\n").rstrip("\n")
+            edits.replace_entry(step.listed, [{"target": target, "patch": text}])
+        else:
+            needed.add(step.file)
+            edits.replace_entry(step.listed, [step.entry | {"target": target}])
+    for file in {step.file for step in leaving} - needed:
         edits.delete(file or "")

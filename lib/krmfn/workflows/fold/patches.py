@@ -199,7 +199,9 @@ def _body(step: Step, edit: Edit, role: str, *, as_json: bool) -> Any:
     before, after = edit.before[role], edit.after[role]
     paths = changed_paths(before, after, (slot[1:] for slot in edit.cells if slot[0] == role))
     if as_json:
-        return [operation for path in paths for operation in json_patch(before, after, path)]
+        # `add` sets a field whether it is there or not, so more releases can share the patch.
+        adds = not step.is_json_patch or any(each.get("op") == "add" for each in step.body)
+        return [op for path in sorted(paths) for op in json_patch(before, after, path, adds=adds)]
     return merge_patch(after, paths)
 
 

@@ -89,7 +89,7 @@ def _slots(edit: Edit, field: Steps) -> Iterator[Slot]:
     yield from (slot for slot, cell in edit.known.items() if cell.field == field)
     if field[-1] == "name" and (values := edit.known.get(fields.VALUES)):
         name = Document.from_value(edit.event.after).get(field)
-        if field[0] == "spec" and field[1] in fields.VALUES_FIELDS:
+        if fields.is_about_values(field):
             numbers = (n for n, entry in enumerate(values.value) if entry["name"] == name)
             yield from [(*fields.VALUES, number, "name") for number in numbers][:1]
 

@@ -40,6 +40,10 @@ class Rewrite:
         self._leaving = {trace.source for trace in self._copies}
         self._leaving |= {shares.definition.written for shares in self._folded}
         self._staying = [use for use in survey.uses if use.app.source not in self._leaving]
+        under_way = {
+            overlays.overlay_of(use.copies[RELEASE].source.file) for use in self._staying if use.copies
+        }
+        self._cleared = {use.overlay for use in self._finished} - under_way
 
     def write(self, builds: Sequence[Build], progress: Progress) -> dict[Build, Build]:
         """Starts from the files as they were, and gives what these builds become."""
@@ -89,7 +93,7 @@ class Rewrite:
         overlays.remove_copies(self._copies, self._builder, edits)
         patched = [use.app for shares in self._folded for use in shares.definition.uses]
         patched += (trace for part in watched for trace in part.traces)
-        overlays.leave_patches(patched, self._tracer, edits)
+        overlays.leave_patches(patched, self._cleared, self._tracer, edits)
         edits.save()
 
     def _idle_patches(self) -> list[Step]:
@@ -115,11 +119,10 @@ class Rewrite:
         files = files_of([use for shares in self._folded for use in shares.definition.uses])
         theirs = [file for file in files if not is_own_file(file)]
         covering = write_name_references(theirs, files_of(self._staying), edits)
-        with_copies = {use.overlay for use in self._staying if RELEASE in use.copies}
         for file in filter(is_own_file, files):
             overlay = overlays.overlay_of(file)
             is_covered = not covering.isdisjoint(self._builder.kustomizations.inputs(overlay))
             listed = overlays.listing_of(self._builder, overlay, "configurations", file)
-            if listed and is_covered and overlay not in with_copies:
+            if listed and is_covered and overlay in self._cleared:
                 edits.replace_entry(listed, [])
                 edits.delete(file)

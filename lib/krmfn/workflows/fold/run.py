@@ -213,12 +213,12 @@ def _check(definition: Definition) -> None:
             "helmreleases/. If that is meant, move the patch that deletes it out of that folder"
         )
     kinds = {
-        use.copies[SOURCE].kind if SOURCE in use.copies else "source from elsewhere": use.where
+        use.copies[SOURCE].kind if SOURCE in use.copies else "its owner's": use.where
         for use in definition.finished
     }
     if len(kinds) > 1:
-        described = " and ".join(f"a {kind} in {where}" for kind, where in kinds.items())
-        raise KrmError(f"it has {described}; give its releases one kind of source first")
+        described = " and ".join(f"{kind} in {where}" for kind, where in kinds.items())
+        raise KrmError(f"its sources are {described}; make them one kind first")
 
 
 def _subjects(part: Part, build: Build) -> set[object]:

@@ -245,13 +245,17 @@ def _changed(before: dict[Slot, Cell], after: dict[Slot, Cell]) -> dict[Slot, Ce
 def _pinned(step: Step, cells: dict[Slot, Cell]) -> dict[Slot, Cell]:
     """A patch that sets a field to what the base has still keeps it from following the base."""
     paths: list[Steps] = [path for path, _ in step.fields()] if step.action == "patch" else []
-    return {
+    pinned = {
         slot: cell
         for slot, cell in cells.items()
         if cell.field
         and not fields.is_name(slot)
         and any(path and cell.field[: len(path)] == path for path in paths)
     }
+    # A patch for many Apps would have to be split to repeat each one's list.
+    if not step.target and fields.VALUES in cells and any(map(fields.is_about_values, paths)):
+        pinned[fields.VALUES] = cells[fields.VALUES]
+    return pinned
 
 
 def _is_read_by_flux(step: Step) -> bool:

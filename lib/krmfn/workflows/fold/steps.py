@@ -9,7 +9,7 @@ from krmfn.core.stream import decode
 from krmfn.repo.builds import Builder
 from krmfn.repo.kustomizations import Patch, documents_in
 from krmfn.repo.root import Root
-from krmfn.workflows.overlay_files import is_own_file
+from krmfn.workflows.overlay_files import is_own_patch
 from krmfn.yaml import Document, Steps
 
 _LATE_PATCHES = "patchesJson6902"
@@ -45,7 +45,8 @@ class Step:
 
     @property
     def is_own(self) -> bool:
-        return is_own_file(self.file or "")
+        """Whether it is one of the patches that migrate writes."""
+        return "name" in self.target and is_own_patch(self.file or "", self.kind)
 
     @property
     def is_json_patch(self) -> bool:
