@@ -20,7 +20,7 @@ from support.folding import (
     read,
     shared_app,
 )
-from support.repositories import app, built, catalog, config_map, migrate, thing, user_config
+from support.repositories import app, built, catalog, config_map, flux, migrate, thing, user_config
 
 DNS = "HelmRelease", "${id}-dns"
 MARKER = '# {"$imagepolicy": "flux-system:dns:tag"}'
@@ -246,3 +246,12 @@ def test_plain_files_have_nothing_to_fold(tmp_path):
     outcome = migrate(repository, "--fold")
     assert (outcome.exit_code, contents(repository)) == (0, before)
     assert leftovers(repository) == []
+
+
+def test_a_flux_kustomizations_own_patch_is_left_and_its_effect_kept(tmp_path):
+    root = flux("a", "./clusters/a", {"id": "a"}, patches=[json_patch("/spec/version", "2.0.0")])
+    repository = finished(fleet(tmp_path, {"flux/roots.yaml": root}, a={}))
+    [message] = fold(repository).said("patch-dead")
+    assert message.startswith("Flux Kustomization default/a has a patch for App ${id}-dns")
+    assert leftovers(repository) == ["flux/roots.yaml"]
+    assert built(repository / "base")[DNS].get(VERSION) == "1.0.0"

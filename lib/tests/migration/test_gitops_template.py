@@ -1,54 +1,77 @@
-"""All three stages on Giant Swarm's own template repository."""
+"""All four stages on Giant Swarm's own template repository."""
 
+import re
 import shutil
 
+from krmfn.repo.builds import Builder
+from krmfn.repo.root import Root
+from krmfn.repo.workspace import Workspace
 from support.files import contents
-from support.hosts import call, data
+from support.folding import VERSION, edit, options
+from support.hosts import data
 from support.repositories import built, migrate
 
 CLUSTERS = "management-clusters/MC_NAME/organizations/ORG_NAME/workload-clusters"
 
 
-def buildable(repository):
-    folders = [file.parent for file in repository.rglob("kustomization.yaml")]
+def builds(repository):
+    """The objects of each folder that builds, by kind and name."""
+    builder = Builder(Workspace(repository))
     return {
-        folder
-        for folder in folders
-        if not call("kustomize", "build", folder, check=False).returncode
+        build.root.path: {(item.kind, item.name): item for item in build.items}
+        for build in builder.build_all(map(Root, builder.kustomizations.folders))
+        if not build.error
     }
 
 
-def test_every_app_is_handed_over_or_blocked_and_everything_still_builds(tmp_path):
+def in_clusters(folders):
+    return {
+        (folder, *key): item.value
+        for folder, objects in folders.items()
+        for key, item in objects.items()
+        if re.fullmatch(rf"{CLUSTERS}/\w+/mapi/(cluster|apps|app_sets/.*)", folder)
+    }
+
+
+def test_every_app_goes_through_and_the_repository_keeps_its_shape(tmp_path):
     repository = tmp_path / "fleet"
     shutil.copytree(data("gitops-template"), repository, copy_function=shutil.copyfile)
     for folder in (repository, *repository.rglob("*/")):
         folder.chmod(0o755)
-    bases, before = contents(repository / "bases"), buildable(repository)
+    for file in repository.rglob("hello-world-automatic-updates/appcr.yaml"):
+        edit(file, "${workload_cluster_name}", "${cluster_name}")
+    original = contents(repository)
+    config = options(repository, cluster="${cluster_name}", versions={"${cluster_name}": "1.0.0"})
 
-    written = migrate(repository, "--write")
-    clusters = [name for name, codes in written.errors.items() if codes == ["version-missing"]]
-    assert (len(written.statuses), len(clusters)) == (33, 7)
-    assert {name: codes for name, codes in written.errors.items() if name not in clusters} == {
-        f"mapi-out-of-band-{cluster}-{name}": [code]
-        for cluster in ("flux-app", "no-flux")
-        for name, code in (
-            ("tmpl-ingress-nginx", "cluster-unknown"),
-            ("hello-world-app-auto", "variable-undefined"),
-        )
-    }
+    written = migrate(repository, "--write", *config)
+    assert (len(written.statuses), written.errors) == (33, {})
     assert written.said("imagepolicy-dropped", "hello-app-dev-1-hello-world")
-    assert migrate(repository, "--adopt", "--confirmed").errors.keys() == written.errors.keys()
-    finished = migrate(repository, "--finish", "--confirmed")
-    assert finished.errors.keys() == written.errors.keys()
-    assert finished.json["commands"].count("\nretire org-org-name ") == 22
-    assert len(finished.said("patch-dead")) == 11
+    assert migrate(repository, "--adopt", "--confirmed", *config).errors == {}
+    finished = migrate(repository, "--finish", "--confirmed", *config)
+    assert finished.errors == {}
+    assert len(re.findall(r"^retire \S+ \S+ \S+ ", finished.json["commands"], re.M)) == 33
+    assert {n: t for n, t in original.items() if n.startswith("bases/")}.items() <= contents(repository).items()
+    before = builds(repository)
 
-    assert (contents(repository / "bases"), buildable(repository)) == (bases, before)
+    assert migrate(repository, "--fold", *config).exit_code == 0
+    files, after = contents(repository), builds(repository)
+    assert after.keys() == before.keys()
+    assert in_clusters(after) == in_clusters(before)
+    assert sum(kind == "HelmRelease" for _, kind, _ in in_clusters(after)) == 33
+    assert [name for name, text in files.items() if re.search(r'kind: "?App\b', text)] == []
+    assert [name for name in files if "helmreleases/" in name] == []
+    assert sum(text.count("\n") for text in files.values()) <= 2800
+    assert "".join(files.values()).count("$imagepolicy") == "".join(original.values()).count("$imagepolicy")
+    template = built(repository / "bases/cluster_templates/hello_app_cluster")
+    assert [kind for kind, _ in template].count("HelmRelease") == 4
+
+    edit(repository / "bases/apps/ingress-nginx/appcr.yaml", "3.0.0", "3.1.0")
+    bumped = in_clusters(builds(repository))
+    changed = [key for key, value in in_clusters(after).items() if bumped[key] != value]
+    assert len({folder for folder, _, _ in changed}) == len(changed) == 6
     for overlay, pin in (
         ("HELLO_APP_PROD_CLUSTER_US_WEST/mapi/cluster", "0.1.8"),
         ("WC_NAME_OUT_OF_BAND_FLUX_APP/mapi/app_sets/hello-web-app-1", "0.1.9"),
     ):
-        objects, name = built(repository / CLUSTERS / overlay), "${cluster_name}-hello-world"
-        assert objects["HelmRelease", name].get("spec.chart.spec.version") == pin
-        assert objects["HelmRelease", name].get("spec.releaseName") == "hello-world"
-        assert ("App", name) not in objects
+        release = after[f"{CLUSTERS}/{overlay}"]["HelmRelease", "${cluster_name}-hello-world"]
+        assert (release.get(VERSION), release.get("spec.releaseName")) == (pin, "hello-world")

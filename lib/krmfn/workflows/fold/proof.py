@@ -20,8 +20,7 @@ def faults(before: Build, after: Build, *, is_deployed: bool) -> Iterator[Fault]
     if after.output is before.output:
         return
     if after.error:
-        if not before.error:
-            yield Fault(None, f"would no longer build ({after.error})")
+        yield Fault(None, f"would no longer build ({after.error})")
     elif is_deployed:
         yield from _differences(before, after)
 

@@ -10,6 +10,7 @@ from krmfn.core.resource import Resource
 from krmfn.core.results import Results, listed
 from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError, Position
+from krmfn.giantswarm import app as apps
 from krmfn.repo.builds import Build, Builder
 from krmfn.workflows.fold import fields
 from krmfn.workflows.fold.definitions import RELEASE, SOURCE, Definition, Use
@@ -69,7 +70,20 @@ class Fold:
                     code="fold-undeployed",
                     written_at=self._position(definition),
                 )
+        self._report_flux_patches([part for part in parts if isinstance(part, Shares)])
         return self._folded
+
+    def _report_flux_patches(self, folded: list[Shares]) -> None:
+        """Editing one would change an object of the cluster."""
+        for use in (use for shares in folded for use in shares.definition.finished):
+            steps = (event.step for event in use.app.events if event.step.action == "patch")
+            if use.build and any(not step.listed and step.kind == apps.KIND for step in steps):
+                self._results.warning(
+                    f"Flux Kustomization {use.build.root.flux_name} has a patch for App "
+                    f"{use.app.name}, whose effect is now in {use.where}; take the App out of "
+                    "that patch in a later commit",
+                    code="patch-dead",
+                )
 
     def _ready(self, is_wanted: IsWanted | None, converter: Converter) -> Iterator[Shares]:
         addresses = {
@@ -114,6 +128,8 @@ class Fold:
 
     def _parts(self, ready: list[Shares]) -> list[Part]:
         """The values objects come along once no App that stays is using them."""
+        if not ready:
+            return []
         survey = self._survey
         leaving = {shares.definition for shares in ready}
         held = {
@@ -133,14 +149,12 @@ class Fold:
             b: [t for t in traces if t.source not in busy] for b, traces in survey.traces.items()
         }
         deployed = [free.pop(build) for build in survey.deployed]
-        if not ready:
-            return []
         copies = shared_copies([t for each in deployed for t in each], survey)
         return [*ready, *watched_in(deployed, free.values()), *copies]
 
     def _proved(self, parts: list[Part]) -> list[Part]:
         """Each round leaves out at least one part. Only the last has to build everything."""
-        builds = [*self._survey.deployed, *self._survey.spare.values()]
+        builds = [*self._survey.deployed, *self._survey.spare]
         while parts and (failing := self._try(parts, builds)):
             count = len(parts)
             for build, found in failing.items():

@@ -57,7 +57,7 @@ def shared_copies(traces: Iterable[Trace], survey: Survey) -> Iterator[SharedCop
     groups: dict[str, dict[str, Resource]] = defaultdict(dict)
     for trace in traces:
         item, file = trace.written, trace.source.file
-        is_copy = item.annotations.get(annotations.ORIGIN, "").startswith(f"{trace.kind}/")
+        is_copy = item.annotations.get(annotations.ORIGIN, "").startswith("ConfigMap/")
         if is_copy and is_own_file(file) and len(workspace.documents(file)) == 1:
             bare = Resource(item.text)
             bare.delete("metadata.namespace")

@@ -15,17 +15,15 @@ from krmfn.workflows.fold.traces import Trace, Tracer
 
 
 class Survey:
-    """Of the repository before any edit. It runs no kustomize."""
+    """Of the repository before any edit."""
 
     def __init__(self, builder: Builder, builds: Sequence[Build]) -> None:
         self.builder = builder
         self.tracer = Tracer(builder)
         self.deployed = [build for build in builds if build.plain_files is None and not build.error]
-        # A folder that a root includes builds as long as the root does.
-        built = {path for build in self.deployed for path in builder.inputs(build)}
-        kustomizations = builder.kustomizations
-        self.spare = {f: builder.build(Root(f)) for f in kustomizations.folders if f not in built}
-        tops = [self.spare[folder] for folder in kustomizations.outermost if folder in self.spare]
+        self.spare = self._spare_builds()
+        included = {path for b in self.spare for path in builder.inputs(b) if path != b.root.path}
+        tops = [build for build in self.spare if build.root.path not in included]
         self.traces = {build: self.tracer.of_build(build) for build in (*self.deployed, *tops)}
         uses = [
             use
@@ -43,6 +41,15 @@ class Survey:
         items = (item for build in self.deployed for item in build.items)
         return any(item.annotations.get(handover.STAGE) == handover.FINISHED for item in items)
 
+    def _spare_builds(self) -> list[Build]:
+        """Of the folders with Apps that build, and that no root vouches for by including them."""
+        builder = self.builder
+        included = {path for build in self.deployed for path in builder.inputs(build)}
+        folders = (folder for folder in builder.kustomizations.folders if folder not in included)
+        builds = [build for build in map(builder.build, map(Root, folders)) if _has_apps(build)]
+        builder.finish(builds)
+        return [build for build in builds if not build.error]
+
     def _in_unlisted_components(self, uses: list[Use]) -> list[Use]:
         """Whatever comes to list such a component may have any of the Apps."""
         files = self.builder.workspace.files
@@ -59,3 +66,7 @@ class Survey:
                 ]
                 found += uses_in(reached, None, is_deployed=False)
         return found
+
+
+def _has_apps(build: Build) -> bool:
+    return any(apps.GROUP.encode() in content for content in build.recipe.files.values())

@@ -40,7 +40,7 @@ def report_unreached_edits(builder: Builder, builds: Sequence[Build], results: R
     tracer = Tracer(builder)
     found: dict[tuple[object, str], list[Use]] = defaultdict(list)
     for build in builds:
-        if any(is_own_patch(path, apps.KIND) for path in builder.inputs(build)):
+        if any(is_own_patch(path, apps.KIND) for path in builder.inputs(build)) and not build.error:
             for use in uses_in(tracer.of_build(build), build, is_deployed=True):
                 for difference in _differences(use) if use.is_finished else ():
                     found[use.app.source, difference].append(use)
