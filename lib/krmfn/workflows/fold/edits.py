@@ -9,7 +9,6 @@ from typing import Any
 
 from krmfn.core.resource import Resource
 from krmfn.core.stream import decode, read_stream
-from krmfn.repo.files import _paths
 from krmfn.repo.workspace import Workspace
 from krmfn.workflows.fold.steps import Listed
 from krmfn.yaml import Document, Steps, load
@@ -79,12 +78,13 @@ def rewritten(text: str, replaced: Mapping[int, Sequence[str | None]]) -> str:
     items: list[Resource] = []
     for item in stream.items:
         texts = replaced.get(numbers.get(item, -1), [None])
-        if texts and None not in texts and (first := texts[0]):
+        if texts and None not in texts and (first := texts[0]) and load(first):
             item.set((), load(first))  # in its place, so that what stands before it stays there
             item.adopt_layout(first)
             texts = [None, *texts[1:]]
         items += [item if new is None else Resource(new) for new in texts]
-    return stream.write_documents(items) if _filled(items) else ""
+    is_left = _filled(items) or any(replaced.values())
+    return stream.write_documents(items) if is_left else ""
 
 
 def _filled(items: Sequence[Resource]) -> list[Resource]:
@@ -105,7 +105,3 @@ def _encoded(text: str, like: bytes) -> bytes:
     if b"\r\n" in like and like.count(b"\r\n") == like.count(b"\n"):
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
     return text.encode("utf-8-sig" if like.startswith(codecs.BOM_UTF8) else "utf-8")
-
-
-def file_stem(name: str) -> str:
-    return posixpath.basename(next(_paths(".", name, "")))

@@ -8,6 +8,7 @@ from krmfn.giantswarm import app as apps
 from krmfn.repo.builds import Build
 from krmfn.workflows.fold import overlays
 from krmfn.workflows.fold.bases import write_base
+from krmfn.workflows.fold.bundles import Bundle
 from krmfn.workflows.fold.definitions import RELEASE, Use
 from krmfn.workflows.fold.edits import Edits
 from krmfn.workflows.fold.name_references import write_name_references
@@ -15,13 +16,13 @@ from krmfn.workflows.fold.patches import Hits, Patches
 from krmfn.workflows.fold.replacements import write_replacements
 from krmfn.workflows.fold.residue import write_marker, write_residue
 from krmfn.workflows.fold.shared_copies import SharedCopy
-from krmfn.workflows.fold.shares import Edit, Shares
+from krmfn.workflows.fold.shares import Edit, Shares, is_translated
 from krmfn.workflows.fold.steps import Step
 from krmfn.workflows.fold.survey import Survey
 from krmfn.workflows.fold.watching import Watched
 from krmfn.workflows.overlay_files import is_own_file
 
-Part = Shares | Watched | SharedCopy
+Part = Shares | Bundle | Watched | SharedCopy
 
 
 class Rewrite:
@@ -37,13 +38,16 @@ class Rewrite:
             for use in shares.definition.finished
             for trace in (*use.copies.values(), *(use.companions if shares.companions else ()))
         ]
+        self._bundles = [part for part in parts if isinstance(part, Bundle)]
+        self._copies += (app for bundle in self._bundles for app in bundle.apps)
         self._leaving = {trace.source for trace in self._copies}
-        self._leaving |= {shares.definition.written for shares in self._folded}
+        self._leaving |= {part.definition.written for part in (*self._folded, *self._bundles)}
+        self._gone = [use for use in survey.uses if use.app.source in self._leaving]
         self._staying = [use for use in survey.uses if use.app.source not in self._leaving]
         under_way = {
             overlays.overlay_of(use.copies[RELEASE].source.file) for use in self._staying if use.copies
         }
-        self._cleared = {use.overlay for use in self._finished} - under_way
+        self._cleared = {use.overlay for use in self._gone} - under_way
 
     def write(self, builds: Sequence[Build], progress: Progress) -> dict[Build, Build]:
         """Starts from the files as they were, and gives what these builds become."""
@@ -73,6 +77,8 @@ class Rewrite:
             for edit in shares.edits:
                 hits[edit.event.step].setdefault(shares, []).append(edit)
         patches: dict[Step, Hits] = {step: {} for step in self._idle_patches()}
+        reached = (event.step for use in self._gone for event in use.app.events)
+        patches |= {step: {} for step in reached if step.action == "patch" and is_translated(step)}
         patches |= {step: own for step, own in hits.items() if step.action == "patch"}
         needed = {event.step for use in self._staying for event in use.app.events}
         needed |= {
@@ -90,8 +96,10 @@ class Rewrite:
         for part in self._parts:
             if not isinstance(part, Shares):
                 part.write(edits)
-        overlays.remove_copies(self._copies, self._builder, edits)
-        patched = [use.app for shares in self._folded for use in shares.definition.uses]
+        moved = [trace for bundle in self._bundles for trace in bundle.moved]
+        overlays.remove_copies([*self._copies, *moved], self._builder, edits)
+        patched = [use.app for use in self._gone]
+        patched += (trace for bundle in self._bundles for trace in bundle.members)
         patched += (trace for part in watched for trace in part.traces)
         overlays.leave_patches(patched, self._cleared, self._tracer, edits)
         edits.save()
@@ -116,7 +124,7 @@ class Rewrite:
             folders = (path for build in builds for path in self._builder.inputs(build))
             return dict.fromkeys(f for path in folders for f in self._tracer.configurations(path))
 
-        files = files_of([use for shares in self._folded for use in shares.definition.uses])
+        files = files_of(self._gone)
         theirs = [file for file in files if not is_own_file(file)]
         covering = write_name_references(theirs, files_of(self._staying), edits)
         for file in filter(is_own_file, files):

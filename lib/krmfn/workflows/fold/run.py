@@ -11,6 +11,10 @@ from krmfn.core.results import Results, listed
 from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError, Position
 from krmfn.giantswarm import app as apps
+from krmfn.giantswarm.bundles import BUNDLE_LABEL
+from krmfn.workflows.fold.bundles import Bundle, is_bundle
+from krmfn.workflows.fold.traces import Trace
+from krmfn.workflows.overlay_files import is_own_file
 from krmfn.repo.builds import Build, Builder
 from krmfn.workflows.fold import fields
 from krmfn.workflows.fold.definitions import RELEASE, SOURCE, Definition, Use
@@ -60,8 +64,15 @@ class Fold:
     def run(self, is_wanted: IsWanted | None, converter: Converter) -> Folded:
         """Edit the workspace. With no `is_wanted`, also what nothing deploys is converted."""
         parts = self._proved(self._parts(list(self._ready(is_wanted, converter))))
-        for shares in (part for part in parts if isinstance(part, Shares)):
-            self._folded.done.append(_outcome(definition := shares.definition))
+        for part in (part for part in parts if isinstance(part, Shares | Bundle)):
+            self._folded.done.append(_outcome(definition := part.definition))
+            if isinstance(part, Bundle) and not part.is_shared:
+                self._results.warning(
+                    f"{definition} was a bundle whose children differ between clusters, so what "
+                    "differs stays in the overlays. A new cluster needs a copy of that",
+                    code="fold-unshared",
+                    written_at=self._position(definition),
+                )
             if not definition.is_deployed:
                 self._results.warning(
                     f"nothing here deploys {definition}, so it was converted with no handover. If "
@@ -85,7 +96,7 @@ class Fold:
                     code="patch-dead",
                 )
 
-    def _ready(self, is_wanted: IsWanted | None, converter: Converter) -> Iterator[Shares]:
+    def _ready(self, is_wanted: IsWanted | None, converter: Converter) -> Iterator[Shares | Bundle]:
         addresses = {
             (str(example.app.get("spec.catalog")), example.objects[SOURCE].kind): example.address
             for example in self._examples
@@ -93,10 +104,14 @@ class Fold:
         }
         for definition in self._survey.definitions:
             uses = [(use.app.item, use.build) for use in definition.uses if use.build]
-            if is_wanted and not any(is_wanted(*use) for use in uses):
+            is_child = is_own_file(definition.written.file)  # it goes with its bundle
+            if is_child or (is_wanted and not any(is_wanted(*use) for use in uses)):
                 continue
             if reason := self._why_waiting(definition):
                 self._keep(definition, reason, is_fault=False)
+                continue
+            if is_bundle(definition):
+                yield Bundle(definition)
                 continue
             try:
                 _check(definition)
@@ -126,24 +141,24 @@ class Fold:
         clusters = (example.cluster for example in self._examples)
         return str(commonest(filter(has_placeholder, clusters))[0] or fields.ANY_CLUSTER)
 
-    def _parts(self, ready: list[Shares]) -> list[Part]:
+    def _parts(self, ready: list[Shares | Bundle]) -> list[Part]:
         """The values objects come along once no App that stays is using them."""
         if not ready:
             return []
         survey = self._survey
-        leaving = {shares.definition for shares in ready}
+        leaving = {part.definition for part in ready}
         held = {
             (use.build, entry.get("kind"), entry.get("name"))
             for definition in survey.definitions
             for use in definition.uses
-            if definition not in leaving and RELEASE in use.copies
+            if definition not in leaving and RELEASE in use.copies and not _is_from_bundle(use.app)
             for entry in use.copies[RELEASE].written.get("spec.valuesFrom", [])
         }
         busy = {
             trace.source
             for build, traces in survey.traces.items()
             for trace in traces
-            if (build, trace.kind, trace.name) in held
+            if (build, trace.kind, trace.name) in held or _is_from_bundle(trace)
         }
         free = {
             b: [t for t in traces if t.source not in busy] for b, traces in survey.traces.items()
@@ -197,7 +212,7 @@ class Fold:
                     holds = middle
             blamed = {parts[fails - 1]: found[0]}
         for part, fault in blamed.items():
-            if isinstance(part, Shares):
+            if isinstance(part, Shares | Bundle):
                 self._keep(part.definition, f"{build.root.path} {fault.text}", is_fault=True)
         return [part for part in parts if part not in blamed]
 
@@ -220,6 +235,10 @@ def _is_under_way(use: Use) -> bool:
     return has_begun and not (use.app.is_deleted or use.app.removal)
 
 
+def _is_from_bundle(trace: Trace) -> bool:
+    return is_own_file(trace.source.file) and BUNDLE_LABEL in trace.written.labels
+
+
 def _check(definition: Definition) -> None:
     if bare := [use.where for use in definition.uses if use.app.removal and not use.is_finished]:
         raise KrmError(
@@ -239,6 +258,8 @@ def _subjects(part: Part, build: Build) -> set[object]:
     if isinstance(part, Shares):
         uses = (use for use in part.definition.uses if use.build is build)
         return {t.id for use in uses for t in (use.app, *use.copies.values(), *use.companions)}
+    if isinstance(part, Bundle):
+        return {trace.id for trace in part.members}
     return {trace.id for trace in part.traces} if isinstance(part, Watched) else set()
 
 
