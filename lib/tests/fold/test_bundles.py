@@ -9,7 +9,7 @@ CHARTS = f"charts={{tools-bundle: {bundles.CHART}}}"
 
 
 def test_what_is_alike_in_every_cluster_goes_to_the_base(tmp_path):
-    objects = bundles.bundle({"userConfig": {"dns": {"configMap": {"replicas": 3}}}})
+    objects = [*bundles.bundle({"userConfig": {"dns": {"configMap": {"replicas": 3}}}}), bundles.catalog()]
     pin = json_patch("/spec/version", "1.0.0", name="c1-tools")
     repository = fleet(tmp_path, {"flux/roots.yaml": "# None.\n"}, objects, a={"patches": [pin]}, b={})
     assert migrate(repository, "--fresh", CHARTS).errors == {}

@@ -8,8 +8,8 @@ from krmfn.repo.workspace import Workspace
 from krmfn.workflows.fold.proof import faults
 from krmfn.yaml import dump
 from support.files import contents, documents, write
-from support.folding import edit, finished, fleet, fold, leftovers, shared_app
-from support.repositories import catalog, config_map, migrate
+from support.folding import COMPONENT, edit, finished, fleet, fold, json_patch, leftovers, shared_app
+from support.repositories import app, catalog, config_map, given, live_app, migrate
 
 FILES = {
     "base/kustomization.yaml": {"resources": ["app.yaml", "mesh.yaml"]},
@@ -110,3 +110,26 @@ def test_any_difference_in_a_deployed_build_is_a_fault(tmp_path, after, fault):
     new = builder.build(Root("."))
     assert [found.text for found in faults(old, new, is_deployed=True)] == ([fault] if fault else [])
     assert list(faults(old, new, is_deployed=False)) == []
+
+
+def test_a_release_whose_app_was_deleted_stays_in_its_overlay(tmp_path, stage_3):
+    write(tmp_path, stage_3 | {"base/kustomization.yaml": {"resources": ["mesh.yaml"]}})
+    (tmp_path / "base/app.yaml").unlink()
+    [message] = fold(tmp_path).said("fold-waiting")
+    assert message.startswith("clusters/a/helmreleases/dns.helmrelease.yaml, clusters/b/")
+
+
+def test_an_app_that_runs_is_not_converted_just_because_nothing_here_deploys_it(tmp_path, stage_3):
+    files = {"spare/kustomization.yaml": {"resources": ["app.yaml"]}, "spare/app.yaml": app("web")}
+    repository = write(tmp_path / "repository", stage_3 | files)
+    [message] = fold(repository, *given(repository, live_app(app("web")))).said("fold-waiting")
+    assert message.endswith("the snapshot shows it running")
+    assert leftovers(repository) == ["spare/app.yaml"]
+
+
+def test_a_component_whose_only_patch_means_nothing_to_flux_still_builds(tmp_path, stage_3):
+    patch = json_patch("/spec/kubeConfig/context", {"name": "admin"}, "add")
+    write(tmp_path, stage_3 | {"part/kustomization.yaml": COMPONENT | {"patches": [patch]}})
+    edit(tmp_path / "clusters/a/kustomization.yaml", "resources:", "components: [../../part]\nresources:")
+    fold(tmp_path)
+    assert leftovers(tmp_path) == []

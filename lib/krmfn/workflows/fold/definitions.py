@@ -58,7 +58,7 @@ class Definition:
 
     @property
     def is_deployed(self) -> bool:
-        return any(use.is_deployed for use in self.uses)
+        return any(use.is_deployed and not use.app.is_deleted for use in self.uses)
 
 
 def uses_in(traces: Sequence[Trace], build: Build | None, *, is_deployed: bool) -> Iterator[Use]:

@@ -98,7 +98,10 @@ def _replace(document: Document, listed: Listed, entries: Sequence[Any]) -> None
     if entries:
         document.set((field, position), entries[0])
     else:
-        document.delete((field, position) if len(document.value[field]) > 1 else (field,))
+        # kustomize refuses a kustomization with no field at all.
+        is_only_field = document.value.keys() <= {"apiVersion", "kind", field}
+        is_kept = len(document.value[field]) > 1 or is_only_field
+        document.delete((field, position) if is_kept else (field,))
 
 
 def _encoded(text: str, like: bytes) -> bytes:

@@ -82,6 +82,12 @@ class Fold:
                     written_at=self._position(definition),
                 )
         self._report_flux_patches([part for part in parts if isinstance(part, Shares)])
+        if self._survey.orphans and not is_wanted:
+            self._results.info(
+                f"{listed(list(self._survey.orphans), 3)} stays: its App is in a remote base, or "
+                "was deleted, so there is no definition to fold it into",
+                code="fold-waiting",
+            )
         return self._folded
 
     def _report_flux_patches(self, folded: list[Shares]) -> None:

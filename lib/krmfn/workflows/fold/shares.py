@@ -129,10 +129,12 @@ class Shares:
     def _value(self, step: Step | None, slot: Slot) -> Any:
         if (step, slot) not in self._decided:
             voters = [] if fields.is_name(slot) else self._voters(step, slot)
-            voted, votes = commonest(self._actual[course.use].get(slot) for course in voters)
-            proposals = self._proposed.get((step, slot))
-            has_won = 2 * votes > len(voters) or not proposals
-            self._decided[step, slot] = voted if has_won else commonest(proposals or ())[0]
+            actual = [self._actual[course.use].get(slot) for course in voters]
+            value, votes = commonest(actual)
+            if 2 * votes <= len(voters):
+                fallback = [None] if None in actual else actual
+                value, _ = commonest(self._proposed.get((step, slot), fallback))
+            self._decided[step, slot] = value
         return self._decided[step, slot]
 
     def _marker(self, step: Step | None) -> str | None:

@@ -6,11 +6,13 @@ from functools import cached_property
 
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import handover
+from krmfn.giantswarm.bundles import BUNDLE_LABEL
+from krmfn.workflows.overlay_files import is_own_file
 from krmfn.repo.builds import Build, Builder
 from krmfn.repo.kustomizations import FILE_NAMES
 from krmfn.repo.root import Root
 from krmfn.repo.workspace import folder_of
-from krmfn.workflows.fold.definitions import Use, definitions_of, uses_in
+from krmfn.workflows.fold.definitions import RELEASE, Use, definitions_of, uses_in
 from krmfn.workflows.fold.traces import Trace, Tracer
 
 
@@ -40,6 +42,20 @@ class Survey:
     def has_finished_release(self) -> bool:
         items = (item for build in self.deployed for item in build.items)
         return any(item.annotations.get(handover.STAGE) == handover.FINISHED for item in items)
+
+    @cached_property
+    def orphans(self) -> dict[str, None]:
+        """The files of finished releases whose Apps are not defined in the repository."""
+        claimed = {use.copies[RELEASE].source for use in self.uses if use.copies}
+        return dict.fromkeys(
+            trace.source.file
+            for build in self.deployed
+            for trace in self.traces[build]
+            if is_own_file(trace.source.file)
+            and trace.source not in claimed
+            and trace.written.annotations.get(handover.STAGE) == handover.FINISHED
+            and BUNDLE_LABEL not in trace.written.labels
+        )
 
     def _spare_builds(self) -> list[Build]:
         """Of the folders with Apps that build, and that no root vouches for by including them."""

@@ -95,6 +95,8 @@ class Tracer:
                 "namespace": root.flux.target_namespace,
                 "namePrefix": root.flux.name_prefix,
                 "nameSuffix": root.flux.name_suffix,
+                "commonLabels": root.flux.common_metadata.get("labels"),
+                "commonAnnotations": root.flux.common_metadata.get("annotations"),
             }
         )
         return self._apply([*flux_patches(root), Step("settings", root.path, settings)], traces)

@@ -12,6 +12,7 @@ from krmfn.core.results import Results
 from krmfn.errors import KrmError
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app as apps
+from krmfn.giantswarm.bundles import is_bundle
 from krmfn.repo.builds import Build
 from krmfn.workflows.fold.definitions import Use
 
@@ -34,6 +35,10 @@ class Converter:
         catalogs = [item for item in known.values() if item.kind == "Catalog"]
         outside = {item.id: item for item in (*catalogs, *self.given)}
         resources = ResourceList([app, *present], given=list(outside.values()))
+        if apps.live_app(app.name, app.namespace, resources):
+            raise KrmError("nothing here deploys it, but the snapshot shows it running")
+        if is_bundle(app, resources):
+            raise KrmError("it is a bundle, and no cluster has its children")
         results = self.run(resources)
         made = [item for item in resources if generator_of(item) and item not in present]
         own = [item for item in made if item.annotations[annotations.ORIGIN] == origin_of(app)]
