@@ -1,6 +1,7 @@
 """What a fold makes of definitions, patches and replacements, as their owner reads it."""
 
 import codecs
+import json
 
 import pytest
 
@@ -20,6 +21,7 @@ from support.folding import (
     read,
     shared_app,
 )
+from support.repositories import local_app
 from support.repositories import app, built, catalog, config_map, flux, migrate, thing, user_config
 
 DNS = "HelmRelease", "${id}-dns"
@@ -255,3 +257,17 @@ def test_a_flux_kustomizations_own_patch_is_left_and_its_effect_kept(tmp_path):
     assert message.startswith("Flux Kustomization default/a has a patch for App ${id}-dns")
     assert leftovers(repository) == ["flux/roots.yaml"]
     assert built(repository / "base")[DNS].get(VERSION) == "1.0.0"
+
+
+def test_a_namespace_goes_along_and_a_json_patch_stays_json(tmp_path):
+    operations = [{"op": "replace", "path": "/spec/version", "value": "2.0.0"}]
+    files = {"clusters/a/pin.json": json.dumps(operations)}
+    patch = {"target": {"kind": "App", "name": "dns"}, "path": "pin.json"}
+    apps = [local_app(namespace="dns", namespaceConfig={"labels": {"team": "net"}})]
+    repository = fleet(tmp_path, files, apps, a={"patchesJson6902": [patch]})
+    fold(finished(repository))
+    assert built(repository / "base")["Namespace", "dns"].labels["team"] == "net"
+    assert json.loads((repository / "clusters/a/pin.json").read_text()) == [
+        operations[0] | {"path": "/spec/chart/spec/version"}
+    ]
+    assert leftovers(repository) == []

@@ -1,6 +1,6 @@
 """Each App as it is written once, with every build that uses it and its release there."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from krmfn.core import annotations
@@ -75,9 +75,25 @@ def uses_in(traces: Sequence[Trace], build: Build | None, *, is_deployed: bool) 
             for trace in by_origin[release.written.annotations.get(annotations.ORIGIN)]:
                 if trace.id == ResourceId(sources.GROUP, trace.kind, *release.names[-1]):
                     use.copies[SOURCE] = trace
-                elif trace.kind not in (helmrelease.KIND, "Namespace"):
+                elif trace.kind != helmrelease.KIND:
                     use.companions.append(trace)
+            if namespace := _namespace_of(use, copies):
+                use.companions.append(namespace)
         yield use
+
+
+def _namespace_of(use: Use, copies: Mapping[ResourceId, Trace]) -> Trace | None:
+    """Made of its namespaceConfig. None if other Apps share it, or a layer would change it."""
+
+    def configured(app: Trace) -> str | None:
+        spec = app.value.get("spec") or {}
+        return spec.get("namespace") if app.is_app and spec.get("namespaceConfig") else None
+
+    name, steps = configured(use.app), (event.step for event in use.app.events)
+    if not name or any(step.action == "settings" and step.folder != use.overlay for step in steps):
+        return None
+    is_alone = [configured(trace) for trace in use.neighbours].count(name) == 1
+    return copies.get(ResourceId("", "Namespace", "", name)) if is_alone else None
 
 
 def definitions_of(uses: Iterable[Use]) -> list[Definition]:

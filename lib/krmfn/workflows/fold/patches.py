@@ -1,5 +1,6 @@
 """Turning each App patch into its equivalent for the HelmRelease, in the same place and style."""
 
+import json
 import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
@@ -16,7 +17,7 @@ from krmfn.workflows.fold.shares import Edit, Shares, commonest
 from krmfn.workflows.fold.steps import Listed, Step, pointer_to, steps_of
 from krmfn.workflows.fold.targets import any_of, selects
 from krmfn.workflows.fold.traces import Tracer
-from krmfn.yaml import Steps, same
+from krmfn.yaml import Steps, load, same
 
 Hits = Mapping[Shares, Sequence[Edit]]
 
@@ -142,6 +143,8 @@ class Patches:
         entry = step.entry | {"target": target}
         if step.file is None:
             return entry | {"patch": _ending_as(step.entry["patch"], text)}
+        if step.file.endswith(".json"):
+            text = json.dumps(load(text), indent=2) + "\n"
         if step.file in freed:
             freed.remove(step.file)
             self._edits.replace_document(step.file, 0, [text])

@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
+from krmfn.core import annotations
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.repo.builds import Build
 from krmfn.repo.kustomizations import exactly
@@ -20,6 +21,8 @@ from krmfn.workflows.fold.steps import Step
 from krmfn.workflows.fold.targets import any_of, selects
 from krmfn.workflows.fold.traces import Tracer
 from krmfn.yaml import dump
+
+_ONLY_A_RECORD = "# Says where the object came from. A new cluster needs no such line.\n"
 
 
 class _Object(NamedTuple):
@@ -44,6 +47,7 @@ def write_residue(
                 done.add(copy.source)
                 for path in changed_paths(draft, wanted):
                     text = dump(json_patch(draft, wanted, path))
+                    text = _ONLY_A_RECORD + text if path[-1] == annotations.ORIGIN else text
                     needs[_kustomization(use)][text][_object(use, copy.kind, tracer)] = None
     for file, objects_by_text in needs.items():
         patches: dict[tuple[tuple[str, str], ...], str] = defaultdict(str)

@@ -176,7 +176,7 @@ def is_translated(step: Step) -> bool:
 def example_of(use: Use, moving: Sequence[Resource] = ()) -> Example:
     app = Resource.from_value(use.app.value)
     objects = {role: trace.written for role, trace in use.copies.items()}
-    omitted = [] if moving else [trace.name for trace in use.companions]
+    omitted = [] if moving else [t.name for t in use.companions if t.kind != "Namespace"]
     return Example(app, objects, ValuesList(app, objects[RELEASE], use.neighbours, omitted))
 
 

@@ -179,7 +179,8 @@ def source_of(step: Step, traces: Iterable[Trace]) -> Trace | None:
 def _after(step: Step, trace: Trace) -> Trace:
     if step.action == "settings":
         value = effects.with_settings(trace.value, step.body)
-        return trace if value is trace.value else trace.after(step, value)
+        is_idle = value is trace.value and not step.body.get("namespace")
+        return trace if is_idle else trace.after(step, value)
     if not _is_patched(step, trace):
         return trace
     if not step.deletes:
