@@ -8,16 +8,27 @@ RELEASES = "helm.toolkit.fluxcd.io/v2"
 
 
 def checks(*names, kind="App", version=APPS):
-    return [{"apiVersion": version, "kind": kind, "name": n, "namespace": "org-acme"} for n in names]
+    return [
+        {"apiVersion": version, "kind": kind, "name": n, "namespace": "org-acme"} for n in names
+    ]
 
 
 def test_only_the_checks_of_finished_apps_change(tmp_path):
     def roots(first):
-        return "# Ours.\n" + documents(flux("a", "./clusters/a", {"id": "a"}, healthChecks=first + checks("a-mesh")))
+        return "# Ours.\n" + documents(
+            flux("a", "./clusters/a", {"id": "a"}, healthChecks=first + checks("a-mesh"))
+        )
 
-    repository = fleet(tmp_path, {"flux/roots.yaml": roots(checks("a-dns"))}, [shared_app(), shared_app("mesh")], a={})
+    repository = fleet(
+        tmp_path,
+        {"flux/roots.yaml": roots(checks("a-dns"))},
+        [shared_app(), shared_app("mesh")],
+        a={},
+    )
     assert hand_over(repository, "--only=a-dns").said("health-check-stale") == []
-    assert (repository / "flux/roots.yaml").read_text() == roots(checks("a-dns", kind="HelmRelease", version=RELEASES))
+    assert (repository / "flux/roots.yaml").read_text() == roots(
+        checks("a-dns", kind="HelmRelease", version=RELEASES)
+    )
 
 
 def test_a_check_that_several_clusters_share_waits_for_the_last(tmp_path):
@@ -27,7 +38,9 @@ def test_a_check_that_several_clusters_share_waits_for_the_last(tmp_path):
         "template/apps.yaml": template,
     }
     repository = fleet(tmp_path, files, a={}, b={})
-    [message] = hand_over(repository, *options(repository, source="helm"), "--root=clusters/a").said("health-check-stale")
+    [message] = hand_over(
+        repository, *options(repository, source="helm"), "--root=clusters/a"
+    ).said("health-check-stale")
     assert "default/a has a health check on App org-acme/a-dns" in message
     assert "kind: App" in (repository / "template/apps.yaml").read_text()
     finished(repository)
@@ -37,6 +50,8 @@ def test_a_check_that_several_clusters_share_waits_for_the_last(tmp_path):
 def test_a_check_outside_the_repository_is_reported(tmp_path):
     repository = fleet(tmp_path, a={})
     write(repository, {"flux/roots.yaml": "# Applied from elsewhere.\n"})
-    outside = given(repository, flux("a", "./clusters/a", {"id": "a"}, healthChecks=checks("a-dns")))
+    outside = given(
+        repository, flux("a", "./clusters/a", {"id": "a"}, healthChecks=checks("a-dns"))
+    )
     [message] = hand_over(repository, *outside).said("health-check-stale")
     assert "point it at the HelmRelease" in message

@@ -5,10 +5,18 @@ import shutil
 
 import pytest
 
-from krmfn.repo.kustomizations import exactly
 from krmfn.yaml import dump
 from support.files import contents, documents, write
-from support.folding import COMPONENT, VERSION, finished, fleet, fold, leftovers, merge_patch, read, shared_app
+from support.folding import (
+    COMPONENT,
+    VERSION,
+    finished,
+    fleet,
+    fold,
+    leftovers,
+    merge_patch,
+    shared_app,
+)
 from support.repositories import built, catalog, config_map, user_config
 
 NAMES = ("dns", "mesh", "vault")
@@ -20,7 +28,11 @@ class Layout:
         self.files = {"flux/catalog.yaml": catalog()}
         for name in NAMES:
             extra = [{"kind": "configMap", "name": f"{name}-values", "namespace": "org-acme"}]
-            generator = {"name": f"{name}-values", "namespace": "org-acme", "literals": ["values=a: 1"]}
+            generator = {
+                "name": f"{name}-values",
+                "namespace": "org-acme",
+                "literals": ["values=a: 1"],
+            }
             self.files[f"bases/{name}/app.yaml"] = documents(
                 shared_app(name, extraConfigs=extra), config_map(f"{name}-user")
             )
@@ -29,7 +41,9 @@ class Layout:
                 "configMapGenerator": [generator],
                 "generatorOptions": {"disableNameSuffixHash": True},
             }
-        self.files["parts/tuning/kustomization.yaml"] = COMPONENT | self.layer("parts/tuning", NAMES[:1])
+        self.files["parts/tuning/kustomization.yaml"] = COMPONENT | self.layer(
+            "parts/tuning", NAMES[:1]
+        )
         bases = {"resources": [f"../../bases/{name}" for name in NAMES[:2]]}
         self.files["sets/core/kustomization.yaml"] = bases | self.layer("sets/core", NAMES[:2])
         self.clusters = {name: self.cluster(name) for name in ("a", "b")}
@@ -37,7 +51,9 @@ class Layout:
     def cluster(self, name):
         names = NAMES if name == "a" else self.random.choice((NAMES, NAMES[:2]))
         below = self.random.choice((["sets/core"], ["bases/dns", "bases/mesh"]))
-        overlay = {"resources": [f"../../{path}" for path in (*below, *(f"bases/{n}" for n in names[2:]))]}
+        overlay = {
+            "resources": [f"../../{path}" for path in (*below, *(f"bases/{n}" for n in names[2:]))]
+        }
         if self.random.random() < 0.5:
             overlay["components"] = ["../../parts/tuning"]
         return overlay | self.layer(f"clusters/{name}", names)
@@ -94,13 +110,18 @@ def versions_after_a_bump(repository, kind, field):
     return versions
 
 
-@pytest.mark.parametrize("seed", range(int(__import__("os").environ.get("FROM", 0)), int(__import__("os").environ.get("TO", 4))))
+@pytest.mark.parametrize(
+    "seed",
+    range(int(__import__("os").environ.get("FROM", 0)), int(__import__("os").environ.get("TO", 4))),
+)
 def test_a_random_layout_folds_wholly_and_builds_the_same(tmp_path, seed):
     layout = Layout(seed)
     repository = fleet(tmp_path, layout.files, **layout.clusters)
     shutil.rmtree(repository / "base")
     bumped = versions_after_a_bump(repository, "App", "spec.version")
-    source, *version = layout.random.choice((("oci", "OCIRepository", "spec.ref.tag"), ("helm", "HelmRelease", VERSION)))
+    source, *version = layout.random.choice(
+        (("oci", "OCIRepository", "spec.ref.tag"), ("helm", "HelmRelease", VERSION))
+    )
     finished(repository, source=source)
     if seed % 3 == 0:
         fold(repository, f"--only=a-{layout.random.choice(NAMES)}")

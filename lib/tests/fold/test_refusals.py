@@ -8,7 +8,16 @@ from krmfn.repo.workspace import Workspace
 from krmfn.workflows.fold.proof import faults
 from krmfn.yaml import dump
 from support.files import contents, documents, write
-from support.folding import COMPONENT, edit, finished, fleet, fold, json_patch, leftovers, shared_app
+from support.folding import (
+    COMPONENT,
+    edit,
+    finished,
+    fleet,
+    fold,
+    json_patch,
+    leftovers,
+    shared_app,
+)
 from support.repositories import app, catalog, config_map, given, live_app, migrate
 
 FILES = {
@@ -88,7 +97,11 @@ def test_a_release_that_was_deleted_does_not_come_back(tmp_path, stage_3):
 
 
 def test_releases_with_two_kinds_of_source_stay(tmp_path):
-    repository = finished(fleet(tmp_path, {"flux/catalog.yaml": catalog()}, a={}, b={}), "--root=clusters/a", source="oci")
+    repository = finished(
+        fleet(tmp_path, {"flux/catalog.yaml": catalog()}, a={}, b={}),
+        "--root=clusters/a",
+        source="oci",
+    )
     [message] = fold(finished(repository), refused=1).said("fold-refused")
     assert "OCIRepository in clusters/a and HelmRepository in clusters/b" in message
 
@@ -103,12 +116,17 @@ def test_releases_with_two_kinds_of_source_stay(tmp_path):
     ],
 )  # fmt: skip
 def test_any_difference_in_a_deployed_build_is_a_fault(tmp_path, after, fault):
-    files = {"kustomization.yaml": {"resources": ["all.yaml"]}, "all.yaml": documents(*map(config_map, "ab"))}
+    files = {
+        "kustomization.yaml": {"resources": ["all.yaml"]},
+        "all.yaml": documents(*map(config_map, "ab")),
+    }
     builder = Builder(Workspace(write(tmp_path, files)))
     old = builder.build(Root("."))
     builder.workspace.write("all.yaml", documents(*after).encode())
     new = builder.build(Root("."))
-    assert [found.text for found in faults(old, new, is_deployed=True)] == ([fault] if fault else [])
+    assert [found.text for found in faults(old, new, is_deployed=True)] == (
+        [fault] if fault else []
+    )
     assert list(faults(old, new, is_deployed=False)) == []
 
 
@@ -130,6 +148,10 @@ def test_an_app_that_runs_is_not_converted_just_because_nothing_here_deploys_it(
 def test_a_component_whose_only_patch_means_nothing_to_flux_still_builds(tmp_path, stage_3):
     patch = json_patch("/spec/kubeConfig/context", {"name": "admin"}, "add")
     write(tmp_path, stage_3 | {"part/kustomization.yaml": COMPONENT | {"patches": [patch]}})
-    edit(tmp_path / "clusters/a/kustomization.yaml", "resources:", "components: [../../part]\nresources:")
+    edit(
+        tmp_path / "clusters/a/kustomization.yaml",
+        "resources:",
+        "components: [../../part]\nresources:",
+    )
     fold(tmp_path)
     assert leftovers(tmp_path) == []

@@ -21,8 +21,17 @@ from support.folding import (
     read,
     shared_app,
 )
-from support.repositories import local_app
-from support.repositories import app, built, catalog, config_map, flux, migrate, thing, user_config
+from support.repositories import (
+    app,
+    built,
+    catalog,
+    config_map,
+    flux,
+    local_app,
+    migrate,
+    thing,
+    user_config,
+)
 
 DNS = "HelmRelease", "${id}-dns"
 MARKER = '# {"$imagepolicy": "flux-system:dns:tag"}'
@@ -46,7 +55,9 @@ def test_patches_keep_their_place_style_comments_and_markers(tmp_path):
     inline = json_patch("/spec/version", "2.0.0")
     inline["patch"] = f"# Canary.\n{inline['patch']}"
     files = {"base/app.yaml": f"# Ours.\n{base}", "clusters/a/pin.yaml": PATCH}
-    repository = fleet(tmp_path, files, a={"patches": [{"path": "pin.yaml"}]}, b={"patches": [inline]}, c={})
+    repository = fleet(
+        tmp_path, files, a={"patches": [{"path": "pin.yaml"}]}, b={"patches": [inline]}, c={}
+    )
     original = contents(repository)
     fold(finished(repository))
 
@@ -73,12 +84,17 @@ def test_patches_keep_their_place_style_comments_and_markers(tmp_path):
     versions = [built(repository / "clusters" / name)[DNS].get(VERSION) for name in "abc"]
     assert versions == ["1.0.0", "2.0.0", "3.0.0"]
     assert migrate(repository, "--fold").json["files"] == []
-    assert "retire org-acme a-dns dns" in migrate(repository, "--finish", "--confirmed").json["commands"]
+    assert (
+        "retire org-acme a-dns dns"
+        in migrate(repository, "--finish", "--confirmed").json["commands"]
+    )
 
 
 def test_later_edits_to_the_releases_are_kept_and_those_to_the_app_are_reported(tmp_path):
     repository = finished(fleet(tmp_path, a={}, b={}, c={}))
-    copies = {name: repository / f"clusters/{name}/helmreleases/dns.helmrelease.yaml" for name in "abc"}
+    copies = {
+        name: repository / f"clusters/{name}/helmreleases/dns.helmrelease.yaml" for name in "abc"
+    }
     assert migrate(repository).said("app-edit-unreached") == []
     edit(repository / "base/app.yaml", "1.0.0", "9.0.0")
     edit(copies["c"], "version: 1.0.0", f"version: 1.5.0 {MARKER}")
@@ -86,7 +102,10 @@ def test_later_edits_to_the_releases_are_kept_and_those_to_the_app_are_reported(
 
     said = fold(repository).said("app-edit-unreached")
     assert len(said) == 2
-    assert "base/app.yaml, with its patches, has spec.version 9.0.0, but its release has 1.0.0" in said[0]
+    assert (
+        "base/app.yaml, with its patches, has spec.version 9.0.0, but its release has 1.0.0"
+        in said[0]
+    )
     assert built(repository / "base")[DNS].get(VERSION) == "1.0.0"
     assert "# impatient" in (repository / "base/app.yaml").read_text()
     assert read(repository, "clusters/a/kustomization.yaml") == {"resources": ["../../base"]}
@@ -101,7 +120,11 @@ def test_later_edits_to_the_releases_are_kept_and_those_to_the_app_are_reported(
 def test_a_base_never_names_a_cluster_that_only_its_overlay_knows(tmp_path):
     plain = app(labelled=False)
     plain["metadata"] = {"name": "dns"}
-    overlay = {"namespace": "org-acme", "namePrefix": "a-", "labels": [{"pairs": {"giantswarm.io/cluster": "a"}}]}
+    overlay = {
+        "namespace": "org-acme",
+        "namePrefix": "a-",
+        "labels": [{"pairs": {"giantswarm.io/cluster": "a"}}],
+    }
     repository = finished(fleet(tmp_path, apps=[plain], a=overlay))
     fold(repository)
     release = built(repository / "base")["HelmRelease", "dns"]
@@ -112,10 +135,15 @@ def test_a_base_never_names_a_cluster_that_only_its_overlay_knows(tmp_path):
 
 
 def test_batches_end_as_one_fold_would(tmp_path):
-    patches = [json_patch("/spec/version", "2.0.0"), {"path": "slow.yaml", "target": {"kind": "App"}}]
+    patches = [
+        json_patch("/spec/version", "2.0.0"),
+        {"path": "slow.yaml", "target": {"kind": "App"}},
+    ]
     files = {"clusters/a/slow.yaml": merge_patch(upgrade={"timeout": "9m"})}
     apps = [shared_app(), shared_app("mesh"), shared_app("vault")]
-    repository = finished(fleet(tmp_path, files, apps, a={"patches": patches}, b={}), "--only=${id}-dns")
+    repository = finished(
+        fleet(tmp_path, files, apps, a={"patches": patches}, b={}), "--only=${id}-dns"
+    )
     finished(repository, "--only=a-mesh")
 
     waiting = fold(repository).said("fold-waiting")
@@ -135,24 +163,34 @@ def test_batches_end_as_one_fold_would(tmp_path):
 
 
 def test_a_patch_for_all_apps_spares_other_helmreleases_and_a_deletion_takes_the_source(tmp_path):
-    other = thing("helm.toolkit.fluxcd.io/v2", "HelmRelease", "theirs", "org-acme", spec={"interval": "1m"})
+    other = thing(
+        "helm.toolkit.fluxcd.io/v2", "HelmRelease", "theirs", "org-acme", spec={"interval": "1m"}
+    )
     values = {"target": {"kind": "App"}, "patch": dump(merge_patch(userConfig=user_config("own")))}
     extra = [{"name": "own", "namespace": "org-acme"}]
     without = {"patch": dump(merge_patch("${id}-mesh") | {"$patch": "delete"})}
-    files = {"base/more.yaml": documents(other, config_map("own")), "base/kustomization.yaml": {"resources": ["app.yaml", "more.yaml"]}}
+    files = {
+        "base/more.yaml": documents(other, config_map("own")),
+        "base/kustomization.yaml": {"resources": ["app.yaml", "more.yaml"]},
+    }
     apps = [shared_app(), shared_app("mesh", extraConfigs=extra)]
     repository = fleet(tmp_path, files, apps, a={"patches": [values]}, b={"patches": [without]})
     fold(finished(repository))
     entry, watch = read(repository, "clusters/a/kustomization.yaml")["patches"]
     assert watch["target"]["name"] == "own"  # which b, with no release that reads it, must not get
     assert entry["target"] == {"kind": "HelmRelease", "name": r"\$\{id\}-dns|\$\{id\}-mesh"}
-    assert [(op["op"], op["path"]) for op in load(entry["patch"])] == [("add", "/spec/valuesFrom/-")]
+    assert [(op["op"], op["path"]) for op in load(entry["patch"])] == [
+        ("add", "/spec/valuesFrom/-")
+    ]
     [entry] = read(repository, "clusters/b/kustomization.yaml")["patches"]
     assert [item.kind for item in objects_in(entry["patch"])] == ["HelmRelease", "HelmRepository"]
     assert leftovers(repository) == []
 
 
-@pytest.mark.parametrize(("source", "kind", "field"), [("helm", "HelmRelease", VERSION), ("oci", "OCIRepository", "spec.ref.tag")])
+@pytest.mark.parametrize(
+    ("source", "kind", "field"),
+    [("helm", "HelmRelease", VERSION), ("oci", "OCIRepository", "spec.ref.tag")],
+)
 def test_replacements_read_and_write_the_release(tmp_path, source, kind, field):
     pins = thing("v1", "ConfigMap", "pins", "org-acme", data={"dns": "4.0.0", "chart": "unset"})
     writing = {
@@ -161,7 +199,9 @@ def test_replacements_read_and_write_the_release(tmp_path, source, kind, field):
     }
     reading = {
         "source": {"kind": "App", "name": "${id}-dns", "fieldPath": "spec.namespace"},
-        "targets": [{"select": {"kind": "ConfigMap", "name": "pins"}, "fieldPaths": ["data.chart"]}],
+        "targets": [
+            {"select": {"kind": "ConfigMap", "name": "pins"}, "fieldPaths": ["data.chart"]}
+        ],
     }
     files = {
         "base/kustomization.yaml": {"resources": ["app.yaml", "pins.yaml"], "replacements": [reading, {"path": "rules.yaml"}]},
@@ -193,7 +233,10 @@ def test_hashed_names_go_on_following_their_values(tmp_path):
 
 
 def test_copies_of_a_catalogs_values_become_one_file(tmp_path):
-    outside = documents(catalog(config=user_config("defaults", "giantswarm")), config_map("defaults", "registry: mirror\n", "giantswarm"))
+    outside = documents(
+        catalog(config=user_config("defaults", "giantswarm")),
+        config_map("defaults", "registry: mirror\n", "giantswarm"),
+    )
     given = "--given", write(tmp_path, {"given.yaml": outside}) / "given.yaml"
     repository = fleet(tmp_path, a={}, b={"namespace": "org-other"}, c={})
     fold(finished(repository, *given))
@@ -218,17 +261,24 @@ def test_what_nothing_deploys_is_converted_too(tmp_path):
     assert "App ${id}-spare in spare/app.yaml" in message
     assert leftovers(repository) == ["unfinished/app.yaml"]
     assert "version" in outcome.said("fold-waiting")[0]
-    releases = [item for item in built(repository / "template").values() if item.kind == "HelmRelease"]
+    releases = [
+        item for item in built(repository / "template").values() if item.kind == "HelmRelease"
+    ]
     assert [(item.get("spec.releaseName"), item.get(VERSION), item.get("spec.suspend")) for item in releases] == [
         ("dns", "7.0.0", None), ("spare", "7.0.0", None),
     ]  # fmt: skip
-    write(repository, {"next/kustomization.yaml": {"resources": ["../base"], "components": ["../unlisted"]}})
+    write(
+        repository,
+        {"next/kustomization.yaml": {"resources": ["../base"], "components": ["../unlisted"]}},
+    )
     assert built(repository / "next")[DNS].get(VERSION) == "8.0.0"
 
 
 def test_files_keep_their_line_ends_and_byte_order_mark(tmp_path):
     def folded(folder, save):
-        repository = fleet(folder, {"clusters/a/pin.yaml": PATCH}, a={"patches": [{"path": "pin.yaml"}]})
+        repository = fleet(
+            folder, {"clusters/a/pin.yaml": PATCH}, a={"patches": [{"path": "pin.yaml"}]}
+        )
         finished(repository)
         for file in repository.rglob("*.yaml"):
             file.write_bytes(save(file.read_bytes()))

@@ -50,7 +50,9 @@ def test_every_app_goes_through_and_the_repository_keeps_its_shape(tmp_path):
     finished = migrate(repository, "--finish", "--confirmed", *config)
     assert finished.errors == {}
     assert len(re.findall(r"^retire \S+ \S+ \S+ ", finished.json["commands"], re.M)) == 33
-    assert {n: t for n, t in original.items() if n.startswith("bases/")}.items() <= contents(repository).items()
+    assert {n: t for n, t in original.items() if n.startswith("bases/")}.items() <= contents(
+        repository
+    ).items()
     before = builds(repository)
 
     assert migrate(repository, "--fold", *config).exit_code == 0
@@ -61,7 +63,9 @@ def test_every_app_goes_through_and_the_repository_keeps_its_shape(tmp_path):
     assert [name for name, text in files.items() if re.search(r'kind: "?App\b', text)] == []
     assert [name for name in files if "helmreleases/" in name] == []
     assert sum(text.count("\n") for text in files.values()) <= 2800
-    assert "".join(files.values()).count("$imagepolicy") == "".join(original.values()).count("$imagepolicy")
+    assert "".join(files.values()).count("$imagepolicy") == "".join(original.values()).count(
+        "$imagepolicy"
+    )
     template = built(repository / "bases/cluster_templates/hello_app_cluster")
     assert [kind for kind, _ in template].count("HelmRelease") == 4
 

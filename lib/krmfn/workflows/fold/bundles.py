@@ -27,12 +27,15 @@ class Bundle:
         objects = [{t: _watched(t) for t in each if not t.is_app} for each in members]
         # Layers would rename the children again, and those that delete the bundle would keep them.
         can_share = not any(use.app.is_deleted for use in definition.uses) and all(
-            use.app.removal and use.app.removal.before.name == definition.app.name for use in retired
+            use.app.removal and use.app.removal.before.name == definition.app.name
+            for use in retired
         )
         self._shared = [
             item
             for item in (objects[0].values() if can_share else ())
-            if all(any(same(item.value, other.value) for other in each.values()) for each in objects)
+            if all(
+                any(same(item.value, other.value) for other in each.values()) for each in objects
+            )
         ]
         self.moved: list[Trace] = []
         self._staying: dict[Trace, Resource] = {}

@@ -8,12 +8,12 @@ from typing import NamedTuple
 from krmfn.core import annotations
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.repo.builds import Build
+from krmfn.repo.files import file_stem
 from krmfn.repo.kustomizations import exactly
 from krmfn.repo.workspace import joined
 from krmfn.workflows.fold.comments import Comment, commented
 from krmfn.workflows.fold.definitions import Use
 from krmfn.workflows.fold.edits import Edits
-from krmfn.repo.files import file_stem
 from krmfn.workflows.fold.effects import Value
 from krmfn.workflows.fold.operations import changed_paths, json_patch, merge_patch
 from krmfn.workflows.fold.shares import example_of, marker_of

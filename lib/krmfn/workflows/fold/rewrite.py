@@ -41,11 +41,13 @@ class Rewrite:
         self._bundles = [part for part in parts if isinstance(part, Bundle)]
         self._copies += (app for bundle in self._bundles for app in bundle.apps)
         self._leaving = {trace.source for trace in self._copies}
-        self._leaving |= {part.definition.written for part in (*self._folded, *self._bundles)}
+        self._leaving |= {p.definition.written for p in parts if isinstance(p, Shares | Bundle)}
         self._gone = [use for use in survey.uses if use.app.source in self._leaving]
         self._staying = [use for use in survey.uses if use.app.source not in self._leaving]
         under_way = {
-            overlays.overlay_of(use.copies[RELEASE].source.file) for use in self._staying if use.copies
+            overlays.overlay_of(use.copies[RELEASE].source.file)
+            for use in self._staying
+            if use.copies
         }
         self._cleared = {use.overlay for use in self._gone} - under_way
 

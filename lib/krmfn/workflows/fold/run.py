@@ -12,19 +12,19 @@ from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError, Position
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm.bundles import BUNDLE_LABEL
-from krmfn.workflows.fold.bundles import Bundle, is_bundle
-from krmfn.workflows.fold.traces import Trace
-from krmfn.workflows.overlay_files import is_own_file
 from krmfn.repo.builds import Build, Builder
 from krmfn.workflows.fold import fields
+from krmfn.workflows.fold.bundles import Bundle, is_bundle
 from krmfn.workflows.fold.definitions import RELEASE, SOURCE, Definition, Use
 from krmfn.workflows.fold.proof import Fault, faults
 from krmfn.workflows.fold.rewrite import Part, Rewrite
 from krmfn.workflows.fold.shared_copies import shared_copies
 from krmfn.workflows.fold.shares import Shares, commonest, example_of
 from krmfn.workflows.fold.survey import Survey
+from krmfn.workflows.fold.traces import Trace
 from krmfn.workflows.fold.undeployed import Converter
 from krmfn.workflows.fold.watching import Watched, watched_in
+from krmfn.workflows.overlay_files import is_own_file
 
 IsWanted = Callable[[Resource, Build], bool]
 

@@ -10,10 +10,10 @@ from krmfn.core import annotations
 from krmfn.core.resource import Resource
 from krmfn.core.stream import decode
 from krmfn.repo.builds import Builder
+from krmfn.repo.files import file_stem
 from krmfn.repo.kustomizations import FILE_NAMES
 from krmfn.repo.workspace import folder_of, is_within, joined
 from krmfn.workflows.fold.edits import Edits
-from krmfn.repo.files import file_stem
 from krmfn.workflows.fold.overlays import listing_of, overlay_of
 from krmfn.workflows.fold.survey import Survey
 from krmfn.workflows.fold.traces import Trace

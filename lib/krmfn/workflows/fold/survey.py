@@ -7,13 +7,13 @@ from functools import cached_property
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import handover
 from krmfn.giantswarm.bundles import BUNDLE_LABEL
-from krmfn.workflows.overlay_files import is_own_file
 from krmfn.repo.builds import Build, Builder
 from krmfn.repo.kustomizations import FILE_NAMES
 from krmfn.repo.root import Root
 from krmfn.repo.workspace import folder_of
 from krmfn.workflows.fold.definitions import RELEASE, Use, definitions_of, uses_in
 from krmfn.workflows.fold.traces import Trace, Tracer
+from krmfn.workflows.overlay_files import is_own_file
 
 
 class Survey:
