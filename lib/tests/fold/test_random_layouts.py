@@ -110,10 +110,7 @@ def versions_after_a_bump(repository, kind, field):
     return versions
 
 
-@pytest.mark.parametrize(
-    "seed",
-    range(int(__import__("os").environ.get("FROM", 0)), int(__import__("os").environ.get("TO", 4))),
-)
+@pytest.mark.parametrize("seed", range(4))
 def test_a_random_layout_folds_wholly_and_builds_the_same(tmp_path, seed):
     layout = Layout(seed)
     repository = fleet(tmp_path, layout.files, **layout.clusters)
