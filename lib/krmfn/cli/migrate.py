@@ -4,10 +4,12 @@ import json
 import posixpath
 import sys
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 from pathlib import Path
 
 import click
 
+from krmfn.cli.reports import report_option, write_report
 from krmfn.core.directory import read_files, read_objects
 from krmfn.core.progress import terminal_progress
 from krmfn.core.results import printable
@@ -20,16 +22,6 @@ from krmfn.workflows.migrate.run import migrate
 from krmfn.workflows.migrate.stages import FOLD, STEPS, Step
 
 _COLOURS = {"ready": "green", "assumed": "yellow", "blocked": "red"}
-_REPORTS = {".html": review.as_html, ".htm": review.as_html, ".md": review.as_markdown}
-
-
-def _check_report(
-    _context: click.Context, _option: click.Parameter, file: Path | None
-) -> Path | None:
-    """Before anything is written."""
-    if file and file.suffix.lower() not in _REPORTS:
-        raise click.BadParameter("name a file that ends in .html or .md")
-    return _check_folder(_context, _option, file)
 
 
 def _check_folder(
@@ -92,12 +84,7 @@ def _step_options(command: Callable[..., None]) -> Callable[..., None]:
 @click.option(
     "--format", "form", type=click.Choice(["text", "json"]), default="text", help="Of the plan."
 )
-@click.option(
-    "--report",
-    type=click.Path(dir_okay=False, writable=True, path_type=Path),
-    callback=_check_report,
-    help="Also write a review page (.html) or a pull-request comment (.md).",
-)
+@report_option
 @click.option("--verbose", is_flag=True, help="Print every App, finding and file.")
 def command(
     repo: Path,
@@ -147,7 +134,8 @@ def command(
     # The files first: the stage is written by now, and standard output may be closed.
     has_script = bool(script and _write_script(script, plan))
     if report:
-        _write(report, _REPORTS[report.suffix.lower()](plan), plan)
+        html, markdown = partial(review.as_html, plan), partial(review.as_markdown, plan)
+        write_report(report, html, markdown, plan.findings)
     if form == "json":
         click.echo(json.dumps(summary.as_json(plan), indent=2))
     else:
@@ -194,12 +182,9 @@ def _write_script(file: Path, plan: Plan) -> bool:
     if not plan.commands:
         message = f"{file} is not written: nothing has to be done in the cluster at this stage"
         plan.findings.info(message, code="script-not-needed")
-    return bool(plan.commands) and _write(file, plan.commands, plan)
-
-
-def _write(file: Path, text: str, plan: Plan) -> bool:
+        return False
     try:
-        file.write_text(text, encoding="utf-8", errors="replace", newline="\n")
+        file.write_bytes(plan.commands.encode())
     except OSError as error:
         plan.findings.error(f"{file}: {error.strerror}", code="write-failed")
         return False

@@ -1,7 +1,6 @@
 """The plan for a reviewer: one HTML page, or a pull-request comment."""
 
 import json
-import re
 from collections.abc import Iterator
 from copy import copy
 from typing import Any, NamedTuple
@@ -9,14 +8,11 @@ from typing import Any, NamedTuple
 from krmfn.core.resource import Resource
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.helm.values.origins import MASK, explained
-from krmfn.kube import graph
+from krmfn.kube import graph, secrets
 from krmfn.report import migration_summary as summary
+from krmfn.report import pages
 from krmfn.workflows.migrate.plan import Move, Plan
 from krmfn.yaml import format_path
-
-# GitHub refuses a comment of more than 65,536 characters.
-_MOST_COMMENT_CHARACTERS = 60_000
-_LAST_APPLIED = "kubectl.kubernetes.io/last-applied-configuration"
 
 
 class Value(NamedTuple):
@@ -28,38 +24,29 @@ class Value(NamedTuple):
 
 
 def as_html(plan: Plan) -> str:
-    return _render("review.html", plan, is_html=True)
+    return _render("review.html", plan, groups=_groups(plan))
 
 
 def as_markdown(plan: Plan) -> str:
     """As much as fits a comment: blocked Apps come first, and the details go before the rows."""
-    moves = sorted(plan.moves, key=lambda move: ("blocked", "assumed", "ready").index(move.status))
+    moves = sorted(plan.moves, key=_urgency)
     rows = details = len(moves)
     while True:
-        text = _render("review.md", plan, is_html=False, rows=moves[:rows], details=moves[:details])
-        if len(text) <= _MOST_COMMENT_CHARACTERS or not rows:
+        text = _render("review.md", plan, rows=moves[:rows], details=moves[:details])
+        if len(text) <= pages.MOST_COMMENT_CHARACTERS or not rows:
             return text
         rows, details = (rows, details // 2) if details else (rows // 2, 0)
 
 
-def _render(template: str, plan: Plan, *, is_html: bool, **context: Any) -> str:
-    from jinja2 import Environment, PackageLoader, StrictUndefined
-
-    environment = Environment(
-        loader=PackageLoader(__package__),
-        autoescape=is_html,
-        finalize=None if is_html else _markdown_text,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        keep_trailing_newline=True,
-    )
-    return environment.get_template(template).render(
+def _render(template: str, plan: Plan, **context: Any) -> str:
+    return pages.render(
+        template,
         plan=plan,
         summary=summary,
+        causes=summary.causes(plan),
         anchors={move: f"app-{number}" for number, move in enumerate(plan.moves, start=1)},
         waves=_waves(plan),
-        shown=_shown,
+        shown=shown,
         chart_of=_chart_of,
         values_of=_values_of,
         gaps_of=_gaps_of,
@@ -67,11 +54,22 @@ def _render(template: str, plan: Plan, *, is_html: bool, **context: Any) -> str:
     )
 
 
-def _markdown_text(value: object) -> str:
-    """As character references, with which no name is markup, a link or a mention."""
-    text = " ".join(str(value).split())
-    text = re.sub(r"[\\`*_\[\]<>|&~$#!@]|:(?=//)|(?<=www)\.", lambda m: f"&#{ord(m[0])};", text)
-    return text.replace("&#64;", "&#64;&#8203;")
+def _urgency(move: Move) -> int:
+    """Blocked, then with a warning that no snapshot settles, then assumed, then ready."""
+    warnings = [finding for finding in move.findings if finding.severity == "warning"]
+    if move.findings.failed or not warnings:
+        return 0 if move.findings.failed else 3
+    return 2 if all(summary.is_assumption(finding.code) for finding in warnings) else 1
+
+
+def _groups(plan: Plan) -> list[list[Move]]:
+    """Apps of one chart at one stage, of which the same is said. The most urgent first."""
+    groups: dict[object, list[Move]] = {}
+    for move in sorted(plan.moves, key=_urgency):
+        codes = frozenset(each.code for each in move.findings if each.severity != "info")
+        key = move.status, str(move.app.get("spec.name")), plan.stage_of(move), codes
+        groups.setdefault(key, []).append(move)
+    return list(groups.values())
 
 
 def _waves(plan: Plan) -> list[list[Move]]:
@@ -79,16 +77,15 @@ def _waves(plan: Plan) -> list[list[Move]]:
     return graph.waves({move: move.needs for move in plan.moves if move.needs})
 
 
-def _shown(item: Resource) -> str:
-    masked = copy(item)
-    if item.is_encrypted:
-        masked = Resource.from_value({k: v for k, v in item.value.items() if k != "sops"})
-    if item.kind == "Secret":
-        for section in ("data", "stringData"):
-            if keys := item.get(section):
-                masked.set(section, dict.fromkeys(keys, MASK))
-    masked.annotations.pop(_LAST_APPLIED, None)
-    return masked.text
+def shown(item: Resource) -> str:
+    """Without a Secret's values, or an annotation that repeats the object."""
+    safe = copy(item)
+    if item.kind == "Secret" or item.is_encrypted:
+        value = {key: child for key, child in item.value.items() if key != "sops"}
+        safe = Resource.from_value(secrets.masked(value))
+    for key in secrets.COPIES:
+        safe.annotations.pop(key, None)
+    return safe.text
 
 
 def _chart_of(move: Move) -> str:

@@ -30,7 +30,9 @@ _SEVERITIES = ("error", "warning", "info")
 _TONES = {"error": "blocked", "warning": "assumed", "info": "plain"}
 # These quote the files, so their placeholders are not filled in.
 _ABOUT_PLACEHOLDERS = ("imagepolicy-dropped", "release-name-unknown")
-_SETTLED_BY_SNAPSHOT = re.compile(r".*-assumed|variable-unknown|dependency-not-converted")
+_SETTLED_BY_SNAPSHOT = re.compile(
+    r".*-assumed|values-unproven|variable-unknown|dependency-not-converted"
+)
 _NOTES_TO_SHOW = ("bundle-stage", "bundle-outdated", "integers-pinned")
 _MOST_CASES = 3
 
@@ -54,7 +56,7 @@ class Cause(NamedTuple):
 
     @property
     def is_assumption(self) -> bool:
-        return self.severity == "warning" and bool(_SETTLED_BY_SNAPSHOT.fullmatch(self.code))
+        return self.severity == "warning" and is_assumption(self.code)
 
 
 class Invocation(NamedTuple):
@@ -100,6 +102,11 @@ def as_text(plan: Plan, invocation: Invocation, *, verbose: bool = False) -> Ite
     yield from (("plain", line) for line in (progress(plan), proofs(plan), outcome(plan)) if line)
     if command := next_command(plan, invocation):
         yield "heading", f"Next: {command}"
+
+
+def is_assumption(code: str) -> bool:
+    """Whether a warning only says that something in the cluster is not in view."""
+    return bool(_SETTLED_BY_SNAPSHOT.fullmatch(code))
 
 
 def causes(plan: Plan) -> list[Cause]:

@@ -52,6 +52,7 @@ def test_the_page_shows_each_app_its_replacement_values_and_order(report):
     text = " ".join(Page(report("page.html")).text.split())
     for expected in (
         "3 Apps in 1 root: 2 ready with assumptions, 1 blocked.",
+        "Needs attention 1 App blocked catalog-missing Show c1-vault: spec.catalog:",
         "kind: App metadata: name: c1-dns",
         "kind: HelmRelease metadata: name: c1-dns",
         'stringData: values: "***"',

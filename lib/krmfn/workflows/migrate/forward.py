@@ -28,7 +28,8 @@ from krmfn.workflows.migrate.stages import FRESH, WRITE, Stage
 # What a Ready HelmRelease has settled.
 _SETTLED_BY_ADOPTION = frozenset(
     {"catalog-assumed", "cluster-assumed", "kubeconfig-assumed", "values-key-assumed"}
-    | {"version-assumed", "variable-unknown", "values-namesake", "dependency-not-converted"}
+    | {"version-assumed", "variable-unknown", "values-namesake", "values-unproven"}
+    | {"dependency-not-converted"}
 )
 # These are about a release that is running.
 _NOT_FOR_FRESH = ("record-missing", "hooks-run", "render-random", "dependant-remains")
@@ -38,6 +39,7 @@ def hand_over(fleet: Fleet, plan: Plan) -> None:
     """The children of a bundle that opens take their first stage in the same run."""
     names = {name for move in plan.moves for name in (move.name, str(move))}
     opened = _Pass(fleet, plan).run()
+    _report_unmatched_layers(fleet, plan)
     while opened:
         fleet = fleet.edited(opened)
         later = Plan(FRESH if plan.step == FRESH else WRITE, moves=fleet.selected)
@@ -65,6 +67,25 @@ def cleanup_for(fleet: Fleet, plan: Plan) -> str:
     evidence = Evidence(fleet.request.given, confirmed=False)
     left = [move for move in _finished(plan) if not evidence.is_gone(move)]
     return scripts.cleanup(left, plan.findings)
+
+
+def _report_unmatched_layers(fleet: Fleet, plan: Plan) -> None:
+    """Only if every App's layers are known, since a key may be meant for any of them."""
+    known = [(move, move.installation) for move in plan.moves if move.installation]
+    if fleet.request.roots or fleet.finished or len(known) < len(fleet.apps):
+        return
+    names = {
+        form
+        for move, installation in known
+        for layer in installation.effective.layers
+        for name in (layer.name, f"{layer.namespace}/{layer.name}")
+        for written in (name, f"{layer.kind}/{name}")
+        for form in (written, move.real(written))
+    }
+    for option in ("valuesKeys", "dropLayers"):
+        for key in (key for key in fleet.settings.keys_of(option) if key not in names):
+            message = f"the option {option} names {key}, but no App takes values from that"
+            plan.findings.warning(message, code="option-unmatched")
 
 
 def _finished(plan: Plan) -> list[Move]:
