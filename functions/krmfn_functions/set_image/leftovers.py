@@ -22,7 +22,7 @@ def report_leftovers(
     """`named` has the image names that other results have reported."""
     for steps, text in _texts({key: item.value[key] for key in item.value if key != "metadata"}):
         words = [word for word in _IMAGE.findall(_COMMENT.sub("", text)) if registry_of(word)]
-        words += [text] if "registry" in str(steps[-1]).lower() and is_prefix(text) else []
+        words += [text] if _is_registry_key(steps[-1]) and is_prefix(text) else []
         left = []
         for word in dict.fromkeys(words):
             name = word if is_prefix(word) else Reference.parse(word).name
@@ -40,10 +40,16 @@ def report_leftovers(
 
 
 def _texts(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, str]]:
-    if isinstance(value, str):
-        yield at, value
-    elif isinstance(value, dict | list):
-        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            # In kustomize's images, `name` says what to replace.
-            if not (step == "name" and "newName" in value):
-                yield from _texts(child, (*at, step))
+    """Those in a mapping or list that could hold an image or a registry."""
+    for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+        if step == "name" and "newName" in value:
+            continue  # in kustomize's images, it says what to replace
+        if isinstance(child, str):
+            if "/" in child or _is_registry_key(step):
+                yield (*at, step), child
+        elif isinstance(child, (dict, list)):
+            yield from _texts(child, (*at, step))
+
+
+def _is_registry_key(step: str | int) -> bool:
+    return "registry" in str(step).lower()

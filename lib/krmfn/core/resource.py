@@ -8,7 +8,7 @@ from typing import Any, NamedTuple, TypeVar
 from pydantic import BaseModel, ValidationError
 
 from krmfn.core import annotations
-from krmfn.core.model import problems
+from krmfn.core.model import Model, problems
 from krmfn.errors import KrmError, Position
 from krmfn.yaml import Document, Steps, format_path
 from krmfn.yaml.load import load_loosely
@@ -35,6 +35,13 @@ class ResourceId(NamedTuple):
         return f"{self.kind} {self.namespace}/{self.name}".replace(" /", " ", 1).strip()
 
 
+class _Metadata(NamedTuple):
+    name: str
+    namespace: str
+    labels: dict[str, Any]
+    annotations: dict[str, Any]
+
+
 class Resource(Document):
     """A Document with a kind and metadata. A missing name, namespace or kind is ""."""
 
@@ -43,8 +50,10 @@ class Resource(Document):
         self.source: str | None = None
         """The file that it was read from, if krmfn read it itself."""
         self._piece: Piece | None = None
-        self._type: tuple[str, str] | None = None
-        self._metadata_of: tuple[Any, dict[str, Any]] = (self, {})  # a value, and its metadata
+        # These three are asked for again and again, so they are kept until the next edit.
+        self._type: tuple[str, str, str] | None = None  # the apiVersion, kind and group
+        self._metadata: _Metadata | None = None
+        self._models: dict[tuple[type, str], Any] = {}
         self._on_rename: Callable[[], None] | None = None
         # For an object that was built: where a field, or a place in a field's text, is written.
         self._trace: Callable[[Steps, Steps | int | None], Position] | None = None
@@ -59,7 +68,7 @@ class Resource(Document):
         identity = self._label()[1]
         if not identity.name:
             with suppress(KrmError):
-                stem = _text(self._metadata().get("generateName"))
+                stem = _text(self.get("metadata.generateName"))
                 identity = identity._replace(name=stem and f"{stem}*")
         return str(identity)
 
@@ -76,15 +85,15 @@ class Resource(Document):
 
     @property
     def group(self) -> str:
-        return self.api_version.rpartition("/")[0]
+        return (self._type or self._read_type())[2]
 
     @property
     def name(self) -> str:
-        return _text(self._metadata().get("name"))
+        return (self._metadata or self._read_metadata()).name
 
     @property
     def namespace(self) -> str:
-        return _text(self._metadata().get("namespace"))
+        return (self._metadata or self._read_metadata()).namespace
 
     @property
     def id(self) -> ResourceId:
@@ -107,15 +116,15 @@ class Resource(Document):
     @property
     def is_local_config(self) -> bool:
         """Whether it is not meant for the cluster. One that is only held back for now is."""
-        notes = self.annotations
-        is_marked = notes.get(annotations.LOCAL_CONFIG, "false") != "false"
+        notes = (self._metadata or self._read_metadata()).annotations
+        is_marked = _text(notes.get(annotations.LOCAL_CONFIG, "false")) != "false"
         return is_marked and annotations.HELD_BY not in notes
 
     @property
     def is_placeholder(self) -> bool:
         """Whether it only stands for something: a binding, or a Porch injection point."""
-        notes = self._metadata().get("annotations")
-        return type(notes) is dict and (
+        notes = (self._metadata or self._read_metadata()).annotations
+        return (
             notes.get(annotations.LOCAL_CONFIG) == "binding"
             or annotations.CONFIG_INJECTION in notes
         )
@@ -127,7 +136,7 @@ class Resource(Document):
     @property
     def is_encrypted(self) -> bool:
         """Whether SOPS has sealed it, so that any edit would break its checksum."""
-        sops = self.value.get("sops") if isinstance(self.value, dict) else None
+        sops = _mapping(self.value).get("sops")
         return isinstance(sops, dict) and "mac" in sops
 
     def mentions(self, text: str) -> bool:
@@ -138,6 +147,12 @@ class Resource(Document):
 
     def read(self, model: type[M], path: str = "spec") -> M:
         """A field as a typed model. The error names every fault."""
+        known: M = self._models.get((model, path)) or self._validated(model, path)
+        if isinstance(known, Model):  # it is read-only, so it can be shared
+            self._models[model, path] = known
+        return known
+
+    def _validated(self, model: type[M], path: str) -> M:
         value = self.value.get(path) if path.isidentifier() else self.get(path)
         try:
             return model.model_validate({} if value is None else value, by_name=False)
@@ -150,18 +165,24 @@ class Resource(Document):
         message = message.removeprefix(f"{faults[0][0]}: ")  # the result names that field itself
         raise KrmError(message, self, field=faults[0][0], code="invalid-object")
 
-    def _metadata(self) -> dict[str, Any]:
-        if self._metadata_of[0] is not self._value:
-            self._metadata_of = self.value, _mapping(_mapping(self.value).get("metadata"))
-        return self._metadata_of[1]
+    def _read_metadata(self) -> _Metadata:
+        field = _mapping(_mapping(self.value).get("metadata")).get
+        self._metadata = _Metadata(
+            _text(field("name")),
+            _text(field("namespace")),
+            _mapping(field("labels")),
+            _mapping(field("annotations")),
+        )
+        return self._metadata
 
-    def _read_type(self) -> tuple[str, str]:
+    def _read_type(self) -> tuple[str, str, str]:
         usual = self._value is self._text_value and _USUAL_OPENING.match(self._text or "")
-        if usual and RESERVED_WORDS.isdisjoint(usual.group("version", "kind")):
-            self._type = usual["version"], usual["kind"]
+        if usual and RESERVED_WORDS.isdisjoint(words := usual.group("version", "kind")):
+            version, kind = words
         else:
             head = _mapping(self._head(("apiVersion", "kind")))
-            self._type = _text(head.get("apiVersion")), _text(head.get("kind"))
+            version, kind = _text(head.get("apiVersion")), _text(head.get("kind"))
+        self._type = version, kind, version.rpartition("/")[0]
         return self._type
 
     def _label(self) -> tuple[str, ResourceId, dict[str, Any]]:
@@ -196,8 +217,7 @@ class Resource(Document):
     def _become(self, value: Any) -> None:
         before = self.id if self._on_rename else None
         super()._become(value)
-        now = _mapping(self._value)
-        self._type = _text(now.get("apiVersion")), _text(now.get("kind"))
+        self._type, self._metadata, self._models = None, None, {}
         if self._on_rename and self.id != before:
             self._on_rename()
 
@@ -212,8 +232,8 @@ class _StringMap(MutableMapping[str, str]):
         self._field = field
 
     def _entries(self) -> dict[str, Any]:
-        entries = self._item._metadata().get(self._field)
-        return entries if type(entries) is dict else {}
+        metadata = self._item._metadata or self._item._read_metadata()
+        return metadata.labels if self._field == "labels" else metadata.annotations
 
     def items(self) -> ItemsView[str, str]:
         return {key: _text(value) for key, value in self._entries().items()}.items()

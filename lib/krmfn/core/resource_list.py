@@ -1,18 +1,15 @@
 """The objects that a function works on, and those that it can only see."""
 
 from collections.abc import Iterable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 from krmfn.core import annotations
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Results
 from krmfn.core.variables import substitute
 
-
-class _Key(NamedTuple):
-    name: str
-    namespace: str | None  # None for any
-    is_former: bool = False
+_Key = tuple[str, str | None, bool]
+"""A name, a namespace or None for any, and whether the object has been renamed since."""
 
 
 class ResourceList:
@@ -84,7 +81,7 @@ class ResourceList:
     ) -> list[Resource]:
         """The objects of a kind: deployed items first, then local-config ones, then given ones."""
         if name is not None:
-            return self._visible(self._filed(kind, _Key(name, namespace)), group)
+            return self._visible(self._filed(kind, name, namespace), group)
         found = self._visible(self._of_kind(kind), group)
         return [item for item in found if namespace in (None, item.namespace)]
 
@@ -103,9 +100,9 @@ class ResourceList:
         So does the former namespace of a local-config object, whose original has not moved. With
         `variables`, a reference that holds placeholders also finds the object as a cluster has it.
         """
-        found = self._visible(self._filed(kind, _Key(name, namespace)), group)
+        found = self._visible(self._filed(kind, name, namespace), group)
         if not found and self._has_renamed:
-            found = self._visible(self._filed(kind, _Key(name, namespace, is_former=True)), group)
+            found = self._visible(self._filed(kind, name, namespace, former=True), group)
         if found:
             return found[0]
         if variables:
@@ -149,13 +146,15 @@ class ResourceList:
                 self._index(item, self._by_kind)
         return self._remaining(self._by_kind.get(kind, ()))
 
-    def _filed(self, kind: str, key: _Key) -> list[Resource]:
+    def _filed(
+        self, kind: str, name: str, namespace: str | None, *, former: bool = False
+    ) -> list[Resource]:
         if kind not in self._by_name:
             names: dict[_Key, list[Resource]] = {}
             for item in self._of_kind(kind):
                 self._index_names(item, names)
             self._by_name[kind] = names
-        filed = self._by_name[kind].get(key)
+        filed = self._by_name[kind].get((name, namespace, former))
         return self._remaining(filed) if filed else []
 
     def _visible(self, items: list[Resource], group: str) -> list[Resource]:
@@ -166,7 +165,7 @@ class ResourceList:
 
     def _item(self, identity: ResourceId) -> Resource | None:
         """The item of this identity, be it a placeholder."""
-        filed = self._filed(identity.kind, _Key(identity.name, identity.namespace))
+        filed = self._filed(identity.kind, identity.name, identity.namespace)
         return next((i for i in filed if i.group == identity.group and i in self._present), None)
 
     def _remaining(self, items: Iterable[Resource]) -> list[Resource]:
@@ -183,12 +182,12 @@ class ResourceList:
 
     def _index_names(self, item: Resource, names: dict[_Key, list[Resource]]) -> None:
         name, namespace = item.name, item.namespace
-        keys = [_Key(name, None), _Key(name, namespace)]
+        keys: list[_Key] = [(name, None, False), (name, namespace, False)]
         if previous := item.annotations.get(annotations.PREVIOUS_NAMES):
             self._has_renamed = True
             moved = item.annotations.get(annotations.PREVIOUS_NAMESPACES, "")
             namespaces = {namespace, *(moved.split(",") if item.is_local_config else ())}
             former = {name, *previous.split(",")}
-            keys += [_Key(n, ns, is_former=True) for n in former for ns in namespaces]
+            keys += [(n, ns, True) for n in former for ns in namespaces]
         for key in keys:
             names.setdefault(key, []).append(item)

@@ -152,6 +152,8 @@ def _open_list(text: str) -> tuple[Document, list[Piece]] | None:
 
 
 def _within(document: Piece, item: Piece) -> Piece:
+    if document.offset == 0:
+        return item
     offset = None
     if document.offset is not None and item.offset is not None:
         offset = document.offset + item.offset
@@ -199,6 +201,7 @@ def _at_margin(item: Resource, text: str) -> str:
 
 
 def _whole_lines(document: Document) -> str:
-    if not document.text.endswith("\n"):
-        document._end_line()
+    if (text := document.text).endswith("\n"):
+        return text
+    document._end_line()
     return document.text

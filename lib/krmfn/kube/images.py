@@ -16,6 +16,7 @@ _HOST = rf"(?:{_LABEL}(?:\.{_LABEL})*|\[[a-fA-F0-9:]+\])(?::[0-9]+)?"
 _COMPONENT = r"[a-z0-9]+(?:(?:[._]|__|-+)[a-z0-9]+)*"
 _NAME = re.compile(rf"(?:{_HOST}/)?{_COMPONENT}(?:/{_COMPONENT})*")
 _PREFIX = re.compile(rf"{_HOST}(?:/{_COMPONENT})*")
+_HOST_MARK = re.compile(r"[.:$]")
 _TAG = re.compile(r"[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}")
 _DIGEST = re.compile(r"[A-Za-z][A-Za-z0-9]*(?:[-_+.][A-Za-z][A-Za-z0-9]*)*:[0-9a-fA-F]{32,}")
 
@@ -71,7 +72,7 @@ def registry_of(name: str) -> str:
     """The registry that a name spells out, or "". A leading placeholder may be one."""
     plain = _masked(name)
     first = name[: max(plain.find("/"), 0)]
-    is_host = first == "localhost" or first != first.lower() or any(c in first for c in ".:$")
+    is_host = first == "localhost" or first != first.lower() or _HOST_MARK.search(first)
     return first if is_host else ""
 
 
@@ -102,4 +103,6 @@ def familiar(name: str) -> str:
 
 def _masked(text: str) -> str:
     """Each placeholder as digits, which fit anywhere, so that its own colons do not count."""
+    if "${" not in text:
+        return text
     return replace_placeholders(text, lambda found: "0" * len(found.text))

@@ -4,16 +4,21 @@ Without anchors, the lines of a block mapping's entries mean the same by themsel
 their document.
 """
 
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from krmfn.errors import YamlError
+from krmfn.yaml import emit
 from krmfn.yaml.align import Origins
 from krmfn.yaml.data import same
 from krmfn.yaml.events import has_other_breaks
 from krmfn.yaml.load import load
 from krmfn.yaml.quick_load import Spans
-from krmfn.yaml.splice import splice
+from krmfn.yaml.splice import Change, apply, splice
 from krmfn.yaml.tree import compose
+
+# A function gives many objects the same label or list entry, so the same lines come up often.
+_load = lru_cache(maxsize=256)(load)
 
 
 class _Fragment(NamedTuple):
@@ -38,18 +43,28 @@ def spliced_in_fragments(
         if not end:
             return None
         try:
-            tree = compose(margin + text[start:end])
-            entries = tree.root.entries if tree.root else None
-            if [entry.key for entry in entries or ()] != list(before):
-                return None  # a key that follows a `?` does not start its entry
-            lines = splice(tree, before, after, known)
+            lines = _spliced(margin + text[start:end], len(margin), before, after, known)
             is_whole = lines.startswith(margin) and lines.endswith("\n")
-            if not is_whole or not same(load(lines), after):
+            if not is_whole or not same(_load(lines), after):
                 return None
         except YamlError:
             return None
         text = text[:start] + lines[len(margin) :] + text[end:]
     return text
+
+
+def _spliced(
+    lines: str, column: int, old: dict[str, Any], new: dict[str, Any], known: dict[int, Origins]
+) -> str:
+    """The lines for `new`, still to be proved. Empty if they do not hold the entries of `old`."""
+    added = {key: value for key, value in new.items() if key not in old}
+    if lines.count("\n") == 1 and same(old | added, new):  # such as a new label, after the last
+        return apply(lines, [Change(len(lines), len(lines), emit.dump(added, column))])
+    tree = compose(lines)
+    entries = tree.root.entries if tree.root else None
+    if [entry.key for entry in entries or ()] != list(old):
+        return ""  # a key that follows a `?` does not start its entry
+    return splice(tree, old, new, known)
 
 
 def _in_mapping(
@@ -65,7 +80,7 @@ def _in_mapping(
     fragments = []
     for index, (key, before) in enumerate(old.items()):
         after, appended = new[key], added if index == len(old) - 1 else {}
-        if not appended and same(before, after):
+        if not appended and (before is after or same(before, after)):
             continue
         inner = None if appended else _inside(before, after, spans, known)
         entry = _Fragment(
