@@ -1,7 +1,5 @@
 """migrate's proof on the manifests, with the real Helm and charts on loopback."""
 
-import base64
-import gzip
 import json
 
 import pytest
@@ -15,6 +13,7 @@ from krmfn.yaml import dump
 from support import repositories
 from support.charts import WebServer, registry, repository
 from support.files import documents, write
+from support.helm_records import stored
 from support.hosts import PATH, call, data, free_port, program
 from support.repositories import built, config_map, flux, given, krmfn, migrate, thing
 
@@ -40,7 +39,11 @@ OTHER_CHARTS = {
         "values.yaml": "unset: null\n",
         "templates/a.yaml": manifest("a", "all: {{ toYaml .Values | quote }}"),
     },
-    "counted": {"templates/a.yaml": manifest("a", "revision: {{ quote .Release.Revision }}")},
+    "counted": {
+        "templates/a.yaml": manifest(
+            "a", "revision: {{ .Release.Revision }} on {{ .Capabilities.KubeVersion.Minor }}"
+        )
+    },
     "twice": {"templates/a.yaml": manifest("a", "a: b", "a: c")},
     "lively": {
         "templates/hook.yaml": manifest(
@@ -193,6 +196,16 @@ def test_an_acceptance_covers_one_difference(fleet, tmp_path):
     file.write_text(text.replace("showChart: true", "{showChart: true, port: 1}"))
     assert go("--adopt", "--confirmed", "--render").errors == {"a": ["render-differs"]}
     file.write_text(text)
+    (written,) = go.folder.glob("*/a.helmrelease.yaml")
+    release = written.read_text()
+    renamed = "- {op: replace, path: /spec/template/metadata/labels/helm.sh~1chart, value: other}"
+    patches = [{"kustomize": {"patches": [{"target": {"name": "a"}, "patch": renamed}]}}]
+    written.write_text(
+        release.replace("\nspec:\n", "\nspec:\n" + dump({"postRenderers": patches}, 2), 1)
+    )
+    other = go("--adopt", "--confirmed", "--render")
+    assert (other.errors, causes(verdicts(other)["a"])[0][0]) == ({"a": ["render-differs"]}, label)
+    written.write_text(release)
     assert verdicts(go("--adopt", "--confirmed", "--render"))["a"]["result"] == "accepted"
 
 
@@ -201,13 +214,21 @@ def test_what_cannot_be_repaired_blocks_with_its_cause(fleet, tmp_path):
         app("hidden", "maxBytes: 20000000", secret="port: 47114711"),
         app("failing", "a: b", secret="workers: 47114711"),
         *(app(name, "a: b", name) for name in ("nulls", "counted", "twice")),
+        app(
+            "partial",
+            "a: b",
+            secret="workers: 2",
+            extraConfigs=[{"name": "x", "namespace": NAMESPACE}],
+        ),
+        app("taken", "port: 1"),
+        [config_map("taken-integers", namespace=NAMESPACE)],
         app("gone", "a: b", version="9.9.9"),
         more=[installed_flux(8)],
     )
     outcome = go("--render", "--accept", "failing", "--report", tmp_path / "review.html")
     assert outcome.errors == {
-        **{name: ["render-differs"] for name in ("hidden", "nulls", "counted")},
-        **{name: ["render-fails"] for name in ("failing", "twice", "gone")},
+        **{name: ["render-differs"] for name in ("hidden", "nulls", "counted", "taken")},
+        **{name: ["render-fails"] for name in ("failing", "twice", "partial", "gone")},
     }
     found = verdicts(outcome)
     listen = "spec.template.spec.containers[name=web].env[name=LISTEN].value"
@@ -215,6 +236,7 @@ def test_what_cannot_be_repaired_blocks_with_its_cause(fleet, tmp_path):
         [(listen, "integers", True)],
         ["maxBytes"],
     )
+    assert found["failing"]["result"] == "differs"
     assert causes(found["nulls"]) == [("data.all", "helm", False)]
     assert causes(found["counted"]) == [("data.revision", "upgrade", False)]
     assert "needs workers as an integer" in outcome.said("render-fails", "failing")[0]
@@ -286,13 +308,6 @@ def test_hooks_random_fields_and_what_was_not_covered_are_named(fleet):
     assert "cannot be fetched" in outcome.said("render-unproven", "b")[0]
 
 
-def stored(number, text, status="superseded"):
-    """A revision as Helm keeps it."""
-    release = base64.b64encode(gzip.compress(json.dumps({"manifest": text}).encode()))
-    labels = {"name": "a", "version": str(number), "status": status}
-    return {"metadata": {"labels": labels}, "data": {"release": base64.b64encode(release).decode()}}
-
-
 @pytest.fixture
 def snapshot(web, monkeypatch):
     """What a snapshot holds, given the values of the platform's revision and then of Flux's."""
@@ -312,7 +327,8 @@ def snapshot(web, monkeypatch):
         chart[records.FIELD] = records.summarised(secrets, "kube-system", "c").model_dump(
             mode="json"
         )
-        return [thing("krmfn.dev/v1alpha1", "Snapshot", "snapshot", spec={}), chart]
+        spec = {"clusters": {"c": {"kubeVersion": "v1.29.1", "apis": ["v1"]}}}
+        return [thing("krmfn.dev/v1alpha1", "Snapshot", "snapshot", spec=spec), chart]
 
     return take
 
@@ -326,6 +342,12 @@ def test_the_plan_tells_whether_its_rendering_is_what_runs(fleet, snapshot):
     assert go("--write", "--accept", "a", live=drifted).errors == {}
     assert go("--adopt", live=snapshot({"port": 82})).errors == {"a": ["render-not-live"]}
     assert go("--adopt", live=drifted).errors == {}
+
+
+def test_the_revision_and_the_cluster_are_the_snapshots(fleet, snapshot):
+    go = fleet(app("a", "a: b", "counted"), more=[installed_flux(6)])
+    (found,) = verdicts(go(live=snapshot({"port": 80})))["a"]["differences"]
+    assert (found["old"], found["new"]) == ("4 on 29", "5 on 29")
 
 
 def test_finish_blocks_if_adoption_changed_more_than_was_accepted(fleet, snapshot):
@@ -346,6 +368,11 @@ def test_finish_blocks_if_adoption_changed_more_than_was_accepted(fleet, snapsho
     assert "Deployment.apps a, which restarted pods" in restarted.said("adoption-differs", "a")[0]
     assert finish({"replicas": 6}).errors == {"a": ["adoption-differs"]}
     assert finish({"replicas": 5}, "--no-render").errors == {"a": ["adoption-differs"]}
+    (file,) = go.folder.glob("*/a.helmrelease.yaml")
+    text = file.read_text()
+    file.write_text(text.replace(ACCEPTED, "example.com/other"))
+    assert finish({"replicas": 5}).errors == {"a": ["adoption-differs"]}
+    file.write_text(text)
     done = finish({"replicas": 5})
     assert (done.errors, done.said("record-missing", "a")) == ({}, [])
     assert ("App", "a") not in built(go.folder)

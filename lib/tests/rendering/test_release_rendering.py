@@ -90,6 +90,8 @@ LEAKY = {
         "  public={{ .Values.public }}",
         "  token={{ .Values.token }}",
     ),
+    "templates/l.yaml": "kind: Thing\nmetadata: {name: l}\nlist: [open, {{ .Values.token }}]\n",
+    "templates/s.yaml": config("s", "a: {{ .Values.token }}", kind="Secret", section="stringData"),
     "templates/b.yaml": config("b-{{ .Values.token }}", "{{ .Values.token }}: x"),
     "templates/c.yaml": '{{ if eq .Values.token "broken-hunter2" }}{{ fail .Values.token }}{{ end }}',
 }
@@ -105,6 +107,14 @@ CHARTS = {
     "strict": STRICT,
     "dated": {"templates/a.yaml": config("a", "at: {{ now | unixEpoch | quote }}")},
     "remote": {"values.schema.json": '{"$ref": "http://127.0.0.1:1/schema.json"}'},
+    "picky": {
+        "templates/a.yaml": '{{ if ne (toString .Values.token) "hunter2" }}{{ fail "no" }}{{ end }}\n'
+        + config("a", "a: {{ .Values.token }}")
+    },
+    "careful": {
+        "templates/a.yaml": '{{ if and .Release.IsUpgrade (not (lookup "v1" "Secret" "" "")) }}'
+        '{{ fail "give the old password" }}{{ end }}\n' + config("a", "a: b")
+    },
     "twice": {"templates/a.yaml": config("a", "a: b", "a: c")},
 }
 
@@ -150,7 +160,7 @@ def render(objects, offline=False, context=None, verbatim=False, **job):
 
 
 def data(rendered):
-    return {each.id.name: each.shown["data"] for each in rendered.objects}
+    return {each.id.name: each.shown["data"] for each in rendered.objects if "data" in each.shown}
 
 
 def cached():
@@ -255,15 +265,31 @@ def test_what_comes_from_a_secret_is_compared_but_neither_shown_nor_cached(serve
         for token in ("hunter2", "hunter3")
     )
     assert cached() == before
-    assert old.objects[0].value["data"]["pin"] == "4711"
+    assert old.objects[1].value["data"]["pin"] == "4711"
     hidden = dict.fromkeys(("plain", "encoded", "pin"), "***")
     assert data(old) == {
         "a": hidden | {"public": "hello", "file": "public=hello\n***\n"},
         "***": "***",
+        "s": {"a": "***"},
     }
     found = changes(old.objects, new.objects)
-    assert [change.path for change in found] == ["data.plain", "data.encoded", "data.file", "", ""]
-    assert "hunter" not in repr([found, old])
+    paths = ["data.a", "data.plain", "data.encoded", "data.file", "", "list[1]", ""]
+    assert [change.path for change in found] == paths
+    assert "hunter" not in repr([found, old, [each.shown for each in old.objects]])
+
+
+def test_nothing_is_shown_if_the_chart_refuses_the_stand_ins(server):
+    (found,) = render(app(server.url, "picky", {}, {"token": "hunter2"})).objects
+    assert found.shown == {
+        "apiVersion": "v1",
+        "kind": "ConfigMap",
+        "metadata": "***",
+        "data": "***",
+    }
+
+
+def test_a_chart_that_needs_lookup_for_an_upgrade_is_rendered_as_an_install(server):
+    assert data(render(app(server.url, "careful"), revision=2)) == {"a": {"a": "b"}}
 
 
 def test_a_variable_from_a_secret_is_hidden_too(server):
@@ -356,5 +382,7 @@ def test_a_chart_in_the_repository_itself(server, tmp_path):
         return render(objects, context={"checkout_of": lambda _: checkout})
 
     assert data(rendered("./web", tmp_path / "repo")) == {"a": {"a": "b"}}
+    (tmp_path / "repo/sub/templates/a.yaml").write_text(config("a", "a: edited"))
+    assert data(rendered("./web", tmp_path / "repo")) == {"a": {"a": "edited"}}
     assert rendered("../sub", tmp_path / "repo/web").reason == "version-missing"
     assert rendered("./web", None).reason == "chart-unknown"
