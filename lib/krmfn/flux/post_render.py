@@ -11,11 +11,9 @@ from krmfn.core import programs
 from krmfn.core.model import Model
 from krmfn.core.resource import Resource
 from krmfn.core.stream import decode
-from krmfn.errors import YamlError
 from krmfn.flux.helmrelease import GROUP
-from krmfn.helm.output import documents, hook_events, objects_in
+from krmfn.helm.output import documents, has_key_twice, hook_events, objects_in
 from krmfn.kube.manifests import Object, identity, normal
-from krmfn.yaml import load
 
 ORIGIN_LABELS = (f"{GROUP}/name", f"{GROUP}/namespace")
 
@@ -99,12 +97,7 @@ def _may_trouble_kustomize(texts: Sequence[str]) -> bool:
     names = [identity(value) for value in objects_in(texts)]
     if len(set(names)) < len(names) or not all(name.kind and name.name for name in names):
         return True
-    try:
-        for text in texts:
-            load(text)
-    except YamlError:
-        return True
-    return any(map(_AMBIGUOUS.search, texts))
+    return any(has_key_twice(text) or _AMBIGUOUS.search(text) for text in texts)
 
 
 def _kustomized(texts: Sequence[str], step: dict[str, Any]) -> list[str]:

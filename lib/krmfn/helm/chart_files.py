@@ -32,6 +32,11 @@ class ChartFiles:
     @classmethod
     def of_archive(cls, data: bytes, what: str) -> "ChartFiles":
         read_chart(data, what)  # for its limits
+        return cls.of_fetched(data)
+
+    @classmethod
+    def of_fetched(cls, data: bytes) -> "ChartFiles":
+        """For an archive that has been held to the limits already."""
         return cls(_unpacked(data))
 
     @classmethod
@@ -77,7 +82,7 @@ class ChartFiles:
 
     def with_subcharts(self) -> Iterator[tuple[str, bytes]]:
         """Each file but the documentation, with those inside its subcharts' archives."""
-        return _with_subcharts(self.files)
+        return iter(self._all_files)
 
     @cached_property
     def digest(self) -> str:
@@ -116,6 +121,10 @@ class ChartFiles:
         return folder / "chart.tgz"
 
     @cached_property
+    def _all_files(self) -> list[tuple[str, bytes]]:
+        return list(_with_subcharts(self.files, self.is_folder))
+
+    @cached_property
     def _description(self) -> Document:
         return Document(self.text("Chart.yaml"), duplicate_keys=True)
 
@@ -136,10 +145,11 @@ def _unpacked(data: bytes) -> dict[str, bytes]:
     return files
 
 
-def _with_subcharts(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
+def _with_subcharts(files: Mapping[str, bytes], is_unchecked: bool) -> Iterator[tuple[str, bytes]]:
     for path, content in files.items():
         if re.fullmatch(r"(?:charts/[^/_.][^/]*/)*charts/[^/_.][^/]*\.tgz", path):
-            read_chart(content, path)  # a folder's archives have not been checked yet
-            yield from _with_subcharts(_unpacked(content))
+            if is_unchecked:
+                read_chart(content, path)  # for its limits, which cover the archives inside it
+            yield from _with_subcharts(_unpacked(content), False)
         elif not path.endswith(".md"):
             yield path, content

@@ -3,13 +3,20 @@
 import re
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import NamedTuple
 
+from krmfn.errors import YamlError
 from krmfn.kube.manifests import Object, normal
-from krmfn.yaml.load import load_loosely
+from krmfn.yaml.load import load, load_loosely
 
 _HOOK = "helm.sh/hook"
 _SEPARATOR = re.compile(r"^---(?=\s|\Z)", re.M)
 _FIRST_TEMPLATE = re.compile(r"^---\n# Source: [^/\n]+/(?:charts/[^/\n]+/)*templates/", re.M)
+
+
+class _Parsed(NamedTuple):
+    objects: tuple[Object, ...]
+    has_key_twice: bool
 
 
 def split_crds(output: str) -> tuple[str, str]:
@@ -19,12 +26,16 @@ def split_crds(output: str) -> tuple[str, str]:
 
 
 def documents(text: str) -> list[str]:
-    return [document for document in _SEPARATOR.split(text) if _objects(document)]
+    return [document for document in _SEPARATOR.split(text) if _parsed(document).objects]
 
 
 def objects_in(texts: Iterable[str]) -> list[Object]:
     """Of some `documents`. Equal texts share their objects, so change none."""
-    return [value for text in texts for value in _objects(text)]
+    return [value for text in texts for value in _parsed(text).objects]
+
+
+def has_key_twice(document: str) -> bool:
+    return _parsed(document).has_key_twice
 
 
 def hook_events(value: Object) -> list[str]:
@@ -42,8 +53,14 @@ def is_test(value: Object) -> bool:
 
 # Two renderings of a chart have most of their documents in common.
 @lru_cache(maxsize=1024)
-def _objects(document: str) -> tuple[Object, ...]:
-    value = load_loosely(document)  # Helm lets a template write a key twice
+def _parsed(document: str) -> _Parsed:
+    try:
+        return _Parsed(_objects(load(document)), False)
+    except YamlError:  # Helm lets a template write a key twice
+        return _Parsed(_objects(load_loosely(document)), True)
+
+
+def _objects(value: object) -> tuple[Object, ...]:
     if not isinstance(value, dict):
         return ()
     is_list = str(value.get("kind")).endswith("List") and "items" in value

@@ -76,7 +76,7 @@ class Renderer(ExitStack):
         super().__init__()
         self._repositories = self.enter_context(Repositories(ResourceList(), offline=offline))
         self._seeing = lru_cache(maxsize=None)(self._repositories_of)
-        self._unpacked = lru_cache(maxsize=64)(ChartFiles.of_archive)
+        self._unpacked = lru_cache(maxsize=64)(ChartFiles.of_fetched)
         self._from_checkout = lru_cache(maxsize=64)(charts.from_checkout)
 
     def render(
@@ -151,7 +151,7 @@ class Renderer(ExitStack):
         repositories, item = self._seeing(job.context), job.release.item
         if job.release.installation:
             wanted = _catalog_chart(job.release.installation)
-            return lambda: self._unpacked(repositories.of_catalog(*wanted).archive, wanted[1])
+            return lambda: self._unpacked(repositories.of_catalog(*wanted).archive)
         source, spec = sources.chart_source(item, job.context.resources), charts.chart_spec(item)
         if source.item is None:
             raise _UnknownChartError(f"its source, {source.reference}, is not in view")
@@ -166,7 +166,7 @@ class Renderer(ExitStack):
 
         def get() -> ChartFiles:
             fetched = repositories.of_source(source)
-            chart = self._unpacked(fetched.archive, source.chart or spec.chart)
+            chart = self._unpacked(fetched.archive)
             if source.reference.kind == sources.OCI_REPOSITORY:
                 return charts.with_digest(chart, fetched.digest)
             return charts.from_repository(chart, spec)

@@ -344,6 +344,12 @@ def test_the_plan_tells_whether_its_rendering_is_what_runs(fleet, snapshot):
     assert go("--adopt", live=drifted).errors == {}
 
 
+def test_a_record_shows_that_an_app_without_values_reuses_none(fleet, snapshot):
+    go = fleet(app("a", "{}"), more=[installed_flux(6)])
+    assert go(live=snapshot({"replicas": 1})).statuses == {"a": "ready"}
+    assert go(live=snapshot({"replicas": 2})).said("values-empty", "a")
+
+
 def test_the_revision_and_the_cluster_are_the_snapshots(fleet, snapshot):
     go = fleet(app("a", "a: b", "counted"), more=[installed_flux(6)])
     (found,) = verdicts(go(live=snapshot({"port": 80})))["a"]["differences"]

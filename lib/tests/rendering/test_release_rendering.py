@@ -115,6 +115,10 @@ CHARTS = {
         "templates/a.yaml": '{{ if and .Release.IsUpgrade (not (lookup "v1" "Secret" "" "")) }}'
         '{{ fail "give the old password" }}{{ end }}\n' + config("a", "a: b")
     },
+    "nulls": {
+        "values.yaml": "unset: null\n",
+        "templates/a.yaml": config("a", 'has: {{ hasKey .Values "unset" }}'),
+    },
     "twice": {"templates/a.yaml": config("a", "a: b", "a: c")},
 }
 
@@ -221,6 +225,24 @@ def test_flux_changes_the_chart_and_its_output(server, version, helm):
     apart = rendered.hooks, rendered.tests, rendered.crds
     assert [[each.id.name for each in part] for part in apart] == [["hook"], ["test"], ["c", "d"]]
     assert ("labels" in rendered.hooks[0].shown["metadata"]) == (helm == 4)
+
+
+def test_the_cache_tells_helms_and_post_renderers_apart(server):
+    def rendered(helm, team):
+        objects = release(
+            server.url,
+            "nulls",
+            commonMetadata={"labels": {"team": team}},
+            postRenderStrategy="nohooks",
+        )
+        shown = render(objects, helm=helm).objects[0].shown
+        return shown["data"]["has"], shown["metadata"]["labels"]["team"]
+
+    assert [rendered(3, "a"), rendered(4, "a"), rendered(4, "b")] == [
+        (True, "a"),
+        (False, "a"),
+        (False, "b"),
+    ]
 
 
 def test_flux_refuses_a_key_that_helm_lets_a_chart_write_twice(server):

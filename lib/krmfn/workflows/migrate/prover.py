@@ -146,29 +146,35 @@ class Prover:
         if verdict.differences and not verdict.fails:
             verdict.is_accepted = case.accepts(verdict.token)
         render_findings.report(move, verdict, findings)
-        if not isinstance(platform, Rendered):
-            return
-        if case.record.platform is None and self._has_snapshot:
+        if isinstance(platform, Rendered) and self._has_snapshot:
+            self._judge_what_runs(case, platform)
+
+    def _judge_what_runs(self, case: _Case, platform: Rendered) -> None:
+        move = case.move
+        if case.record.platform is None:
             move.findings.warning(
                 "the snapshot has no Helm record of its release, so it is assumed that git says "
                 "what runs; take one that covers its cluster, with the right to list Secrets",
                 code="record-missing",
             )
-        elif names := live_check.not_running(platform, case.record, case.namespace):
-            said = f"what runs is not what its chart and values give here, in {listed(names)}"
-            # Helm claims to serve every built-in API, which a real cluster does not.
-            is_exact = live_check.is_complete(platform) and not platform.uses_capabilities
-            if not is_exact or _unread_variables(move):
-                message = f"{said}; assumed that this comes from what rendering cannot see"
-                move.findings.warning(message, code="render-not-live")
-            elif case.accepts(live_check.token("live", case.record, names)):
-                move.findings.warning(f"you accepted that {said}", code="render-accepted")
-            else:
-                move.findings.error(
-                    f"{said}, so adoption would change that. Deploy git first, or look with "
-                    f"'helm get manifest' and pass --accept {move.name}",
-                    code="render-not-live",
-                )
+            return
+        if not (names := live_check.not_running(platform, case.record, case.namespace)):
+            render_findings.withdraw(move, "values-empty")  # no earlier values are in effect
+            return
+        said = f"what runs is not what its chart and values give here, in {listed(names)}"
+        # Helm claims to serve every built-in API, which a real cluster does not.
+        is_exact = live_check.is_complete(platform) and not platform.uses_capabilities
+        if not is_exact or _unread_variables(move):
+            message = f"{said}; assumed that this comes from what rendering cannot see"
+            move.findings.warning(message, code="render-not-live")
+        elif case.accepts(live_check.token("live", case.record, names)):
+            move.findings.warning(f"you accepted that {said}", code="render-accepted")
+        else:
+            move.findings.error(
+                f"{said}, so adoption would change that. Deploy git first, or look with "
+                f"'helm get manifest' and pass --accept {move.name}",
+                code="render-not-live",
+            )
 
     def _judge_adoption(self, case: _Case, findings: Findings | None) -> None:
         move, record = case.move, case.record

@@ -32,6 +32,8 @@ def verdict_of(found: Findings, *, knows_cluster: bool, knows_helm: bool) -> Ver
         verdict.limits = [next(side.message for side in sides if isinstance(side, Unrendered))]
         return verdict
     verdict.limits = list(dict.fromkeys(_limits(rendered, knows_cluster, knows_helm)))
+    if not knows_helm and any(each.cause == "helm" for each in found.differences):
+        verdict.limits.append("your Flux is not in view; if it is older than 2.8, give a snapshot")
     flux = rendered[-1]
     verdict.hooks = [str(hook.id) for hook in upgrade_hooks(flux)]
     for each in flux.objects:
@@ -44,9 +46,7 @@ def verdict_of(found: Findings, *, knows_cluster: bool, knows_helm: bool) -> Ver
 def report(move: Move, verdict: Verdict, found: Findings) -> None:
     if verdict.is_compared:
         is_whole = isinstance(found.platform, Rendered) and not found.platform.gaps
-        settled = {*_GUESSES, *(["values-unproven"] if is_whole else [])}
-        said, move.findings = move.findings, Results()
-        move.findings.extend(finding for finding in said if finding.code not in settled)
+        withdraw(move, *_GUESSES, *(["values-unproven"] if is_whole else []))
     results = move.findings
     floats = listed([format_path(path) for path in found.unpinned])
     if failure := _failure(found):
@@ -77,6 +77,12 @@ def report(move: Move, verdict: Verdict, found: Findings) -> None:
             "as any upgrade does; to keep a password or certificate, set it in the values first",
             code="render-random",
         )
+
+
+def withdraw(move: Move, *codes: str) -> None:
+    """For the assumptions that rendering has settled."""
+    said, move.findings = move.findings, Results()
+    move.findings.extend(finding for finding in said if finding.code not in codes)
 
 
 def _report_differences(move: Move, verdict: Verdict, floats: str) -> None:
@@ -111,7 +117,7 @@ def _described(change: Change) -> str:
 
 def _brief(value: Any) -> str:
     text = "nothing" if value is ABSENT else json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _MOST_SHOWN else f"{text[: _MOST_SHOWN - 3]}..."
+    return text if len(text) <= _MOST_SHOWN else f"{text[: _MOST_SHOWN - 4]}...{text[-1]}"
 
 
 def _failure(found: Findings) -> Unrendered | None:

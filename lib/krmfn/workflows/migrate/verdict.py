@@ -20,10 +20,7 @@ CAUSES: dict[Cause, tuple[str, str]] = {
         "Flux shows the chart another version: an OCIRepository adds its digest",
         "Use a HelmRepository (source: helm) with the App's version",
     ),
-    "helm": (
-        "Flux renders with Helm 4, and chart-operator with Helm 3",
-        "If your Flux is older than 2.8, give a snapshot, which shows that",
-    ),
+    "helm": ("Flux 2.8 and later render with Helm 4, and chart-operator with Helm 3", ""),
     "upgrade": ("adoption is an upgrade, which the chart renders otherwise", ""),
     "post-rendering": ("a post-renderer or commonMetadata changes it", "Add that after --finish"),
     "unknown": ("no single cause was found", ""),
