@@ -1,6 +1,5 @@
 """What helm-controller does to Helm's output: postRenderers, commonMetadata and its own labels."""
 
-import json
 import re
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,7 +12,9 @@ from krmfn.core.resource import Resource
 from krmfn.core.stream import decode
 from krmfn.flux.helmrelease import GROUP
 from krmfn.helm.output import documents, has_key_twice, hook_events, objects_in
+from krmfn.helm.template import Helm
 from krmfn.kube.manifests import Object, identity, normal
+from krmfn.yaml import copied, dump
 
 ORIGIN_LABELS = (f"{GROUP}/name", f"{GROUP}/namespace")
 
@@ -51,9 +52,10 @@ class PostRender(NamedTuple):
     labels: dict[str, str]
     annotations: dict[str, str]
     covers_hooks: bool
+    drops_newline: bool
 
     @classmethod
-    def of(cls, release: Resource, helm_major: int) -> "PostRender":
+    def of(cls, release: Resource, helm: Helm) -> "PostRender":
         spec = release.read(_Spec)
         steps = (step.kustomize for step in spec.post_renderers if step.kustomize)
         origin = dict(zip(ORIGIN_LABELS, (release.name, release.namespace), strict=True))
@@ -61,7 +63,8 @@ class PostRender(NamedTuple):
             tuple({"patches": step.patches, "images": step.images} for step in steps),
             (spec.common_metadata.labels or {}) | origin,
             spec.common_metadata.annotations or {},
-            covers_hooks=helm_major > 3 and spec.post_render_strategy != "nohooks",
+            covers_hooks=helm.major > 3 and spec.post_render_strategy != "nohooks",
+            drops_newline=helm.keeps_line_ends,
         )
 
     def apply(self, texts: Sequence[str]) -> list[Object]:
@@ -70,7 +73,12 @@ class PostRender(NamedTuple):
         hooks: list[str] = []
         for text in texts:
             is_hook = any(map(hook_events, objects_in([text])))
-            (hooks if is_hook and not self.covers_hooks else covered).append(text)
+            if is_hook and not self.covers_hooks:
+                hooks.append(text)
+            else:
+                # Helm 4 prints one after each document, but hands a post-renderer none. That
+                # changes a block scalar at the end of a template.
+                covered.append(text.removesuffix("\n") if self.drops_newline else text)
         for step in self.kustomizations or ([{}] if _may_trouble_kustomize(covered) else []):
             covered = _kustomized(covered, step)
         return [*map(self._labelled, objects_in(covered)), *objects_in(hooks)]
@@ -104,13 +112,14 @@ def _kustomized(texts: Sequence[str], step: dict[str, Any]) -> list[str]:
     if not texts:
         return []
     # Helm's order is kept. Without a post-renderer, so is what is marked as local config.
-    kustomization = step | {"resources": ["helm-output.yaml"], "sortOptions": {"order": "fifo"}}
-    output = "\n---".join(texts)
+    files = {f"manifest-{number}.yaml": text for number, text in enumerate(texts, start=1)}
+    kustomization = step | {"resources": list(files), "sortOptions": {"order": "fifo"}}
     marker, other = "config.kubernetes.io/local-config", "config.kubernetes.io/local-config-kept"
     with TemporaryDirectory(prefix="krmfn-") as scratch:
         folder = Path(scratch)
-        (folder / "kustomization.yaml").write_text(json.dumps(kustomization, ensure_ascii=False))
-        (folder / "helm-output.yaml").write_text(output if step else output.replace(marker, other))
+        (folder / "kustomization.yaml").write_bytes(dump(copied(kustomization)).encode())
+        for name, text in files.items():
+            (folder / name).write_bytes((text if step else text.replace(marker, other)).encode())
         done = programs.kustomize(folder)
     if done.returncode:
         said = done.stderr.decode(errors="replace").replace(scratch + "/", "").split("Error: ")[-1]

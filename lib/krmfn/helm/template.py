@@ -57,7 +57,10 @@ _PRELUDE = """
 {{- end }}
 {{- $_ := include "krmfn.chart" (list . (b64dec "TYPES" | fromJson)) }}
 {{- $_ := set .Release "Revision" REVISION }}
+kind: zzzzEnd
 """
+# Helm prints that object last, and so trims the space after it rather than after the chart's.
+_END = re.compile(rf"^---\n# Source: [^\n]*/{_PRELUDE_PATH}\n\s*kind: zzzzEnd\n", re.M)
 
 IntegerType = Literal["int", "int64"]
 
@@ -93,6 +96,11 @@ class Helm(NamedTuple):
     def major(self) -> int:
         return int(self.version.partition(".")[0])
 
+    @property
+    def keeps_line_ends(self) -> bool:
+        """Earlier versions trim the space at the end of each document."""
+        return [int(part) for part in self.version.split(".")] >= [4, 2]
+
     def template(self, chart: ChartFiles, request: Request) -> str:
         """The values go through a pipe, and so into no process list or file."""
         flags = ["--values=-", f"--namespace={request.namespace}"]
@@ -105,15 +113,14 @@ class Helm(NamedTuple):
             "--skip-tests": not request.tests,
         }
         flags += [flag for flag, is_wanted in wanted.items() if is_wanted]
-        if request.integers or request.revision > 1:
-            chart = chart.having({_PRELUDE_PATH: _prelude(request)})
+        chart = chart.having({_PRELUDE_PATH: _prelude(request)})
         with _scratch() as home:
             arguments = ["template", *flags, "--", request.name, str(chart.write(Path(home)))]
             done = _run(self.program, arguments, home, dump(request.values).encode())
         if done.returncode:
             said = done.stderr.decode(errors="replace").split("Error: ", 1)[-1]
             raise HelmError(" ".join(said.partition("Use --debug")[0].split())[:_MOST_SHOWN])
-        return decode(done.stdout)
+        return _END.sub("", decode(done.stdout))
 
 
 def installed() -> dict[int, Helm]:

@@ -33,7 +33,7 @@ _DRAWING = ("rand", "gen", "uuid", "shuffle", "htpasswd", "bcrypt", "encryptAES"
 _LINE_END = re.compile(r"\n(?! *(?:[A-Za-z0-9+/]+=*$|=+$|-----END ))", re.M)
 _FAILURES = (HelmError, PostRenderError, YamlError)
 _CACHE = "renderings"
-_FORMAT = "3"  # change it whenever the same input would give another entry
+_FORMAT = "4"  # change it whenever the same input would give another entry
 
 
 class Output(NamedTuple):

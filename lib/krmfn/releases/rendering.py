@@ -98,7 +98,7 @@ class Renderer(ExitStack):
                 message = "helm is not on the PATH; install it"
                 raise KrmError(message, code="program-missing")
             helm = template.nearest(major or NEWEST_HELM)
-            post_render = None if release.installation else PostRender.of(release.item, helm.major)
+            post_render = None if release.installation else PostRender.of(release.item, helm)
         except KrmError as error:
             failure = _unrendered(error)
             return lambda: failure

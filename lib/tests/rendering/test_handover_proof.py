@@ -295,7 +295,7 @@ def test_hooks_random_fields_and_what_was_not_covered_are_named(fleet):
     outcome = go("--render")
     assert outcome.statuses == {"a": "assumed", "b": "assumed"}
     assert verdicts(outcome)["a"] == {
-        "result": "repaired",
+        "result": "random",
         "differences": [],
         "pins": ["db.port"],
         "limits": ["its chart uses lookup, which finds nothing here"],

@@ -99,6 +99,14 @@ STRICT = {
     "values.schema.json": '{"properties": {"mode": {"enum": ["fast"]}}}',
     "templates/a.yaml": config("a", 'a: {{ required "name a size" .Values.size }}'),
 }
+# How a template ends, and the text that helm-controller 1.6.2 was seen to deploy.
+ENDS = {
+    "bare": ("|", "", "a: b"),
+    "cut": ("|", "\n---\n", "a: b"),
+    "usual": ("|", "\n", "a: b\n"),
+    "kept": ("|+", "\n", "a: b\n"),
+    "zlast": ("|+", "\n\n\n", "a: b\n\n\n"),
+}
 CHARTS = {
     "types": TYPES,
     "parts": PARTS,
@@ -118,6 +126,10 @@ CHARTS = {
     "nulls": {
         "values.yaml": "unset: null\n",
         "templates/a.yaml": config("a", 'has: {{ hasKey .Values "unset" }}'),
+    },
+    "ends": {
+        f"templates/{name}.yaml": config(name, f"c: {style}", "  a: b").removesuffix("\n") + end
+        for name, (style, end, _) in ENDS.items()
     },
     "twice": {"templates/a.yaml": config("a", "a: b", "a: c")},
 }
@@ -243,6 +255,13 @@ def test_the_cache_tells_helms_and_post_renderers_apart(server):
         (False, "a"),
         (False, "b"),
     ]
+
+
+@pytest.mark.parametrize("post_renderers", [[], [{"kustomize": {}}]])
+def test_helm_4_keeps_the_end_of_a_template_as_it_is(server, post_renderers):
+    objects = release(server.url, "ends", postRenderers=post_renderers)
+    assert data(render(objects, helm=3)) == {name: {"c": "a: b\n"} for name in ENDS}
+    assert data(render(objects, helm=4)) == {name: {"c": end[2]} for name, end in ENDS.items()}
 
 
 def test_flux_refuses_a_key_that_helm_lets_a_chart_write_twice(server):

@@ -7,7 +7,7 @@ from krmfn.kube.manifests import ABSENT, Change, digest
 from krmfn.yaml import Steps, dump, format_path
 
 Cause = Literal["values", "integers", "version", "helm", "upgrade", "post-rendering", "unknown"]
-Word = Literal["proven", "repaired", "accepted", "differs", "unproven"]
+Word = Literal["proven", "repaired", "random", "accepted", "differs", "unproven"]
 
 # What makes a difference, and what the user can do about it.
 CAUSES: dict[Cause, tuple[str, str]] = {
@@ -58,7 +58,9 @@ class Verdict:
     def word(self) -> Word:
         if self.differences or self.fails:
             return "accepted" if self.is_accepted else "differs"
-        return ("repaired" if self.pins else "proven") if self.is_compared else "unproven"
+        if not self.is_compared:
+            return "unproven"
+        return "random" if self.random else "repaired" if self.pins else "proven"
 
     @property
     def token(self) -> str:
