@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Iterator
+from collections.abc import Callable
 from typing import Any
 
 import click
@@ -10,42 +10,37 @@ import click
 from krmfn.core.results import Result, printable
 from krmfn.report import diff_summary as summary
 from krmfn.report import pages
-from krmfn.report.diff_summary import Group
+from krmfn.report.diff_summary import Consequence, Group
 from krmfn.workflows.diff.changes import EFFECTS, Change, Diff
 
-_MOST_NAMES, _MOST_LINES, _MOST_PAGE_LINES = 4, 30, 2_000
+_MOST_NAMES = 4
+_MOST_NEW_LINES, _MOST_LINES, _MOST_PAGE_LINES = 12, 40, 2_000
 _COLOURS = {"restart": "yellow", "image": "cyan", "-": "red", "+": "green"}
 
 
 def as_text(diff: Diff, *, verbose: bool) -> str:
     """With colours, which click leaves out where there is no terminal."""
     most = sys.maxsize if verbose else _MOST_NAMES
-    lines = []
+    title, lines = _titles(diff, most), []
     if effects := summary.effects(diff):
-        width = max(len(group.effect) for group in effects)
+        width = max(len(each.effect) for each in effects)
         lines.append(click.style("Effects", bold=True))
-        for group in effects:
-            name = click.style(
-                group.effect.ljust(width), _COLOURS.get(group.effect, "red"), bold=True
-            )
-            lines.append(f"  {name}  {printable(_title(group, most))}")
-            lines.append(f"  {'':{width}}  {printable(group.cause)}")
+        for effect, cause, groups in effects:
+            name = click.style(effect.ljust(width), _COLOURS.get(effect, "red"), bold=True)
+            lines += (f"  {name}  {printable(title(group))}" for group in groups)
+            lines.append(f"  {'':{width}}    {printable(cause)}")
         lines.append("")
     if differences := summary.differences(diff):
         lines.append(click.style("Differences", bold=True))
         for group in differences:
-            lines.append(
-                click.style(
-                    printable(f"  {group.first.change:7}  {_title(group, most)}"), bold=True
-                )
-            )
-            lines += (f"    {printable(note)}" for note in _notes(group))
-            shown = group.lines(None if verbose else _MOST_LINES, of_new_manifests=verbose)
-            lines += (
-                click.style(printable(f"    {line}"), _COLOURS.get(line[0])) for line in shown
-            )
+            heading = printable(f"  {group.first.change:7}  {title(group)}")
+            lines.append(click.style(heading, bold=True))
+            lines += (f"    {printable(note)}" for note in group.first.notes)
+            most_lines = _MOST_NEW_LINES if group.first.content else _MOST_LINES
+            for line in group.lines(None if verbose else most_lines, of_new_manifests=verbose):
+                lines.append(click.style(printable(f"    {line}"), _COLOURS.get(line[0])))
         lines.append("")
-    return "\n".join([*lines, summary.verdict(diff), printable(summary.scope(diff)), ""])
+    return "\n".join([*lines, *map(printable, (summary.verdict(diff), summary.scope(diff))), ""])
 
 
 def as_json(diff: Diff) -> str:
@@ -84,7 +79,12 @@ def as_markdown(diff: Diff) -> str:
 
 
 def _page(
-    template: str, diff: Diff, effects: list[Group], differences: list[Group], **context: Any
+    template: str,
+    diff: Diff,
+    effects: list[Consequence],
+    differences: list[Group],
+    most: int,
+    **context: Any,
 ) -> str:
     ranked = sorted(
         diff.findings, key=lambda each: ("error", "warning", "info").index(each.severity)
@@ -98,22 +98,23 @@ def _page(
         ),
         effects=effects,
         differences=differences,
-        notes_of=_notes,
+        title=_titles(diff, most),
+        most=most,
         fenced=pages.fenced,
         **context,
     )
 
 
-def _title(group: Group, most: int) -> str:
-    release = group.release(most)
-    return f"{group.subject(most)}{release and f' (of {release})'} in {group.clusters(most)}"
+def _titles(diff: Diff, most: int) -> Callable[[Group], str]:
+    """If only one cluster changes, the verdict names it."""
+    has_many = len(summary.clusters(diff)) > 1
 
+    def title(group: Group) -> str:
+        release = group.release(most)
+        text = f"{group.subject(most)} (of {release})" if release else group.subject(most)
+        return f"{text} in {group.clusters(most)}" if has_many else text
 
-def _notes(group: Group) -> Iterator[str]:
-    change = group.first
-    yield from change.notes
-    if change.effects and not change.differences and change.folded:
-        yield "Only the chart's version label changes."
+    return title
 
 
 def _sentence(found: Result) -> str:

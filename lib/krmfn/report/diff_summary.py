@@ -12,6 +12,7 @@ from krmfn.yaml import dump
 
 NAMES = (*EFFECTS, "image")
 
+_ORDER = ("changed", "removed", "added")
 _MOST_COLUMNS = 400
 # Matching up the lines of two texts can take the square of their length.
 _MOST_MATCHED_LINES = 5_000
@@ -21,8 +22,6 @@ class Group(NamedTuple):
     """Changes that are alike."""
 
     changes: list[Change]
-    effect: str = ""
-    cause: str = ""
 
     @property
     def first(self) -> Change:
@@ -55,14 +54,22 @@ class Group(NamedTuple):
         return cut if len(cut) <= most + 1 else [*cut[:most], f"  ... {len(cut) - most} more lines"]
 
 
-def effects(diff: Diff) -> list[Group]:
+class Consequence(NamedTuple):
+    """One effect with one cause, and the objects of each kind that have it."""
+
+    effect: str
+    cause: str
+    groups: list[Group]
+
+
+def effects(diff: Diff) -> list[Consequence]:
     """The gravest first, and then the images."""
-    groups: dict[tuple[str, str, Hashable], list[Change]] = {}
+    alike: dict[tuple[str, str], dict[Hashable, list[Change]]] = {}
     for change in diff.changes:
-        for effect, cause in _effects(change):
-            groups.setdefault((effect, cause, _kinds(change)), []).append(change)
-    found = (Group(alike, effect, cause) for (effect, cause, _), alike in groups.items())
-    return sorted(found, key=lambda group: NAMES.index(group.effect))
+        for effect in _effects(change):
+            alike.setdefault(effect, {}).setdefault(_kinds(change), []).append(change)
+    found = (Consequence(*said, list(map(Group, kinds.values()))) for said, kinds in alike.items())
+    return sorted(found, key=lambda each: NAMES.index(each.effect))
 
 
 def counts(diff: Diff) -> Counter[str]:
@@ -71,26 +78,35 @@ def counts(diff: Diff) -> Counter[str]:
 
 
 def differences(diff: Diff) -> list[Group]:
+    """Without the changes of which the effects have said everything."""
     groups: dict[Hashable, list[Change]] = {}
-    for change in diff.changes:
-        said = json.dumps([change.differences, change.content, change.notes, change.folded])
+    for change in sorted(diff.changes, key=lambda each: _ORDER.index(each.change)):
+        if change.effects and not (change.differences or change.notes):
+            continue
+        said = json.dumps([change.differences, change.content, change.notes])
         likeness = _kinds(change), change.change, said, None if change.differences else change.id
         groups.setdefault(likeness, []).append(change)
     return list(map(Group, groups.values()))
+
+
+def clusters(diff: Diff) -> list[str]:
+    """Those that change."""
+    return list(dict.fromkeys(change.cluster for change in diff.changes))
 
 
 def verdict(diff: Diff) -> str:
     """Such as "3 objects change in 2 clusters. Effects: 1 uninstall, 2 restart."."""
     if not diff.changes:
         return "Nothing changes." if diff.is_complete else "No change was found."
-    clusters = _many(len({change.cluster for change in diff.changes}), "cluster")
+    names = clusters(diff)
+    place = _many(len(names), "cluster") if len(names) > 1 else f"the cluster {names[0]}"
     found = counts(diff)
     said = ", ".join(f"{found[name]} {name}" for name in NAMES if found[name])
     none = "No effects." if diff.is_complete else "No effects were found."
     objects = (
         "1 object changes" if len(diff.changes) == 1 else f"{len(diff.changes)} objects change"
     )
-    return f"{objects} in {clusters}. " + (f"Effects: {said}." if said else none)
+    return f"{objects} in {place}. " + (f"Effects: {said}." if said else none)
 
 
 def scope(diff: Diff) -> str:
@@ -112,7 +128,8 @@ def scope(diff: Diff) -> str:
 
 
 def _effects(change: Change) -> list[tuple[str, str]]:
-    return [*change.effects.items(), *(("image", _image(image)) for image in change.images)]
+    causes = ((effect, f"because {cause}") for effect, cause in change.effects.items())
+    return [*causes, *(("image", _image(image)) for image in change.images)]
 
 
 def _kinds(change: Change) -> Hashable:

@@ -1,10 +1,13 @@
 """What a change does to Helm releases, with charts from loopback and the real Helm."""
 
+import signal
+
 import pytest
 
 from support.charts import WebServer, repository
 from support.diffs import SWITCH, Outcome, changed, cluster, helm_release, helm_repository
-from support.files import documents
+from support.files import documents, write
+from support.hosts import PATH, call
 from support.repositories import CORDON, catalog, config_map, flux, local_app, thing
 
 WEB = """\
@@ -43,9 +46,18 @@ kind: Job
 metadata: {name: migrate, annotations: {helm.sh/hook: pre-upgrade}}
 spec: {template: {spec: {containers: [{name: m, image: "migrate:{{ .Chart.Version }}"}]}}}
 """
+BUNDLE = """\
+{{- range .Values.apps }}
+---
+{apiVersion: application.giantswarm.io/v1alpha1, kind: App, metadata: {name: {{ . }} }}
+{{- end }}
+"""
+ADOPTED = {"releaseName": "adopted", "targetNamespace": "kube-system"}
+ADOPTED |= {"storageNamespace": "kube-system"}
 CHARTS = [
     *(("web", version, {"templates/all.yaml": WEB}) for version in ("1.0.0", "2.0.0")),
     *(("hooked", version, {"templates/all.yaml": HOOK}) for version in ("1.0.0", "2.0.0")),
+    ("bundle", "1.0.0", {"templates/all.yaml": BUNDLE}),
     ("other", "1.0.0", {"templates/all.yaml": WEB}),
     ("rolling", "1.0.0", {"templates/all.yaml": ROLLING}),
 ]
@@ -94,6 +106,12 @@ OBJECTS = [
     both("remote", after={"kubeConfig": {"secretRef": {"name": "far"}}}),
     both("held", after={"suspend": True, "releaseName": "held-2", "values": {"tag": 2}}),
     both("resumed", {"suspend": True}, {"values": {"tag": 2}}),
+    both("ranged", {"chart": "rolling"}, {"chart": "rolling", "version": "1.x"}),
+    both(
+        "bundle", *({"chart": "bundle", "values": {"apps": apps}} for apps in (["a", "b"], ["a"]))
+    ),
+    (app("adopted", CORDON),) * 2,
+    both("adopted", ADOPTED, ADOPTED | {"releaseName": "mistyped"}),
     both("missing", after={"version": "9.0.0"}),
     (helm_release("removed"), None),
     (helm_release("suspended", suspend=True), None),
@@ -155,6 +173,9 @@ def found(tmp_path_factory, charts):
         "swapped": {"HelmRelease": ["uninstall"]},
         "in-place": {},
         "remote": {},
+        "ranged": {},
+        "bundle": {"App": ["uninstall", "prune"]},
+        "adopted": {"HelmRelease": ["uninstall"]},
         "held": {},
         "resumed": {"Deployment": ["restart"]},
         "removed": {"HelmRelease": ["uninstall", "prune"]},
@@ -215,7 +236,8 @@ def test_that_a_secret_changed_shows_and_its_value_does_not(found):
 
 def test_what_is_not_known_is_never_passed_as_unchanged(found):
     assert found.findings("missing") == {"not-rendered": "warning"}
-    assert found.findings("sealed") == {"values-unknown": "warning"}
+    assert found.findings("bundle") == {"not-rendered": "warning"}
+    assert found.findings("sealed") == {"values-unseen": "warning"}
     assert (found.json["complete"], found.exit_code) == (False, 0)
 
 
@@ -247,23 +269,47 @@ def test_a_change_reaches_the_releases_of_other_roots_and_no_further(tmp_path, c
     assert found.codes == []
 
 
-def test_a_chart_in_git_is_taken_from_each_side(tmp_path, monkeypatch):
-    def files(image, name):
-        source = {"kind": "GitRepository", "name": "fleet"}
-        made = cluster(*(helm_release(n, f"./charts/{n}", source=source) for n in "abc"))
-        for folder, chart, text in (("a", "a", image), ("b", name, "web"), ("c", "c", "web")):
-            made[f"charts/{folder}/Chart.yaml"] = {
-                "apiVersion": "v2",
-                "name": chart,
-                "version": "1.0.0",
-            }
-            made[f"charts/{folder}/templates/all.yaml"] = WEB.replace('"web:', f'"{text}:')
-        return made
+def in_git(image, name):
+    source = {"kind": "GitRepository", "name": "fleet"}
+    made = cluster(*(helm_release(n, f"./charts/{n}", source=source) for n in "abc"))
+    for folder, chart, text in (("a", "a", image), ("b", name, "web"), ("c", "c", "web")):
+        made[f"charts/{folder}/Chart.yaml"] = {
+            "apiVersion": "v2",
+            "name": chart,
+            "version": "1.0.0",
+        }
+        made[f"charts/{folder}/templates/all.yaml"] = WEB.replace('"web:', f'"{text}:')
+    return made
 
-    scratch = tmp_path / "scratch"
-    scratch.mkdir()
-    monkeypatch.setattr("tempfile.tempdir", str(scratch))
-    found = Outcome(changed(tmp_path / "repo", files("web", "b"), files("shop", "renamed")))
+
+def test_a_chart_in_git_is_taken_from_each_side(tmp_path):
+    found = Outcome(changed(tmp_path / "repo", in_git("web", "b"), in_git("shop", "renamed")))
     assert found.effects == {"Deployment/a": ["restart"], "HelmRelease/b": ["uninstall"]}
     assert found.codes == ["chart-version-unchanged"]
+
+
+def test_a_name_from_a_secret_does_not_show(tmp_path):
+    def files(word):
+        words = thing("v1", "Secret", "words", "default", stringData={"name": word})
+        taken = {"substituteFrom": [{"kind": "Secret", "name": "words"}]}
+        made = cluster(helm_release("web", releaseName="${name}"), postBuild=taken)
+        return made | {"prod/words.yaml": words}
+
+    found = Outcome(changed(tmp_path, files("hunter2"), files("hunter3")), "--offline")
+    assert found.effects == {"HelmRelease/web": ["uninstall"]}
+    assert "hunter" not in str(found.json)
+
+
+def test_a_signal_leaves_no_copy_of_the_base(tmp_path):
+    """Helm sends it, so it comes while the copy is in use."""
+    folder = changed(tmp_path / "repo", in_git("web", "b"), in_git("shop", "b"))
+    scratch, shims = tmp_path / "scratch", tmp_path / "bin"
+    scratch.mkdir()
+    script = f"#!/bin/sh\nls {scratch}/*/charts >> {tmp_path}/seen\nkill -TERM $PPID\n"
+    for name in ("helm", "helm3"):
+        (write(shims, {name: script}) / name).chmod(0o755)
+    env = {"PATH": f"{shims}:{PATH}", "TMPDIR": str(scratch)}
+    done = call("krmfn", "diff", folder, "--base=HEAD", env=env, check=False)
+    assert done.returncode == -signal.SIGTERM
+    assert "a" in (tmp_path / "seen").read_text().split()
     assert list(scratch.iterdir()) == []

@@ -9,10 +9,11 @@ from tempfile import TemporaryDirectory
 
 from krmfn.core.resource import Resource
 from krmfn.errors import KrmError
-from krmfn.flux import charts
+from krmfn.flux import charts, sources
 from krmfn.repo.model import Repository
 from krmfn.repo.revision import Revision
-from krmfn.repo.workspace import YAML_SUFFIXES, folder_of, is_outside, joined
+from krmfn.repo.sources import GIT
+from krmfn.repo.workspace import YAML_SUFFIXES, folder_of, is_outside, is_within, joined
 from krmfn.workflows.diff.release_inputs import source_of
 from krmfn.workflows.manifests import Deployed
 
@@ -47,9 +48,13 @@ class LocalCharts(ExitStack):
         """Whether its chart is one of these, and is not the same in the base."""
         if not self.changed or deployed.release.installation:
             return False
-        source = source_of(deployed).item
-        if not (source and (checkout := deployed.job.context.checkout_of(source))):
-            return False
+        source = source_of(deployed)
+        if not (checkout := _checkout(deployed)):
+            # Its source may be this repository under another name.
+            path = source.chart or (source.item and source.item.get("spec.chart"))
+            folder = joined(".", str(path).lstrip("/"))
+            is_path = source.reference.kind in (GIT, sources.HELM_CHART)
+            return is_path and any(is_within(file, folder) for file in self.changed)
         spec = charts.ChartSpec()
         try:
             spec = charts.chart_spec(deployed.release.item)
@@ -60,9 +65,14 @@ class LocalCharts(ExitStack):
             self._differs[spec] = True  # rendering it will say what is wrong
         return self._differs[spec]
 
+    @property
+    def are_used(self) -> bool:
+        """Whether a release was found whose chart has changed."""
+        return any(self._differs.values())
+
     def at_base(self, deployed: Deployed) -> Deployed:
         """A release of the base, which then reads its chart from the base too."""
-        if not self.reach(deployed):
+        if not (self.reach(deployed) and _checkout(deployed)):
             return deployed
 
         def checkout_of(_source: Resource) -> Path:
@@ -99,3 +109,8 @@ class LocalCharts(ExitStack):
         elif (content := self._base.read(real)) is not None:
             (top / path).parent.mkdir(parents=True, exist_ok=True)
             (top / path).write_bytes(content)
+
+
+def _checkout(deployed: Deployed) -> Path | None:
+    source = source_of(deployed).item
+    return deployed.job.context.checkout_of(source) if source else None

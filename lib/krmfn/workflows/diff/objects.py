@@ -20,11 +20,12 @@ def object_changes(site: Site, deletions: Deletions) -> dict[ResourceId, Change]
         if name not in versions and deletions.is_deleted(site, name):
             versions[name] = old, site.new.objects[name]
     renamed = _regenerated(site)
+    replaced = {old.item.id for old in renamed.values()}
     changes = {}
     for name, (before, after) in versions.items():
         if after and name in renamed:
             changes[name] = _renamed(renamed[name], after)
-        elif before is None or before not in renamed.values():
+        elif name not in replaced:
             changes[name] = _change(before, after, deletions.fate(site, name))
     return changes
 

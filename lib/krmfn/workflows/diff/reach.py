@@ -157,9 +157,8 @@ def _may_be_deleted(pair: Pair, *below: Pair) -> bool:
 def _read_names(site: Site) -> set[str]:
     """The names by which a release may refer to an object that has changed."""
     names = set()
-    for name, (old, new) in site.changed.items():
-        item = next(held.item for held in (new, old) if held)
-        if name.kind in (*_VALUES, "Catalog") or name.group == sources.GROUP or is_release(item):
+    for name in site.changed:
+        if name.kind in (*_VALUES, "Catalog") or name.group == sources.GROUP or is_release(name):
             names |= {name.name, *(name.name.removesuffix(suffix) for suffix in _IMPLIED)}
         if name.group == _CLUSTER_RELEASES or name.name.startswith(PSP_PATCH):
             names.add(apps.KIND)

@@ -4,6 +4,7 @@ from krmfn.core.resource import Resource, ResourceId
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app as apps
 from krmfn.helm.values.layers import Layer
+from krmfn.kube.secrets import MASK
 from krmfn.workflows.manifests import Deployed
 
 _KINDS = ((apps.GROUP, apps.KIND), (helmrelease.GROUP, helmrelease.KIND))
@@ -11,7 +12,7 @@ _CHART_FIELDS = ("url", "ref", "layerSelector", "chart", "version", "sourceRef",
 _POST_RENDERING = ("spec.postRenderers", "spec.commonMetadata")
 
 
-def is_release(item: Resource) -> bool:
+def is_release(item: Resource | ResourceId) -> bool:
     return (item.group, item.kind) in _KINDS
 
 
@@ -30,6 +31,12 @@ def inputs_of(deployed: Deployed) -> list[ResourceId]:
     elif (catalog := release.installation.catalog) and catalog.item:
         found.append(catalog.item.id)
     return found
+
+
+def shown(text: str, *releases: Deployed) -> str:
+    """A name in a release may hold a variable from a Secret."""
+    secrets = (secret for each in releases for secret in each.job.context.secret_texts)
+    return MASK if any(secret in text for secret in secrets) else text
 
 
 def sealed_layers(deployed: Deployed) -> dict[str, object]:

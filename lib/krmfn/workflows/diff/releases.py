@@ -19,7 +19,7 @@ from krmfn.workflows.diff.release_inputs import (
     chart_choice,
     configuration,
     inputs_of,
-    is_release,
+    shown,
     source_of,
 )
 from krmfn.workflows.diff.sites import Side, Site
@@ -68,11 +68,12 @@ class Releases:
         self._judge_objects()
         after = _by_release(site.new)
         key_of = {each.item.id: key for key, group in after.items() for each in group}
+        continued = set()
         for key, group in self._before.items():
             old = _in_charge(group)
-            now = key if key in after else key_of.get(old.item.id)
-            successor = after.pop(now, None)
-            new = _in_charge(successor, old.item.id) if successor else None
+            now = key_of.get(old.item.id, key)
+            continued.add(now)
+            new = _in_charge(after[now], old.item.id) if now in after else None
             is_uninstalled = self._loses_namespace(old) or any(
                 "uninstall" in self._changes[each.item.id].effects
                 for each in group
@@ -81,12 +82,13 @@ class Releases:
             if new is None:
                 yield from [Transition(self, old, None)] if is_uninstalled else []
             elif is_uninstalled or self._is_affected(old, new):
+                own = site.new.releases.get(old.item.id)
+                is_retargeted = own is not None and self._retarget(old, own)
                 held = self._why_held(old, new)
-                is_retargeted = old.item.id == new.item.id and self._retarget(old, new, held)
                 yield Transition(self, old, new, is_uninstalled or is_retargeted, held)
-        for group in after.values():
-            new = _in_charge(group)
-            if new.item.id not in site.old.objects or new.item.id in site.old.releases:
+        for new in (_in_charge(group) for key, group in after.items() if key not in continued):
+            was_idle_or_unread = _why_idle(new.item) or new.item.id not in site.old.releases
+            if not (new.item.id in site.old.objects and was_idle_or_unread):
                 yield Transition(self, None, new, held=self._why_held(None, new))
         self._note_second_releases()
 
@@ -97,7 +99,7 @@ class Releases:
             if change.release is None:
                 continue
             if old and self._deletions.is_deleted(site, name):
-                if cause := _why_spared(old.item):
+                if cause := why_spared(old.item):
                     change.notes.append(f"Its release stays installed, because {cause}.")
                 else:
                     change.effects["uninstall"] = f"deleting an active {name.kind} uninstalls it"
@@ -109,7 +111,7 @@ class Releases:
                 elif len(self._before.get(_key(site.old.releases.get(name)), ())) < 2:
                     change.notes.append("It is resumed, so earlier changes may be deployed too.")
             for held, side in ((old, site.old), (new, site.new)):
-                if held and is_release(held.item) and name not in side.releases:
+                if held and name not in side.releases:
                     message = "it cannot be read, so its release is not compared; run krmfn check"
                     self._results.warning(message, (new or held).item, code="not-rendered")
 
@@ -146,7 +148,7 @@ class Releases:
         ]
         return causes[0] if causes and all(causes) and not self._charts.reach(new) else None
 
-    def _retarget(self, old: Deployed, new: Deployed, held: str | None) -> bool:
+    def _retarget(self, old: Deployed, new: Deployed) -> bool:
         """Whether one object now stands for another release."""
         moves = identity_changes(_identity(old), _identity(new))
         if not minds_chart_name(new.item):
@@ -162,7 +164,8 @@ class Releases:
             )
         if not moves:
             return False
-        said = f"its {moves[0].part} changes from {moves[0].old} to {moves[0].new}"
+        before, after = (shown(text, old, new) for text in moves[0][1:])
+        said = f"its {moves[0].part} changes from {before} to {after}"
         if new.item.kind != apps.KIND:
             cause = f"{said}, so Flux uninstalls the release and installs another"
         elif old.release.identity.target_namespace != new.release.identity.target_namespace:
@@ -171,7 +174,7 @@ class Releases:
         else:
             change.notes.append(f"A second release is installed beside the first: {said}.")
             return True
-        if held:
+        if self._why_held(old, new):
             change.notes.append(f"Once it is no longer held back: uninstall, because {said}.")
         else:
             change.effects["uninstall"] = cause
@@ -183,8 +186,8 @@ class Releases:
             is_other = app.helm_release and app.helm_release != successor.helm_release
             if is_other and successor.id in self._site.changed:
                 self.change_of(releases[successor]).notes.append(
-                    f"It does not adopt the release of {app.id}, whose name, namespace or cluster "
-                    "is another. Flux installs a second one."
+                    f"It does not adopt the release of {releases[app].item}, whose name, namespace "
+                    "or cluster is another. Flux installs a second one."
                 )
 
 
@@ -235,7 +238,7 @@ def _why_idle(item: Resource) -> str | None:
     return "cordoned" if frozen or handover.is_cordoned(item) else None
 
 
-def _why_spared(item: Resource) -> str | None:
+def why_spared(item: Resource) -> str | None:
     """Why deleting the object uninstalls nothing."""
     idle = _why_idle(item)
     # app-operator's own cordon stops neither a deletion nor chart-operator.

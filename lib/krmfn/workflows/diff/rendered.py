@@ -5,18 +5,25 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from krmfn.core.progress import Progress
-from krmfn.core.resource import ResourceId
+from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Results, listed
 from krmfn.flux.post_render import without_origin_labels
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.kube.manifests import Manifest, identity, numbered, restarts_pods
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
+from krmfn.repo.sources import GIT
 from krmfn.workflows.diff import fields
 from krmfn.workflows.diff.changes import Change
 from krmfn.workflows.diff.local_charts import LocalCharts
 from krmfn.workflows.diff.objects import CONTENTS
-from krmfn.workflows.diff.release_inputs import chart_choice, configuration, sealed_layers
-from krmfn.workflows.diff.releases import Transition, minds_chart_name
+from krmfn.workflows.diff.release_inputs import (
+    chart_choice,
+    configuration,
+    is_release,
+    sealed_layers,
+    shown,
+)
+from krmfn.workflows.diff.releases import Transition, minds_chart_name, why_spared
 from krmfn.workflows.manifests import Deployed, render
 from krmfn.yaml import format_path
 
@@ -52,9 +59,7 @@ def rendered_changes(
         if isinstance(old, Unrendered) or isinstance(new, Unrendered):
             _report_unrendered(transition, old, new, results)
         else:
-            comparison = _Comparison(transition, old, new)
-            comparison.report_limits(results)
-            found[transition] = list(comparison.changes())
+            found[transition] = _Comparison(transition, old, new).changes(results)
     return found
 
 
@@ -99,48 +104,57 @@ class _Comparison:
             change = self._transition.releases.change_of(self._own)
             change.effects["uninstall"] = f"{cause} and installs another"
 
-    def report_limits(self, results: Results) -> None:
+    def changes(self, results: Results) -> list[Change]:
+        old, new, held = self._old, self._new, self._transition.held
+        if old and new and not self._is_run and old.files.digest == new.files.digest:
+            return []
+        found = list(self._changes())
+        for change in found if held else ():
+            change.hold(str(held))
+        if not held:
+            self._report_limits(results)
+            inner = [each.id for each in (new.objects if new else ()) if is_release(each.id)]
+            if inner and any(change.is_shown for change in found):
+                message = f"the releases that its chart makes are not rendered: {listed(inner)}"
+                results.warning(message, self._own.item, code="not-rendered")
+        return found
+
+    def _report_limits(self, results: Results) -> None:
         old, new, item = self._transition.old, self._transition.new, self._own.item
         if not (old and new and self._old and self._new):
             return
         before, after = sealed_layers(old), sealed_layers(new)
         unseen = [name for name in before | after if before.get(name, 0) != after.get(name, 0)]
         is_own = old.item.id == new.item.id  # a handover adds layers that are copies, or optional
-        if unseen and is_own and not self._transition.held:
-            message = f"its values from {listed(unseen)} change and cannot be read"
-            results.warning(f"{message}, so its effects are not known", item, code="values-unknown")
+        if unseen and is_own:
+            names = listed([shown(name, old, new) for name in unseen])
+            message = f"its values from {names} change and cannot be read"
+            results.warning(f"{message}, so its effects are not known", item, code="values-unseen")
         elif self._new.gaps:
-            message = f"it is compared without its values from {describe_gaps(self._new.gaps)}"
-            results.info(message, item, code="values-unknown")
-        is_edited = configuration(old) == configuration(new) and chart_choice(old) == chart_choice(
-            new
-        )
+            names = shown(describe_gaps(self._new.gaps), new)
+            message = f"it is compared without its values from {names}"
+            results.info(message, item, code="values-unseen")
+        is_in_git = item.get("spec.chart.spec.sourceRef.kind") == GIT
         follows_commits = item.get("spec.chart.spec.reconcileStrategy") == "Revision"
-        if is_edited and not self._is_run and not follows_commits and not self._transition.held:
+        is_stale = self._old.version == self._new.version and chart_choice(old) == chart_choice(new)
+        is_edited = self._is_upgrade and self._old.files.digest != self._new.files.digest
+        if is_in_git and is_edited and is_stale and not follows_commits:
             results.info(
-                "its chart changes but keeps its version, so Flux does not deploy this yet. Raise "
+                "its chart changes but keeps its version, so Flux does not deploy that yet. Raise "
                 "the version in Chart.yaml, or set reconcileStrategy: Revision",
                 item,
                 code="chart-version-unchanged",
             )
 
-    def changes(self) -> Iterator[Change]:
-        for change in self._changes():
-            if self._transition.held:
-                change.hold(self._transition.held)
-            yield change
-
     def _changes(self) -> Iterator[Change]:
         old, new = self._old, self._new
         for change, before, after in self._matched("objects"):
             differing = fields.compare(change, before, after)
-            if before and not self._is_upgrade:
-                self._uninstall(change, before)
-            elif before and after:
+            if before and not after:
+                self._delete(change, before)
+            elif before and after and self._is_upgrade:
                 fields.add_effects(change, before, after, differing)
                 self._redraw(change, after)
-            elif before:
-                self._drop(change, before)
             yield change
         for change, before, after in self._matched("hooks") if new else ():
             fields.compare(change, before, after)
@@ -179,23 +193,16 @@ class _Comparison:
         else:
             fields.restart(change, new, f"{name} is random, and every upgrade draws it again")
 
-    def _drop(self, change: Change, old: Manifest) -> None:
-        if not self._keep(change, old):
-            change.effects["prune"] = "the chart no longer makes it, so Helm deletes it"
-            change.notes += [CONTENTS[change.id.kind]] if change.id.kind in CONTENTS else []
-
-    def _uninstall(self, change: Change, old: Manifest) -> None:
-        """The release's own object has the effect."""
-        if change.change == "removed" and not self._keep(change, old):
-            change.notes += [CONTENTS[change.id.kind]] if change.id.kind in CONTENTS else []
-
-    def _keep(self, change: Change, old: Manifest) -> bool:
-        metadata = old.value.get("metadata")
-        notes = metadata.get("annotations") if isinstance(metadata, dict) else None
-        is_kept = isinstance(notes, dict) and notes.get(_RESOURCE_POLICY) == "keep"
-        if is_kept:
+    def _delete(self, change: Change, old: Manifest) -> None:
+        item = Resource.from_value(old.shown)
+        if item.annotations.get(_RESOURCE_POLICY) == "keep":
             change.notes.append(f"It stays in the cluster, because of {_RESOURCE_POLICY}: keep.")
-        return is_kept
+            return
+        if self._is_upgrade:  # otherwise the release's own object has the effect
+            change.effects["prune"] = "the chart no longer makes it, so Helm deletes it"
+        if is_release(item.id) and not why_spared(item):
+            change.effects["uninstall"] = f"deleting an active {item.kind} uninstalls it"
+        change.notes += [CONTENTS[item.kind]] if item.kind in CONTENTS else []
 
 
 def _by_id(

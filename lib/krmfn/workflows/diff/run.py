@@ -116,7 +116,7 @@ def _report_unfollowed(
         path
         for path in revision.touched
         if path.endswith(YAML_SUFFIXES) and not is_outside(path) and "/." not in f"/{path}"
-        if path not in read and path not in charts.changed
+        if path not in read and not (charts.are_used and path in charts.changed)
         if head.workspace.read(path) not in (None, revision.read(path))
     ]
     if unread:

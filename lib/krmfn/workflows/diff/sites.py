@@ -17,6 +17,8 @@ from krmfn.repo.vocabulary import Vocabulary
 from krmfn.workflows.diff.fields import manifest_of
 from krmfn.workflows.manifests import Deployed, releases_of
 
+_Named = dict[tuple[str, int], Cluster]
+
 
 @dataclass(eq=False)
 class Pair:
@@ -145,7 +147,8 @@ def paired(
     pair_of = {build: pair for site in sites for pair in site.pairs for build in pair.builds}
     for repository in (head, base):  # the base has the last word, as it is what runs
         for build, parent in _parents(repository):
-            pair_of[build].parent = pair_of[parent]
+            if build in pair_of:
+                pair_of[build].parent = pair_of.get(parent)
     return sorted(sites, key=lambda site: site.name)
 
 
@@ -178,9 +181,21 @@ def _clusters(
     base: Repository, head: Repository, results: Results
 ) -> Iterator[tuple[Cluster | None, Cluster | None]]:
     before, after = (numbered(side.clusters, lambda each: each.name) for side in (base, head))
-    yield from ((before[name], after[name]) for name in before if name in after)
-    gone = [cluster for name, cluster in before.items() if name not in after]
-    come = {cluster: _texts(cluster) for name, cluster in after.items() if name not in before}
+    both = [(before[name], after[name]) for name in before if name in after]
+    yield from both
+    read = {path for pair in both for each in pair for b in each.builds for path in b.recipe.inputs}
+
+    def only_in(ours: _Named, theirs: _Named) -> list[Cluster]:
+        """Files that a cluster includes on one side only look like a cluster on the other."""
+        return [
+            cluster
+            for name, cluster in ours.items()
+            if name not in theirs
+            if all(b.root.flux or read.isdisjoint(b.entries) for b in cluster.builds)
+        ]
+
+    gone = only_in(before, after)
+    come = {cluster: _texts(cluster) for cluster in only_in(after, before)}
     for old in gone:
         texts = _texts(old)
         new = max(come, key=lambda each: len(texts & come[each]), default=None)
@@ -193,7 +208,11 @@ def _clusters(
             yield old, new
         else:
             yield old, None
-    yield from ((None, cluster) for cluster in come)
+    for new in come:
+        if any(build.root.is_bootstrap for build in new.builds):
+            message = f"nothing in git applies the Flux Kustomizations in {new.name}"
+            results.info(f"{message}, so assumed that it is a new cluster", code="cluster-new")
+        yield None, new
 
 
 def _texts(cluster: Cluster) -> set[bytes]:
