@@ -15,9 +15,10 @@ from support.folding import (
     fold,
     leftovers,
     merge_patch,
+    options,
     shared_app,
 )
-from support.repositories import built, catalog, config_map, user_config
+from support.repositories import built, catalog, config_map, hand_over, user_config
 
 NAMES = ("dns", "mesh", "vault")
 
@@ -119,7 +120,10 @@ def test_a_random_layout_folds_wholly_and_builds_the_same(tmp_path, seed):
     source, *version = layout.random.choice(
         (("oci", "OCIRepository", "spec.ref.tag"), ("helm", "HelmRelease", VERSION))
     )
-    finished(repository, source=source)
+    if seed == 0:
+        hand_over(repository, *options(repository, source=source))
+    else:
+        finished(repository, source=source)
     if seed % 3 == 0:
         fold(repository, f"--only=a-{layout.random.choice(NAMES)}")
     fold(repository)

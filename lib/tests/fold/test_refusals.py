@@ -83,7 +83,7 @@ def test_a_folder_that_was_broken_before_is_no_obstacle(tmp_path, stage_3):
 
 def test_a_root_that_does_not_build_holds_back_what_it_uses(tmp_path, stage_3):
     write(tmp_path, stage_3)
-    edit(tmp_path / "clusters/b/kustomization.yaml", "- ../../base", "- ../../base\n- gone.yaml")
+    edit(tmp_path / "clusters/b/kustomization.yaml", "- ../../base", "- gone.yaml\n- ../../base")
     outcome = migrate(tmp_path, "--fold", "--root=clusters/a")
     assert outcome.json["files"] == []
     assert "clusters/b uses it and does not build" in outcome.said("fold-waiting")[0]

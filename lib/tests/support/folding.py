@@ -2,7 +2,7 @@
 
 from krmfn.yaml import dump, load
 from support.files import contents, documents, write
-from support.repositories import APPS, app, built, flux, hand_over, migrate
+from support.repositories import APPS, app, built, flux, migrate
 
 COMPONENT = {"apiVersion": "kustomize.config.k8s.io/v1alpha1", "kind": "Component"}
 VERSION = "spec.chart.spec.version"
@@ -42,7 +42,11 @@ def options(repository, **spec):
 
 
 def finished(repository, *arguments, source="helm", **spec):
-    hand_over(repository, *options(repository, source=source, **spec), *arguments)
+    """--fresh leaves the files that the three stages would, in a third of the time."""
+    outcome = migrate(
+        repository, "--fresh", *options(repository, source=source, **spec), *arguments
+    )
+    assert (outcome.exit_code, outcome.errors) == (0, {}), outcome.json
     return repository
 
 

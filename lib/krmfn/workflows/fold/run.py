@@ -57,7 +57,16 @@ class Fold:
         self._progress = progress
         builder.finish(builds, "Building", progress)
         self._survey = Survey(builder, builds)
-        self._broken = [build for build in builds if build.error]
+        self._broken = {
+            build.root.path: {
+                path
+                for entry in (build.root.path, *build.entries)
+                for path in builder.kustomizations.inputs(entry)
+            }
+            | builder.inputs(build).keys()
+            for build in builds
+            if build.error
+        }
         self._folded = Folded()
         self._examples = [example_of(use) for use in self._survey.uses if use.is_finished]
 
@@ -133,7 +142,7 @@ class Fold:
 
     def _why_waiting(self, definition: Definition) -> str | None:
         file = definition.written.file
-        if broken := [b.root.path for b in self._broken if file in self._builder.inputs(b)]:
+        if broken := [root for root, inputs in self._broken.items() if file in inputs]:
             return f"{listed(broken)} uses it and does not build"
         if definition.app.is_skipped:
             return f"it has the annotation {annotations.SKIP}"
@@ -164,7 +173,9 @@ class Fold:
             trace.source
             for build, traces in survey.traces.items()
             for trace in traces
-            if (build, trace.kind, trace.name) in held or _is_from_bundle(trace)
+            if (build, trace.kind, trace.name) in held
+            or _is_from_bundle(trace)
+            or any(trace.source.file in inputs for inputs in self._broken.values())
         }
         free = {
             b: [t for t in traces if t.source not in busy] for b, traces in survey.traces.items()
@@ -183,8 +194,6 @@ class Fold:
                 while found:
                     parts = self._without_culprits(parts, build, found)
                     found = self._try(parts, [build]).get(build, []) if parts else []
-            if len(parts) == count:
-                raise KrmError("the builds differ from run to run", code="proof-failed")
         if not parts:
             self._builder.workspace.reset()
         return parts

@@ -13,6 +13,7 @@ from krmfn.core.variables import replace_placeholders, substitute
 from krmfn.errors import KrmError
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import app as apps
+from krmfn.giantswarm import handover
 from krmfn.helm.values.layers import differences
 from krmfn.repo.builds import Build, Builder
 from krmfn.repo.files import Files
@@ -31,6 +32,10 @@ class _Check(NamedTuple):
     namespace: str
     name: str
 
+    @property
+    def identity(self) -> tuple[str | None, str, str]:
+        return self.root.site, self.namespace, self.name
+
 
 def repoint_health_checks(
     builder: Builder,
@@ -45,15 +50,9 @@ def repoint_health_checks(
     The edit is proved here. A check that it cannot reach gets a warning.
     """
     old, new = (helmrelease.KIND, apps.KIND) if back else (apps.KIND, helmrelease.KIND)
-    moved = {
-        (
-            build.root.site,
-            *(substitute(t, build.root.variables) for t in (item.namespace, item.name)),
-        )
-        for build, item in releases
-    }
+    moved = {_identity(build, item) for build, item in releases}
     checks = [check for build in builds for check in _checks(build.root, old)]
-    stale = [check for check in checks if (check.root.site, check.namespace, check.name) in moved]
+    stale = [check for check in checks if check.identity in moved]
     if not stale:
         return
     workspace, files = builder.workspace, Files(builder.workspace)
@@ -62,7 +61,10 @@ def repoint_health_checks(
     for check in checks:
         for place in _places(check, old, builder, files):
             users[place].append(check)
-    due = {place: each for place, each in users.items() if all(check in stale for check in each)}
+    shared = {place: each for place, each in users.items() if any(c in stale for c in each)}
+    sites = {c.root.site for each in shared.values() for c in each if c not in stale}
+    moved |= set() if back else _finished(build for build in builds if build.root.site in sites)
+    due = {place: each for place, each in shared.items() if all(c.identity in moved for c in each)}
     done = [check for each in due.values() for check in each]
 
     before = [builder.build(build.root) for build in builds]
@@ -87,6 +89,20 @@ def repoint_health_checks(
                 "repository, is in an inline patch, or also serves other clusters",
                 code="health-check-stale",
             )
+
+
+def _identity(build: Build, item: Resource) -> tuple[str | None, str, str]:
+    variables = build.root.variables
+    return build.root.site, substitute(item.namespace, variables), substitute(item.name, variables)
+
+
+def _finished(builds: Iterable[Build]) -> set[tuple[str | None, str, str]]:
+    return {
+        _identity(build, item)
+        for build in builds
+        for item in build.items
+        if item.annotations.get(handover.STAGE) == handover.FINISHED
+    }
 
 
 def _checks(root: Root, kind: str) -> Iterator[_Check]:
