@@ -64,6 +64,7 @@ FAULTS = {
     "variable's name": ("variable-invalid", [(FLUX, "", "      my-zone: a # here\n")]),
     "unknown field": ("unknown-field", till("  valeus: {} # here\n")),
     "unknown field of a Kustomization": ("unknown-field", [(FLUX, "", "  wiat: true # here\n")]),
+    "wrong type": ("invalid-object", [(FLUX, "./apps/west", "[apps] # here")]),
     "duration": ("invalid-object", [(TILL, "5m", "5 minutes # here")]),
     "CRD in git": ("invalid-object", till(custom("Knob"))),
     "CRD of a chart": ("invalid-object", till(custom("Dial"))),

@@ -100,8 +100,11 @@ def _check_cluster(
     objects = once_each(cluster, results)
     given = [*cluster.resources(request.given).given, *installed.crds, *installed.others]
     given += schemas_of(outcomes)
-    results.extend(check_objects(cluster, objects, given, sight, request.settings))
-    return [*with_verdicts(results, outcomes), *installed.check(request.given, request.settings)]
+    found = list(check_objects(cluster, objects, given, sight, request.settings))
+    # A Kustomization that the model cannot read is one that validate-app describes better.
+    malformed = {(result.code, result.item) for result in found if result.code == "invalid-object"}
+    found += (result for result in results if (result.code, result.item) not in malformed)
+    return [*with_verdicts(found, outcomes), *installed.check(request.given, request.settings)]
 
 
 def _target(each: Deployed) -> str:
