@@ -12,6 +12,7 @@ _TEMPLATE = re.compile(r"(?:[\w.-]++|\$\{(?:[^{}\n]|\{[^{}\n]*+\})*+\})++")
 # With these, kustomize puts a name together from whole words, or from any parts of them.
 _AFFIXES = (b"amePrefix", b"ameSuffix", b"fixTransformer")
 _SPLICES = (b"delimiter", b"objref")
+_HASH = re.compile(r"-\w{10}$")  # which a generator may append
 _KIND_WORDS = {"ConfigMap": b"onfigMap", "Secret": b"ecret"}  # which their generators have too
 
 
@@ -22,10 +23,12 @@ class Vocabulary:
         self._build = build
         self._mentioned: dict[bytes, bool] = {}
 
-    def may_have_kind(self, kind: str) -> bool:
-        return self._mentions(_KIND_WORDS.get(kind) or kind.encode())
+    def may_have(self, kind: str, name: str = "") -> bool:
+        """Whether it may have, or refer to, an object of this kind and name. "" is any."""
+        has_kind = self._mentions(_KIND_WORDS.get(kind) or kind.encode())
+        return has_kind and (not name or any(map(self._may_name, {name, _HASH.sub("", name)})))
 
-    def may_name(self, name: str) -> bool:
+    def _may_name(self, name: str) -> bool:
         if any(map(self._mentions, _SPLICES)):
             return True
         if any(map(self._mentions, _AFFIXES)):

@@ -63,7 +63,7 @@ class Reach:
 
     def _may_have_changed_chart(self, pair: Pair) -> bool:
         words = pair.vocabulary
-        return bool(self._charts.changed) and all(map(words.may_have_kind, (GIT, helmrelease.KIND)))
+        return bool(self._charts.changed) and all(map(words.may_have, (GIT, helmrelease.KIND)))
 
     def _is_built(self, pair: Pair) -> bool:
         for build, side in ((pair.new, "the working tree"), (pair.old, "the base")):
@@ -135,10 +135,7 @@ class Reach:
             if spec and spec.source_ref.name in checkouts:
                 is_checkout = True  # one such root shows that the source is this repository
                 checkouts.remove(spec.source_ref.name)
-            if is_checkout or any(
-                words.may_have_kind(kind) and (not name or words.may_name(name))
-                for kind, name in wanted
-            ):
+            if is_checkout or any(words.may_have(*each) for each in wanted):
                 yield pair
 
 
