@@ -8,10 +8,11 @@ import re
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from krmfn.core.globs import glob_matches
 from krmfn.errors import KrmError
+from krmfn.yaml import Steps
 
 # With the value "disabled", as an annotation or a label, Flux leaves an object's text alone.
 SUBSTITUTE_ANNOTATION = "kustomize.toolkit.fluxcd.io/substitute"
@@ -91,6 +92,19 @@ def placeholders(text: str, *, any_name: bool = False) -> list[Placeholder]:
 
 def has_placeholder(text: str) -> bool:
     return "${" in text and bool(placeholders(text))
+
+
+def dollar_texts(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, str]]:
+    """Every key and scalar with a `$`, and its path."""
+    if isinstance(value, dict):
+        for key, child in value.items():
+            yield from dollar_texts(key, (*at, key))
+            yield from dollar_texts(child, (*at, key))
+    elif isinstance(value, list):
+        for index, child in enumerate(value):
+            yield from dollar_texts(child, (*at, index))
+    elif isinstance(value, str) and "$" in value:
+        yield at, value
 
 
 def replace_placeholders(text: str, replacement: Callable[[Placeholder], str]) -> str:

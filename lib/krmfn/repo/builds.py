@@ -16,9 +16,10 @@ from krmfn.core.results import Results
 from krmfn.errors import KrmError, Position
 from krmfn.repo import kustomize, substitution
 from krmfn.repo.kustomizations import Kustomizations
+from krmfn.repo.overlays import Overlays
 from krmfn.repo.recipes import ENTRY_LABEL, Recipe, recipe_for
 from krmfn.repo.root import Root
-from krmfn.repo.tracing import Definition, Tracer
+from krmfn.repo.tracing import Definition
 from krmfn.repo.workspace import Workspace, joined
 from krmfn.yaml import Steps, load
 
@@ -130,7 +131,8 @@ class Build:
         if item not in self._definitions:
             _, file, is_generated = self.places[item]
             name = self.unhashed_name(item)
-            self._definitions[item] = self._tracer.definition(item, name, file, is_generated)
+            lineage = self._overlays.lineage(item, name, file, is_generated)
+            self._definitions[item] = Definition(item, self._overlays, lineage)
         return self._definitions[item]
 
     @cached_property
@@ -145,8 +147,8 @@ class Build:
         return {}
 
     @cached_property
-    def _tracer(self) -> Tracer:
-        return Tracer(self.root, self.recipe, self.builder.kustomizations, self.items)
+    def _overlays(self) -> Overlays:
+        return Overlays(self.root, self.recipe, self.builder.kustomizations, self.items)
 
     def _position(self, item: Resource, steps: Steps, inner: Inner) -> Position:
         return self.definition(item).position(steps, inner)

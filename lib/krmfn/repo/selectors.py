@@ -12,8 +12,10 @@ _REQUIREMENT = re.compile(
 )
 
 
-def selects(target: Any, item: Resource, names: Collection[str]) -> bool:
-    """`names` are those that the object has had. The namespace may change too, so it is ignored."""
+def selects(
+    target: Any, item: Resource, names: Collection[str], namespaces: Collection[str] = ()
+) -> bool:
+    """`names` and `namespaces` are those that the object has had. With none, any namespace fits."""
     if not isinstance(target, dict):
         return False
     fields = (
@@ -24,6 +26,7 @@ def selects(target: Any, item: Resource, names: Collection[str]) -> bool:
     return (
         all(_fits(target.get(key), text) for key, text in fields)
         and any(_fits(target.get("name"), name) for name in names)
+        and (not namespaces or any(_fits(target.get("namespace"), each) for each in namespaces))
         and _meets(str(target.get("labelSelector") or ""), item.labels)
         and _meets(str(target.get("annotationSelector") or ""), item.annotations)
     )

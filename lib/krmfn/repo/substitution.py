@@ -7,7 +7,14 @@ from typing import Any
 from krmfn.core.positions import Location
 from krmfn.core.resource import Resource
 from krmfn.core.results import Results, listed
-from krmfn.core.variables import SubstitutionError, expand, fault_in, is_name, placeholders
+from krmfn.core.variables import (
+    SubstitutionError,
+    dollar_texts,
+    expand,
+    fault_in,
+    is_name,
+    placeholders,
+)
 from krmfn.errors import KrmError
 from krmfn.flux import post_build
 from krmfn.helm.values.objects import keys_of, sealed, text_of
@@ -91,7 +98,7 @@ def expanded(
         if value is not None and not isinstance(value["metadata"], dict):
             raise TypeError
     except SubstitutionError as error:
-        faults = ((at, each, fault_in(each)) for at, each in _texts(item.value))
+        faults = ((at, each, fault_in(each)) for at, each in dollar_texts(item.value))
         places = (_location(item, at, each, fault.start) for at, each, fault in faults if fault)
         _report(error.message, next(places, Location(item)), error.code, results)
         return None
@@ -123,7 +130,7 @@ def _unset(text: str, root: Root) -> Iterator[tuple[str, int]]:
 
 
 def _report_unset(item: Resource, root: Root, results: Results) -> None:
-    for steps, text in _texts(item.value):
+    for steps, text in dollar_texts(item.value):
         if unset := dict(_unset(text, root)):
             is_secret = item.kind == "Secret" and steps[0] != "metadata"
             message = (
@@ -141,16 +148,3 @@ def _report(message: str, location: Location, code: str, results: Results) -> No
 
 def _location(item: Resource, steps: Steps, text: str, offset: int) -> Location:
     return Location(item, steps, text.count("\n", 0, offset) + 1 if "\n" in text else None)
-
-
-def _texts(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, str]]:
-    """Every key and scalar with a `$`."""
-    if isinstance(value, dict):
-        for key, child in value.items():
-            yield from _texts(key, (*at, key))
-            yield from _texts(child, (*at, key))
-    elif isinstance(value, list):
-        for index, child in enumerate(value):
-            yield from _texts(child, (*at, index))
-    elif isinstance(value, str) and "$" in value:
-        yield at, value

@@ -39,3 +39,8 @@ def same(left: Any, right: Any) -> bool:
         return False
     both_nan = left != left and right != right
     return bool(left == right or both_nan)
+
+
+def mappings(value: Any) -> list[dict[str, Any]]:
+    """The mappings in a list. Anything else has none."""
+    return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
