@@ -58,8 +58,9 @@ def command(
 ) -> None:
     """List the newest patch, minor and major version for each App and HelmRelease.
 
-    It reads what discover-catalog generated, and uses no network. A repository is built as Flux
-    builds it. Other files and folders are read as they are. Without a PATH, standard input is read.
+    It reads what discover-catalog generated, and asks no chart repository. A repository is built
+    as Flux builds it. Other files and folders are read as they are. Without a PATH, standard input
+    is read.
     """
     if level and not paths:
         raise click.UsageError("--apply edits files, so name a file or folder.")

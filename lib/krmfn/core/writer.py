@@ -142,7 +142,11 @@ def _read_journal(repository: Path) -> list[FileChange]:
             FileChange(path, _bytes(old), _bytes(new))
             for path, old, new in json.loads(_content(repository / JOURNAL) or b"[]")
         ]
-        if all((top / change.path).resolve().is_relative_to(top) for change in changes):
+        # A journal may have come with the checkout, so it gets no say over git's own files.
+        files = [(top / change.path).resolve() for change in changes]
+        if all(
+            file.is_relative_to(top) and ".git" not in file.relative_to(top).parts for file in files
+        ):
             return changes
     message = f"{JOURNAL} is damaged; restore the files from git, and delete it"
     raise KrmError(message, code="write-interrupted")

@@ -1,15 +1,20 @@
 """The files that a build can see: the checkout itself, or what a Flux source packs of it."""
 
 import posixpath
+import re
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
 from krmfn.repo import sourceignore
 from krmfn.repo.workspace import Workspace, folder_of, is_outside, is_within, joined
 
+_SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]*[^"\s])', re.M)
+
 
 class Artifact:
     """The checkout, as plain kustomize sees it. Paths count from the artifact's top."""
+
+    included: Sequence[str] = ()  # the folders that other sources are copied into
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -40,6 +45,9 @@ class Artifact:
         """Why a file that the repository has, or would have, is not here."""
         return None
 
+    def is_included(self, path: str) -> bool:
+        return any(is_within(path, folder) for folder in self.included)
+
     def files(self, folder: str) -> Iterator[str]:
         for path in (joined(folder, name) for name in self.names(folder)):
             if self.is_file(path):
@@ -52,9 +60,17 @@ class GitArtifact(Artifact):
     """What source-controller packs for a GitRepository."""
 
     def __init__(
-        self, workspace: Workspace, ignore: str = "", sparse_checkout: Sequence[str] = ()
+        self,
+        workspace: Workspace,
+        ignore: str = "",
+        sparse_checkout: Sequence[str] = (),
+        included: Sequence[str] = (),
+        *,
+        has_submodules: bool = False,
     ) -> None:
         super().__init__(workspace)
+        self.included = [joined(".", folder.strip("/")) for folder in included]
+        self._submodules = [] if has_submodules else _submodules(workspace)
         self._ignore = ignore
         self._folders = [joined(".", folder.strip("/")) for folder in sparse_checkout] or ["."]
         self._exclusions: dict[str, str | None] = {}
@@ -83,6 +99,8 @@ class GitArtifact(Artifact):
             return "Flux leaves symbolic links out"
         if not any(is_within(path, folder) for folder in self._folders):
             return "the source's spec.sparseCheckout leaves it out"
+        if any(is_within(path, folder) for folder in self._submodules):
+            return "it is in a git submodule, and the source does not set spec.recurseSubmodules"
         rule = sourceignore.excluding_rule(self._rules, path)
         return rule and f"{rule.place} leaves it out"
 
@@ -99,3 +117,8 @@ class GitArtifact(Artifact):
         return sourceignore.with_defaults(
             rules + sourceignore.rules_in(self._ignore, "the source's spec.ignore")
         )
+
+
+def _submodules(workspace: Workspace) -> list[str]:
+    text = (workspace.read(".gitmodules") or b"").decode(errors="replace")
+    return list(map(joined, _SUBMODULE_PATH.findall(text)))

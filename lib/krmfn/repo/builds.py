@@ -22,6 +22,7 @@ from krmfn.repo.root import Root
 from krmfn.repo.tracing import Definition
 from krmfn.repo.workspace import Workspace, joined
 from krmfn.yaml import Steps, load
+from krmfn.yaml.data import mapping
 
 ORIGIN = "config.kubernetes.io/origin"
 
@@ -175,7 +176,7 @@ class Build:
         metadata, flux = dict(value["metadata"]), self.root.flux
         for section, mark in (("labels", ENTRY_LABEL), ("annotations", ORIGIN)):
             # One that a variable has left empty is null, which Flux takes for "".
-            notes = (metadata.pop(section, None) or {}).items()
+            notes = mapping(metadata.pop(section, None)).items()
             pairs = {key: "" if text is None else text for key, text in notes if key != mark}
             if pairs := pairs | ((flux.common_metadata.get(section) if flux else None) or {}):
                 metadata[section] = pairs
@@ -263,4 +264,4 @@ class Builder:
 
 
 def _mark(value: dict[str, Any], section: str, key: str) -> str:
-    return str((value["metadata"].get(section) or {}).get(key, ""))
+    return str(mapping(value["metadata"].get(section)).get(key, ""))

@@ -15,11 +15,11 @@ from krmfn.errors import KrmError, Position
 from krmfn.flux import kustomization
 from krmfn.flux.helmrelease import kubeconfig_name
 from krmfn.flux.kustomization import FluxSpec, Reference, is_flux_kustomization
-from krmfn.repo import substitution
+from krmfn.repo import root_file, substitution
 from krmfn.repo.builds import Build, Builder
 from krmfn.repo.root import Root
-from krmfn.repo.sources import BOOTSTRAP_NAME, Sources
-from krmfn.repo.workspace import YAML_SUFFIXES, folder_of
+from krmfn.repo.sources import BOOTSTRAP_NAME, GIT, Sources
+from krmfn.repo.workspace import YAML_SUFFIXES, folder_of, is_within
 
 _DECLARES = f"{kustomization.GROUP}/v".encode()
 # A path may need a variable from a root whose own path needs one, and so on.
@@ -81,7 +81,8 @@ class FluxSearch:
         self._written = {
             file: items
             for file in workspace.files
-            if file.endswith(YAML_SUFFIXES) and file not in aside and workspace.kind(file) == "file"
+            if file.endswith(directory.SUFFIXES) and file not in aside
+            if workspace.kind(file) == "file"
             if (items := self._flux_objects(file))
         }
         written = [item for items in self._written.values() for item in items]
@@ -208,7 +209,12 @@ class FluxSearch:
             is_there = artifact.is_folder(spec.folder)
         except KrmError as error:
             message = f"Flux Kustomization {_name(item)} deploys from {error.message}"
-            results.info(message, location=at, related=(item,), code="root-elsewhere")
+            # A whole cluster hangs on the source of its bootstrap, whose URL may be a mirror's.
+            is_doubtful = (source.kind, source.name) == (GIT, BOOTSTRAP_NAME)
+            is_doubtful &= spec.folder != "." and self._workspace.is_folder(spec.folder)
+            message += "; if that is a copy of this one, add it as a git remote" * is_doubtful
+            report = results.warning if is_doubtful else results.info
+            report(message, location=at, related=(item,), code="root-elsewhere")
             return None
         if not is_there:
             is_certain = self._sources.is_certain(source, item.namespace, in_view)
@@ -219,9 +225,13 @@ class FluxSearch:
             return None
         if spec.folder != ".":
             self._proven.add((site, source))
+        if not root_file.file_in(artifact, spec.folder):
+            for folder in (each for each in artifact.included if is_within(each, spec.folder)):
+                message = f"what its source's spec.include copies into {folder} is not followed"
+                results.warning(message, item, field="spec.path", code="not-followed")
         root = Root(artifact.origin(spec.folder), spec, _name(item), declaration=item)
         root = substitution.with_variables(root, partial(clusters.find, site))
-        if spec.kube_config and (remote := _remote(item)) not in site:
+        if spec.kube_config and f"{(remote := _remote(item))} " not in f"{site} ":
             site += remote
         return replace(root, site=site, artifact=artifact)
 

@@ -26,7 +26,7 @@ _UNREACHABLE = re.compile(
     r"dial tcp|[Cc]ould not resolve|unable to access|could not read (?:Username|from remote)"
     r"|Authentication failed|timeout|status code (?:401|403|429|5\d\d)"
 )
-_URL = re.compile(r"[a-z+]+://[^\s']+")
+_URL = re.compile(r"[a-z+]+://[^\s']+", re.I)
 
 
 class Printed(NamedTuple):
@@ -103,6 +103,8 @@ def _fault(finished: Finished, recipe: Recipe, workspace: Workspace) -> KrmError
     cause = _LEVELS.split(said.removeprefix("Error: "))[-1]
     named = re.findall(rf"{re.escape(finished.top)}/([^\s':]+)", cause)
     cause = cause.replace(f"{finished.top}/", "").replace(finished.top, ".")
+    for remote in recipe.remotes:  # its login may hold a quote or a space
+        cause = cause.replace(remote, shown(remote))
     cause = _URL.sub(lambda found: shown(found[0]), cause)
     fault = KrmError(f"kustomize: {without_secrets(cause, recipe)}")
     if recipe.remotes and _UNREACHABLE.search(said):

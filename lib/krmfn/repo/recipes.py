@@ -16,6 +16,7 @@ from typing import Any
 from krmfn.core import cache
 from krmfn.core.stream import decode, read_stream
 from krmfn.errors import KrmError, YamlError
+from krmfn.helm.fetch.urls import shown
 from krmfn.repo import root_file
 from krmfn.repo.artifacts import Artifact
 from krmfn.repo.kustomizations import (
@@ -29,6 +30,7 @@ from krmfn.repo.kustomizations import (
 from krmfn.repo.root import Root
 from krmfn.repo.workspace import folder_of, is_outside, is_within, joined
 from krmfn.yaml import limits
+from krmfn.yaml.data import mappings
 from krmfn.yaml.load import load_loosely
 
 ENTRY_LABEL = "krmfn.dev/entry"
@@ -70,7 +72,9 @@ class Recipe:
 
     def mentions(self, word: bytes) -> bool:
         """False only if its objects cannot hold this word."""
-        return bool(self.remotes) or any(word in content for content in self.files.values())
+        # Without their zero bytes, since kustomize also reads UTF-16.
+        plain = (content.replace(b"\0", b"") for content in self.files.values())
+        return bool(self.remotes) or any(word in content for content in plain)
 
 
 def recipe_for(root: Root, kustomizations: Kustomizations) -> Recipe:
@@ -133,6 +137,12 @@ class _Gathering:
 
     def _kustomization(self, file: str) -> dict[str, Any]:
         origin = self._take(file, self._artifact.real(file))
+        if len(files := list(root_file.files_in(self._artifact, folder_of(file)))) > 1:
+            self.recipe.inputs |= dict.fromkeys(map(self._artifact.origin, files))
+            message = f"{posixpath.basename(files[1])} is there too, and kustomize takes only one"
+            self.recipe.fault = self.recipe.fault or self._workspace.blamed(
+                KrmError(message), origin
+            )
         value = self._kustomizations.loaded(origin) or {}
         if not isinstance(value, dict):
             raise self._workspace.blamed(YamlError("this must be a mapping", 1, 1), origin)
@@ -147,7 +157,7 @@ class _Gathering:
             if reference.role == "resource" and folder in self._plugin_bases:
                 reference = reference._replace(role="plugin")
             self._add(folder, reference, file)
-        for patch in (p for p in kustomization.get("patches") or () if isinstance(p, dict)):
+        for patch in mappings(kustomization.get("patches")):
             self._check_limits(str(patch.get("patch")).encode(errors="replace"), file, inline=True)
 
     def _add(self, folder: str, reference: Reference, file: str | None) -> None:
@@ -184,6 +194,10 @@ class _Gathering:
             recipe.inputs[origin := recipe.origins[path]] = None
             recipe.links |= {named: path} if named != path else {}
             self._plugin_bases |= {path: base} if role == "plugin" else {}
+        elif artifact.is_included(path):
+            message = f"{text} comes from the source's spec.include, which is not fetched"
+            recipe.fault = recipe.fault or KrmError(message, code="offline")
+            return
         else:
             self._fail(self._absence(text, named), file, reference)
             return
@@ -210,7 +224,7 @@ class _Gathering:
         cause = next(filter(None, map(self._artifact.exclusion, inside)), None)
         if cause and is_in_git:
             return f"{text} is not in what Flux fetches: {cause}"
-        return f"{text} does not exist"
+        return f"{shown(text) if '@' in text else text} does not exist"
 
     def _take(self, named: str, path: str) -> str:
         origin = self.recipe.origins[named] = self._artifact.origin(path)

@@ -62,9 +62,13 @@ def scan(artifact: Artifact, folder: str) -> Iterator[str]:
             yield from [path] if file_in(artifact, path) else scan(artifact, path)
 
 
-def file_in(artifact: Artifact, folder: str) -> str | None:
+def files_in(artifact: Artifact, folder: str) -> Iterator[str]:
     files = (joined(folder, name) for name in FILE_NAMES)
-    return next((file for file in files if artifact.is_file(artifact.real(file))), None)
+    return (file for file in files if artifact.is_file(artifact.real(file)))
+
+
+def file_in(artifact: Artifact, folder: str) -> str | None:
+    return next(files_in(artifact, folder), None)
 
 
 def _fitted(value: Any, shape: _Shape) -> Any:

@@ -49,9 +49,16 @@ class _Generator(Model):
     artifacts: tuple[_Artifact, ...] = ()
 
 
+class _Include(Model):
+    repository: Reference = Reference()
+    to_path: str = ""
+
+
 class _Packing(Model):
     ignore: str = ""
     sparse_checkout: tuple[str, ...] = ()
+    include: tuple[_Include, ...] = ()
+    recurse_submodules: bool = False
 
 
 class Sources:
@@ -87,10 +94,18 @@ class Sources:
         ours = [item for item in namesakes if reference.kind != GIT or self._may_be_ours(item)]
         if namesakes and not ours:
             raise Elsewhere("another repository")
+        # Only a GitRepository that is in view is known to leave submodules out.
         packing = ours[0].read(_Packing) if ours else _Packing()
+        if not ours or reference.kind != GIT:
+            packing = packing.model_copy(update={"recurse_submodules": True})
         if packing not in self._packed:
-            artifact = GitArtifact(self._workspace, packing.ignore, packing.sparse_checkout)
-            self._packed[packing] = artifact
+            self._packed[packing] = GitArtifact(
+                self._workspace,
+                packing.ignore,
+                packing.sparse_checkout,
+                [each.to_path or each.repository.name for each in packing.include],
+                has_submodules=packing.recurse_submodules,
+            )
         return self._packed[packing]
 
     def is_certain(self, reference: Reference, namespace: str, in_view: InView) -> bool:

@@ -17,6 +17,7 @@ from krmfn.repo.builds import ORIGIN, Build
 from krmfn.repo.model import Repository
 from krmfn.repo.tracing import Definition
 from krmfn.workflows.manifests import releases_of, render
+from krmfn.yaml.data import mapping
 
 
 class Applied(NamedTuple):
@@ -34,7 +35,7 @@ def applied_objects(build: Build, *, show_secrets: bool) -> Iterator[Applied]:
     )
     objects = build.substituted(Results(), show_secrets=True) if show_secrets else build.applied
     for item, applied, origin in zip(build.items, objects, build.origin_notes, strict=True):
-        if applied.is_local_config:
+        if applied.is_local_config or _is_kustomizes_own(applied):
             continue
         value = _with_notes(applied.value, "labels", owner)
         value = _with_notes(value, "annotations", {ORIGIN: origin} if origin else {})
@@ -81,6 +82,11 @@ def rendered_releases(
     return found
 
 
+def _is_kustomizes_own(item: Resource) -> bool:
+    """A scan picks up a kustomization with another file name, and Flux then drops it."""
+    return (item.kind, item.group) == ("Kustomization", "kustomize.config.k8s.io")
+
+
 def _redacted(value: dict[str, Any]) -> dict[str, Any]:
     """The mark tells the functions that these are not a Secret's values."""
     if value.get("kind") != "Secret":
@@ -89,9 +95,9 @@ def _redacted(value: dict[str, Any]) -> dict[str, Any]:
 
 
 def _with_notes(value: dict[str, Any], section: str, notes: dict[str, str]) -> dict[str, Any]:
-    metadata = value.get("metadata") or {}
+    metadata = mapping(value.get("metadata"))
     return (
-        value | {"metadata": metadata | {section: (metadata.get(section) or {}) | notes}}
+        value | {"metadata": metadata | {section: mapping(metadata.get(section)) | notes}}
         if notes
         else value
     )

@@ -41,6 +41,11 @@ def same(left: Any, right: Any) -> bool:
     return bool(left == right or both_nan)
 
 
+def mapping(value: Any) -> dict[str, Any]:
+    """Anything but a mapping counts as an empty one."""
+    return value if isinstance(value, dict) else {}
+
+
 def mappings(value: Any) -> list[dict[str, Any]]:
     """The mappings in a list. Anything else has none."""
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []

@@ -131,3 +131,10 @@ def test_odd_files_are_passed_over(tmp_path, overlay):
     for command in ("build", "upgrades", "graph", "migrate"):
         assert krmfn(command, tmp_path).exit_code == 0, command
     assert "results" in call("validate-app", tmp_path, "--format=sarif").stdout
+
+
+def test_a_journal_that_came_with_the_checkout_cannot_write_gits_own_files(tmp_path):
+    (tmp_path / writer.JOURNAL).write_text('[[".git/config", "00", null]]')
+    with pytest.raises(KrmError, match="is damaged"), writer.access(tmp_path, Results()):
+        pass
+    assert not (tmp_path / ".git").exists()

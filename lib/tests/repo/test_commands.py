@@ -222,3 +222,51 @@ def test_a_bootstrapped_cluster_has_the_name_of_its_folder(fleet):
         "default/apps",
         "default/flux-system",
     ]
+
+
+def test_build_takes_labels_from_a_variable_and_drops_a_stray_kustomization(tmp_path):
+    write(tmp_path, {
+        "flux/a.yaml": flux("apps", "apps", {"labels": "{team: blue}"}),
+        "apps/a.yaml": thing("v1", "ConfigMap", "a", labels="${labels}"),
+        "apps/old.yaml": thing("kustomize.config.k8s.io/v1beta1", "Kustomization", "old"),
+    })  # fmt: skip
+    (item,) = objects_in(krmfn("build", tmp_path, "--root=apps").stdout)
+    assert item.labels["team"] == "blue"
+
+
+def take_version_from_a_config_map(fleet):
+    taken = {"substituteFrom": [{"kind": "ConfigMap", "name": "versions"}]}
+    write(fleet, {
+        "base/web.yaml": RELEASE.replace("1.0.0", "${version}"),
+        "clusters/west/apps.yaml": flux("apps", "apps/west", postBuild=taken),
+    })  # fmt: skip
+    return documents(thing("v1", "ConfigMap", "versions", "default", data={"version": "1.0.0"}))
+
+
+@pytest.mark.parametrize(
+    ("file", "more"),
+    [("snapshot.yaml", ""), ("clusters/west/versions.yaml", "# mac: ENC[AES256_GCM,data:AA==]\n")],
+)
+def test_upgrades_edits_neither_what_is_given_nor_what_sops_has_signed(fleet, file, more):
+    before = contents(write(fleet, {file: take_version_from_a_config_map(fleet) + more}))
+    flags = () if more else (f"--given={file}",)
+    found, stderr = versions("--apply=patch", "--root=apps/west", *flags)
+    assert (found, contents(fleet)) == ({"clusters/west": "1.0.0"}, before)
+    assert "[upgrade-skipped]" in stderr
+
+
+@pytest.mark.parametrize("end", ["\r\n", "\r"])
+def test_upgrades_keeps_every_other_byte(fleet, end):
+    text = ("\ufeff" + RELEASE.replace("pinned", "café")).rstrip().replace("\n", end)
+    (file := fleet / "base/web.yaml").write_bytes(text.encode())
+    versions("--apply=patch")
+    assert file.read_bytes() == text.replace("1.0.0", "1.0.2").encode()
+
+
+def test_upgrades_tells_the_patches_of_namesakes_apart_by_namespace(fleet):
+    twin = RELEASE.replace("shop}", "lab}").replace("acme}", "acme, namespace: shop}")
+    patches = [{"target": {"name": "web", "namespace": n}, "patch": PIN} for n in ("shop", "lab")]
+    overlay = {"resources": ["../../base", "twin.yaml"], "patches": patches}
+    write(fleet, {"apps/west/kustomization.yaml": overlay, "apps/west/twin.yaml": twin})
+    versions("--apply=patch", "--root=apps/west")
+    assert contents(fleet)["apps/west/kustomization.yaml"].count("1.0.2") == 2

@@ -2,13 +2,16 @@
 
 import base64
 import os
+import subprocess
 from random import Random
 
 import pytest
 
 from krmfn.core import cache, programs
 from krmfn.helm.values.objects import sealed
+from krmfn.kube.secrets import masked
 from krmfn.repo.model import Repository
+from krmfn.repo.secrecy import without_secrets
 from support.files import contents, documents, write
 from support.layouts import TEXTS, random_root
 from support.repositories import config_map, krmfn, thing
@@ -34,6 +37,15 @@ def generated(**generator):
     return {"kustomization.yaml": {"secretGenerator": [{"name": "s"} | generator]}}
 
 
+def plugin(**generator):
+    return thing("builtin", "SecretGenerator", "s", **generator)
+
+
+def split(path):
+    source = {"kind": "Secret", "fieldPath": path, "options": {"delimiter": "-", "index": 5}}
+    return {"source": source, "targets": [{"select": {"kind": "Secret"}, "fieldPaths": ["type"]}]}
+
+
 def written(text):
     return {"kustomization.yaml": {"resources": ["s.yaml"]}, "s.yaml": text}
 
@@ -49,6 +61,9 @@ def written(text):
         generated(envs=["a.env"], behavior="merge") | {"a.env": f"A={CANARY}\n"},
         patched(f"{{op: test, path: /stringData/password, value: other{CANARY}}}\n- [{CANARY}]"),
         patched(f"{{op: add, path: /stringData/a/b/c, value: {CANARY}}}"),
+        {"kustomization.yaml": {"generators": [documents(plugin(literals=[CANARY]))]}},
+        {"kustomization.yaml": {"resources": [f"me:{CANARY}@127.0.0.1/a/b"]}},
+        {"kustomization.yaml": generated(literals=[f"a={CANARY}"])["kustomization.yaml"] | {"replacements": [split("data.a")]}},
     ],
 )  # fmt: skip
 def test_a_failing_build_quotes_no_secret(tmp_path, files):
@@ -58,15 +73,73 @@ def test_a_failing_build_quotes_no_secret(tmp_path, files):
         assert form not in done.output
 
 
-def test_a_word_of_a_secret_is_masked_outside_quotations_too(tmp_path):
-    rule = {
-        "source": {"kind": "Secret", "fieldPath": "stringData.password", "options": {"delimiter": "-", "index": 5}},
-        "targets": [{"select": {"kind": "Secret"}, "fieldPaths": ["metadata.name"]}],
-    }  # fmt: skip
-    files = written(SECRET) | {
-        "kustomization.yaml": {"resources": ["s.yaml"], "replacements": [rule]}
-    }
-    assert "out of bounds for value ***" in Repository(write(tmp_path, files)).builds[0].error
+def with_patch(target, patch, field="patches"):
+    return {"kustomization.yaml": {field: [{"target": target, "patch": documents(patch)}]}}
+
+
+def added(path):
+    return f"- {{op: add, path: {path}, value: {CANARY}}}\n"
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        written(SECRET),
+        written(thing("v1", "Secret", "s", data={"a": CANARY})),
+        written(thing("v1", "List", "", items=[SECRET])),
+        written(documents(SECRET, "a: 1\na: 2\n")),
+        generated(files=["a"]) | {"a": CANARY},
+        generated(envs=["a.env"]) | {"a.env": f"A={CANARY}"},
+        {"kustomization.yaml": {"generators": ["g/g.yaml"]}, "g/g.yaml": plugin(files=["a"]), "a": CANARY},
+        {"kustomization.yaml": {"transformers": [documents(thing("builtin", "PatchTransformer", "p", patch=documents(SECRET)))]}},
+        {"kustomization.yaml": {"patchesStrategicMerge": [documents(SECRET)]}},
+        {"kustomization.yaml": {"patches": [{"target": {"kind": "Secret"}, "path": "p"}]}, "p": added("/data/a")},
+        with_patch({"kind": "Secret"}, added("/data/a"), "patchesJson6902"),
+        with_patch({"name": "s"}, added("/stringData/a")),
+        with_patch({"kind": "Secret"}, thing("v1", "Any", "s", data={"a": CANARY})),
+        with_patch(None, SECRET),
+    ],
+)  # fmt: skip
+def test_a_word_of_a_secret_is_masked_wherever_it_is_written(tmp_path, files):
+    (build,) = Repository(write(tmp_path, files)).builds
+    assert without_secrets(f"bad {CANARY} here", build.recipe) == "bad *** here"
+
+
+@pytest.mark.parametrize("quotation", ["[a] 7]", "{7}", "`7`", "[7", '"b\\n7"'])
+def test_nothing_that_may_quote_a_secret_is_passed_on(tmp_path, quotation):
+    value = "b\n7" if "\\" in quotation else "other"
+    (build,) = Repository(write(tmp_path, generated(literals=[f"a={value}"]))).builds
+    assert "7" not in without_secrets(f"bad {quotation}", build.recipe)
+
+
+def test_a_remote_bases_login_and_objects_stay_out_of_its_error(tmp_path, monkeypatch):
+    url = f"https://me:it's{CANARY}@127.0.0.1/a.git"
+    said = f"Error: {url} and HTTPS://me:{CANARY}@127.0.0.1/b: bad [{CANARY}]"
+    failed = subprocess.CompletedProcess([], 1, b"", said.encode())
+    monkeypatch.setattr(programs, "kustomize", lambda _: failed)
+    (build,) = Repository(write(tmp_path, {"kustomization.yaml": {"resources": [url]}})).builds
+    assert "https://127.0.0.1/a.git" in build.error
+    assert CANARY not in build.error
+
+
+def test_a_remote_bases_secret_is_not_cached(tmp_path, monkeypatch, cached):
+    url = f"https://127.0.0.1/a.git?ref={'a' * 40}"
+    write(tmp_path, {"kustomization.yaml": {"resources": [url]}})
+    for secret in (SECRET, thing("v1", "Secret", "s", data={"a": "YQ=="})):
+        done = subprocess.CompletedProcess([], 0, documents(secret).encode(), b"")
+        monkeypatch.setattr(programs, "kustomize", lambda _, done=done: done)
+        assert Repository(tmp_path).builds[0].items
+    assert cached() == []
+
+
+@pytest.mark.parametrize(
+    "note", ["kubectl.kubernetes.io/last-applied-configuration", "kapp.k14s.io/original"]
+)
+def test_a_masked_secret_keeps_only_its_keys(note):
+    secret = thing("v1", "Secret", "s", None, None, {note: CANARY, "a": "b"}, sops={"mac": CANARY})
+    assert masked(secret | {"data": {"a": CANARY}, "stringData": CANARY}) == thing(
+        "v1", "Secret", "s", None, None, {"a": "b"}, data={"a": "***"}, stringData="***"
+    )
 
 
 BOMB = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n" + "".join(

@@ -1,11 +1,14 @@
 """Which files a Flux Kustomization gets, and what is said of those that cannot be followed."""
 
+import json
+
 import pytest
 
 from krmfn.core.results import Results
 from krmfn.repo.model import Repository
 from krmfn.repo.sourceignore import excluding_rule, rules_in, with_defaults
 from support.files import documents, write
+from support.hosts import call
 from support.repositories import config_map, flux, thing
 
 SOURCES = "source.toolkit.fluxcd.io/v1"
@@ -205,3 +208,77 @@ def test_nothing_is_called_unset_while_a_source_of_variables_is_out_of_view(tmp_
     unseen = [{"kind": "ConfigMap", "name": "unseen"}]
     repository, build = variables_from(tmp_path, [], "${a} ${b:=1}", substituteFrom=unseen)
     assert (said(repository), build.applied[0].get("data.values")) == ({}, "${a} ${b:=1}")
+
+
+def source(name="fleet", **spec):
+    return thing(SOURCES, "GitRepository", name, "default", spec=spec)
+
+
+@pytest.mark.parametrize(("recurses", "expected"), [(False, ["a"]), (True, ["a", "b"])])
+def test_a_submodule_is_deployed_only_if_the_source_asks_for_it(tmp_path, recurses, expected):
+    write(tmp_path, {
+        ".gitmodules": '[submodule "v"]\r\n\tpath = apps/vendor\r\n',
+        "flux/all.yaml": documents(source(recurseSubmodules=recurses), flux("apps", "apps")),
+        "apps/a.yaml": config_map("a"),
+        "apps/vendor/b.yaml": config_map("b"),
+    })  # fmt: skip
+    assert names(Repository(tmp_path)) == {"apps": expected}
+
+
+def test_what_a_source_includes_from_another_is_named_as_not_fetched(tmp_path):
+    include = [
+        {"repository": {"name": "shared"}},
+        {"repository": {"name": "b"}, "toPath": "loose/b"},
+    ]
+    write(tmp_path, {
+        "flux/all.yaml": documents(source(include=include), flux("apps", "apps"), flux("loose", "loose")),
+        "apps/kustomization.yaml": {"resources": ["../shared/base"]},
+        "loose/a.yaml": config_map("a"),
+    })  # fmt: skip
+    found = said(repository := Repository(tmp_path))
+    assert repository.builds[0].fault.code == "offline"
+    assert "../shared/base comes from the source's spec.include" in found["build-failed"].message
+    assert "copies into loose/b" in found["not-followed"].message
+
+
+def test_a_cluster_that_was_bootstrapped_from_a_mirror_is_warned_of(tmp_path):
+    for name, owner in (("dev", "acme"), ("prod", "mirror")):
+        own = {"kind": "GitRepository", "name": "flux-system"}
+        sync = flux("flux-system", f"clusters/{name}", sourceRef=own)
+        pulled = source("flux-system", url=f"https://git.example/{owner}/fleet")
+        write(tmp_path, {f"clusters/{name}/sync.yaml": documents(pulled, sync)})
+    call("git", "init", tmp_path)
+    call("git", "-C", tmp_path, "remote", "add", "origin", "git@git.example:acme/fleet.git")
+    (finding,) = Repository(tmp_path).findings
+    assert (finding.severity, finding.code) == ("warning", "root-elsewhere")
+    assert finding.related[0].get("spec.path") == "clusters/prod"
+
+
+def test_kustomizations_in_json_and_in_utf_16_are_followed(tmp_path):
+    write(tmp_path, {
+        "flux/a.json": json.dumps(flux("apps", "apps")),
+        "apps/a.yaml": "",
+        "child/a.yaml": config_map("a"),
+    })  # fmt: skip
+    (tmp_path / "apps/a.yaml").write_text(documents(flux("child", "child")), encoding="utf-16")
+    assert names(Repository(tmp_path)) == {"apps": ["child"], "child": ["a"]}
+
+
+def test_a_kubeconfig_whose_name_starts_like_its_parents_is_another_cluster(tmp_path):
+    write(tmp_path, {
+        "flux/a.yaml": flux("hub", "hub", kubeConfig={"secretRef": {"name": "prod-hub"}}),
+        "hub/a.yaml": flux("apps", "apps", kubeConfig={"secretRef": {"name": "prod"}}),
+        "apps/a.yaml": config_map("a"),
+    })  # fmt: skip
+    assert len(Repository(tmp_path).clusters) == 3
+
+
+@pytest.mark.parametrize(
+    ("files", "cause"),
+    [
+        ({"kustomization.yaml": {"patches": 5}}, "kustomize: "),
+        (dict.fromkeys(("kustomization.yaml", "kustomization.yml"), "namespace: a"), "only one"),
+    ],
+)
+def test_a_kustomization_that_kustomize_refuses_fails_its_root(tmp_path, files, cause):
+    assert cause in names(Repository(write(tmp_path, files)))["."]

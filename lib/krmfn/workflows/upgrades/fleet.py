@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 from krmfn.core.positions import Location
@@ -12,6 +13,7 @@ from krmfn.errors import Position
 from krmfn.flux.kustomization import is_flux_kustomization
 from krmfn.giantswarm import app, handover
 from krmfn.helm.values.layers import differences
+from krmfn.helm.values.objects import is_encrypted_file
 from krmfn.helm.versions import Level
 from krmfn.releases.clusters import remote_cluster
 from krmfn.releases.dependencies import successor_id
@@ -102,11 +104,19 @@ class Fleet:
         upgrade.skip("no one line of this repository holds its version", results)
         return None
 
+    @cached_property
+    def _deployed_files(self) -> set[str]:
+        return {path for build in self.repository.builds for path in build.recipe.inputs}
+
     def _text_at(self, position: Position) -> str:
+        """Empty if the line is not ours to edit: it is only given, or SOPS has signed its file."""
         workspace = self.repository.workspace
         if not (position.file and position.line):
             return ""
-        lines = (workspace.read(workspace.path_of(position.file)) or b"").splitlines()
+        if (path := workspace.path_of(position.file)) not in self._deployed_files:
+            return ""
+        content = workspace.read(path) or b""
+        lines = [] if is_encrypted_file(content) else content.splitlines()
         return b"".join(lines[position.line - 1 : position.line]).decode(errors="replace")
 
     def _write(self, lines: dict[Position, list[Upgrade]]) -> None:
@@ -117,9 +127,8 @@ class Fleet:
             assert number
             texts = (workspace.read(path := workspace.path_of(file)) or b"").splitlines(True)
             after = upgrade.after.removeprefix("v")
-            texts[number - 1] = (
-                _version_in(upgrade).sub(after, texts[number - 1].decode(), 1).encode()
-            )
+            text = _version_in(upgrade).sub(after, texts[number - 1].decode("latin-1"), 1)
+            texts[number - 1] = text.encode("latin-1")  # which gives every other byte back
             workspace.write(path, b"".join(texts))
 
     def _side_effects(self, lines: dict[Position, list[Upgrade]]) -> list[str]:
