@@ -1,7 +1,8 @@
 """Runs each function as a whole process beside its baseline, and prints the ratios.
 
-The baseline is `kustomize cfg cat` on the function's output: Go's kyaml doing nothing but read and
-write those resources. It leaves local-config ones out, so it is also run with `--include-local`.
+The baseline is `kustomize cfg cat --include-local` on the function's output: Go's kyaml doing
+nothing but read and write those resources. Two functions also have a target against plain
+`cfg cat`, which leaves the local-config ones out. Targets are in brackets.
 Usage: functions.py [NAME...]
 """
 
@@ -21,7 +22,15 @@ BIN = Path(sys.executable).parent
 ROOT = Path(__file__).parents[1]
 KUSTOMIZE = ROOT / ".tools/bin/kustomize"
 BARE_PYTHON = "import ruamel.yaml, pydantic\nclass Model(pydantic.BaseModel):\n    name: str"
-RUNS, SHORT_RUNS = 3, 11
+RUNS, SHORT_RUNS = 3, 7
+COLUMNS = (
+    "Work",
+    "Wall time (0.8)",
+    "Against plain `cfg cat`",
+    "Memory (0.5)",
+    "Ten times the input (12)",
+    "Ten resources (1.35)",
+)
 
 
 class Work(NamedTuple):
@@ -30,18 +39,18 @@ class Work(NamedTuple):
     objects: object  # makes them, given the size
     size: int
     spec: dict
-    target: float
+    plain_target: float | None = None
 
 
 MIRRORS = [{"from": name, "to": f"mirror.example.com/{name}"} for name in inputs.REGISTRIES]
 LAYERS = [{"name": "site", "values": {"region": "eu-west"}}]
 WORK = [
-    Work("set-image", "SetImage", inputs.mixed, 10_000, {"mirrors": MIRRORS}, 0.5),
-    Work("app-to-helmrelease", "AppToHelmRelease", inputs.apps, 5_000, {}, 1),
-    Work("inject-catalog-config", "InjectCatalogConfig", inputs.releases, 5_000, {"layers": LAYERS}, 1),
-    Work("validate-app", "ValidateApp", inputs.apps_with_schemas, 5_000, {}, 1),
-    Work("resolve-bindings", "ResolveBindings", dependency_inputs.package, 10_000, {}, 1),
-    Work("order-rollout", "OrderRollout", dependency_inputs.package, 10_000, {"engine": "kpt"}, 1),
+    Work("set-image", "SetImage", inputs.mixed, 10_000, {"mirrors": MIRRORS}, 0.25),
+    Work("app-to-helmrelease", "AppToHelmRelease", inputs.apps, 5_000, {}, 0.5),
+    Work("inject-catalog-config", "InjectCatalogConfig", inputs.releases, 5_000, {"layers": LAYERS}),
+    Work("validate-app", "ValidateApp", inputs.apps_with_schemas, 5_000, {}),
+    Work("resolve-bindings", "ResolveBindings", dependency_inputs.package, 10_000, {}),
+    Work("order-rollout", "OrderRollout", dependency_inputs.package, 10_000, {"engine": "kpt"}),
 ]  # fmt: skip
 
 
@@ -81,31 +90,33 @@ def row(work, folder):
         return [BIN / work.function], path, folder / f"{size}.out"
 
     full = call(work.size)
-    baseline = [KUSTOMIZE, "cfg", "cat"], full[2], os.devnull
-    whole = [*baseline[0], "--include-local"], *baseline[1:]
-    ours, theirs, fuller, tenth = medians(RUNS, full, baseline, whole, call(work.size // 10))
+    flags = [["--include-local"], []] if work.plain_target else [["--include-local"]]
+    baselines = [([KUSTOMIZE, "cfg", "cat", *each], full[2], os.devnull) for each in flags]
+    ours, tenth, theirs, *plain = medians(RUNS, full, call(work.size // 10), *baselines)
     ten = call(10 if work.size == 10_000 else 3)
     small, bare = medians(
         SHORT_RUNS, ten, ([sys.executable, "-c", BARE_PYTHON], ten[1], os.devnull)
     )
     cells = (
         f"{work.function}, {work.size:,}",
-        f"{ours[0]:.1f} s / {theirs[0]:.1f} s = {ours[0] / theirs[0]:.2f} ({work.target:.1f})",
+        f"{ours[0]:.1f} s / {theirs[0]:.1f} s = {ours[0] / theirs[0]:.2f}",
+        f"{ours[0] / plain[0][0]:.2f} ({work.plain_target})" if plain else "-",
         f"{ours[1]:.0f} / {theirs[1]:.0f} MB = {ours[1] / theirs[1]:.2f}",
-        f"{ours[0] / fuller[0]:.2f}, {ours[1] / fuller[1]:.2f}",
         f"{ours[0] / tenth[0]:.1f}",
         f"{small[0] * 1000:.0f} / {bare[0] * 1000:.0f} ms = {small[0] / bare[0]:.2f}",
     )
+    return table_line(cells)
+
+
+def table_line(cells):
     return "| " + " | ".join(cells) + " |"
 
 
 def main():
     for package in ("lib/krmfn", "functions"):  # as pip does when it installs
         compileall.compile_dir(ROOT / package, quiet=1)
-    print(
-        "| Work | Wall time (target) | Memory (0.5) | Both, with --include-local | Ten times the input (12) | Ten resources (1.35) |"
-    )
-    print("|---|---|---|---|---|---|")
+    print(table_line(COLUMNS))
+    print("|---" * len(COLUMNS) + "|")
     for work in WORK:
         if work.function in (sys.argv[1:] or [work.function]):
             with tempfile.TemporaryDirectory() as folder:

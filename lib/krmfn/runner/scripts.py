@@ -1,5 +1,6 @@
 """The console scripts of krmfn's own functions: `krmfn.runner.scripts:set_image` runs set-image."""
 
+import gc
 from collections.abc import Callable
 from importlib import import_module
 
@@ -9,4 +10,9 @@ from krmfn.runner.entry import main
 def __getattr__(name: str) -> Callable[[], None]:
     if name.startswith("_"):
         raise AttributeError(name)
-    return lambda: main(getattr(import_module(f"krmfn_functions.{name}.function"), name))
+
+    def run() -> None:
+        gc.disable()  # `serve` will anyway, and importing is faster without it too
+        main(getattr(import_module(f"krmfn_functions.{name}.function"), name))
+
+    return run
