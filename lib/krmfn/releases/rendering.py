@@ -5,7 +5,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from krmfn.core.progress import Progress, in_parallel, silent
 from krmfn.core.resource import Resource
@@ -24,7 +24,7 @@ from krmfn.helm.fetch.errors import FetchError, NoSuchChartError, NotCachedError
 from krmfn.helm.output import hook_events, is_test
 from krmfn.helm.template import IntegerType, Request
 from krmfn.helm.values.layers import Effective, Values, describe_gaps, fold
-from krmfn.helm.values.stand_ins import masked
+from krmfn.helm.values.stand_ins import hidden, masked
 from krmfn.releases.render_run import Run
 from krmfn.releases.rendered import Outcome, Reason, Rendered, Unrendered
 from krmfn.releases.repositories import Repositories
@@ -109,7 +109,7 @@ class Renderer(ExitStack):
         )
         request = request._replace(check_schema=request.check_schema and not gaps)
         stand_ins = _stand_ins(release.effective, job.context.secret_texts)
-        is_private = _hidden([request[:2], post_render], job.context.secret_texts) is not None
+        is_private = hidden([request[:2], post_render], job.context.secret_texts, cut=False)
 
         def work() -> Outcome:
             try:
@@ -205,29 +205,12 @@ def _request(job: Job) -> Request:
 
 def _stand_ins(effective: Effective, secret_texts: Collection[str]) -> list[Values]:
     public = fold(layer for layer in effective.layers if not layer.is_secret)
-    public = _hidden(public, secret_texts) or public
+    public = hidden(public, secret_texts) or public
     has_secrets = any(layer.is_secret and layer.values for layer in effective.layers)
-    if not has_secrets and _hidden(effective.values, secret_texts) is None:
+    values = hidden(effective.values, secret_texts)
+    if not has_secrets and values is None:
         return []
-    return [masked(effective.values, public), public]
-
-
-def _hidden(value: Any, texts: Collection[str]) -> Any:
-    """With a stand-in for each scalar that holds one of the texts, or None if none does."""
-
-    def hide(node: Any) -> Any:
-        if isinstance(node, dict):
-            return {hide(key): hide(child) for key, child in node.items()}
-        if isinstance(node, list | tuple):
-            return [hide(child) for child in node]
-        if not any(text and text in str(node) for text in texts):
-            return node
-        found.append(node)
-        return masked(node, None)
-
-    found: list[Any] = []
-    hidden = hide(value) if texts else value
-    return hidden if found else None
+    return [masked(values or effective.values, public), public]
 
 
 def _unrendered(error: KrmError) -> Unrendered:

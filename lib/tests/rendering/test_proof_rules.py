@@ -6,6 +6,7 @@ from krmfn import Resource, ResourceList, Results
 from krmfn.flux.integer_pins import MARK, check_pins, target_path
 from krmfn.flux.values import release_values
 from krmfn.helm.chart_files import ChartFiles
+from krmfn.helm.values.stand_ins import hidden
 from krmfn.kube.manifests import Manifest
 from krmfn.live import records
 from krmfn.live.records import Record, Revision
@@ -88,6 +89,24 @@ def test_a_pin_must_agree_with_the_layers_below_it(below, is_stale):
     release = next(iter(resources))
     check_pins(release, release_values(release, resources.find, results), results)
     assert [result.code for result in results] == ["integer-pin-stale"] * is_stale
+
+
+@pytest.mark.parametrize(
+    ("variable", "value"),
+    [
+        ("'abc'", "abc"),
+        ("0x1F", 31),
+        ("{pw: abc}", "abc"),
+        ("hunter2", "HUNTER2"),
+        ("hunter2", "hunt"),
+    ],
+)
+def test_a_variable_from_a_secret_is_hidden_in_whatever_form_it_arrives(variable, value):
+    assert hidden({"a": [value], "b": "open"}, [variable]) in (
+        {"a": ["masked"], "b": "open"},
+        {"a": [7919], "b": "open"},
+    )
+    assert hidden({"b": "open", "c": True}, [variable, "true"]) is None
 
 
 def test_only_a_path_that_the_schema_allows_can_be_pinned():
