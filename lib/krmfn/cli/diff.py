@@ -28,7 +28,12 @@ def _reasons(context: click.Context, option: click.Parameter, texts: tuple[str, 
 
 @click.command("diff")
 @inputs.repository_argument
-@click.option("--base", required=True, metavar="REF", help="The git revision to compare with.")
+@click.option(
+    "--base",
+    required=True,
+    metavar="REF",
+    help="The git revision to compare with. For a branch that is behind, name its merge base.",
+)
 @inputs.root_option
 @given_option
 @inputs.platform_config_option

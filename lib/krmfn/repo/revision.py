@@ -29,6 +29,13 @@ class Revision(Workspace):
         self._checkout = Path(top)
         self._prefix = Path(os.path.relpath(self._top, top)).as_posix()
         self.commit = self._commit(name)
+        if self._prefix != "." and programs.git(
+            self._checkout, "check-ignore", f"./{self._prefix}"
+        ):
+            message = (
+                f"git ignores {repository}, so it has no history; name a folder that is in git"
+            )
+            raise KrmError(message, code="base-unknown")
         self.unseen: list[str] = []
         """What has changed, but cannot be read: submodules, and files that are not checked out."""
         self._entries = self._differences()  # by their path in the checkout

@@ -99,7 +99,7 @@ def verdict(diff: Diff) -> str:
     if not diff.changes:
         return "Nothing changes." if diff.is_complete else "No change was found."
     names = clusters(diff)
-    place = _many(len(names), "cluster") if len(names) > 1 else f"the cluster {names[0]}"
+    place = f"{len(names)} clusters" if len(names) > 1 else f"1 cluster ({names[0]})"
     found = counts(diff)
     said = ", ".join(f"{found[name]} {name}" for name in NAMES if found[name])
     none = "No effects." if diff.is_complete else "No effects were found."

@@ -86,6 +86,11 @@ def test_untracked_files_count_and_ignored_ones_do_not(tmp_path):
     assert found.codes == ["file-unread"]
 
 
+def test_an_ignored_folder_has_no_base(tmp_path):
+    commit(write(tmp_path, {".gitignore": "copy/\n", "copy/a.yaml": note("a")}))
+    assert "[base-unknown]" in krmfn("diff", tmp_path / "copy", "--base=HEAD").stderr
+
+
 def test_a_submodule_that_moves_is_not_passed_as_unchanged(tmp_path):
     inner = commit(write(tmp_path / "vendor", {"README": "one"}))
     commit(write(tmp_path, cluster(note("a"))))

@@ -27,13 +27,14 @@ OVERLAYS = {
 
 def test_every_built_name_is_foreseen(tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", PATH)
-    files = {"prod/flux.yaml": documents(*(flux(n, n, {"team": "Shop"}) for n in OVERLAYS))}
+    files = {"prod/flux.yaml": documents(*(flux(n, n, {"team": "shop"}) for n in OVERLAYS))}
     for name, overlay in OVERLAYS.items():
         files[f"{name}/kustomization.yaml"] = overlay
-        files[f"{name}/a.yaml"] = note("${team,,}-web-${size:=small}")
+        files[f"{name}/a.yaml"] = note("${team}-web-${size:=small}")
     builds = [build for build in Repository(write(tmp_path, files)).builds if build.root.flux]
     assert len(builds) == len(OVERLAYS)
     for build in builds:
+        assert build.error is None
         (item,), words = build.applied, Vocabulary(build)
         assert words.may_have(item.kind, item.name)
         assert not words.may_have("Catalog")
