@@ -26,6 +26,7 @@ _UNREACHABLE = re.compile(
     r"dial tcp|[Cc]ould not resolve|unable to access|could not read (?:Username|from remote)"
     r"|Authentication failed|timeout|status code (?:401|403|429|5\d\d)"
 )
+_NO_OBJECT = re.compile(r"resources from '(?:\./)?([^']+)': missing Resource metadata")
 _URL = re.compile(r"[a-z+]+://[^\s']+", re.I)
 
 
@@ -66,6 +67,8 @@ def objects_of(finished: Finished, recipe: Recipe, workspace: Workspace) -> list
     if finished.process.returncode:
         raise _fault(finished, recipe, workspace)
     items = read_stream(decode(finished.process.stdout)).items
+    for item in (item for item in items if not item.api_version):
+        raise KrmError(f"{item} has no apiVersion, so none of the root is applied; add it")
     printed = [Printed(item.value, item.text if "$" in item.text else "") for item in items]
     has_secrets = any(
         item.kind == "Secret" and (item.get("data") or item.get("stringData")) and not sealed(item)
@@ -107,6 +110,11 @@ def _fault(finished: Finished, recipe: Recipe, workspace: Workspace) -> KrmError
         cause = cause.replace(remote, shown(remote))
     cause = _URL.sub(lambda found: shown(found[0]), cause)
     fault = KrmError(f"kustomize: {without_secrets(cause, recipe)}")
+    if stray := _NO_OBJECT.search(cause):
+        fault = KrmError(
+            f"{stray[1]} holds YAML that is no Kubernetes object; leave it out of resources. "
+            "Without a kustomization.yaml, Flux takes every YAML file that is not in .sourceignore"
+        )
     if recipe.remotes and _UNREACHABLE.search(said):
         fault.code = "offline"
     for path in (path for path in (recipe.folder, *named) if path in recipe.origins):

@@ -270,3 +270,19 @@ def test_upgrades_tells_the_patches_of_namesakes_apart_by_namespace(fleet):
     write(fleet, {"apps/west/kustomization.yaml": overlay, "apps/west/twin.yaml": twin})
     versions("--apply=patch", "--root=apps/west")
     assert contents(fleet)["apps/west/kustomization.yaml"].count("1.0.2") == 2
+
+
+def test_build_hides_a_secrets_value_that_a_chart_copies_into_another_kind(fleet, tmp_path):
+    copy = "{apiVersion: v1, kind: ConfigMap, metadata: {name: c}, data: {a: '{{ .Values.word }}'}}"
+    (tmp_path / "charts").mkdir()
+    (tmp_path / "charts/web-1.0.0.tgz").write_bytes(
+        charts.pack("web", "1.0.0", {"templates/c.yaml": copy})
+    )
+    call("helm", "repo", "index", tmp_path / "charts")
+    secret = thing("v1", "Secret", "values", "shop", stringData={"values.yaml": "word: hunter2"})
+    write(fleet, {"base/web.yaml": documents(RELEASE.replace("ConfigMap", "Secret"), secret)})
+    flags = ("build", ".", "--root=apps/east", "--render")
+    hidden = krmfn(*flags).output
+    assert "# Rendered for" in hidden
+    assert "hunter2" not in hidden
+    assert "a: hunter2" in krmfn(*flags, "--show-secrets").stdout

@@ -273,12 +273,18 @@ def test_a_kubeconfig_whose_name_starts_like_its_parents_is_another_cluster(tmp_
     assert len(Repository(tmp_path).clusters) == 3
 
 
+def listing(text):
+    return {"kustomization.yaml": {"resources": ["a.yaml"]}, "a.yaml": text}
+
+
 @pytest.mark.parametrize(
     ("files", "cause"),
     [
         ({"kustomization.yaml": {"patches": 5}}, "kustomize: "),
         (dict.fromkeys(("kustomization.yaml", "kustomization.yml"), "namespace: a"), "only one"),
+        (listing("replicas: 2"), "a.yaml holds YAML that is no Kubernetes object"),
+        (listing("{kind: ConfigMap, metadata: {name: a}}"), "ConfigMap a has no apiVersion"),
     ],
 )
-def test_a_kustomization_that_kustomize_refuses_fails_its_root(tmp_path, files, cause):
+def test_a_kustomization_that_cannot_be_applied_fails_its_root(tmp_path, files, cause):
     assert cause in names(Repository(write(tmp_path, files)))["."]
