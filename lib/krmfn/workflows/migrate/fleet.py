@@ -59,7 +59,7 @@ class Fleet:
 
     @cached_property
     def surroundings(self) -> Surroundings:
-        return Surroundings(self.builder, self.builds, self.request.given)
+        return Surroundings(self.builds, self.request.given, self.settings.cluster)
 
     def is_wanted(self, item: Resource, build: Build) -> bool:
         """A bundle's name stands for its children too."""

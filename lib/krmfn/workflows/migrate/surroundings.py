@@ -1,20 +1,18 @@
 """What the Apps of a root can see beyond its own build."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from copy import copy
 
-from krmfn.core.generated import generator_of
 from krmfn.core.resource import Resource
 from krmfn.core.results import listed
-from krmfn.core.variables import SUBSTITUTE_ANNOTATION, has_placeholder
-from krmfn.flux import helmrelease
+from krmfn.core.variables import SUBSTITUTE_ANNOTATION, has_placeholder, substitute
 from krmfn.flux.post_build import is_exempt
 from krmfn.giantswarm import app as apps
 from krmfn.helm.values.copies import UNREAD_VARIABLES, would_be_substituted
-from krmfn.repo.builds import Build, Builder
+from krmfn.repo.builds import Build
 from krmfn.repo.model import local_config
 from krmfn.workflows.migrate.plan import Move
-from krmfn.workflows.migrate.stages import CONVERTER
+from krmfn.workflows.migrate.shelf import Shelf, keys_used_by
 
 _COPIED = ("ConfigMap", "Secret")
 
@@ -22,33 +20,36 @@ _COPIED = ("ConfigMap", "Secret")
 class Surroundings:
     """Its local-config objects, what other roots put into its cluster, and what is given.
 
-    The functions work out the values of every release in view, so a root sees only the Apps that
-    bear on its own. Otherwise each would pay for the whole fleet.
+    The functions index all that is in view, and work out the values of every release. So a root
+    does not see what only other Apps use, or each would pay for the whole fleet.
     """
 
     def __init__(
-        self, builder: Builder, builds: Sequence[Build], given: Sequence[Resource]
+        self, builds: Sequence[Build], given: Sequence[Resource], cluster: str | None
     ) -> None:
-        self._builder = builder
-        self._given = _Shelf(
-            (None, _literal(item) if _is_exported(item) else item) for item in given
-        )
-        by_site: dict[str, list[tuple[Build, Resource]]] = {}
+        self._cluster = cluster
+        self._given = Shelf([(None, _literal(i) if _is_exported(i) else i) for i in given])
+        by_site: dict[str, list[tuple[Build | None, Resource]]] = {}
         for build in builds:
             if build.root.site is not None:
                 by_site.setdefault(build.root.site, []).extend(
                     (build, item) for item in _as_applied(build)
                 )
-        self._sites = {site: _Shelf(items) for site, items in by_site.items()}
+        self._sites = {site: Shelf(items) for site, items in by_site.items()}
 
     def of(self, build: Build, moves: Sequence[Move]) -> list[Resource]:
+        site, variables = build.root.site, build.root.variables
+        shelves = [self._given] if site is None else [self._sites[site], self._given]
+        own = [item for item in local_config(build) if item.kind != apps.KIND]
         # Admission takes an App's operator version from the App chart-operator.
         names = {"chart-operator", *(move.name for move in moves)}
         names |= {move.real(name) for move in moves for name in apps.dependencies(move.app)}
-        site = build.root.site
-        siblings = [] if site is None else self._sites[site].seen_from(build, names)
-        own = (item for item in local_config(build) if item.kind != apps.KIND)
-        return [*own, *siblings, *self._given.seen_from(build, names)]
+        releases = [item for shelf in shelves for item in shelf.releases(names)]
+        written = {self._cluster or "", *keys_used_by([*build.items, *own, *releases])}
+        keys = {*names, *variables.values(), *written}
+        keys |= {substitute(key, variables) for key in written}
+        keys = keys.union(*(shelf.always_used for shelf in shelves))
+        return [*own, *(item for shelf in shelves for item in shelf.seen_from(build, names, keys))]
 
 
 def _as_applied(build: Build) -> Iterator[Resource]:
@@ -80,20 +81,3 @@ def _marked(item: Resource, key: str, text: str) -> Resource:
     marked = copy(item)
     marked.annotations[key] = text
     return marked
-
-
-class _Shelf:
-    def __init__(self, items: Iterable[tuple[Build | None, Resource]]) -> None:
-        self._general: list[tuple[Build | None, Resource]] = []
-        self._by_name: dict[str, list[tuple[Build | None, Resource]]] = {}
-        for build, item in items:
-            _ = item.text  # with its text, an object is passed over without being walked
-            is_successor = item.kind == helmrelease.KIND and generator_of(item) == CONVERTER
-            if item.kind == apps.KIND or is_successor:
-                self._by_name.setdefault(item.name, []).append((build, item))
-            else:
-                self._general.append((build, item))
-
-    def seen_from(self, build: Build, names: set[str]) -> list[Resource]:
-        named = (entry for name in sorted(names) for entry in self._by_name.get(name, ()))
-        return [item for holder, item in (*named, *self._general) if holder is not build]
