@@ -6,6 +6,7 @@ from copy import copy
 from typing import Any, NamedTuple
 
 from krmfn.core.resource import Resource
+from krmfn.core.results import listed
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.helm.values.origins import MASK, explained
 from krmfn.kube import graph, secrets
@@ -24,7 +25,7 @@ class Value(NamedTuple):
 
 
 def as_html(plan: Plan) -> str:
-    return _render("review.html", plan, groups=_groups(plan))
+    return _render("review.html", plan, groups=_groups(plan), charts_of=_charts_of)
 
 
 def as_markdown(plan: Plan) -> str:
@@ -63,11 +64,12 @@ def _urgency(move: Move) -> int:
 
 
 def _groups(plan: Plan) -> list[list[Move]]:
-    """Apps of one chart at one stage, of which the same is said. The most urgent first."""
+    """Apps at one stage with the same findings, the most urgent first. The rest go by chart."""
     groups: dict[object, list[Move]] = {}
     for move in sorted(plan.moves, key=_urgency):
         codes = frozenset(each.code for each in move.findings if each.severity != "info")
-        key = move.status, str(move.app.get("spec.name")), plan.stage_of(move), codes
+        chart = str(move.app.get("spec.name")) if _urgency(move) > 1 else None
+        key = move.status, chart, plan.stage_of(move), codes
         groups.setdefault(key, []).append(move)
     return list(groups.values())
 
@@ -91,6 +93,11 @@ def shown(item: Resource) -> str:
 def _chart_of(move: Move) -> str:
     version = move.installation.version if move.installation else None
     return move.real(f"{move.app.get('spec.name', '')} {version or ''}".strip())
+
+
+def _charts_of(moves: list[Move]) -> str:
+    names = (move.real(str(move.app.get("spec.name", ""))) for move in moves)
+    return listed(list(dict.fromkeys(names)), most=2)
 
 
 def _values_of(move: Move) -> list[Value]:

@@ -91,6 +91,12 @@ def nesting(cluster, inner):
     return {"apps": {"inner": app}, "userConfig": {"inner": config}}
 
 
+def test_a_cordon_of_the_owners_is_warned_about(expand):
+    app, values = bundle()
+    app["metadata"]["annotations"] = dict.fromkeys(handover.CORDON, "ours")
+    assert "already-cordoned" in [result.code for result in expand(app, values).results]
+
+
 def test_nested_bundles_go_one_level_at_a_time(expand):
     first = expand(*bundle(nesting("c2", {})))
     assert deployed(first) == ["c1-tools"]

@@ -12,6 +12,7 @@ from support.repositories import (
     app,
     built,
     chart,
+    flux,
     given,
     krmfn,
     live_app,
@@ -99,7 +100,10 @@ def test_the_chart_is_downloaded_and_a_newer_one_for_flux_is_mentioned(tmp_path)
         old = write(tmp_path / "old", files(catalog=catalog))
         assert migrate(old, "--no-render").errors == {"c1-tools": ["bundle-unexpanded"]}
         assert server.requests == []
-        assert "tools-bundle 2.0.0 renders HelmReleases" in krmfn("migrate", old).stdout
+        [line] = [
+            each for each in krmfn("migrate", old).stdout.split("\n") if "[bundle-outdated]" in each
+        ]
+        assert "tools-bundle 2.0.0 renders HelmReleases" in line
         new = write(tmp_path / "new", files(*bundles.bundle(version="2.0.0"), catalog=catalog))
         assert migrate(new, "--write").errors == {}
     finally:
@@ -121,7 +125,10 @@ def test_what_expand_bundle_began_is_finished(tmp_path):
 
 
 def test_fresh_converts_apps_and_bundles_in_one_step(tmp_path):
+    checks = [{"kind": "App", "name": "c1-web", "namespace": "org-acme"}]
+    write(tmp_path, {"flux/prod.yaml": flux("prod", "./prod", healthChecks=checks)})
     outcome = migrate(write(tmp_path, files(*BUNDLE, app("web"))), "--fresh", LOCAL)
+    assert "kind: HelmRelease" in (tmp_path / "flux/prod.yaml").read_text()
     assert set(stages(outcome).values()) == {3}
     assert outcome.said("fresh-assumed", "c1-web")
     objects = built(tmp_path / "prod")
@@ -138,3 +145,16 @@ def test_fresh_refuses_an_app_that_runs(tmp_path, live):
     write(tmp_path, files(app()))
     outcome = migrate(tmp_path, "--fresh", "--confirmed", *given(tmp_path, live))
     assert (outcome.errors, outcome.json["files"]) == ({"c1-dns": ["app-running"]}, [])
+
+
+def test_a_nested_bundle_takes_its_stages_after_the_outer_one(tmp_path):
+    inner, values = bundles.bundle(cluster="c2")
+    outer = bundles.bundle({"apps": {"logs": None}, "extra": documents(inner, values)})
+    write(tmp_path, {"all.yaml": documents(*outer, CATALOG)})
+    went = [
+        stages(migrate(tmp_path, *flags, LOCAL))
+        for flags in (["--write"], ADOPT, ADOPT, ADOPT, FINISH)
+    ]
+    assert [[each.get(name) for name in ("c1-tools", "c2-tools", "c2-dns")] for each in went] == [
+        [1, None, None], [2, 1, None], [2, 2, 1], [2, 2, 2], [3, 3, 3],
+    ]  # fmt: skip

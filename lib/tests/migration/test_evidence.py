@@ -163,6 +163,7 @@ def test_fresh_is_only_for_what_no_cluster_has(builder, stage, live, confirmed, 
     move.replacement = [Resource.from_value(release(1))]
     evidence(*live, confirmed=confirmed).check_never_ran([move])
     assert codes(move) == expected
+    assert move.findings.failed == (expected in (["flux-missing"], ["app-running"]))
 
 
 @pytest.mark.parametrize("live", [chart(), live_app(app())])
@@ -170,6 +171,7 @@ def test_a_snapshot_speaks_for_one_cluster_only(builder, live):
     def found(stage, check, *places):
         moves = [move_at(stage, builder, root=root, site=site) for root, site in places]
         check(moves)
+        assert all(move.findings.failed for move in moves if codes(move))
         return [codes(move) for move in moves]
 
     seen = evidence(live, *([release(1)] if live["kind"] == "Chart" else []))

@@ -85,7 +85,7 @@ def test_removing_an_app_or_its_cordon(tmp_path, wanted, after, holds):
 def test_only_the_app_whose_object_is_wrong_is_blamed(tmp_path):
     builder = builder_in(tmp_path)
     dns = intending(move_at(0, builder, APP, app("mesh")), RELEASE)
-    mesh = intending(Move(dns.build, dns.build.items[1]), VALUES)
+    mesh = intending(Move(dns.build, dns.build.items[1]), app("mesh"), VALUES)
     plain_build(builder, APP, app("mesh"), RELEASE, config_map("renamed"))
     proved(builder, [dns.build], [dns, mesh])
     assert (codes(dns), codes(mesh)) == ([], ["overlay-interferes"])
@@ -113,7 +113,10 @@ def overlays(folder, **files):
 
 def test_an_edit_that_was_never_made_is_noticed(tmp_path):
     builder, move = overlays(tmp_path)
-    assert "is missing" in proved(builder, [move.build], [move])[0]
+    move.changes.append(Change(move.app, None))
+    removal, addition = proved(builder, [move.build], [move])
+    assert "is still built. Narrow the patch, replacement or transformer that" in removal
+    assert "is missing or renamed" in addition
 
 
 @pytest.mark.parametrize(
@@ -124,7 +127,7 @@ def test_the_patch_that_interferes_is_named(tmp_path, operation, line):
     text = f"resources: [app.yaml]\npatches:\n- path: helmreleases/a.yaml\n- target: {{kind: HelmRelease}}\n  patch: |\n    - {{op: test, path: /kind, value: HelmRelease}}\n    - {operation}\n"
     write(tmp_path, {"prod/helmreleases/a.yaml": "- {op: test, path: /kind, value: HelmRelease}"})
     own = text.replace(
-        "- path: helmreleases/a.yaml", "- {path: helmreleases/a.yaml, target: {kind: Job}}"
+        "- path: helmreleases/a.yaml", "- {path: helmreleases/a.yaml, target: {kind: HelmRelease}}"
     )
     builder, move = overlays(tmp_path, prod=own)
     builder.workspace.write("prod/app.yaml", documents(APP, RELEASE).encode())

@@ -53,11 +53,17 @@ def hand_over(fleet: Fleet, plan: Plan) -> None:
         )
 
 
-def finish(fleet: Fleet, plan: Plan) -> None:
+def take_out(fleet: Fleet, plan: Plan) -> None:
+    """The step that ends with the Apps out of the builds."""
     hand_over(fleet, plan)
-    done = _finished(plan)
-    releases = [(move.build, move.release) for move in done if move.release]
+    done = [move for move in _finished(plan) if not move.is_bundle]
+    releases = [(move.build, move.app) for move in done]  # a HelmRelease has its App's name
     repoint_health_checks(fleet.builder, fleet.all_builds, releases, plan.findings)
+
+
+def finish(fleet: Fleet, plan: Plan) -> None:
+    take_out(fleet, plan)
+    done = _finished(plan)
     builds = list(dict.fromkeys(move.build for move in done))
     report_dead_patches(fleet.builder, fleet.all_builds, builds, plan.findings)
     plan.commands = cleanup_for(fleet, plan)

@@ -120,9 +120,16 @@ def _causes(build: Build, item: Resource, paths: Sequence[Steps]) -> list[Positi
     """What sets these fields. For a field that is removed, any patch that touches the object."""
     definition = build.definition(item)
     setters = [Location(item, path).position for path in paths if item.has(path)]
+    workspace, kustomizations = build.builder.workspace, build.builder.kustomizations
+    ours = {
+        Position(workspace.shown(patch.kustomization), patch.line)
+        for folder in filter(workspace.is_folder, build.entries)
+        for patch in kustomizations.patches(folder)
+        if is_own_file(patch.file or "")
+    }
     for places in (setters, definition.patches):
         others = [each for each in places if each.file not in (None, definition.place.file)]
-        if theirs := [each for each in others if not is_own_file(str(each.file))]:
+        if theirs := [e for e in others if e not in ours and not is_own_file(str(e.file))]:
             return list(dict.fromkeys(theirs))
     return []
 

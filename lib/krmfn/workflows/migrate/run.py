@@ -22,7 +22,7 @@ _WORK: dict[Step, Callable[[Fleet, Plan], None]] = {
     stages.FINISH: forward.finish,
     stages.FOLD: folding.fold,
     stages.BACK_OUT: back_out.back_out,
-    stages.FRESH: forward.hand_over,
+    stages.FRESH: forward.take_out,
 }
 
 
