@@ -51,7 +51,7 @@ class Shelf:
 
 
 def keys_used_by(items: Iterable[Resource]) -> set[str]:
-    """Whatever these Apps, releases, Catalogs and sources name, or admission could name for them."""
+    """Whatever the Apps, releases, Catalogs and sources name, or admission could for them."""
     found = set()
     for item in (item for item in items if item.kind in _USERS):
         clusters = item.labels.get(apps.CLUSTER_LABEL), item.annotations.get(_CLUSTER_OPTION)
