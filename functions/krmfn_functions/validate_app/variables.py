@@ -1,14 +1,12 @@
 """Variables that would make Flux's substitution fail."""
 
-from collections.abc import Iterator, Mapping
-from typing import Any
+from collections.abc import Mapping
 
 from krmfn import KrmError, Resource, ResourceList
 from krmfn.core.positions import Location
-from krmfn.core.variables import fault_in, is_name
+from krmfn.core.variables import dollar_texts, fault_in, is_name
 from krmfn.flux.kustomization import is_flux_kustomization
 from krmfn.flux.post_build import is_exempt
-from krmfn.yaml import Steps
 from krmfn_functions.validate_app.findings import Findings
 
 _NAME_RULE = "a variable's name has only letters, digits and _, and does not start with a digit"
@@ -45,19 +43,7 @@ def _check_names(item: Resource, findings: Findings) -> None:
 
 
 def _check_texts(item: Resource, findings: Findings) -> None:
-    for field, text in _texts(item.value, ()):
+    for field, text in dollar_texts(item.value):
         if fault := fault_in(text):
             location = Location(item, field, text.count("\n", 0, fault.start) + 1)
             findings.error(fault.message, item, field=field, location=location, code=fault.code)
-
-
-def _texts(value: Any, at: Steps) -> Iterator[tuple[Steps, str]]:
-    if isinstance(value, dict):
-        for key, child in value.items():
-            yield from _texts(key, at)
-            yield from _texts(child, (*at, key))
-    elif isinstance(value, list):
-        for index, child in enumerate(value):
-            yield from _texts(child, (*at, index))
-    elif isinstance(value, str) and "${" in value:
-        yield at, value

@@ -36,6 +36,14 @@ data:
     other: 1
     replicas: many # here
 """
+SEALED = """\
+---
+apiVersion: v1
+kind: Secret
+metadata: {name: keys, namespace: shop}
+stringData: {key: "ENC[AES256_GCM,data:AA==,type:str]"}
+sops: {mac: "ENC[AES256_GCM,data:AA==,type:str]"}
+"""
 PATCH = """\
 patches:
   - target: {name: web}
@@ -95,6 +103,10 @@ FAULTS = {
     "value in a ConfigMap": ("values-rejected", till(VALUES)),
     "value in a patch": ("values-rejected", [(OVERLAY, "", PATCH)]),
     "template": ("render-failed", till("  values: # here\n    explode: true\n")),
+    "no decryption": (
+        "controller-refuses",
+        [(FLUX, "spec:\n  interval: 5m", "spec: # here\n  interval: 5m"), *till(SEALED)],
+    ),
     "admission": ("target-namespace-forbidden", till(APP)),
 }
 

@@ -21,7 +21,7 @@ esac
 
 
 def test_the_workflows_pass_actionlint():
-    workflows = [*ROOT.glob(".github/workflows/*.yaml"), ROOT / "examples/ci/render.yaml"]
+    workflows = [*ROOT.glob(".github/workflows/*.yaml"), *ROOT.glob("examples/ci/*.yaml")]
     assert len(workflows) > 1
     assert call("actionlint", *workflows, cwd=ROOT).stdout == ""
 

@@ -6,7 +6,6 @@ from dataclasses import replace
 from krmfn.core.resource import Resource
 from krmfn.core.results import Result, Results
 from krmfn.giantswarm import app
-from krmfn.releases.installers import report_passed_over
 from krmfn.repo.model import Cluster
 from krmfn.rollout.deadlocks import check_order
 from krmfn.workflows.check.findings import OWN_CODES
@@ -55,9 +54,6 @@ def check_objects(
     results = Results()
     check_order(objects, cluster.applied_by, results, given)
     yield from (result for result in results if result.code == "rollout-cycle")
-    results = Results()
-    report_passed_over(objects, results)
-    yield from results
 
 
 def _is_superseded(result: Result) -> bool:

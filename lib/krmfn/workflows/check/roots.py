@@ -25,17 +25,16 @@ _SHARED = ("Namespace", "Catalog", "HelmRepository", "OCIRepository", "GitReposi
 
 def check_roots(repository: Repository, cluster: Cluster, results: Results) -> Sight:
     results.extend(_of_declarations(repository, cluster))
+    unfetched = [each for each in cluster.builds if each.fault and each.fault.code == _UNFETCHED]
+    for build in unfetched:
+        message = f"{build.root.path} is not built: {build.error}"
+        results.info(message, build.root.declaration, field="spec.path", code="base-unfetched")
+    repository.finish([build for build in cluster.builds if build not in unfetched], results)
+    is_broken, is_partial = results.failed, bool(results)
     for build in cluster.builds:
-        if build.fault and build.fault.code == _UNFETCHED:
-            root = build.root
-            message = f"{root.path} is not built: {build.fault.message}"
-            results.info(message, root.declaration, field="spec.path", code="base-unfetched")
-        else:
-            repository.finish([build], results)
-            _note_unread_variables(build, results)
-    is_broken = results.failed
-    is_partial = any(result.code != "variables-unchecked" for result in results)
-    results.extend(_of_variables(repository, cluster))
+        results.extend(_of_variables(repository, build))
+        _note_unread_variables(build, results)
+        _check_decryption(build, results)
     if is_broken:
         return "broken"
     # Without Flux nothing says which roots share a cluster, and a remote one may run its own Flux.
@@ -54,7 +53,7 @@ def once_each(cluster: Cluster, results: Results) -> list[Resource]:
 
 
 def _of_declarations(repository: Repository, cluster: Cluster) -> Iterator[Result]:
-    """The model's findings on this cluster's Flux Kustomizations that lead to no root."""
+    """The model's findings on this cluster's Flux Kustomizations."""
     followed = {
         build.root.declaration.id
         for each in repository.clusters
@@ -63,23 +62,39 @@ def _of_declarations(repository: Repository, cluster: Cluster) -> Iterator[Resul
         if build.root.declaration
     }
     for item in filter(is_flux_kustomization, cluster.objects):
-        if item.id in followed:
-            continue
         for result in repository.findings:
-            about = result.item or (result.location and result.location.item)
-            if about and about.id == item.id and about.get("spec") == item.get("spec"):
+            about = subject_of(result)
+            is_its = about and about.id == item.id and about.get("spec") == item.get("spec")
+            # Another cluster may have the same one, with another source.
+            if is_its and (item.id not in followed or result.code == "not-followed"):
                 found = result.cause or result
                 yield replace(found, item=item, location=None, field=found.field or "spec.path")
-                break
 
 
-def _of_variables(repository: Repository, cluster: Cluster) -> Iterator[Result]:
+def subject_of(result: Result) -> Resource | None:
+    return result.item or (result.location.item if result.location else None)
+
+
+def _of_variables(repository: Repository, build: Build) -> Iterator[Result]:
     """On the objects as the cluster names them."""
-    for build in cluster.builds:
-        results, applied = Results(), dict(zip(build.items, build.applied, strict=True))
-        repository.check_variables([build], results)
-        for result in results:
-            yield replace(result, item=result.item and applied.get(result.item, result.item))
+    results, applied = Results(), dict(zip(build.items, build.applied, strict=True))
+    repository.check_variables([build], results)
+    for result in results:
+        yield replace(result, item=result.item and applied.get(result.item, result.item))
+
+
+def _check_decryption(build: Build, results: Results) -> None:
+    declaration = build.root.declaration
+    sealed = [item for item in build.applied if item.kind == "Secret" and item.is_encrypted]
+    if sealed and declaration and not declaration.get("spec.decryption"):
+        results.error(
+            f"it deploys {listed(sealed, 3)}, encrypted with SOPS, and has no spec.decryption, so "
+            "Flux applies none of its objects; add that",
+            declaration,
+            field="spec",
+            related=tuple(sealed),
+            code="controller-refuses",
+        )
 
 
 def _note_unread_variables(build: Build, results: Results) -> None:

@@ -15,7 +15,7 @@ from krmfn.workflows.check.charts import schemas_of, with_verdicts
 from krmfn.workflows.check.findings import Finding, merged
 from krmfn.workflows.check.objects import check_objects
 from krmfn.workflows.check.rendered import Installed
-from krmfn.workflows.check.roots import check_roots, once_each
+from krmfn.workflows.check.roots import check_roots, once_each, subject_of
 from krmfn.workflows.check.settings import Settings
 from krmfn.workflows.manifests import Deployed, releases_of, render
 
@@ -119,6 +119,6 @@ def _of_no_cluster(repository: Repository) -> Iterator[Result]:
         item.id for build in repository.builds if build.output.is_known for item in build.applied
     }
     for result in repository.findings:
-        about = result.item or (result.location and result.location.item)
+        about = subject_of(result)
         if not about or about.id not in held:
             yield result.cause or result
