@@ -2,12 +2,13 @@
 
 import pytest
 
-from krmfn import ResourceList
+from krmfn import ResourceList, Results
+from krmfn.core.progress import silent
 from krmfn.flux.installed import installed_minor
 from krmfn.giantswarm.app import GROUP
 from krmfn.live import records, snapshot
 from support.files import documents, objects_in, write
-from support.hosts import call
+from support.hosts import PATH, call
 from support.repositories import chart, krmfn
 
 pytestmark = pytest.mark.xdist_group("apiserver")
@@ -54,3 +55,13 @@ def test_a_snapshot_keeps_digests_of_both_revisions_and_no_content(api_servers, 
     assert cluster.kube_version.startswith("v1.")
     assert {"apps/v1", "apps/v1/Deployment"} <= set(cluster.api_versions)
     assert installed_minor(taken) == 6
+
+
+def test_a_cluster_without_the_platform_is_warned_of(api_servers, monkeypatch, tmp_path):
+    monkeypatch.setenv("HOME", str(tmp_path))
+    monkeypatch.setenv("PATH", PATH)
+    monkeypatch.setenv("KUBECONFIG", str(api_servers("crds-flux-2.6").kubeconfig))
+    monkeypatch.setattr(snapshot, "_EXPECTED", ("absent.example.com",))  # the server has the rest
+    cluster = snapshot.Cluster(None, Results(), silent)
+    assert cluster.objects("absent.example.com") == cluster.objects("optional.example.com") == []
+    assert [result.code for result in cluster.results] == ["kind-not-served"]
