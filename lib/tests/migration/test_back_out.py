@@ -60,6 +60,8 @@ LAYOUTS = {
     | {"infra/all.yaml": documents(catalog(config=user_config("shared", "default")), config_map("shared", namespace="default"))},
     "one path, two clusters": overlay([app(cluster="${id}")])
     | {"flux.yaml": documents(flux("a", "./prod", {"id": "c1"}), flux("b", "./prod", {"id": "c2"}))},
+    "health check": overlay([app()])
+    | {"flux/prod.yaml": flux("prod", "./prod", healthChecks=[{"kind": "App", "name": "c1-dns", "namespace": "org-acme"}])},
     "plain": {"all.yaml": PLAIN},
     "plain, BOM and CRLF": {"all.yaml": "\ufeff" + PLAIN.replace("\n", "\r\n")},
     "plain, alone, own annotations": {"apps/dns.yaml": "# Ours.\n" + dump(app(annotations=ARGO))},

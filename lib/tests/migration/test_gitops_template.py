@@ -9,7 +9,7 @@ from krmfn.repo.workspace import Workspace
 from support.files import contents
 from support.folding import VERSION, edit, options
 from support.hosts import data
-from support.repositories import built, migrate
+from support.repositories import built, krmfn, migrate
 
 CLUSTERS = "management-clusters/MC_NAME/organizations/ORG_NAME/workload-clusters"
 
@@ -43,6 +43,7 @@ def test_every_app_goes_through_and_the_repository_keeps_its_shape(tmp_path):
     original = contents(repository)
     config = options(repository, cluster="${cluster_name}", versions={"${cluster_name}": "1.0.0"})
 
+    assert len(krmfn("migrate", repository).stdout.splitlines()) <= 50
     written = migrate(repository, "--write", *config)
     assert (len(written.statuses), written.errors) == (33, {})
     assert written.said("imagepolicy-dropped", "hello-app-dev-1-hello-world")

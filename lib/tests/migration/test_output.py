@@ -113,7 +113,7 @@ Next: krmfn migrate . --write"""
     assert found["stages"] == {"0": 40, "1": 0, "2": 0, "3": 1}
     assert found["finished"] == [{"root": "prod", "namespace": "org-acme", "name": "c1-dns"}]
     page = review.as_html(plan)
-    groups = [part.split("<")[0] for part in page.split('<span class="count">')[1:]]
+    groups = [part.split()[0] for part in page.split('"count"></span><b>')[1:]]
     assert (groups, page.index('id="app-9"') < page.index('id="app-10"')) == (["8", "31"], True)
 
 

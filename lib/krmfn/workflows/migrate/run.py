@@ -51,7 +51,7 @@ def migrate(request: Request, progress: Progress = silent) -> Plan:
 
 def _warn_of_squashing(request: Request, plan: Plan) -> None:
     """Flux prunes by the live annotations, so a stage that is never applied is no guard."""
-    if request.step in (None, stages.WRITE, stages.FRESH) or not plan.files:
+    if request.step not in (stages.ADOPT, stages.FINISH, stages.BACK_OUT) or not plan.files:
         return
     paths = (change.path for change in plan.files)
     status = ("--literal-pathspecs", "status", "--porcelain", "--", *paths)
