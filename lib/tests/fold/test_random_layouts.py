@@ -57,7 +57,14 @@ class Layout:
         }
         if self.random.random() < 0.5:
             overlay["components"] = ["../../parts/tuning"]
-        return overlay | self.layer(f"clusters/{name}", names)
+        overlay |= self.layer(f"clusters/{name}", names)
+        if name == "b" and self.random.random() < 0.3:
+            without = merge_patch() | {"$patch": "delete"}
+            entry = {"patch": dump(without), "target": {"kind": "App", "name": ".*-mesh"}}
+            overlay.setdefault("patches", []).append(entry)
+        if self.random.random() < 0.3:
+            overlay["namespace"] = f"org-{name}"
+        return overlay
 
     def layer(self, folder, names):
         kustomization = {}
@@ -80,9 +87,17 @@ class Layout:
             ("kubeConfig", {"inCluster": False, "secret": {"name": "other", "namespace": "org-acme"}}),
             ("extraConfigs", []),
         ))  # fmt: skip
+        section = "spec"
+        if self.random.random() < 0.15:
+            section, key, value = (
+                "metadata",
+                "labels",
+                {"giantswarm.io/cluster": "${id}", "team": name},
+            )
         target = {"kind": "App"} | self.random.choice(({}, {"name": f".*-{name}"}))
-        merge = merge_patch(f"${{id}}-{name}", **{key: value})
-        operations = [{"op": "add", "path": f"/spec/{key}", "value": value}]
+        merge = merge_patch(f"${{id}}-{name}")
+        merge[section][key] = value
+        operations = [{"op": "add", "path": f"/{section}/{key}", "value": value}]
         field, body, entry = self.random.choice((
             ("patches", merge, {}),
             ("patches", merge, {"target": target}),

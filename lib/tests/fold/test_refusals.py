@@ -51,6 +51,10 @@ CASES = {
         transformer({"op": "test", "path": "/spec/interval", "value": "never"}),
         "clusters/a would no longer build",
     ),
+    "encrypted": (
+        {"base/app.yaml": shared_app() | {"sops": {"mac": "ENC[...]"}}},
+        "a file cannot be edited",
+    ),
     "other folder broken": (
         {
             "old/kustomization.yaml": {"resources": ["../base", "release.yaml"]},
@@ -65,7 +69,10 @@ CASES = {
 @pytest.mark.parametrize("case", CASES)
 def test_the_proof_keeps_one_definition_and_lets_the_other_go(tmp_path, stage_3, case):
     files, reason = CASES[case]
-    before = contents(write(tmp_path, stage_3 | files))
+    write(tmp_path, stage_3 | files)
+    for name, interval in (("a", "1m"), ("b", "2m")):  # so that the other needs a patch somewhere
+        edit(tmp_path / f"clusters/{name}/helmreleases/mesh.helmrelease.yaml", "5m", interval)
+    before = contents(tmp_path)
     [message] = fold(tmp_path, refused=1).said("fold-refused")
     assert message.startswith(f"App ${{id}}-dns in base/app.yaml is not folded: {reason}")
     after = contents(tmp_path)
@@ -125,7 +132,7 @@ def test_any_difference_in_a_deployed_build_is_a_fault(tmp_path, after, fault):
     builder.workspace.write("all.yaml", documents(*after).encode())
     new = builder.build(Root("."))
     assert [found.text for found in faults(old, new, is_deployed=True)] == (
-        [fault] if fault else []
+        [f". {fault}"] if fault else []
     )
     assert list(faults(old, new, is_deployed=False)) == []
 

@@ -183,17 +183,20 @@ def _grouped(step: Step, hits: Hits, *, as_json: bool) -> list[_Patch]:
             if not body:
                 continue
             kinds = [value["kind"]]
-            name = edits[0].event.before.name
-            alike = (p for p in patches if p.kinds == kinds and same(p.body, body))
-            if not step.target:  # it reaches one object in each build, so it can be but one patch
-                alike = (
-                    p for p in patches if p.kinds == kinds and p.edits[0].event.before.name == name
-                )
+            alike = (p for p in patches if p.kinds == kinds and _serves(step, p, body, edits[0]))
             if patch := next(alike, None):
                 patch.edits += edits
             else:
                 patches.append(_Patch(body, role, list(edits), shares, kinds))
     return patches
+
+
+def _serves(step: Step, patch: _Patch, body: Any, edit: Edit) -> bool:
+    """Without a target, a patch reaches one object in each build, and so cannot be split."""
+    first = patch.edits[0]
+    if not step.target:
+        return first.event.before.name == edit.event.before.name
+    return same(patch.body, body) and first.marker == edit.marker
 
 
 def _body(step: Step, edit: Edit, role: str, *, as_json: bool) -> Any:

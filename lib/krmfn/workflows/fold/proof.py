@@ -20,7 +20,7 @@ def faults(before: Build, after: Build, *, is_deployed: bool) -> Iterator[Fault]
     if after.output is before.output:
         return
     if after.error:
-        yield Fault(None, f"would no longer build ({after.error})")
+        yield Fault(None, f"{before.root.path} would no longer build ({after.error})")
     elif is_deployed:
         yield from _differences(before, after)
 
@@ -29,6 +29,10 @@ def _differences(before: Build, after: Build) -> Iterator[Fault]:
     for identity in before.by_id | after.by_id:
         old, new = before.by_id.get(identity), after.by_id.get(identity)
         if old is None or new is None:
-            yield Fault(identity, f"would {'gain' if old is None else 'lose'} {identity}")
+            yield Fault(
+                identity, f"{before.root.path} would {'gain' if old is None else 'lose'} {identity}"
+            )
         elif paths := [format_path(path) for path in differences(old.value, new.value)]:
-            yield Fault(identity, f"would have {identity} changed at {listed(paths)}")
+            yield Fault(
+                identity, f"{before.root.path} would have {identity} changed at {listed(paths)}"
+            )

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
-from typing import Any
 
 from krmfn.giantswarm import app as apps
 from krmfn.workflows.fold import fields
@@ -12,7 +11,7 @@ from krmfn.workflows.fold.fields import Slot
 from krmfn.workflows.fold.patches import Hits
 from krmfn.workflows.fold.shares import Edit
 from krmfn.workflows.fold.steps import Listed, Step
-from krmfn.workflows.fold.traces import Tracer, is_target, source_of
+from krmfn.workflows.fold.traces import Trace, Tracer, is_target, source_of
 from krmfn.yaml import Document, Steps
 
 
@@ -39,14 +38,18 @@ def write_replacements(
             if not (reached and is_for_apps) or any(is_target(target, t) for t in staying):
                 targets.append(target)
             if is_for_apps:
-                targets += _targets(target, reached, [t for t in staying if not t.is_app], rule)
+                targets += _targets(
+                    target, reached, [t for t in staying if not t.is_app], rule["targets"]
+                )
         rule["targets"] = targets
         if edit := next((edit for edit in own if source_of(step, [edit.event.before])), None):
             rule["source"] = _source(rule["source"], edit)
         _write(step, rule, edits)
 
 
-def _targets(target: Value, reached: list[Edit], others: list[Any], rule: Value) -> Iterator[Value]:
+def _targets(
+    target: Value, reached: list[Edit], others: list[Trace], earlier: list[Value]
+) -> Iterator[Value]:
     """One for each kind if that selects no other object, else one for each name."""
     paths: dict[tuple[str, str], dict[str, dict[str, None]]] = defaultdict(dict)
     for edit in reached:
@@ -70,7 +73,6 @@ def _targets(target: Value, reached: list[Edit], others: list[Any], rule: Value)
                 for name, own in by_name.items()
             ]
         # An earlier batch may have made one that reaches these too.
-        earlier = rule["targets"]
         if wide | {"fieldPaths": list(first)} not in earlier or not is_uniform:
             yield from (each for each in found if each not in earlier)
 
@@ -104,11 +106,8 @@ def _selector(selector: Value, api_version: str, kind: str) -> Value:
 
 def _write(step: Step, rule: Value, edits: Edits) -> None:
     assert step.listed
-    if not rule["targets"]:  # kustomize refuses a rule without any
-        rule = {}
     if step.file is None:
-        edits.replace_entry(step.listed, [rule] if rule else [])
-    elif isinstance((document := edits.open(step.file)).value, list):
-        document.set((step.index,), rule or step.body)
-    else:
-        document.set((), rule or step.body)
+        edits.replace_entry(step.listed, [rule] if rule["targets"] else [])
+    elif rule["targets"]:  # kustomize refuses a rule without any
+        document = edits.open(step.file)
+        document.set((step.index,) if isinstance(document.value, list) else (), rule)

@@ -204,7 +204,7 @@ class Fold:
         except KrmError as error:
             if error.code == "program-missing":
                 raise
-            return {builds[0]: [Fault(None, f"cannot be edited ({error.message})")]}
+            return {builds[0]: [Fault(None, f"a file cannot be edited ({error.message})")]}
         deployed = set(self._survey.deployed)
         found = {b: list(faults(b, after[b], is_deployed=b in deployed)) for b in builds}
         return {build: each for build, each in found.items() if each}
@@ -228,7 +228,7 @@ class Fold:
             blamed = {parts[fails - 1]: found[0]}
         for part, fault in blamed.items():
             if isinstance(part, Shares | Bundle):
-                self._keep(part.definition, f"{build.root.path} {fault.text}", is_fault=True)
+                self._keep(part.definition, fault.text, is_fault=True)
         return [part for part in parts if part not in blamed]
 
     def _keep(self, definition: Definition, reason: str, *, is_fault: bool) -> None:
