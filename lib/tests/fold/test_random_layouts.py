@@ -62,8 +62,6 @@ class Layout:
             without = merge_patch() | {"$patch": "delete"}
             entry = {"patch": dump(without), "target": {"kind": "App", "name": ".*-mesh"}}
             overlay.setdefault("patches", []).append(entry)
-        if self.random.random() < 0.3:
-            overlay["namespace"] = f"org-{name}"
         return overlay
 
     def layer(self, folder, names):

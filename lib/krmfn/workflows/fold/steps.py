@@ -64,7 +64,7 @@ class Step:
     def fields(self) -> Iterator[tuple[Steps, Steps]]:
         """Each field that a patch sets, and where in the patch it does."""
         if not self.is_json_patch:
-            yield from ((path, path) for path, _ in leaves(self.body))
+            yield from ((path, path) for path, value in leaves(self.body) if value != {})
             return
         for number, operation in enumerate(self.body):
             if isinstance(operation, dict) and operation.get("op") != "test":
