@@ -1,6 +1,8 @@
 """The command group. Each subcommand is imported only when it is used."""
 
+import atexit
 import errno
+import gc
 import signal
 import sys
 from collections.abc import Iterator
@@ -58,6 +60,12 @@ def _cleaning_up_on_signals() -> Iterator[None]:
         signal.raise_signal(number)
 
 
+def _collect_less_garbage() -> None:
+    """Nearly everything lives to the end, so looking for garbage often, or at exit, is wasted."""
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
+
+
 class _Group(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
         return [*_COMMANDS, *function_names()]
@@ -69,6 +77,7 @@ class _Group(click.Group):
         return command_for(load_function(cmd_name)) if cmd_name in function_names() else None
 
     def invoke(self, ctx: click.Context) -> Any:
+        _collect_less_garbage()
         results = Results()
         try:
             with _cleaning_up_on_signals():
