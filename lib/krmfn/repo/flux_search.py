@@ -10,13 +10,14 @@ from krmfn.core import directory
 from krmfn.core.positions import Location
 from krmfn.core.progress import Progress
 from krmfn.core.resource import Resource
-from krmfn.core.results import Result, Results
+from krmfn.core.results import Result, Results, listed
 from krmfn.errors import KrmError, Position
 from krmfn.flux import kustomization
 from krmfn.flux.helmrelease import kubeconfig_name
 from krmfn.flux.kustomization import FluxSpec, Reference, is_flux_kustomization
-from krmfn.repo import root_file, substitution
+from krmfn.repo import layouts, root_file, substitution
 from krmfn.repo.builds import Build, Builder
+from krmfn.repo.layouts import Start
 from krmfn.repo.root import Root
 from krmfn.repo.sources import BOOTSTRAP_NAME, GIT, Sources
 from krmfn.repo.workspace import YAML_SUFFIXES, folder_of, is_within
@@ -85,21 +86,21 @@ class FluxSearch:
             if workspace.kind(file) == "file"
             if (items := self._flux_objects(file))
         }
+        self._declaring = {
+            file: items
+            for file, items in self._written.items()
+            if any(map(is_flux_kustomization, items))
+        }
         written = [item for items in self._written.values() for item in items]
         self._sources = Sources(workspace, [*written, *given])
 
     def builds(self, results: Results) -> list[Build]:
-        # First see which of them another one deploys, and so may patch or fill in.
-        reached: set[str] = set()
-        starts: dict[str, list[_Declared]] = {}
-        for holder in self._holders():
-            if holder not in reached:
-                seeds = self._seeds_in(holder)
-                inputs = _inputs(self._settled(seeds, Results()))
-                starts = {other: each for other, each in starts.items() if other not in inputs}
-                starts[holder] = seeds
-                reached |= inputs
-        seeds = [seed for each in starts.values() for seed in each]
+        starts = self._starts(results)
+        seeds = [
+            seed
+            for holder, start in starts.items()
+            for seed in self._seeds_in(holder, layouts.site_of(start, starts.values()))
+        ]
         builds = self._settled(seeds, results)
 
         names = {build.root.flux_name for build in builds}
@@ -108,6 +109,49 @@ class FluxSearch:
         builds += self._settled(extra, results, known=builds)
         self._report_unreadable(builds, results)
         return builds + list(self._bootstrap(seeds, _inputs(builds))) if builds else []
+
+    def _starts(self, results: Results) -> dict[str, Start]:
+        """The holders that no other deploys, and so may patch or fill in."""
+        reached: set[str] = set()
+        starts: dict[str, Start] = {}
+        for holder in self._holders():
+            if holder not in reached:
+                seeds = self._seeds_in(holder, self._site_of(holder))
+                inputs = _inputs(self._settled(seeds, Results()))
+                starts = {other: each for other, each in starts.items() if other not in inputs}
+                starts[holder] = self._start(holder, seeds, inputs)
+                reached |= inputs
+        idle = [
+            holder
+            for holder, start in starts.items()
+            if layouts.is_switched_off(start, starts.values(), self._declaring)
+        ]
+        if idle:
+            results.warning(
+                f"no cluster takes in {listed(idle)}, so it counts as switched off; if somebody "
+                "applies it by hand, pass it with --given",
+                code="not-followed",
+            )
+        return {holder: start for holder, start in starts.items() if holder not in idle}
+
+    def _start(self, holder: str, seeds: Sequence[_Declared], reached: set[str]) -> Start:
+        kustomizations, folder = self._builder.kustomizations, self._folder_of(holder)
+        return Start(
+            self._site_of(holder),
+            {_name(seed.item) for seed in seeds},
+            self._declaring.keys() & kustomizations.inputs(holder),
+            reached,
+            is_loose=not kustomizations.file_in(folder),
+            is_bootstrapped=posixpath.basename(folder) == BOOTSTRAP_NAME,
+        )
+
+    def _folder_of(self, holder: str) -> str:
+        return folder_of(holder) if holder in self._written else holder
+
+    def _site_of(self, holder: str) -> str:
+        """`flux bootstrap` keeps its own files in a subfolder of the cluster's."""
+        folder = self._folder_of(holder)
+        return folder_of(folder) if posixpath.basename(folder) == BOOTSTRAP_NAME else folder
 
     def _flux_objects(self, file: str) -> list[Resource]:
         """Those that say where to look. Other files are not parsed."""
@@ -121,11 +165,7 @@ class FluxSearch:
     def _holders(self) -> list[str]:
         """The overlays, and the files outside them, that have Kustomizations. Outermost first."""
         kustomizations = self._builder.kustomizations
-        holders = {
-            file
-            for file, items in self._written.items()
-            if any(is_flux_kustomization(item) for item in items)
-        }
+        holders = set(self._declaring)
         overlays = [
             folder
             for folder in (kustomizations.outermost if holders else ())
@@ -134,12 +174,10 @@ class FluxSearch:
         files = holders.difference(*map(kustomizations.inputs, overlays))
         return sorted([*overlays, *sorted(files)], key=_depth)
 
-    def _seeds_in(self, holder: str) -> list[_Declared]:
+    def _seeds_in(self, holder: str, site: str) -> list[_Declared]:
         is_file = holder in self._written
-        folder = folder_of(holder) if is_file else holder
+        folder = self._folder_of(holder)
         excluded = self._aside if is_file else None
-        # `flux bootstrap` keeps its own files in a subfolder of the cluster's.
-        site = folder_of(folder) if posixpath.basename(folder) == BOOTSTRAP_NAME else folder
         build = self._build(Root(folder, site=site, excluded=excluded, is_bootstrap=True))
         items = [item for item in build.items if not is_file or item.source == holder]
         if build.fault:  # Flux may still build it, with a Kustomization's additions
@@ -174,10 +212,15 @@ class FluxSearch:
     ) -> list[Build]:
         builds: list[Build] = []
         seen = {(build.root.flux_name, build.root.path, "") for build in known}
+        followed: set[tuple[str, str, str]] = set()
         pending = list(starts)
         while pending:
             wave = []
             for item, site, _ in pending:
+                # A bootstrap deploys the very file that it was found in.
+                if (declared := (site, _name(item), str(item.get("spec")))) in followed:
+                    continue
+                followed.add(declared)
                 root = self._root(item, site, clusters, results)
                 if root and (key := (root.flux_name, root.path, site)) not in seen:
                     seen.add(key)
@@ -207,6 +250,9 @@ class FluxSearch:
             if spec.folder == "." and not self._sources.may_take_top(source):
                 raise KrmError(f"{source.kind} {source.name}, which is not this repository")
             is_there = artifact.is_folder(spec.folder)
+            is_unproven = spec.folder == "." or not is_there
+            if is_unproven and self._sources.is_other_revision(source, item.namespace, in_view):
+                raise KrmError(f"{source.kind} {source.name}, whose ref is not that of flux-system")
         except KrmError as error:
             message = f"Flux Kustomization {_name(item)} deploys from {error.message}"
             # A whole cluster hangs on the source of its bootstrap, whose URL may be a mirror's.

@@ -19,6 +19,7 @@ from krmfn.repo.workspace import Workspace
 GIT, EXTERNAL = "GitRepository", "ExternalArtifact"
 
 BOOTSTRAP_NAME = "flux-system"
+_USUAL_REFS = ({"branch": "main"}, {"branch": "master"})
 
 InView = Callable[[str], Sequence[Resource]]
 """The objects of a kind that a cluster has."""
@@ -81,6 +82,9 @@ class Sources:
             if isinstance(item.get("spec.sourceRef.kind"), str)
         }
         self._uses_git = bool(self._own) or any(kind == GIT for kind, _ in used)
+        self._is_bootstrapped = (GIT, BOOTSTRAP_NAME) in used
+        refs = [item.get("spec.ref") for item in repositories if item.name == BOOTSTRAP_NAME]
+        self._own_refs = [None, *(refs or _USUAL_REFS)]
         self._is_only_source = len(used) == 1
 
     def artifact(self, reference: Reference, namespace: str, in_view: InView) -> Artifact:
@@ -115,6 +119,14 @@ class Sources:
             return False
         is_own = any(item.kind == GIT and _name_in(item) in self._own for item in namesakes)
         return is_own or reference.kind == EXTERNAL
+
+    def is_other_revision(self, reference: Reference, namespace: str, in_view: InView) -> bool:
+        """Whether it is a GitRepository with a `ref` that no bootstrap has."""
+        if reference.kind != GIT or not self._is_bootstrapped or reference.name == BOOTSTRAP_NAME:
+            return False
+        namesakes = self._namesakes(reference, reference.namespace or namespace, in_view)
+        refs = [item.get("spec.ref") for item in namesakes]
+        return bool(refs) and not any(ref in self._own_refs or "${" in str(ref) for ref in refs)
 
     def may_take_top(self, reference: Reference) -> bool:
         """Every vendor's artifact has the path ./, so that is no sign of this repository."""

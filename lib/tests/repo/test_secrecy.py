@@ -8,7 +8,9 @@ from random import Random
 import pytest
 
 from krmfn.core import cache, programs
+from krmfn.helm.values.layers import Effective, Layer
 from krmfn.helm.values.objects import sealed
+from krmfn.helm.values.origins import explained
 from krmfn.kube.secrets import masked
 from krmfn.repo.model import Repository
 from krmfn.repo.secrecy import without_secrets
@@ -258,3 +260,15 @@ def test_the_cache_drops_what_was_used_longest_ago(cached, monkeypatch):
     cache._trim_once.cache_clear()  # as in the next run
     cache.store("kind", "d", b"")
     assert sorted(file.name for file in cached()) == ["a", "c", "d"]
+
+
+def test_a_syntax_error_is_told_in_our_words_and_at_its_line(tmp_path):
+    (build,) = Repository(write(tmp_path, written(f"kind: Secret\na: *{CANARY}\n"))).builds
+    assert (build.fault.line, "kustomize" in build.error) == (2, False)
+
+
+def test_a_list_that_a_secret_has_written_into_is_masked_by_default():
+    hidden = Layer("Secret", "shop", "s", "valuesFrom[0]", values={"a": [CANARY]})
+    plain = Layer("ConfigMap", "shop", "c", "valuesFrom[1]", values={"a": [None, "b"]})
+    (leaf,) = explained(Effective({"a": [CANARY, "b"]}, (hidden, plain)))
+    assert (leaf.layer, leaf.value) == (plain, "***")

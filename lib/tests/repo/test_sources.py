@@ -288,3 +288,46 @@ def listing(text):
 )
 def test_a_kustomization_that_cannot_be_applied_fails_its_root(tmp_path, files, cause):
     assert cause in names(Repository(write(tmp_path, files)))["."]
+
+
+def cluster_names(folder, files):
+    repository = Repository(write(folder, files | {"apps/a.yaml": config_map("a")}))
+    return [cluster.name for cluster in repository.clusters]
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"), [("two", ["prod"]), ("one", ["prod", "prod/a", "prod/b"])]
+)
+def test_a_folder_takes_in_its_subfolders_unless_a_name_repeats(tmp_path, second, expected):
+    names = {"prod/top.yaml": "top", "prod/a/a.yaml": "one", "prod/b/b.yaml": second}
+    assert cluster_names(tmp_path, {file: flux(n, "apps") for file, n in names.items()}) == expected
+
+
+def test_an_app_that_no_overlay_lists_is_named_and_is_no_cluster(tmp_path):
+    files = {
+        "clusters/prod/all.yaml": flux("all", "overlay"),
+        "overlay/kustomization.yaml": {"resources": ["../base/web/ks.yaml"]},
+    }
+    for folder in ("base/web", "base/off", "clusters/dev"):
+        files[f"{folder}/ks.yaml"] = flux(folder[-3:], f"./{folder}/app")
+        files[f"{folder}/app/a.yaml"] = config_map("a")
+    assert cluster_names(tmp_path, files) == ["clusters/dev", "clusters/prod"]
+    (finding,) = Repository(tmp_path).findings
+    assert (finding.code, "base/off/ks.yaml" in finding.message) == ("not-followed", True)
+
+
+def test_another_branch_is_built_only_where_its_path_is_here(tmp_path):
+    own, team = ({"kind": "GitRepository", "name": name} for name in ("flux-system", "team"))
+    url = "https://git.example/acme/fleet"
+    write(tmp_path, {
+        "flux/all.yaml": documents(
+            source("flux-system", url=url, ref={"branch": "trunk"}),
+            source("team", url=url, ref={"branch": "team"}),
+            flux("flux-system", "flux", sourceRef=own),
+            *(flux(f"k{n}", path, sourceRef=team) for n, path in enumerate(("./", "absent", "apps"))),
+        ),
+        "apps/a.yaml": config_map("a"),
+    })  # fmt: skip
+    repository = Repository(tmp_path)
+    assert list(names(repository)) == ["apps", "flux"]
+    assert [(each.severity, each.cause) for each in repository.findings] == [("info", None)] * 2

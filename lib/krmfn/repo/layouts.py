@@ -1,0 +1,64 @@
+"""What the places of Flux Kustomizations say about those that nothing in git applies."""
+
+import posixpath
+from collections import Counter
+from collections.abc import Collection, Mapping, Sequence
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from krmfn.core.resource import Resource
+from krmfn.flux.kustomization import is_flux_kustomization
+from krmfn.repo.workspace import folder_of, is_within
+
+
+class Start(NamedTuple):
+    """A file or an overlay with such Kustomizations."""
+
+    site: str
+    names: Collection[str]  # of its Kustomizations
+    files: Collection[str]  # where they are written
+    reached: Collection[str]  # all that they deploy
+    is_loose: bool  # a file in a folder without a kustomization
+    is_bootstrapped: bool  # it is a flux-system folder
+
+
+def is_switched_off(
+    start: Start, starts: Collection[Start], written: Mapping[str, Sequence[Resource]]
+) -> bool:
+    """Whether it is an app's own file, such as web/ks.yaml, whose like a cluster takes in."""
+    if start.is_bootstrapped or not start.files:
+        return False
+    if not all(_is_beside_its_app(file, written[file]) for file in start.files):
+        return False
+    names = set(map(posixpath.basename, start.files))
+    return any(
+        posixpath.basename(file) in names and _is_beside_its_app(file, written[file])
+        for other in starts
+        if folder_of(other.site) != folder_of(start.site)  # that would be the cluster next door
+        for file in written
+        if file in other.reached and file not in other.files and folder_of(file) != other.site
+    )
+
+
+def site_of(start: Start, starts: Collection[Start]) -> str:
+    """Flux takes a folder of loose files with its subfolders, unless a name is there twice."""
+    for folder in sorted({each.site for each in starts if each.is_loose} - {"."}):
+        if is_within(start.site, folder):
+            inside = [each for each in starts if is_within(each.site, folder)]
+            counts = Counter(name for each in inside for name in each.names)
+            has_clusters = any(each.is_bootstrapped and each.site != folder for each in inside)
+            if not has_clusters and max(counts.values(), default=0) < 2:
+                return folder
+    return start.site
+
+
+def _is_beside_its_app(file: str, items: Sequence[Resource]) -> bool:
+    """Every path leads below the file's folder. A source may start below the repository's top."""
+    folder = f"/{folder_of(file)}"
+    paths = (str(item.get("spec.path") or "") for item in items if is_flux_kustomization(item))
+    return all(
+        any(
+            folder.endswith(f"/{parent}") for parent in PurePosixPath(path.lstrip("/")).parents[:-1]
+        )
+        for path in paths
+    )
