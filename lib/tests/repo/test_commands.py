@@ -118,6 +118,7 @@ def test_build_renders_charts_and_lists_every_image(fleet, tmp_path):
     pin_west(fleet)
     done = krmfn("build", ".", "--render")
     assert done.stdout.count("# Rendered for HelmRelease shop/web\n") == 1
+    assert "krmfn.dev/redacted" in done.stdout
     assert "hunter2" not in done.output
     assert (done.exit_code, done.stderr.count("[not-rendered]")) == (1, 1)
 
