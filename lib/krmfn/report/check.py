@@ -46,7 +46,7 @@ def summary(report: Report) -> str:
     found = ", ".join(_count(levels[level], level) for level in ("error", "warning"))
     checked = ", ".join(_count(number, noun) for noun, number in report.checked.items())
     nouns: Counter[str] = Counter()
-    for code, number in _unchecked(report).items():
+    for code, number in report.unchecked.items():
         nouns[UNCHECKED[code]] += number
     left = ", ".join(_count(number, noun) for noun, number in nouns.items()) or "nothing"
     return f"{found}. Checked: {checked}. Not checked: {left}."
@@ -71,7 +71,7 @@ def as_json(report: Report) -> dict[str, Any]:
         "failed": report.failed,
         "findings": findings,
         "checked": checked,
-        "unchecked": _unchecked(report),
+        "unchecked": report.unchecked,
     }
 
 
@@ -95,12 +95,6 @@ def _shown(report: Report, verbose: bool) -> Sequence[Finding]:
 def _sentence(result: Result) -> str:
     subject = " ".join(filter(None, (str(result.item or ""), result.field)))
     return f"{subject}: {result.message}" if subject else result.message
-
-
-def _unchecked(report: Report) -> Counter[str]:
-    """By code, and counted in each cluster as what was checked is."""
-    findings = (finding for finding in report.findings if finding.level == "unchecked")
-    return Counter(result.code for finding in findings for result in finding.results)
 
 
 def _count(number: int, noun: str) -> str:

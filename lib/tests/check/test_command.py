@@ -95,6 +95,8 @@ def test_a_repository_that_is_down_is_unchecked(fleet):
     assert done.exit_code == 0
     assert done.output.endswith("16 objects, 0 releases. Not checked: 6 releases.\n")
     assert fleet.run("--strict").exit_code == 1
+    ignoring = fleet.run("--strict", "--ignore=chart-unchecked")
+    assert (ignoring.exit_code, ignoring.output) == (0, done.output.splitlines(True)[-1])
 
 
 def test_offline_uses_only_the_cache(fleet, charts, tmp_path, monkeypatch):
@@ -224,7 +226,8 @@ def test_a_chart_that_needs_the_cluster_is_unchecked(fleet, files, need):
 
 def test_a_folder_without_objects_does_not_pass(tmp_path):
     done = krmfn("check", tmp_path)
-    assert (done.exit_code, "has no Kubernetes objects" in done.stderr) == (1, True)
+    assert done.exit_code == 1
+    assert done.stderr.endswith("name the top of the repository [empty-input]\n")
 
 
 def test_the_hook_fails_on_a_fault(fleet):

@@ -12,7 +12,7 @@ from krmfn.errors import KrmError
 from krmfn.releases.rendered import Outcome, Rendered
 from krmfn.repo.model import Cluster, Repository
 from krmfn.workflows.check.charts import schemas_of, with_verdicts
-from krmfn.workflows.check.findings import Finding, merged
+from krmfn.workflows.check.findings import UNCHECKED, Finding, merged
 from krmfn.workflows.check.objects import check_objects
 from krmfn.workflows.check.rendered import Installed
 from krmfn.workflows.check.roots import check_roots, once_each, subject_of
@@ -34,6 +34,7 @@ class Request:
 class Report:
     findings: list[Finding]
     checked: Mapping[str, int]  # clusters, roots, objects and releases
+    unchecked: Mapping[str, int]  # by code, also one that is ignored
     is_strict: bool
 
     @property
@@ -85,7 +86,8 @@ def check(request: Request, progress: Progress = silent) -> Report:
             for outcome in each.values()
         ),
     )
-    return Report(merged(found, settings.ignored), checked, settings.strict)
+    unchecked = Counter(result.code for _, result in found if result.code in UNCHECKED)
+    return Report(merged(found, settings.ignored), checked, unchecked, settings.strict)
 
 
 def _check_cluster(
