@@ -246,7 +246,9 @@ def outcome(plan: Plan) -> str:
     if not plan.files:
         return f"{plan.outcome} No file was changed.".lstrip()
     done = {stages.BACK_OUT: f"Took {moved} back by one stage", stages.FRESH: f"Converted {moved}"}
-    did = done.get(step, f"Wrote stage {plan.goal:d} for {moved}")
+    reached = Counter(move.reached for move in plan.moves if move.reached is not None)
+    parts = [f"stage {stage:d} for {number(count, 'App')}" for stage, count in reached.items()]
+    did = done.get(step, f"Wrote {' and '.join(parts)}")
     said = plan.outcome or f"{did}, in {files}, and proved that nothing else changes in the builds."
     then = " Then run the script." if step == stages.BACK_OUT and plan.commands else ""
     return f"{said} {step.then}{then}"

@@ -150,11 +150,12 @@ def test_fresh_refuses_an_app_that_runs(tmp_path, live):
 def test_a_nested_bundle_takes_its_stages_after_the_outer_one(tmp_path):
     inner, values = bundles.bundle(cluster="c2")
     outer = bundles.bundle({"apps": {"logs": None}, "extra": documents(inner, values)})
-    write(tmp_path, {"all.yaml": documents(*outer, CATALOG)})
-    went = [
-        stages(migrate(tmp_path, *flags, LOCAL))
-        for flags in (["--write"], ADOPT, ADOPT, ADOPT, FINISH)
-    ]
+    checkout = Checkout(tmp_path, {"all.yaml": documents(*outer, CATALOG)}, LOCAL)
+    original = checkout.bytes()
+    went = [stages(checkout.run(*flags)) for flags in (["--write"], ADOPT, ADOPT, ADOPT, FINISH)]
     assert [[each.get(name) for name in ("c1-tools", "c2-tools", "c2-dns")] for each in went] == [
         [1, None, None], [2, 1, None], [2, 2, 1], [2, 2, 2], [3, 3, 3],
     ]  # fmt: skip
+    for _ in range(7):
+        checkout.run(*BACK)
+    assert checkout.bytes() == original

@@ -146,6 +146,13 @@ def test_a_bundle_needs_its_cordon_and_no_helm_release(builder, stage, live, exp
     assert (codes(back), codes(forward)) == (expected, [])
 
 
+def test_a_bundle_must_run_the_version_that_is_rendered(builder):
+    move = move_at(0, builder)
+    move.is_bundle = True
+    evidence(live_app(app(), version="0.9.0")).check([move], Stage.SUSPENDED)
+    assert codes(move) == ["app-not-deployed"]
+
+
 @pytest.mark.parametrize(
     ("stage", "live", "confirmed", "expected"),
     [

@@ -124,6 +124,7 @@ class Evidence:
         state = str(live.get("status.release.status", "")) or "unknown"
         running = str(live.get("status.version", "")).removeprefix("v")
         wanted = move.installation and move.installation.version
+        wanted = str(move.app.get("spec.version", "")) if move.is_bundle else wanted
         wanted = move.real(wanted).removeprefix("v") if wanted else None
         if annotation := handover.frozen_by(live):
             fault = f"has the annotation {annotation}"
