@@ -18,7 +18,7 @@ from support.apps import (
     rerun,
     secret,
 )
-from support.files import documents
+from support.files import documents, resource_list
 
 HASHED = {annotations.NEEDS_HASH: "enabled"}
 CORDON = {f"chart-operator.giantswarm.io/cordon-{part}": "mine" for part in ("reason", "until")}
@@ -77,8 +77,7 @@ def test_an_app_that_another_pipeline_converted_is_left_to_it():
 
 def test_a_generator_says_that_it_cannot_see_a_renaming():
     generator = app(annotations={annotations.FUNCTION: "exec: {path: any}"})
-    head = {"apiVersion": "config.kubernetes.io/v1", "kind": "ResourceList"}
-    text = documents(head | {"functionConfig": generator, "items": [catalog(), *CLUSTER]})
+    text = resource_list(catalog(), *CLUSTER, config=generator)
     assert "generator-assumed" in rerun(text).codes("warning")
 
 

@@ -37,7 +37,9 @@ HOOK = "  annotations: {helm.sh/hook: pre-upgrade}\n"
 OTHER_CHARTS = {
     "nulls": {
         "values.yaml": "unset: null\n",
-        "templates/a.yaml": manifest("a", "all: {{ toYaml .Values | quote }}"),
+        "templates/a.yaml": manifest(
+            "a", "all: {{ toYaml .Values | quote }}", "end: |", "  a"
+        ).rstrip(),
     },
     "counted": {
         "templates/a.yaml": manifest(
@@ -237,7 +239,7 @@ def test_what_cannot_be_repaired_blocks_with_its_cause(fleet, tmp_path):
         ["maxBytes"],
     )
     assert found["failing"]["result"] == "differs"
-    assert causes(found["nulls"]) == [("data.all", "helm", False)]
+    assert causes(found["nulls"]) == [("data.all", "helm", False), ("data.end", "helm", False)]
     assert causes(found["counted"]) == [("data.revision", "upgrade", False)]
     assert "needs workers as an integer" in outcome.said("render-fails", "failing")[0]
     everything = json.dumps(outcome.json) + (tmp_path / "review.html").read_text()

@@ -136,8 +136,6 @@ class Trial:
         base, rendered = self._platform, [each for each in flux if isinstance(each, Rendered)]
         integers = template.whole_numbers(base.release.effective.values)
         trials: dict[Cause, Job] = {"upgrade": base._replace(revision=self._flux.revision)}
-        if any(each.helm != platform.helm for each in rendered):
-            trials["helm"] = base._replace(helm=NEWEST_HELM)
         if floats:
             kept = {path: kind for path, kind in integers.items() if path not in floats}
             trials["integers"] = base._replace(integers=kept)
@@ -150,6 +148,12 @@ class Trial:
             for cause, outcome in zip(trials, outcomes, strict=True)
             for change in self._changes(platform, outcome)
         }
+        if any(each.helm != platform.helm for each in rendered):
+            # This one is tried on Flux's side, since Helm 4 also post-renders otherwise.
+            (older,) = yield [self._flux._replace(helm=platform.helm)]
+            if isinstance(older, Rendered):
+                either_way = set(map(_place, self._changes(platform, older)))
+                causes |= dict.fromkeys(set(map(_place, found)) - either_way, "helm")
 
         release = self._flux.release.item
         remaining: Cause = "unknown"
