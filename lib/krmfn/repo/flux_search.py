@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from krmfn.core import directory
@@ -20,12 +20,12 @@ from krmfn.repo.builds import Build, Builder
 from krmfn.repo.layouts import Start
 from krmfn.repo.root import Root
 from krmfn.repo.sources import BOOTSTRAP_NAME, GIT, Sources
+from krmfn.repo.vocabulary import Vocabulary
 from krmfn.repo.workspace import YAML_SUFFIXES, folder_of, is_within
 
 _DECLARES = f"{kustomization.GROUP}/v".encode()
 # A path may need a variable from a root whose own path needs one, and so on.
 _MOST_ROUNDS = 5
-_WORDS = {"ConfigMap": b"onfigMap", "Secret": b"ecret"}
 
 
 class _Declared(NamedTuple):
@@ -42,27 +42,28 @@ class _Clusters:
         self._given = given
         self._progress = progress
         self._builds: dict[str, list[Build]] = {}
-        self._objects: dict[tuple[str, str], tuple[int, list[Resource]]] = {}
+        self._objects: dict[tuple[str, str, str], tuple[int, list[Resource]]] = {}
+        self._vocabulary = cache(Vocabulary)
 
     def add(self, builds: Iterable[Build]) -> None:
         for build in builds:
             self._builds.setdefault(build.root.site or "", []).append(build)
 
-    def objects(self, site: str, kind: str) -> list[Resource]:
+    def objects(self, site: str, kind: str, name: str = "") -> list[Resource]:
+        """With a `name`, the roots that cannot have an object of that name are not built."""
         builds = self._builds.get(site, [])
-        count, found = self._objects.get((site, kind), (0, None))
+        count, found = self._objects.get((site, kind, name), (0, None))
         if found is None:
             found = [item for item in self._given if item.kind == kind]
-        word = _WORDS.get(kind) or kind.encode()
-        new = [build for build in builds[count:] if build.recipe.mentions(word)]
+        new = [build for build in builds[count:] if self._vocabulary(build).may_have(kind, name)]
         self._builder.finish(new, progress=self._progress)
         # What git deploys comes before what is given.
         found[:0] = (item for build in new for item in build.applied if item.kind == kind)
-        self._objects[site, kind] = len(builds), found
+        self._objects[site, kind, name] = len(builds), found
         return found
 
     def find(self, site: str, kind: str, name: str, namespace: str) -> Resource | None:
-        found = (item for item in self.objects(site, kind) if item.name == name)
+        found = (item for item in self.objects(site, kind, name) if item.name == name)
         return next((item for item in found if item.namespace == namespace), None)
 
 
