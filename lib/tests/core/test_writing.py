@@ -7,6 +7,7 @@ import subprocess
 import pytest
 
 from krmfn.core import writer
+from krmfn.core.directory import read_objects
 from krmfn.core.results import Results
 from krmfn.core.writer import FileChange
 from krmfn.errors import KrmError
@@ -138,3 +139,9 @@ def test_a_journal_that_came_with_the_checkout_cannot_write_gits_own_files(tmp_p
     with pytest.raises(KrmError, match="is damaged"), writer.access(tmp_path, Results()):
         pass
     assert not (tmp_path / ".git").exists()
+
+
+def test_a_file_that_cannot_be_read_is_named(tmp_path):
+    with pytest.raises(KrmError, match=r"gone\.yaml") as raised:
+        read_objects([tmp_path / "gone.yaml"])
+    assert raised.value.code == "unreadable-file"

@@ -140,6 +140,7 @@ def test_explain_does_not_pick_one_of_two_plain_folders(tmp_path):
     done = krmfn("explain", "web", tmp_path)
     assert (done.exit_code, done.stdout) == (1, "")
     assert "prod/web.yaml" in done.stderr
+    assert "[name-not-found]" in done.stderr
 
 
 def test_upgrades_shows_what_each_cluster_runs_and_edits_the_line_that_decides_it(fleet):
@@ -287,3 +288,8 @@ def test_build_hides_a_secrets_value_that_a_chart_copies_into_another_kind(fleet
     assert "# Rendered for" in hidden
     assert "hunter2" not in hidden
     assert "a: hunter2" in krmfn(*flags, "--show-secrets").stdout
+
+
+def test_explain_says_that_no_layer_sets_a_path(fleet):
+    done = krmfn("explain", "web", ".", "--root=apps/west", "--path=absent")
+    assert "no layer in view sets absent [values-path-unset]" in done.stderr
