@@ -7,6 +7,7 @@ from functools import cache, cached_property
 
 from krmfn import KrmError, Resource, ResourceList
 from krmfn.core import annotations
+from krmfn.core.positions import Location
 from krmfn.core.resource import ResourceId
 from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease, kustomization, sources
@@ -79,7 +80,14 @@ class Absences:
             self._findings.warning(message, item, field=field, code="reference-external")
         else:
             message = f"{subject} is not deployed to this cluster; {hint or 'add it to git'}"
-            self._findings.error(message, item, field=field, proposed=meant, code=code)
+            at = self._line_to_edit(wanted, item, field) if field else None
+            self._findings.error(message, item, field=field, location=at, proposed=meant, code=code)
+
+    def _line_to_edit(self, wanted: ResourceId, item: Resource, field: Path) -> Location | None:
+        """The reference's namespace if its name is in use elsewhere, and else its name."""
+        has_namesake = self._resources.in_view(wanted.kind, group=wanted.group, name=wanted.name)
+        path = f"{format_path(field)}.{'namespace' if has_namesake else 'name'}"
+        return Location(item, path) if item.has(path) else None
 
     def _likely_cause(self, wanted: ResourceId) -> tuple[str, str | None]:
         """A hint at a similar object, and its name or namespace if it is surely the one meant."""

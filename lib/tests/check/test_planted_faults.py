@@ -10,6 +10,7 @@ FLUX, TILL, OVERLAY = (
     "apps/west/kustomization.yaml",
 )
 SOURCE_REF = "sourceRef: {kind: HelmRepository, name: charts}"
+BLOCK = "sourceRef:\n        kind: HelmRepository\n        "
 APP = """\
 ---
 apiVersion: application.giantswarm.io/v1alpha1
@@ -77,7 +78,11 @@ FAULTS = {
     "CRD in git": ("invalid-object", till(custom("Knob"))),
     "CRD of a chart": ("invalid-object", till(custom("Dial"))),
     "object of a chart": ("invalid-object", till("  values:\n    dial:\n      level: 11 # here\n")),
-    "source": ("source-missing", [(TILL, "name: charts}", "name: public} # here")]),
+    "source": ("source-missing", [(TILL, SOURCE_REF, BLOCK + "name: public # here")]),
+    "source's stated namespace": (
+        "source-missing",
+        [(TILL, SOURCE_REF, BLOCK + "name: charts\n        namespace: flux-system # here")],
+    ),
     "source's namespace": (
         "source-missing",
         [(TILL, "namespace: shop", "namespace: till"), (TILL, SOURCE_REF, f"{SOURCE_REF} # here")],

@@ -18,7 +18,7 @@ UNCHECKED = {
     "chart-unchecked": "release",
     "values-unchecked": "release's values",
     "variables-unchecked": "root's variables",
-    "not-followed": "generated part",
+    "not-followed": "unfollowed part",
     "argocd-passed-over": "cluster's Argo CD Applications",
 }
 # With validate-app's, these are all that can be ignored.
