@@ -259,6 +259,7 @@ def test_what_nothing_deploys_is_converted_too(tmp_path):
     outcome = fold(finished(repository), *options(repository, source="helm"))
     [message] = outcome.said("fold-undeployed")
     assert "App ${id}-spare in spare/app.yaml" in message
+    assert outcome.said("app-unreached") == []
     assert leftovers(repository) == ["unfinished/app.yaml"]
     assert "version" in outcome.said("fold-waiting")[0]
     releases = [

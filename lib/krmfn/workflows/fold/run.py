@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from krmfn.core import annotations
 from krmfn.core.progress import Progress, silent
@@ -29,19 +28,10 @@ from krmfn.workflows.overlay_files import is_own_file
 IsWanted = Callable[[Resource, Build], bool]
 
 
-class Outcome(NamedTuple):
-    """Of one App definition."""
-
-    file: str
-    name: str
-    releases: int  # in the builds that are deployed
-    reason: str = ""  # why it stays
-
-
 @dataclass
 class Folded:
-    done: list[Outcome] = field(default_factory=list)
-    kept: list[Outcome] = field(default_factory=list)
+    done: list[Definition] = field(default_factory=list)
+    kept: list[Definition] = field(default_factory=list)  # each has a result with the reason
 
 
 class Fold:
@@ -74,7 +64,7 @@ class Fold:
         """Edit the workspace. With no `is_wanted`, also what nothing deploys is converted."""
         parts = self._proved(self._parts(list(self._ready(is_wanted, converter))))
         for part in (part for part in parts if isinstance(part, Shares | Bundle)):
-            self._folded.done.append(_outcome(definition := part.definition))
+            self._folded.done.append(definition := part.definition)
             if isinstance(part, Bundle) and not part.is_shared:
                 self._results.warning(
                     f"{definition} was a bundle whose children differ between clusters, so what "
@@ -232,7 +222,7 @@ class Fold:
         return [part for part in parts if part not in blamed]
 
     def _keep(self, definition: Definition, reason: str, *, is_fault: bool) -> None:
-        self._folded.kept.append(_outcome(definition, reason))
+        self._folded.kept.append(definition)
         message, place = f"{definition} is not folded: {reason}", self._position(definition)
         if is_fault:
             self._results.error(message, code="fold-refused", written_at=place)
@@ -276,8 +266,3 @@ def _subjects(part: Part, build: Build) -> set[object]:
     if isinstance(part, Bundle):
         return {trace.id for trace in part.members}
     return {trace.id for trace in part.traces} if isinstance(part, Watched) else set()
-
-
-def _outcome(definition: Definition, reason: str = "") -> Outcome:
-    releases = sum(use.is_deployed for use in definition.finished)
-    return Outcome(definition.written.file, definition.app.name, releases, reason)
