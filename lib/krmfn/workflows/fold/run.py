@@ -1,4 +1,4 @@
-"""One fold: choose the definitions, rewrite, prove, and leave out whatever the proof refuses."""
+"""One fold: choosing the definitions, and saying what became of each."""
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -15,14 +15,14 @@ from krmfn.repo.builds import Build, Builder
 from krmfn.workflows.fold import fields
 from krmfn.workflows.fold.bundles import Bundle, is_bundle
 from krmfn.workflows.fold.definitions import RELEASE, SOURCE, Definition, Use
-from krmfn.workflows.fold.proof import Fault, faults
-from krmfn.workflows.fold.rewrite import Part, Rewrite
+from krmfn.workflows.fold.rehearsal import Rehearsal
+from krmfn.workflows.fold.rewrite import Part
 from krmfn.workflows.fold.shared_copies import shared_copies
 from krmfn.workflows.fold.shares import Shares, commonest, example_of
 from krmfn.workflows.fold.survey import Survey
 from krmfn.workflows.fold.traces import Trace
 from krmfn.workflows.fold.undeployed import Converter
-from krmfn.workflows.fold.watching import Watched, watched_in
+from krmfn.workflows.fold.watching import watched_in
 from krmfn.workflows.overlay_files import is_own_file
 
 IsWanted = Callable[[Resource, Build], bool]
@@ -62,7 +62,11 @@ class Fold:
 
     def run(self, is_wanted: IsWanted | None, converter: Converter) -> Folded:
         """Edit the workspace. With no `is_wanted`, also what nothing deploys is converted."""
-        parts = self._proved(self._parts(list(self._ready(is_wanted, converter))))
+        rehearsal = Rehearsal(self._survey, self._progress)
+        parts = rehearsal.proved(self._parts(list(self._ready(is_wanted, converter))))
+        for part, fault in rehearsal.refused.items():
+            if isinstance(part, Shares | Bundle):
+                self._keep(part.definition, fault.text, is_fault=True)
         for part in (part for part in parts if isinstance(part, Shares | Bundle)):
             self._folded.done.append(definition := part.definition)
             if isinstance(part, Bundle) and not part.is_shared:
@@ -174,53 +178,6 @@ class Fold:
         copies = shared_copies([t for each in deployed for t in each], survey)
         return [*ready, *watched_in(deployed, free.values()), *copies]
 
-    def _proved(self, parts: list[Part]) -> list[Part]:
-        """Each round leaves out at least one part. Only the last has to build everything."""
-        builds = [*self._survey.deployed, *self._survey.spare]
-        while parts and (failing := self._try(parts, builds)):
-            count = len(parts)
-            for build, found in failing.items():
-                found = found if len(parts) == count else self._try(parts, [build]).get(build, [])
-                while found:
-                    parts = self._without_culprits(parts, build, found)
-                    found = self._try(parts, [build]).get(build, []) if parts else []
-        if not parts:
-            self._builder.workspace.reset()
-        return parts
-
-    def _try(self, parts: Sequence[Part], builds: Sequence[Build]) -> dict[Build, list[Fault]]:
-        try:
-            after = Rewrite(self._survey, parts).write(builds, self._progress)
-        except KrmError as error:
-            if error.code == "program-missing":
-                raise
-            return {builds[0]: [Fault(None, f"a file cannot be edited ({error.message})")]}
-        deployed = set(self._survey.deployed)
-        found = {b: list(faults(b, after[b], is_deployed=b in deployed)) for b in builds}
-        return {build: each for build, each in found.items() if each}
-
-    def _without_culprits(self, parts: list[Part], build: Build, found: list[Fault]) -> list[Part]:
-        blamed = {
-            part: fault
-            for fault in reversed(found)
-            for part in parts
-            if fault.subject in _subjects(part, build)
-        }
-        if not blamed:
-            # The first part with which it fails, found by halving.
-            holds, fails = 0, len(parts)
-            while fails - holds > 1:
-                middle = (holds + fails) // 2
-                if earlier := self._try(parts[:middle], [build]).get(build):
-                    fails, found = middle, earlier
-                else:
-                    holds = middle
-            blamed = {parts[fails - 1]: found[0]}
-        for part, fault in blamed.items():
-            if isinstance(part, Shares | Bundle):
-                self._keep(part.definition, fault.text, is_fault=True)
-        return [part for part in parts if part not in blamed]
-
     def _keep(self, definition: Definition, reason: str, *, is_fault: bool) -> None:
         self._folded.kept.append(definition)
         message, place = f"{definition} is not folded: {reason}", self._position(definition)
@@ -257,12 +214,3 @@ def _check(definition: Definition) -> None:
     if len(kinds) > 1:
         described = " and ".join(f"{kind} in {where}" for kind, where in kinds.items())
         raise KrmError(f"its sources are {described}; make them one kind first")
-
-
-def _subjects(part: Part, build: Build) -> set[object]:
-    if isinstance(part, Shares):
-        uses = (use for use in part.definition.uses if use.build is build)
-        return {t.id for use in uses for t in (use.app, *use.copies.values(), *use.companions)}
-    if isinstance(part, Bundle):
-        return {trace.id for trace in part.members}
-    return {trace.id for trace in part.traces} if isinstance(part, Watched) else set()
