@@ -88,7 +88,7 @@ def is_in_values(kind: tuple[str, str], steps: Steps) -> bool:
 
 def in_pods(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, str]]:
     for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-        if not isinstance(child, dict | list):
+        if not isinstance(child, (dict, list)):
             continue
         if isinstance(child, list) and (step in _CONTAINER_LISTS or step == "volumes"):
             path = ("image", "reference") if step == "volumes" else ("image",)

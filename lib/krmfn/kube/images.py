@@ -1,6 +1,7 @@
 """Container image references, by the grammar of the distribution project."""
 
 import re
+from functools import lru_cache
 from typing import NamedTuple
 
 from krmfn.core.variables import replace_placeholders
@@ -51,6 +52,7 @@ class Reference(NamedTuple):
         )
 
 
+@lru_cache(maxsize=256)
 def is_name(text: str) -> bool:
     return len(text) <= _MAX_NAME and _NAME.fullmatch(_masked(text)) is not None
 
@@ -68,6 +70,7 @@ def is_prefix(text: str) -> bool:
     return bool(registry_of(f"{text}/") and _PREFIX.fullmatch(_masked(text)))
 
 
+@lru_cache(maxsize=256)
 def registry_of(name: str) -> str:
     """The registry that a name spells out, or "". A leading placeholder may be one."""
     plain = _masked(name)
@@ -82,6 +85,7 @@ def canonical_prefix(prefix: str) -> str:
     return DOCKER_HUB + slash + path if host in _HUB_ALIASES else prefix
 
 
+@lru_cache(maxsize=256)
 def canonical(name: str) -> str:
     """The name in full: `nginx` is `docker.io/library/nginx`."""
     if not registry_of(name):
