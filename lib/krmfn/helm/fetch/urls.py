@@ -1,6 +1,7 @@
 """Comparing and showing URLs, and telling their credentials from the rest."""
 
 import re
+from functools import lru_cache
 from typing import Any, NamedTuple
 from urllib.parse import urlsplit
 
@@ -27,6 +28,7 @@ class Parts(NamedTuple):
     is_ambiguous: bool = False  # more than one part could be the host
 
 
+@lru_cache(maxsize=256)  # a catalog's URLs are read for each of its releases
 def parts(url: str) -> Parts:
     """People paste passwords with `/`, `#` and `@` in them, so a URL parser would not do.
 
