@@ -11,6 +11,7 @@ from krmfn.core import annotations
 from krmfn.core.model import Model, problems
 from krmfn.errors import KrmError, Position
 from krmfn.yaml import Document, Steps, format_path
+from krmfn.yaml.data import mapping
 from krmfn.yaml.load import load_loosely
 from krmfn.yaml.scalars import RESERVED_WORDS, spell
 from krmfn.yaml.split import Piece
@@ -136,7 +137,7 @@ class Resource(Document):
     @property
     def is_encrypted(self) -> bool:
         """Whether SOPS has sealed it, so that any edit would break its checksum."""
-        sops = _mapping(self.value).get("sops")
+        sops = mapping(self.value).get("sops")
         return isinstance(sops, dict) and "mac" in sops
 
     def mentions(self, text: str) -> bool:
@@ -166,12 +167,12 @@ class Resource(Document):
         raise KrmError(message, self, field=faults[0][0], code="invalid-object")
 
     def _read_metadata(self) -> _Metadata:
-        field = _mapping(_mapping(self.value).get("metadata")).get
+        field = mapping(mapping(self.value).get("metadata")).get
         self._metadata = _Metadata(
             _text(field("name")),
             _text(field("namespace")),
-            _mapping(field("labels")),
-            _mapping(field("annotations")),
+            mapping(field("labels")),
+            mapping(field("annotations")),
         )
         return self._metadata
 
@@ -180,7 +181,7 @@ class Resource(Document):
         if usual and RESERVED_WORDS.isdisjoint(words := usual.group("version", "kind")):
             version, kind = words
         else:
-            head = _mapping(self._head(("apiVersion", "kind")))
+            head = mapping(self._head(("apiVersion", "kind")))
             version, kind = _text(head.get("apiVersion")), _text(head.get("kind"))
         self._type = version, kind, version.rpartition("/")[0]
         return self._type
@@ -194,8 +195,8 @@ class Resource(Document):
                 value = load_loosely(self._text or "")
             except KrmError:
                 value = None
-        value = _mapping(value)
-        metadata = _mapping(value.get("metadata"))
+        value = mapping(value)
+        metadata = mapping(value.get("metadata"))
         api_version = _text(value.get("apiVersion"))
         identity = ResourceId(
             api_version.rpartition("/")[0],
@@ -203,7 +204,7 @@ class Resource(Document):
             _text(metadata.get("namespace")),
             _text(metadata.get("name")),
         )
-        return api_version, identity, _mapping(metadata.get("annotations"))
+        return api_version, identity, mapping(metadata.get("annotations"))
 
     def _blamed(self, error: KrmError) -> KrmError:
         error.item = self
@@ -270,10 +271,6 @@ class _StringMap(MutableMapping[str, str]):
 
     def __len__(self) -> int:
         return len(self._entries())
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}
 
 
 def _text(value: Any) -> str:
