@@ -65,7 +65,7 @@ def test_a_closed_pipe_is_quiet_and_no_success():
     process.stdout.close()
     _, stderr = process.communicate(STDIN.encode())
     assert process.returncode == 141
-    assert all(line.startswith(b"info: ") for line in stderr.splitlines())
+    assert stderr.decode() == call(NAME, stdin=STDIN).stderr
 
 
 def test_an_interrupt_is_quiet_and_no_success():
