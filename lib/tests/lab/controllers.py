@@ -26,6 +26,8 @@ KUBECONFIG = {
     "inCluster": False,
     "secret": {"name": f"{CLUSTER}-kubeconfig", "namespace": ORGANIZATION},
 }
+# For a scenario in which Helm's version plays no part.
+on_one_lab = pytest.mark.parametrize("lab", [HELM_3], indirect=True)
 _PATIENCE = 240
 
 

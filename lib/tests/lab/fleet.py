@@ -24,6 +24,7 @@ class App:
     remote: bool = False
     tenant: bool = False  # in the management cluster, but with an organization's rights
     depends_on: "App | None" = None
+    secret_values: dict = field(default_factory=dict, compare=False)
 
     @property
     def name(self):
@@ -53,13 +54,18 @@ class App:
             labels = {"app-operator.giantswarm.io/version": "0.0.0"}
             spec |= {"kubeConfig": {"inCluster": True}}
         needs = self.depends_on and {"app-operator.giantswarm.io/depends-on": self.depends_on.name}
-        values = f"{self.name}-values"
-        spec["userConfig"] = user_config(values, self.namespace)
-        return {
-            "kustomization.yaml": {"resources": ["app.yaml", "values.yaml"]},
-            "app.yaml": thing(APPS, "App", self.name, self.namespace, labels, needs, spec=spec),
-            "values.yaml": config_map(values, dump(self.values), self.namespace),
-        }
+        files = {}
+        if self.values:
+            spec["userConfig"] = user_config(f"{self.name}-values", self.namespace)
+            files["values.yaml"] = config_map(
+                f"{self.name}-values", dump(self.values), self.namespace
+            )
+        if self.secret_values:
+            name, text = f"{self.name}-secrets", {"values": dump(self.secret_values)}
+            spec.setdefault("userConfig", {}).update(user_config(name, self.namespace, "secret"))
+            files["secret.yaml"] = thing("v1", "Secret", name, self.namespace, stringData=text)
+        files["app.yaml"] = thing(APPS, "App", self.name, self.namespace, labels, needs, spec=spec)
+        return files | {"kustomization.yaml": {"resources": sorted(files)}}
 
 
 class Fleet:
@@ -67,6 +73,7 @@ class Fleet:
         self.lab, self.name, self.apps = lab, name, apps
         self.folder = lab.folder / name / "checkout"
         self._snapshot = lab.folder / name / "live.yaml"
+        self.script = lab.folder / name / "script.sh"
         self._env = {
             "KUBECONFIG": str(lab.kubeconfig),
             "KUBECACHEDIR": str(lab.folder / "kubectl-cache"),
@@ -75,7 +82,7 @@ class Fleet:
             "GIT_CONFIG_GLOBAL": os.devnull,
         }
 
-    def install(self, **variables):
+    def install(self, variables=None, **overlay):
         """Put the Apps into git, and let the App platform install them."""
         bare = self.folder.with_name(f"{self.name}.git")
         url = self.lab.git.publish(bare)
@@ -87,7 +94,10 @@ class Fleet:
         for app in self.apps:
             write(self.folder / "bases" / app.release, app.files())
         bases = [f"../../bases/{app.release}" for app in self.apps]
-        write(self.folder, {"sync.yaml": sync, f"{ROOT}/kustomization.yaml": {"resources": bases}})
+        write(
+            self.folder,
+            {"sync.yaml": sync, f"{ROOT}/kustomization.yaml": {"resources": bases} | overlay},
+        )
         self.git("init", "--bare", "--initial-branch=main", bare)
         self.git("init", "--initial-branch=main")
         self.git("remote", "add", "origin", url)
@@ -140,14 +150,16 @@ class Fleet:
         assert done.stdout, done.stderr
         return {app["name"]: app for app in json.loads(done.stdout)["apps"]}
 
-    def clean_up(self):
-        self.run_script(json.loads(self.migrate("--finish", "--format=json").stdout)["commands"])
+    def diff(self):
+        """The effects of each uncommitted change, as `krmfn diff` has them, by KIND/NAME."""
+        command = ("krmfn", "diff", ".", "--base=HEAD", "--given", self.snapshot(), "--format=json")
+        found = json.loads(self.run(*command).stdout)
+        assert found["complete"], found["findings"]
+        return {f"{each['kind']}/{each['name']}": each["effects"] for each in found["changes"]}
 
-    def run_script(self, text):
+    def run_script(self):
         self._snapshot.unlink(missing_ok=True)
-        script = self.folder.with_name("script.sh")
-        script.write_text(text)
-        return self.run("sh", script)
+        self.run("sh", self.script)
 
     # What the controllers do
 
@@ -165,6 +177,16 @@ class Fleet:
 
     def workloads(self):
         return {app: self.workload(app) for app in self.apps}
+
+    def leftovers(self, app):
+        """What the App platform still has for an App."""
+        found = (
+            self.live("apps", app),
+            self.chart(app),
+            self.cluster(app).get("configmaps", "giantswarm", f"{app.name}-chart-values"),
+            self.cluster(app).get("secrets", "giantswarm", f"{app.name}-chart-secrets"),
+        )
+        return [each["kind"] for each in found if each]
 
     def history(self, app):
         return self.cluster(app).history(app.target, app.release)
@@ -186,12 +208,11 @@ class Fleet:
             self.lab.wait(f"App {app.name} is deployed", lambda app=app: deployed(app))
 
     def await_cordon(self, *apps):
-        def cordoned():
-            return all(
-                CORDON.keys() <= self.chart(app)["metadata"]["annotations"].keys() for app in apps
-            )
+        def cordoned(app):
+            chart = self.chart(app)
+            return chart and CORDON.keys() <= chart["metadata"]["annotations"].keys()
 
-        self.lab.wait("the Charts carry the cordon", cordoned)
+        self.lab.wait("the Charts carry the cordon", lambda: all(map(cordoned, apps)))
 
     def verdict(self, app):
         """The HelmRelease's Ready condition, once Flux has released its present spec or failed to."""
@@ -212,6 +233,17 @@ class Fleet:
             verdict = self.verdict(app)
             assert verdict["status"] == "True", verdict["message"]
 
+    def reconcile(self, app):
+        """Have Flux look at a HelmRelease now, so that what it leaves undone is not merely late."""
+        token = str(time.time())
+        request = {"reconcile.fluxcd.io/requestedAt": token}
+        self.lab.management.annotate("helmreleases", app.namespace, app.name, request)
+        self.lab.wait(
+            f"Flux has looked at HelmRelease {app.name} again",
+            lambda: self.live("helmreleases", app)["status"].get("lastHandledReconcileAt") == token,
+        )
+        self.await_flux(app)
+
     # The stages, each with its commit deployed
 
     def cordon(self, *arguments):
@@ -225,7 +257,7 @@ class Fleet:
         self.await_flux(*self.apps)
 
     def finish(self, *arguments):
-        self.migrate("--finish", *arguments)
+        self.migrate("--finish", "--script", self.script, *arguments)
         self.deploy("Take the Apps out")
         self.await_flux(*self.apps)
 

@@ -1,11 +1,12 @@
 """The harm that the other scenarios must not show does happen here, and the lab sees it."""
 
-from lab.controllers import HELM_4
+from lab.controllers import HELM_4, on_one_lab
 from lab.fleet import ROOT, App, Fleet, codes
 from support.files import documents, write
 from support.repositories import thing
 
 
+@on_one_lab
 def test_deleting_an_app_without_a_cordon_uninstalls_its_release(lab):
     apps = [App("doomed"), App("doomed-too", remote=True)]
     fleet = Fleet(lab, "uncordoned", apps).install()

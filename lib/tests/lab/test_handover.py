@@ -16,9 +16,12 @@ def test_apps_that_flux_would_render_differently_keep_their_pods(lab):
 
 def test_remote_apps_dependants_and_tenants_keep_their_pods(lab):
     database = App("database", {"port": "${port}", "showChart": True}, remote=True)
-    shop = App("shop", {"workers": 4}, remote=True, depends_on=database)
+    shop = App(
+        "shop", {"workers": 4}, remote=True, depends_on=database, secret_values={"token": "hunter2"}
+    )
     tenant = App("tenant", {"maxBytes": 10000000}, tenant=True)
-    fleet = Fleet(lab, "mixed", [database, shop, tenant]).install(port="5432")
+    fleet = Fleet(lab, "mixed", [database, shop, tenant]).install({"port": "5432"})
+    assert fleet.leftovers(shop) == ["App", "Chart", "ConfigMap", "Secret"]
 
     hand_over(fleet)
 
@@ -37,9 +40,9 @@ def hand_over(fleet):
     assert all(fleet.revisions(app) == ["platform"] for app in fleet.apps)
     fleet.adopt()
     fleet.finish()
-    fleet.clean_up()
+    fleet.run_script()
 
     assert fleet.workloads() == before
     for app in fleet.apps:
         assert fleet.revisions(app) == ["platform", "flux"]
-        assert (fleet.live("apps", app), fleet.chart(app)) == (None, None)
+        assert fleet.leftovers(app) == []
