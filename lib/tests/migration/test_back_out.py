@@ -178,6 +178,13 @@ def test_on_the_way_back_nothing_is_ever_unprotected(tmp_path):
         assert bool(outcome.said("dependant-remains", "c1-dns")) == is_suspended
 
 
+@pytest.mark.parametrize("only", [["--only=c1-mesh"], []])
+def test_a_dependency_that_stays_with_flux_is_warned_of(tmp_path, only):
+    needing = app("mesh", annotations={"app-operator.giantswarm.io/depends-on": "c1-dns"})
+    migrate(write(tmp_path, {"all.yaml": documents(app(), needing)}), "--write")
+    assert bool(migrate(tmp_path, *BACK, *only).said("dependency-stays", "c1-mesh")) == bool(only)
+
+
 def test_the_script_is_written_to_a_file_and_a_snapshot_gives_it_again(tmp_path):
     checkout, script = Checkout(tmp_path, overlay([app()])), tmp_path / "back-out.sh"
     checkout.forward(stages=2)

@@ -340,7 +340,10 @@ def test_backing_out_deletes_only_a_suspended_release_and_wakes_chart_operator(p
     live.workload.kubectl("annotate", "--overwrite", "-n", "giantswarm", "chart/dns", checksum)
     assert (live.clean_up(commands).returncode, live.note(keys[2])) == (0, "abc")
     live.put_chart()
-    assert (live.clean_up(commands).returncode, list(map(live.note, keys))) == (0, [None] * 3)
+    pause = "chart-operator.giantswarm.io/paused"
+    live.workload.kubectl("annotate", "-n", "giantswarm", "chart/dns", f"{pause}=true")
+    assert "its Chart is paused" in live.clean_up(commands).stdout
+    assert list(map(live.note, keys)) == [None] * 3
 
 
 def test_a_bundle_is_retired_with_helms_records_and_only_once_it_is_cordoned(platform):

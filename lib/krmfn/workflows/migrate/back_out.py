@@ -60,6 +60,7 @@ class _BackOut:
         for move in moved:
             move.reached = Stage(move.stage - 1)
         self._warn_of_dependants(moved)
+        self._warn_of_dependencies(moved)
         returned = [(m.build, m.release) for m in moved if m.successor and m.release]
         repoint_health_checks(fleet.builder, fleet.all_builds, returned, plan.findings, back=True)
         plan.commands = scripts.back_out(list(self._left_in_the_cluster()), plan.findings)
@@ -217,6 +218,25 @@ class _BackOut:
                 "that out too, or take this name out of its dependsOn",
                 code="dependant-remains",
             )
+
+    def _warn_of_dependencies(self, moved: Sequence[Move]) -> None:
+        """To app-operator, an App that is cordoned or gone is not `deployed`."""
+        stages = {
+            (site_of(move.build), move.namespace, move.name): (
+                move.stage if move.reached is None else move.reached
+            )
+            for move in (*self._fleet.apps, *self._fleet.finished)
+        }
+        for move in moved:
+            place = site_of(move.build), move.namespace
+            names = map(move.real, apps.dependencies(move.app))
+            if ahead := [name for name in names if stages.get((*place, name), 0) >= move.stage]:
+                move.findings.warning(
+                    f"it depends on {listed(ahead)}, which is not going back with it, so "
+                    "app-operator will pause this App and nothing will deploy its changes. Back "
+                    f"that out too, or remove it from {apps.DEPENDS_ON}",
+                    code="dependency-stays",
+                )
 
     def _left_in_the_cluster(self) -> Iterator[scripts.Leftovers]:
         """Of the Apps that are back now, and of those that a snapshot shows still cordoned."""

@@ -62,7 +62,10 @@ restore() (
   remove_release
   lift_cordon
   remove_unused "$@"
-  printf '%s\n' "$namespace/$name is back with chart-operator"
+  state="is back with chart-operator"
+  [ "$(note workload "$chart" paused)" != true ] ||
+    state="is no longer Flux's, but its Chart is paused, so nothing deploys it yet. See that each App in its depends-on is backed out"
+  printf '%s\n' "$namespace/$name $state"
 )
 
 failed=0
