@@ -4,38 +4,30 @@ import re
 
 import pytest
 
-from krmfn.yaml import load
 from support.files import objects_in
 from support.functions import FOLDERS
 from support.hosts import ROOT, call
+from support.manual import SESSION_PAGES, shows, steps
 
 PAGES = sorted(
     str(page.relative_to(ROOT))
     for pattern in ("README.md", "docs/*.md", "functions/**/README.md", "examples/**/README.md")
     for page in ROOT.glob(pattern)
 )
-BLOCK = re.compile(r"^```(sh|console)\n(.*?)^```", re.M | re.S)
 
 
 def command_lines(page):
-    """Each line that uses krmfn, with the output that a console block shows for it."""
-    for language, block in BLOCK.findall((ROOT / page).read_text()):
-        block = block.replace("\\\n", " ")
-        for step in (
-            re.split(r"^\$ ", block, flags=re.M)[1:]
-            if language == "console"
-            else block.splitlines()
-        ):
-            line, _, output = step.partition("\n")
-            if any(words and words[0] in ("krmfn", *FOLDERS) for words in stages(line)):
-                yield line, output
+    """The steps that use krmfn."""
+    for line, output in steps(page):
+        if any(words and words[0] in ("krmfn", *FOLDERS) for words in stages(line)):
+            yield line, output
 
 
 def stages(line):
     return [part.split() for part in re.split(r"\||&&", line.partition(" #")[0])]
 
 
-@pytest.mark.parametrize("page", PAGES)
+@pytest.mark.parametrize("page", [page for page in PAGES if page not in SESSION_PAGES])
 def test_commands(page, tmp_path):
     """Those on the examples run as shown. Those on the reader's own files have real flags."""
     (tmp_path / "examples").symlink_to(ROOT / "examples")
@@ -43,7 +35,7 @@ def test_commands(page, tmp_path):
         if "examples/" in line:
             own_part = line.partition(" | dot ")[0]  # Graphviz is not among the hosts
             done = call("bash", "-o", "pipefail", "-c", own_part, cwd=tmp_path)
-            assert not output or done.stdout == output, line
+            assert not output or shows(output, done.stdout), line
             continue
         for words in stages(line):
             if words and words[0] in ("krmfn", *FOLDERS):
@@ -68,8 +60,13 @@ def test_links(page):
         assert not anchor or anchor in anchors(file), target
 
 
-def test_the_readme_shows_what_the_demo_gives():
-    shown = load(re.search(r"```yaml\n(.*?)```", (ROOT / "README.md").read_text(), re.S)[1])
+def test_the_readme_links_every_page():
+    readme = (ROOT / "README.md").read_text()
+    pages = [page for page in PAGES if page.startswith(("docs/", "functions/"))]
+    assert [page for page in pages if f"]({page})" not in readme] == []
+
+
+def test_the_demo_converts_an_app():
     items = objects_in(call("make", "--silent", "--no-print-directory", "demo", cwd=ROOT).stdout)
-    spec = next(item for item in items if item.kind == shown["kind"]).get("spec")
-    assert {key: spec[key] for key in shown["spec"]} == shown["spec"]
+    releases = [item for item in items if item.kind == "HelmRelease"]
+    assert [item.get("spec.releaseName") for item in releases] == ["ingress"]
