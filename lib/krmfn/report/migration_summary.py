@@ -101,6 +101,8 @@ def as_text(plan: Plan, invocation: Invocation, *, verbose: bool = False) -> Ite
     yield "heading", tally(plan)
     yield from (("plain", line) for line in (progress(plan), proofs(plan), outcome(plan)) if line)
     if command := next_command(plan, invocation):
+        if SNAPSHOT_FILE in command and not invocation.has_given:
+            yield "plain", f"To take a snapshot: {_snapshot_command(plan)}"
         yield "heading", f"Next: {command}"
 
 
@@ -137,11 +139,14 @@ def _by_cause(plan: Plan) -> Iterator[list[Line]]:
     if errors := [cause for cause in found if cause.severity == "error"]:
         yield [("heading", "Blocked:"), *(line for cause in errors for line in _blocked(cause))]
     if others := [c for c in found if c.severity != "error" and not c.is_assumption]:
-        yield [("heading", "Read before you go on:"), *map(_once, others)]
+        yield [
+            ("heading", "Read before you go on:"),
+            *(line for cause in others for line in _warned(cause)),
+        ]
     if assumptions := [cause for cause in found if cause.is_assumption]:
         lines = [("heading", "Assumed:"), *map(_once, assumptions)]
         if not plan.has_snapshot:
-            command = f"krmfn snapshot --workload CONTEXT > {SNAPSHOT_FILE}"
+            command = _snapshot_command(plan)
             lines.append(("plain", f"  To settle these, run '{command}' and pass it with --given."))
         yield lines
 
@@ -153,6 +158,19 @@ def _blocked(cause: Cause) -> Iterator[Line]:
     shown = {move for case in cause.cases[:_MOST_CASES] for move in case.moves}
     if rest := [move for move in cause.moves if move not in shown]:
         yield "blocked", f"  {listed(rest, most=3)}: likewise; see --verbose [{cause.code}]"
+
+
+def _warned(cause: Cause) -> Iterator[Line]:
+    """Each fact that the user has vouched for has a line."""
+    if cause.code != "evidence-confirmed":
+        yield _once(cause)
+        return
+    yield from (_once(cause._replace(cases=[case], moves=case.moves)) for case in cause.cases)
+
+
+def _snapshot_command(plan: Plan) -> str:
+    is_remote = any(move.app.get("spec.kubeConfig.inCluster") is False for move in plan.moves)
+    return f"krmfn snapshot{' --workload CONTEXT' if is_remote else ''} > {SNAPSHOT_FILE}"
 
 
 def _once(cause: Cause) -> Line:

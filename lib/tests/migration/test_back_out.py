@@ -44,6 +44,7 @@ NAMES = {
     ]
 }  # fmt: skip
 PLAIN = f"# Top.\n{dump(OWN[1])}---\n# The App.\n{dump(OWN[0])}---\n{dump(config_map('last'))}"
+HEADED = f"# Licence.\n---\n# The App.\n{dump(app())}---\n{dump(config_map('last'))}"
 LAYOUTS = {
     "overlay": overlay(OWN, "# Ours.\nresources:\n  - ../base  # shared\n  # - ../later\n"),
     "empty list, CRLF, no final newline": overlay(OWN, "patches: []\r\nresources: [../base]"),
@@ -64,6 +65,7 @@ LAYOUTS = {
     | {"flux/prod.yaml": flux("prod", "./prod", healthChecks=[{"kind": "App", "name": "c1-dns", "namespace": "org-acme"}])},
     "plain": {"all.yaml": PLAIN},
     "plain, BOM and CRLF": {"all.yaml": "\ufeff" + PLAIN.replace("\n", "\r\n")},
+    "plain, a header": {"all.yaml": "\ufeff" + HEADED},
     "plain, alone, own annotations": {"apps/dns.yaml": "# Ours.\n" + dump(app(annotations=ARGO))},
     "plain, a List, own label": {
         "list.yaml": {
@@ -126,8 +128,9 @@ def test_one_app_of_a_batch_goes_back_and_what_is_shared_goes_with_the_last(tmp_
 
 
 def test_edits_made_meanwhile_are_kept_and_a_changed_version_is_warned_of(tmp_path):
-    checkout = Checkout(tmp_path, {"all.yaml": PLAIN})
+    checkout = Checkout(tmp_path, {"all.yaml": HEADED})
     checkout.forward()
+    assert (checkout.folder / "c1-dns.helmrelease.yaml").read_text().startswith("# The App.\napi")
     for name, old, new in (
         ("all.yaml", "name: last", "name: renamed # since"),
         ("c1-dns.helmrelease.yaml", "version: 1.0.0", "version: 2.0.0"),
@@ -138,8 +141,7 @@ def test_edits_made_meanwhile_are_kept_and_a_changed_version_is_warned_of(tmp_pa
         outcome = checkout.run(*BACK)
     assert outcome.said("release-differs", "c1-dns")
     text = (checkout.folder / "all.yaml").read_text()
-    assert dump(OWN[0]) in text
-    assert "name: renamed # since" in text
+    assert text == HEADED.replace("name: last", "name: renamed # since")
 
 
 def test_a_deleted_app_cannot_come_back(tmp_path):

@@ -75,6 +75,9 @@ def test_the_plan_does_not_grow_with_the_fleet(tmp_path):
             move.findings.error(f"fault {number // 2 or number}", code="broken")
         elif number < 8:
             move.findings.error(f"fault {number}", code="broken")
+        elif number == 9:
+            move.findings.warning("you confirmed a cordon", code="evidence-confirmed")
+            move.findings.warning("you confirmed Ready", code="evidence-confirmed")
         elif number == 8:
             move.findings.warning("hooks run", code="hooks-run")
         plan.moves.append(move)
@@ -93,6 +96,8 @@ Blocked:
 
 Read before you go on:
   org-acme/c8-dns: hooks run [hooks-run]
+  org-acme/c9-dns: you confirmed a cordon [evidence-confirmed]
+  org-acme/c9-dns: you confirmed Ready [evidence-confirmed]
 
 Assumed:
   32 Apps, such as org-acme/c8-dns: assumed c8 [cluster-assumed]
@@ -114,7 +119,7 @@ Next: krmfn migrate . --write"""
     assert found["finished"] == [{"root": "prod", "namespace": "org-acme", "name": "c1-dns"}]
     page = review.as_html(plan)
     groups = [part.split()[0] for part in page.split('"count"></span><b>')[1:]]
-    assert (groups, page.index('id="app-9"') < page.index('id="app-10"')) == (["8", "31"], True)
+    assert (groups, page.index('id="app-9"') < page.index('id="app-10"')) == (["8", "30"], True)
 
 
 @pytest.mark.parametrize(

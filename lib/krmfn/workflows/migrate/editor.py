@@ -1,5 +1,6 @@
 """Turning the intended changes to builds into edits of source files."""
 
+import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -17,6 +18,7 @@ from krmfn.workflows.migrate.stages import CONVERTER
 from krmfn.yaml import Document
 
 _ABSENT = object()
+_HEAD_COMMENT = re.compile(r"(#.*\n)+")
 _CORDON = "cordon", "Keeps chart-operator away from the releases, and the Apps from being pruned."
 _BUNDLE = "bundle", "Keeps Helm away from these bundles' children, which git deploys from stage 2."
 _REMOVAL = "remove", "Flux has these Apps' releases now. 'krmfn migrate --fold' removes this patch."
@@ -81,7 +83,12 @@ class Editor:
         if is_editable:
             overlay.add(items, name, suffix)
         else:
-            self._files.create(folder_of(move.entry), name, suffix, overlay.text_of(items))
+            # Stage 3 deletes the App, and what its owners wrote above it would go too.
+            above = _HEAD_COMMENT.match(move.app.text) if items[0].id == move.release_id else None
+            comment = "".join(f"{line}\n" for line in above[0].splitlines()) if above else ""
+            self._files.create(
+                folder_of(move.entry), name, suffix, comment + overlay.text_of(items)
+            )
 
     def _change(self, move: Move, before: Resource, after: Resource | None) -> None:
         entry, file, _ = move.build.places[before]

@@ -29,7 +29,7 @@ from krmfn.workflows.migrate.stages import FRESH, WRITE, Stage
 _SETTLED_BY_ADOPTION = frozenset(
     {"catalog-assumed", "cluster-assumed", "kubeconfig-assumed", "values-key-assumed"}
     | {"version-assumed", "variable-unknown", "values-namesake", "values-unproven"}
-    | {"dependency-not-converted"}
+    | {"dependency-not-converted", "service-account-assumed", "values-empty"}
 )
 # These are about a release that is running.
 _NOT_FOR_FRESH = ("record-missing", "hooks-run", "render-random", "dependant-remains")

@@ -11,7 +11,7 @@ from krmfn.repo.kustomizations import documents_in
 from krmfn.repo.workspace import Workspace, folder_of
 
 _MOST_COMMITS = "--max-count=200"
-_COMMENT = re.compile(r"(?:^|\s)(#.*?)\s*$", re.M)
+_COMMENT = re.compile(r"(?:^|[\s\ufeff])(#.*?)\s*$", re.M)
 
 
 class Version(NamedTuple):

@@ -48,13 +48,13 @@ class Step(NamedTuple):
 WRITE = Step(
     "--write",
     "Stage 1: cordon the Apps, and add suspended HelmReleases.",
-    "Commit this by itself, deploy it, and take a new snapshot.",
+    "Commit this by itself, deploy it, and take a snapshot.",
     Stage.SUSPENDED,
 )
 ADOPT = Step(
     "--adopt",
     "Stage 2: resume the HelmReleases.",
-    "Commit this by itself and deploy it. Once the releases are Ready, take a new snapshot.",
+    "Commit this by itself and deploy it. Once the releases are Ready, take a snapshot.",
     Stage.ADOPTED,
     is_confirmable=True,
 )

@@ -78,6 +78,11 @@ def _insert(move: Move, path: str, earlier: str, workspace: Workspace) -> None:
     app = written_as(move.app, move, then.items)
     if app is None or written_as(move.app, move, items):
         return
+    # The comments that stood before it have stayed, as a document of their own.
+    head = earlier.partition(app.text)[0].encode()
+    if content and head and content.startswith(head + b"---"):
+        workspace.write(path, head + app.text.encode() + content.removeprefix(head))
+        return
     leading = {item.id for item in then.items[: then.items.index(app)]}
     position = max((at + 1 for at, item in enumerate(items) if item.id in leading), default=0)
     items.insert(position, Resource(app.text) if content else app)
