@@ -6,6 +6,7 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
+from typing import NoReturn
 
 import click
 
@@ -16,6 +17,7 @@ from krmfn.core.results import printable
 from krmfn.report import migration_review as review
 from krmfn.report import migration_summary as summary
 from krmfn.runner.command import given_option, parse_settings
+from krmfn.workflows.migrate import memory
 from krmfn.workflows.migrate.plan import Plan
 from krmfn.workflows.migrate.request import Request
 from krmfn.workflows.migrate.run import migrate
@@ -129,6 +131,10 @@ def command(
         render,
         accept,
     )
+    arguments = [str(repo), *settings, *_repeated(request, given, config)]
+    asked = [form, str(verbose), *arguments]
+    if not (step or report) and (remembered := memory.recall(request, asked)):
+        _print(*remembered)
     with terminal_progress() as progress:
         plan = migrate(request, progress)
     # The files first: the stage is written by now, and standard output may be closed.
@@ -136,16 +142,27 @@ def command(
     if report:
         html, markdown = partial(review.as_html, plan), partial(review.as_markdown, plan)
         write_report(report, html, markdown, plan.findings)
+    lines: list[tuple[str, str]] = []
     if form == "json":
-        click.echo(json.dumps(summary.as_json(plan), indent=2))
+        lines.append(("plain", json.dumps(summary.as_json(plan), indent=2)))
     else:
         if plan.commands and not has_script and step != FOLD:
-            click.echo(plan.commands)
-        arguments = [str(repo), *settings, *_repeated(request, given, config)]
+            lines.append(("plain", plan.commands))
         invocation = summary.Invocation(arguments, bool(given), str(script) if has_script else None)
-        for tone, line in summary.as_text(plan, invocation, verbose=verbose):
-            click.secho(printable(line), fg=_COLOURS.get(tone), bold=tone == "heading" or None)
-    sys.exit(1 if plan.failed else 0)
+        text = summary.as_text(plan, invocation, verbose=verbose)
+        lines += ((tone, printable(line)) for tone, line in text)
+    if not report:
+        memory.remember(request, asked, plan, [lines, plan.failed])
+    _print(lines, plan.failed)
+
+
+def _print(lines: Sequence[Sequence[str]], has_failed: bool) -> NoReturn:
+    for tone, line in lines:
+        if tone == "plain":
+            click.echo(line)
+        else:
+            click.secho(line, fg=_COLOURS.get(tone), bold=tone == "heading" or None)
+    sys.exit(1 if has_failed else 0)
 
 
 def _step_of(chosen: dict[str, bool], confirmed: bool, script: Path | None) -> Step | None:

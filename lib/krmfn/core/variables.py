@@ -91,7 +91,7 @@ def placeholders(text: str, *, any_name: bool = False) -> list[Placeholder]:
 
 
 def has_placeholder(text: str) -> bool:
-    return "${" in text and bool(placeholders(text))
+    return "${" in text and len(_cut(text)) > 1
 
 
 def dollar_texts(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, str]]:
@@ -108,12 +108,7 @@ def dollar_texts(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, str]]:
 
 
 def replace_placeholders(text: str, replacement: Callable[[Placeholder], str]) -> str:
-    parts: list[str] = []
-    position = 0
-    for found in placeholders(text):
-        parts += (text[position : found.start], replacement(found))
-        position = found.end
-    return "".join(parts) + text[position:]
+    return "".join([part if isinstance(part, str) else replacement(part) for part in _cut(text)])
 
 
 def substitute(text: str, variables: Mapping[str, str]) -> str:
@@ -122,6 +117,8 @@ def substitute(text: str, variables: Mapping[str, str]) -> str:
         return text
 
     def settled(found: Placeholder) -> str:
+        if not found.operator:
+            return variables.get(found.name, found.text)
         with suppress(SubstitutionError):
             return _shown(found, variables.get)
         return found.text
@@ -144,6 +141,17 @@ def expand(text: str, lookup: Lookup) -> str:
 def escaped(text: str) -> str:
     """What Flux expands to just this text."""
     return re.sub(r"\$(?=[${])", "$$", text)
+
+
+@lru_cache(maxsize=4096)
+def _cut(text: str) -> tuple[str | Placeholder, ...]:
+    """Its placeholders, and the text around them."""
+    parts: list[str | Placeholder] = []
+    position = 0
+    for found in placeholders(text):
+        parts += (text[position : found.start], found)
+        position = found.end
+    return (*parts, text[position:])
 
 
 def _parsed(text: str) -> tuple[Placeholder | SubstitutionError, ...]:

@@ -101,11 +101,11 @@ class GitArtifact(Artifact):
             return "the source's spec.sparseCheckout leaves it out"
         if any(is_within(path, folder) for folder in self._submodules):
             return "it is in a git submodule, and the source does not set spec.recurseSubmodules"
-        rule = sourceignore.excluding_rule(self._rules, path)
+        rule = self._matcher.excluding(path)
         return rule and f"{rule.place} leaves it out"
 
     @cached_property
-    def _rules(self) -> list[sourceignore.Rule]:
+    def _matcher(self) -> sourceignore.Matcher:
         files = (f for f in self.workspace.files if posixpath.basename(f) == sourceignore.FILE_NAME)
         rules = [
             rule
@@ -114,7 +114,7 @@ class GitArtifact(Artifact):
                 (self.workspace.read(file) or b"").decode(errors="replace"), file, folder_of(file)
             )
         ]
-        return sourceignore.with_defaults(
+        return sourceignore.Matcher(
             rules + sourceignore.rules_in(self._ignore, "the source's spec.ignore")
         )
 

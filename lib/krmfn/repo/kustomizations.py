@@ -149,13 +149,18 @@ class Kustomizations:
 
 def references(kustomization: dict[str, Any]) -> Iterator[Reference]:
     """All that kustomize may open for it, and the documents that it has inline."""
-    for field in (*_INCLUDES, *_PLUGINS, "patchesStrategicMerge", "configurations", "crds"):
+    keys = {key.lower() for key in kustomization}
+
+    def present(*fields: str) -> list[str]:
+        return [field for field in fields if field.lower() in keys]
+
+    for field in present(*_INCLUDES, *_PLUGINS, "patchesStrategicMerge", "configurations", "crds"):
         role: Role = "resource" if field in _INCLUDES else "plugin" if field in _PLUGINS else "yaml"
         yield from _named(kustomization, field, role)
-    for field in ("patches", "patchesJson6902", "replacements", "openapi"):
+    for field in present("patches", "patchesJson6902", "replacements", "openapi"):
         for at, entry in _entries(kustomization, field):
             yield from _named(entry, "path", "yaml", at)
-    for field in _GENERATORS:
+    for field in present(*_GENERATORS):
         for at, entry in _entries(kustomization, field):
             yield from _data_files(entry, at)
 

@@ -5,6 +5,7 @@ git, a file below an excluded folder can be included again.
 """
 
 from collections.abc import Sequence
+from functools import cache
 from typing import NamedTuple
 
 from krmfn.core.globs import glob_matches
@@ -58,15 +59,28 @@ def rules_in(text: str, place: str, folder: str = ".") -> list[Rule]:
     ]
 
 
-def with_defaults(rules: Sequence[Rule]) -> list[Rule]:
-    patterns = _ALWAYS if rules else f"{_ALWAYS} {_BY_DEFAULT}"
-    return [*(_rule(text, "Flux's default list", ".") for text in patterns.split()), *rules]
+class Matcher:
+    """The user's rules, with those that Flux adds."""
 
+    def __init__(self, rules: Sequence[Rule]) -> None:
+        patterns = _ALWAYS if rules else f"{_ALWAYS} {_BY_DEFAULT}"
+        defaults = (_rule(text, "Flux's default list", ".") for text in patterns.split())
+        self._rules = [*defaults, *rules]
+        self._concerning = cache(self._rules_for)  # a repository repeats its names
 
-def excluding_rule(rules: Sequence[Rule], file: str) -> Rule | None:
-    names = file.split("/")
-    rule = next((rule for rule in reversed(rules) if rule.matches(names)), None)
-    return None if rule is None or rule.includes else rule
+    def excluding(self, file: str) -> Rule | None:
+        names = file.split("/")
+        places = sorted(set[int]().union(*map(self._concerning, names)), reverse=True)
+        rule = next((self._rules[at] for at in places if self._rules[at].matches(names)), None)
+        return None if rule is None or rule.includes else rule
+
+    def _rules_for(self, name: str) -> list[int]:
+        """The places of those that may match a path with this name in it."""
+        return [
+            place
+            for place, rule in enumerate(self._rules)
+            if len(rule.parts) > 1 or glob_matches(rule.parts[0], name)
+        ]
 
 
 def _rule(line: str, place: str, folder: str) -> Rule:

@@ -173,3 +173,10 @@ def test_edits_can_be_written_back_into_a_list():
 def test_output_near_the_porch_limit_warns():
     text = HEAD + "items:\n" + item(B.replace("text", "x" * 5_500_000))
     assert run(touch, text).codes("warning") == ["large-output"]
+
+
+@pytest.mark.parametrize(
+    ("stdin", "code"), [("- a\n", "invalid-input"), ("a: [\n", "invalid-yaml")]
+)
+def test_the_code_of_bad_input(stdin, code):
+    assert [result.code for result in run(touch, stdin, {"label": "x"}).results] == [code]

@@ -223,6 +223,7 @@ def test_a_kind_that_may_not_be_listed_is_a_warning_and_list_is_all_it_needs(pla
     )
     done = live.snapshot("--context", "tenant")
     assert "warning: you may not list secrets in context tenant" in done.stderr
+    assert "[kind-forbidden]" in done.stderr
     head, *apps = objects_in(done.stdout)
     assert head.get("spec.kinds") == ["App"]
     assert "s2-dns" in [item.name for item in apps]

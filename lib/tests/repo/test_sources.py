@@ -6,7 +6,7 @@ import pytest
 
 from krmfn.core.results import Results
 from krmfn.repo.model import Repository
-from krmfn.repo.sourceignore import excluding_rule, rules_in, with_defaults
+from krmfn.repo.sourceignore import Matcher, rules_in
 from support.files import documents, write
 from support.hosts import call
 from support.repositories import config_map, flux, thing
@@ -42,8 +42,8 @@ def said(repository):
     ],
 )
 def test_ignore_patterns(patterns, kept, left_out):
-    rules = with_defaults(rules_in(patterns, "file"))
-    assert [file for file in (*kept, *left_out) if excluding_rule(rules, file)] == left_out
+    matcher = Matcher(rules_in(patterns, "file"))
+    assert [file for file in (*kept, *left_out) if matcher.excluding(file)] == left_out
 
 
 def test_links_and_ignored_files_are_not_deployed_and_a_build_that_needs_one_says_why(tmp_path):
