@@ -34,6 +34,7 @@ _SETTLED_BY_SNAPSHOT = re.compile(
     r".*-assumed|values-unproven|variable-unknown|dependency-not-converted"
 )
 _NOTES_TO_SHOW = ("bundle-stage", "bundle-outdated", "integers-pinned")
+_VERDICTS = {"differs": "different"}
 _MOST_CASES = 3
 
 Line = tuple[str, str]  # a tone, which is a status, "heading" or "plain", and the text
@@ -153,11 +154,18 @@ def _by_cause(plan: Plan) -> Iterator[list[Line]]:
 
 def _blocked(cause: Cause) -> Iterator[Line]:
     for finding, moves in cause.cases[:_MOST_CASES]:
-        yield "blocked", f"  {listed(moves, most=3)}"
+        yield "blocked", f"  {_named(moves)}"
         yield "plain", f"      {sentence(finding, moves[0])} [{cause.code}]"
     shown = {move for case in cause.cases[:_MOST_CASES] for move in case.moves}
     if rest := [move for move in cause.moves if move not in shown]:
-        yield "blocked", f"  {listed(rest, most=3)}: likewise; see --verbose [{cause.code}]"
+        yield "blocked", f"  {_named(rest)}: likewise; see --verbose [{cause.code}]"
+
+
+def _named(moves: Sequence[Move]) -> str:
+    """With their roots, where the names alone would repeat."""
+    found = Counter(map(str, moves))
+    names = [f"{m} in {m.build.root.path}" if found[str(m)] > 1 else str(m) for m in moves]
+    return listed(names, most=3)
 
 
 def _warned(cause: Cause) -> Iterator[Line]:
@@ -251,7 +259,7 @@ def progress(plan: Plan) -> str:
 
 def proofs(plan: Plan) -> str:
     found = Counter(move.verdict.word for move in plan.moves if move.verdict)
-    parts = [f"{count} {word}" for word, count in found.most_common()]
+    parts = [f"{count} {_VERDICTS.get(word, word)}" for word, count in found.most_common()]
     return f"Manifests: {listed(parts)}." if parts else ""
 
 

@@ -120,6 +120,7 @@ def test_a_blocked_app_holds_back_its_dependants_in_any_root_of_the_cluster(tmp_
         "c1-dns": ["dependency-blocked"],
         "c1-mesh": ["dependency-blocked"],
     }
+    assert "c1-cni, which is blocked" in outcome.said("dependency-blocked", "c1-dns")[0]
     assert "needed by c1-dns," in outcome.said("dependant-remains", "c1-certs")[0]
     assert outcome.said("dependency-not-converted", "c1-vault") == []
     assert migrate(tmp_path, "--adopt", "--confirmed", "--only", "c1-vault").errors == {

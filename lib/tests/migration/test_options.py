@@ -96,3 +96,13 @@ def test_a_catalogs_layer_is_dropped_if_proved_or_accepted(tmp_path, served, val
     outcome = migrate(tmp_path, "--write", "dropLayers=[shared]", *flags)
     assert outcome.errors == ({"dns": [code]} if code else {})
     assert code or "shared" not in contents(tmp_path)["dns.helmrelease.yaml"]
+
+
+def test_a_pinned_number_is_not_warned_of_again(tmp_path, served):
+    values = config_map("own", "read: 10000000", "giantswarm")
+    reader = local_app(userConfig=user_config("own", "giantswarm"))
+    ours = catalog(storage=served, repositories=[served])
+    write(tmp_path, {"all.yaml": documents(reader, values, ours)})
+    assert migrate(tmp_path, "--write", "--render").said("integers-pinned", "dns")
+    findings = migrate(tmp_path).json["apps"][0]["findings"]
+    assert [f["severity"] for f in findings if f["code"] == "values-large-number"] == ["info"]

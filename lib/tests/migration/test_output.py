@@ -141,3 +141,11 @@ def test_the_last_line_is_what_to_do_next(tmp_path, step, stage, reached, last):
     elif reached is not None:
         move.reached, plan.files = Stage(reached), [FileChange("a.yaml", None, b"")]
     assert text_of(plan)[-1].endswith(last)
+
+
+def test_blocked_namesakes_are_told_apart(tmp_path):
+    builder = builder_in(tmp_path)
+    plan = Plan(moves=[move_at(0, builder, root=root) for root in ("east", "west")])
+    for move in plan.moves:
+        move.findings.error("no")
+    assert text_of(plan)[1] == "  org-acme/c1-dns in east, org-acme/c1-dns in west"

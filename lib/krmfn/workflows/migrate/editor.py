@@ -1,7 +1,7 @@
 """Turning the intended changes to builds into edits of source files."""
 
-import re
 from collections.abc import Sequence
+from itertools import takewhile
 from typing import Any
 
 from krmfn.core import annotations
@@ -18,7 +18,6 @@ from krmfn.workflows.migrate.stages import CONVERTER
 from krmfn.yaml import Document
 
 _ABSENT = object()
-_HEAD_COMMENT = re.compile(r"(#.*\n)+")
 _CORDON = "cordon", "Keeps chart-operator away from the releases, and the Apps from being pruned."
 _BUNDLE = "bundle", "Keeps Helm away from these bundles' children, which git deploys from stage 2."
 _REMOVAL = "remove", "Flux has these Apps' releases now. 'krmfn migrate --fold' removes this patch."
@@ -83,9 +82,7 @@ class Editor:
         if is_editable:
             overlay.add(items, name, suffix)
         else:
-            # Stage 3 deletes the App, and what its owners wrote above it would go too.
-            above = _HEAD_COMMENT.match(move.app.text) if items[0].id == move.release_id else None
-            comment = "".join(f"{line}\n" for line in above[0].splitlines()) if above else ""
+            comment = _comment_above(move.app) if items[0].id == move.release_id else ""
             self._files.create(
                 folder_of(move.entry), name, suffix, comment + overlay.text_of(items)
             )
@@ -132,6 +129,12 @@ class Editor:
         if file:
             self._editors.setdefault(file, []).append(move)
         return Overlay(self._files, file, move.build), file is not None
+
+
+def _comment_above(app: Resource) -> str:
+    """Stage 3 deletes it with the App. An editor's line that names the App's schema may go."""
+    lines = takewhile(lambda line: line.startswith("#"), app.text.splitlines())
+    return "".join(f"{line}\n" for line in lines if "yaml-language-server" not in line)
 
 
 def _check_fetched(move: Move, paths: Sequence[str]) -> None:

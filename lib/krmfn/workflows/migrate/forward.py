@@ -13,7 +13,7 @@ from krmfn.giantswarm.values import CATALOG_ROLE
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.repo.builds import Build
 from krmfn.repo.root import Root
-from krmfn.workflows.migrate import conversion, editor, readiness, scripts
+from krmfn.workflows.migrate import conversion, editor, pinning, readiness, scripts
 from krmfn.workflows.migrate.bundling import Bundles
 from krmfn.workflows.migrate.dead_patches import report_dead_patches
 from krmfn.workflows.migrate.evidence import Evidence
@@ -185,6 +185,8 @@ class _Pass:
             )
 
     def _quieten(self, move: Move) -> None:
+        if pinning.config_map_id(move) in move.build.by_id:  # rendering found those that matter
+            _set_aside(move, {"values-large-number"})
         if self._is_fresh:
             _set_aside(move, _NOT_FOR_FRESH)
         elif move.stage >= Stage.ADOPTED:

@@ -84,6 +84,9 @@ class Relations:
                 f"would wait for ever. In {apps.DEPENDS_ON}, name the children that it needs",
                 code="dependency-blocked",
             )
+        elif blocked := [need.name for need in move.needs if _is_held_back(need, self._goal)]:
+            message = f"it depends on {listed(blocked)}, which is blocked; mend that first"
+            move.findings.error(message, code="dependency-blocked")
         elif behind := [n.name for n in move.needs if n.stage_after(self._goal) < self._goal]:
             move.findings.error(
                 f"it depends on {listed(behind)}, for which Flux would wait for ever; take that "
@@ -103,6 +106,10 @@ class Relations:
                 "ready for --finish. Take that through --adopt first",
                 code="dependency-blocked",
             )
+
+
+def _is_held_back(move: Move, goal: Stage) -> bool:
+    return move.is_selected and move.stage < goal and move.findings.failed
 
 
 def _check_outside(move: Move, name: str, live: ResourceList) -> None:

@@ -98,6 +98,8 @@ def _report_differences(move: Move, verdict: Verdict, floats: str) -> None:
         move.findings.warning(f"you accepted that {said}", code="render-accepted")
         return
     remedies = "".join(f"{remedy}. " for _, remedy in causes if remedy)
+    if move.stage and any(each.cause in ("integers", "version") for each in ranked):
+        remedies += "Only --write can repair this, so run --back-out and then --write again. "
     message = f"{said}. {remedies}To go on with this difference, pass --accept {move.name}"
     move.findings.error(message, code="render-differs")
 
