@@ -12,18 +12,32 @@ from support.functions import FOLDERS
 from support.hosts import ROOT
 
 TABLE = re.compile(r"(?<=<!-- options -->\n).*(?=<!-- /options -->)", re.S)
+# Other pages link to these for the options that they share with them.
+HOMES = ("app-to-helmrelease", "resolve-bindings")
 
 
-def option_table(name):
-    rows = ["| Option | Type | Default | Meaning |", "|---|---|---|---|"]
+def option_rows(name):
+    rows = {}
     for option in options_of(load_function(name).config_type):
         assert option.description, f"{option.name} has no description"
         default = (
             option.default if option.default in ("none", "required") else f"`{option.default}`"
         )
         cells = (f"`{option.name}`", option.type, default, option.description)
-        rows.append("| " + " | ".join(re.sub(r"([|*$])", r"\\\1", cell) for cell in cells) + " |")
-    return "\n".join(rows) + "\n"
+        escaped = (re.sub(r"([|*$])", r"\\\1", cell) for cell in cells)
+        rows[f"`{option.name}`"] = f"| {' | '.join(escaped)} |\n"
+    return rows
+
+
+def option_table(name):
+    rows, links = option_rows(name), ""
+    for home in () if name in HOMES else HOMES:
+        if shared := [key for key, row in option_rows(home).items() if rows.get(key) == row]:
+            rows = {key: row for key, row in rows.items() if key not in shared}
+            page = f"../{FOLDERS[home].name}/README.md#options"
+            links += f"\nIt also takes [{home}]({page})'s {', '.join(shared)}.\n"
+    header = "| Option | Type | Default | Meaning |\n|---|---|---|---|\n" if rows else ""
+    return header + "".join(rows.values()) + links
 
 
 @pytest.mark.parametrize("name", FOLDERS)
