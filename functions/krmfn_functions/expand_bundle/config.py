@@ -25,6 +25,10 @@ class ExpandBundle(PlatformOptions):
         description="Write child Secrets into the package in plain text, even if they hold "
         "values from a Secret that is only given.",
     )
+    escape_variables: bool = Field(
+        default=False,
+        description="Escape the chart's own ${...} and $$, for children that Flux substitutes.",
+    )
     kube_version: str | None = Field(
         default=None, description="The cluster's version, for a chart that reads .Capabilities."
     )

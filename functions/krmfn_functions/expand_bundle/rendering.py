@@ -4,10 +4,11 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import Any
 
-from krmfn import Document, KrmError, ResourceList, Results
+from krmfn import Document, KrmError, Resource, ResourceList, Results
 from krmfn.core.results import listed
 from krmfn.core.stream import read_stream
 from krmfn.core.variables import has_placeholder, substitute
+from krmfn.flux.post_build import is_exempt
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import PLATFORM_HELM, app_values
 from krmfn.helm.chart_files import ChartFiles
@@ -72,14 +73,34 @@ class Rendering:
         for layer in self._layers:
             if layer.item and not layer.is_secret:
                 warn_of_new_substitution(layer.item, self._resources, self._results, app)
-        if has_placeholder(text):
+        if self._config.escape_variables:
+            self._check_escapable()
+            objects = [
+                wanted if is_exempt(Resource.from_value(wanted)) else tokens.escape(wanted)
+                for wanted in objects
+            ]
+        elif has_placeholder(text):
             self._results.warning(
                 "its children hold ${...} as literal text, which Flux's postBuild would now "
-                "substitute; annotate those kustomize.toolkit.fluxcd.io/substitute: disabled",
+                "substitute; set escapeVariables: true",
                 app,
                 code="copy-has-placeholder",
             )
         return list(tokens.restore(objects))
+
+    def _check_escapable(self) -> None:
+        """Once it is rendered, what Flux would have filled in looks like what it left alone."""
+        for layer in self._layers:
+            if layer.item is None or (layer.is_secret and not _is_plain_secret(layer)):
+                continue
+            is_substituted = self._resources.is_deployed(layer.item) and not is_exempt(layer.item)
+            if "$$" in str(layer.values) if is_substituted else placeholders_in(layer.values):
+                raise KrmError(
+                    f"{layer} holds {'$$' if is_substituted else 'a literal ${...}'}, and its "
+                    "children would not get the same text through Flux's postBuild; deploy the "
+                    "bundle from a Flux Kustomization without postBuild",
+                    code="placeholder-lost",
+                )
 
     def _release(self, values: Values, tokens: Tokens, *, filled: bool = False) -> Request:
         variables = self._config.vars if filled else {}

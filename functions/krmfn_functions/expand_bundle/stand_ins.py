@@ -23,6 +23,11 @@ class Tokens:
 
         return _each_text(value, lambda text: replace_placeholders(text, word))
 
+    def escape(self, value: Any) -> Any:
+        """So that Flux leaves the text as it is, once the placeholders are restored."""
+        dollar = re.compile(rf"\$(?=[${{]|{self._stem}[0-9]+q)")
+        return _each_text(value, lambda text: dollar.sub("$$", text))
+
     def restore(self, value: Any) -> Any:
         placeholders = {word: placeholder for placeholder, word in self.words.items()}
         word = re.compile(rf"{self._stem}[0-9]+q")

@@ -302,9 +302,11 @@ def next_command(plan: Plan, invocation: Invocation) -> str:
 
 def _next_step(plan: Plan) -> Step | None:
     """Nothing deploys changes to an App at stage 1, so those come first."""
-    if plan.failed and plan.step and not plan.files:
-        return None
     found = {plan.stage_of(move) for move in plan.moves if not move.findings.failed}
+    if plan.failed and plan.step and not plan.files:
+        found = {m.stage for m in plan.moves if any(f.code == "stage-skipped" for f in m.findings)}
+        if not found:
+            return None
     if plan.step == stages.BACK_OUT:
         return stages.BACK_OUT if found - {Stage.UNTOUCHED} else None
     if Stage.SUSPENDED in found:

@@ -1,10 +1,12 @@
 """Bundles and Apps that never ran, through migrate's own steps."""
 
+import shutil
+
 import pytest
 
 from support import bundles, charts
 from support.checkouts import BACK, Checkout
-from support.files import documents, write
+from support.files import documents, objects_in, write
 from support.hosts import call
 from support.repositories import (
     CORDON,
@@ -12,6 +14,7 @@ from support.repositories import (
     app,
     built,
     chart,
+    config_map,
     flux,
     given,
     krmfn,
@@ -159,3 +162,24 @@ def test_a_nested_bundle_takes_its_stages_after_the_outer_one(tmp_path):
     for _ in range(7):
         checkout.run(*BACK)
     assert checkout.bytes() == original
+
+
+def test_the_charts_own_dollars_reach_the_cluster_as_they_are(tmp_path):
+    script = "echo ${HOME} $$ $x c1"
+    template = config_map(
+        "{{ .Values.clusterID }}-script", script.replace("c1", "{{ .Values.clusterID }}")
+    )
+    own = {"templates/script.yaml": template}
+    option = (
+        f"charts={{tools-bundle: {write(shutil.copytree(bundles.CHART, tmp_path / 'chart'), own)}}}"
+    )
+    root = {"flux/prod.yaml": flux("prod", "./prod", {"id": "c1"})}
+    folder = write(tmp_path / "fleet", files(*bundles.bundle(cluster="${id}")) | root)
+    live = given(folder, config_map("c1-script", script))
+    for flags in (["--write"], ADOPT):
+        assert migrate(folder, *flags, option, *live).errors == {}
+    applied = objects_in(krmfn("build", folder).stdout)
+    assert [item.get("data.values") for item in applied if item.name == "c1-script"] == [script]
+
+    folder = write(tmp_path / "escaped", files(*bundles.bundle({"note": "$$"})) | root)
+    assert migrate(folder, option).errors == {"c1-tools": ["placeholder-lost"]}

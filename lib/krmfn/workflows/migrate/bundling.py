@@ -3,6 +3,7 @@
 Its children are applied only once its live Chart carries the cordon. Until then Helm owns them.
 """
 
+import json
 from copy import copy
 from dataclasses import replace
 
@@ -11,6 +12,7 @@ from krmfn.core.generated import origin_of
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, listed
+from krmfn.flux.post_build import is_exempt
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import bundles, handover
 from krmfn.repo.substitution import filled
@@ -23,6 +25,8 @@ from krmfn.workflows.migrate.stages import EXPANDER, Stage
 _MANAGED_BY = "giantswarm.io/managed-by"
 # What expand-bundle says of its own stages.
 _SUPERSEDED = ("bundle-stage", "handover-unfinished", "not-a-bundle")
+# These show that the chart was there, and is a bundle.
+_OF_A_RENDERING = ("secret-exposed", "placeholder-lost", "name-clash", "bundle-loop")
 
 
 class Bundles:
@@ -93,6 +97,8 @@ class Bundles:
             return None
         bundle = copy(move.app)
         bundle.annotations.pop(annotations.PREFIX + "adopt", None)
+        if move.build.root.substitutes:
+            bundle.annotations[annotations.PREFIX + "escape-variables"] = "true"
         others = [item for item in in_view if item is not move.app]
         items = [bundle, *(copy(item) for item in others if item.kind != apps.KIND)]
         given = [*(item for item in others if item.kind == apps.KIND), *in_view.given]
@@ -115,7 +121,8 @@ class Bundles:
             found.error(message, code="name-clash")
         if found.failed:
             move.findings.extend(found)
-            _report_unexpanded(move, "its children could not be worked out")
+            if any(each.code not in _OF_A_RENDERING for each in found if each.severity == "error"):
+                _report_unexpanded(move, "its children could not be worked out")
             return None
         if any(child.kind == apps.KIND for child in children):
             move.findings.extend(found)
@@ -127,7 +134,7 @@ class Bundles:
         for child in (filled(child, move.build.root.variables) for child in children):
             live = self._live.find(child.kind, child.name, child.namespace, group=child.group)
             path = {apps.KIND: "spec.version", "ConfigMap": "data"}.get(child.kind)
-            if live and path and live.get(path) != child.get(path):
+            if live and path and live.get(path) != _unescaped(child.get(path), child, move):
                 differing.append(f"{path} of {child}")
         if differing:
             move.findings.error(
@@ -136,6 +143,12 @@ class Bundles:
                 "and take a new snapshot",
                 code="bundle-not-live",
             )
+
+
+def _unescaped(value: object, child: Resource, move: Move) -> object:
+    if not move.build.root.substitutes or is_exempt(child):
+        return value
+    return json.loads(json.dumps(value).replace("$$", "$"))
 
 
 def _report_unexpanded(move: Move, cause: str) -> None:
