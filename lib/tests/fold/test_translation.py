@@ -107,7 +107,7 @@ def test_later_edits_to_the_releases_are_kept_and_those_to_the_app_are_reported(
         in said[0]
     )
     assert built(repository / "base")[DNS].get(VERSION) == "1.0.0"
-    assert "# impatient" in (repository / "base/app.yaml").read_text()
+    assert "interval: 5m # In clusters/b: impatient" in (repository / "base/app.yaml").read_text()
     assert read(repository, "clusters/a/kustomization.yaml") == {"resources": ["../../base"]}
     assert read(repository, "clusters/b/kustomization.yaml")["patches"] == [{
         "target": {"kind": "HelmRelease", "name": r"\$\{id\}-dns"},
@@ -115,6 +115,24 @@ def test_later_edits_to_the_releases_are_kept_and_those_to_the_app_are_reported(
     }]  # fmt: skip
     [entry] = read(repository, "clusters/c/kustomization.yaml")["patches"]
     assert f"version: 1.5.0 {MARKER}" in (repository / "clusters/c" / entry["path"]).read_text()
+
+
+def test_an_edit_in_one_of_two_clusters_is_not_inherited_and_no_comment_is_lost(tmp_path):
+    base = documents(shared_app(), shared_app("logs"))
+    base = base.replace("  kubeConfig:\n", "  install: {timeout: 9m} # slow\n  kubeConfig:\n", 1)
+    base = base.replace("spec:\n", "spec:\n  extraConfigs: [] # none yet\n", 1)
+    base = base.replace("inCluster: false", "inCluster: false # remote", 1)
+    repository = finished(fleet(tmp_path, {"base/app.yaml": base}, a={}, b={}))
+    copy = repository / "clusters/a/helmreleases/dns.helmrelease.yaml"
+    edit(copy, "  interval: 5m\n  releaseName", "  interval: 1m\n  releaseName")
+    fold(repository)
+
+    assert built(repository / "base")[DNS].get("spec.interval") == "5m"
+    assert read(repository, "clusters/b/kustomization.yaml") == {"resources": ["../../base"]}
+    text = (repository / "base/app.yaml").read_text()
+    assert text.startswith("# inCluster: remote\n")
+    assert "# slow" in text
+    assert "# none yet" in text
 
 
 def test_a_base_never_names_a_cluster_that_only_its_overlay_knows(tmp_path):

@@ -8,7 +8,7 @@ from krmfn.workflows.fold.definitions import RELEASE
 from krmfn.workflows.fold.edits import Edits
 from krmfn.workflows.fold.fields import Cell, Slot
 from krmfn.workflows.fold.shares import Shares
-from krmfn.yaml import Steps
+from krmfn.yaml import Document, Steps, same
 
 
 def write_base(shares: Shares, edits: Edits) -> None:
@@ -16,8 +16,12 @@ def write_base(shares: Shares, edits: Edits) -> None:
     comments = moved(comments_in(definition.app), counterpart(shares.cells))
     for use in definition.finished:
         for role, copy in use.copies.items():
-            added = comments_in(copy.written)
-            comments += (comment._replace(path=(role, *comment.path)) for comment in added)
+            base = Document.from_value(shares.base.get(role, {}))
+            for comment in comments_in(copy.written):
+                path = comment.path
+                is_shared = not path or same(base.get(path), copy.written.get(path))
+                own = comment if is_shared else comment.about(f"In {use.where}")
+                comments.append(own._replace(path=(role, *path)))
     if shares.marker:
         comments.insert(0, Comment(shares.example.version_slot, f"# {shares.marker}", True))
     texts = [commented(value, of_role(comments, role)) for role, value in shares.base.items()]

@@ -12,19 +12,31 @@ class Comment(NamedTuple):
     text: str
     is_beside: bool
 
+    def about(self, subject: object) -> "Comment":
+        return self._replace(text=f"# {subject}: {self.text.lstrip('# ')}")
+
+    def on_top(self) -> "Comment":
+        """Away from its field, one that stood beside it has to name it."""
+        text = self.about(self.path[-1]).text if self.is_beside else self.text
+        return Comment((), text, False)
+
 
 def comments_in(document: Document) -> Iterator[Comment]:
     """Without `$imagepolicy` markers, which do something, and are placed with the versions."""
     if "#" not in document.text:
         return
     document = Document(document.text)  # whose lines count from its own start
-    by_line = {document.line(path): path for path in _paths(document.value)}
+    paths = list(_paths(document.value))
+    by_line = {document.line(path): path for path in paths}
+    # After `{a: 1}`, the comment belongs to the mapping and not to its last field.
+    beside = {document.line(p): (p, text) for p in paths if (text := document.comment(p))}
     first = min(by_line, default=0)
     for number, line in enumerate(document.text.split("\n"), 1):
         if line.lstrip().startswith("#"):
             below = min((later for later in by_line if later > number), default=first)
             yield Comment(by_line[below] if below != first else (), line.strip(), False)
-        elif (path := by_line.get(number)) and MARK not in (text := document.comment(path) or MARK):
+        elif number in beside and MARK not in beside[number][1]:
+            path, text = beside[number]
             yield Comment(path, f"# {text}", True)
 
 
@@ -33,7 +45,7 @@ def moved(comments: Iterable[Comment], place: Callable[[Steps], Steps | None]) -
     return [
         comment._replace(path=path)
         if comment.path and (path := place(comment.path))
-        else Comment((), comment.text, False)
+        else comment.on_top()
         for comment in comments
     ]
 

@@ -232,7 +232,7 @@ def _text(step: Step, patch: _Patch, is_first: bool) -> str:
         if place:
             comments.append(comment._replace(path=place if comment.is_beside else _above(place)))
         elif is_first and not (slot and slot in edit.cells and slot[0] != patch.role):
-            comments.append(Comment((), comment.text, False))
+            comments.append(comment.on_top())
     version = patch.shares.example.version_slot
     if edit.marker and version[0] == patch.role and (place := _place(patch, version[1:])):
         comments.insert(0, Comment(place, f"# {edit.marker}", True))

@@ -132,8 +132,8 @@ class Shares:
             actual = [self._actual[course.use].get(slot) for course in voters]
             value, votes = commonest(actual)
             if 2 * votes <= len(voters):
-                fallback = [None] if None in actual else actual
-                value, _ = commonest(self._proposed.get((step, slot), fallback))
+                proposed = self._proposed.get((step, slot))
+                value = commonest(proposed)[0] if proposed else _usual(actual, voters, slot)
             self._decided[step, slot] = value
         return self._decided[step, slot]
 
@@ -197,6 +197,21 @@ def commonest(values: Iterable[Any]) -> tuple[Any, int]:
             counts.append([value, 1])
     value, votes = max(counts, key=lambda count: count[1], default=[None, 0])
     return value, int(votes or 0)
+
+
+def _usual(values: list[Any], voters: list[_Course], slot: Slot) -> Any:
+    """The one that the clusters' other releases have too, so that no single edit is inherited."""
+    if None in values:
+        return None
+    role, *path = slot
+    others = (
+        trace.written.get(path)
+        for course in voters
+        if (copy := course.use.copies.get(str(role)))
+        for trace in course.use.neighbours
+        if trace.kind == copy.kind and trace is not copy
+    )
+    return commonest([*values, *(value for value in others if value in values)])[0]
 
 
 def _converted(definition: Definition) -> Example:
