@@ -13,6 +13,7 @@ from krmfn.yaml.events import has_other_breaks, scans
 from krmfn.yaml.split import Piece
 
 _MAY_BE_LIST = re.compile(r"List\b")
+_COMMENT_LINE = re.compile(r"^ *(#.*\n)", re.M)
 _LONE_RETURN = re.compile(r"\r(?!\n)")
 _DOCUMENT_START = re.compile(r"^\ufeff?---", re.M)
 _PLACEHOLDER_LINE = re.compile(rf"^( *)- {split.PLACEHOLDER}\r?\n", re.M)
@@ -28,6 +29,8 @@ class Stream:
     function_config: Resource | None = None
     opening: str = ""
     closing: str = ""
+    # By its first item, the comments of a List that is written as separate documents.
+    _headings: dict[Resource, str] = field(default_factory=dict)
 
     def original_items(self) -> list[Resource]:
         """The items as they were read, whatever has been done to them since."""
@@ -96,6 +99,7 @@ class Stream:
         """What stands before each item. Comments before a removed one go to the next, or last."""
         leads, orphaned, remaining = {}, "", set(items)
         for item in self.items:
+            orphaned += self._headings.get(item, "")
             lead = item._piece.lead if item._piece else ""
             if item in remaining:
                 leads[item], orphaned = orphaned + lead, ""
@@ -129,7 +133,12 @@ def read_stream(text: str, source: str | None = None) -> Stream:
             stream.items.append(Resource._from_piece(document, source))
             continue
         envelope, pieces = listed
-        stream.items += [Resource._from_piece(_within(document, p), source) for p in pieces]
+        items = [Resource._from_piece(_within(document, p), source) for p in pieces]
+        stream.items += items
+        if items and envelope.get("kind") != "ResourceList":
+            stream._headings[items[0]] = "".join(
+                _COMMENT_LINE.findall(document.lead + envelope.text)
+            )
         if envelope.get("kind") == "ResourceList" and len(documents) == 1:
             stream.envelope, stream.opening = envelope, document.lead
             stream.function_config = _function_config(envelope)

@@ -49,7 +49,9 @@ class Sources:
         writer.commit(folder, changes)
         for change in changes:
             verb = "added" if change.old is None else "removed" if change.new is None else "changed"
-            resources.results.info(f"{verb} {change.path}", code="file-written")
+            resources.results.info(
+                f"{verb} {os.path.relpath(folder / change.path)}", code="file-written"
+            )
 
     def _new_files(
         self, folder: Path, items: Sequence[Resource], resources: ResourceList

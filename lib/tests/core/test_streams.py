@@ -180,3 +180,10 @@ def test_output_near_the_porch_limit_warns():
 )
 def test_the_code_of_bad_input(stdin, code):
     assert [result.code for result in run(touch, stdin, {"label": "x"}).results] == [code]
+
+
+def test_a_list_that_becomes_documents_keeps_its_comments():
+    stream = read_stream(
+        "# head\napiVersion: v1\nkind: List\nitems:\n# first\n- kind: B\n# second\n- kind: C\n"
+    )
+    assert stream.write_documents(stream.items[1:]) == "# head\n# first\n# second\nkind: C\n"

@@ -25,7 +25,7 @@ def test_write_changes_only_the_bytes_that_the_function_changes(tmp_path):
     )
     (tmp_path / "pod.yaml").write_bytes(saved.encode())
     untouched = (tmp_path / "other.yaml").stat().st_ino
-    done = call("set-image", "name=web", "newTag=2", tmp_path, "--write")
+    done = call("set-image", "name=web", "newTag=2", ".", "--write", cwd=tmp_path)
     assert (tmp_path / "pod.yaml").read_bytes() == saved.replace("web:1", "web:2").encode()
     assert (tmp_path / "other.yaml").stat().st_ino == untouched
     assert "changed pod.yaml [file-written]" in done.stdout

@@ -101,10 +101,12 @@ def test_the_chart_is_downloaded_and_a_newer_one_for_flux_is_mentioned(tmp_path)
     try:
         catalog = bundles.catalog(server.url)
         old = write(tmp_path / "old", files(catalog=catalog))
-        assert migrate(old, "--no-render").errors == {"c1-tools": ["bundle-unexpanded"]}
+        assert migrate(old).errors == {"c1-tools": ["bundle-unexpanded"]}
         assert server.requests == []
         [line] = [
-            each for each in krmfn("migrate", old).stdout.split("\n") if "[bundle-outdated]" in each
+            each
+            for each in krmfn("migrate", old, "--render").stdout.split("\n")
+            if "[bundle-outdated]" in each
         ]
         assert "tools-bundle 2.0.0 renders HelmReleases" in line
         new = write(tmp_path / "new", files(*bundles.bundle(version="2.0.0"), catalog=catalog))

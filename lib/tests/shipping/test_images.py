@@ -81,7 +81,7 @@ def test_its_golden_cases_pass_inside_the_image(images, name):
     script = """
 import sys
 from pathlib import Path
-from krmfn.registry import load_function
+from krmfn.core.registry import load_function
 from krmfn.testing import check_golden, golden_cases
 
 for case in golden_cases(Path("testdata", sys.argv[1]).absolute()):

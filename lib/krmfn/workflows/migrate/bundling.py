@@ -92,8 +92,8 @@ class Bundles:
 
     def _children(self, move: Move, in_view: ResourceList) -> list[Resource] | None:
         """None if it is blocked."""
-        if self._fleet.request.render is False and not self._has_chart(move):
-            _report_unexpanded(move, "--no-render keeps migrate from downloading its chart")
+        if not (self._fleet.request.downloads_charts or self._has_chart(move)):
+            _report_unexpanded(move, "migrate downloads charts only with a snapshot or --render")
             return None
         bundle = copy(move.app)
         bundle.annotations.pop(annotations.PREFIX + "adopt", None)
@@ -153,8 +153,9 @@ def _unescaped(value: object, child: Resource, move: Move) -> object:
 
 def _report_unexpanded(move: Move, cause: str) -> None:
     move.findings.error(
-        f"it is a bundle, whose chart renders more Apps, and {cause}. Give a snapshot, or the "
-        f"chart in the option charts. If it renders no Apps, annotate it {bundles.APP_TYPE}: app",
+        f"it is a bundle, whose chart renders more Apps, and {cause}. Give a snapshot, pass "
+        "--render, or name the chart in the option charts. "
+        f"If it renders no Apps, annotate it {bundles.APP_TYPE}: app",
         code="bundle-unexpanded",
     )
 

@@ -31,7 +31,7 @@ def basis_of(fleet: Fleet, plan: Plan) -> Basis | None:
     recipes = [build.recipe for build in fleet.all_builds]
     if (
         request.step
-        or (plan.has_snapshot if request.render is None else request.render)
+        or request.downloads_charts
         or EXPANDER in fleet.settings.used
         or any(recipe.remotes or secret_texts(recipe) for recipe in recipes)
         or any(item.kind == "Secret" and not sealed(item) for item in request.given)

@@ -4,9 +4,7 @@ from collections.abc import Callable
 
 from krmfn.core import programs, writer
 from krmfn.core.progress import Progress, silent
-from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import listed
-from krmfn.live import snapshot
 from krmfn.workflows.migrate import back_out, folding, forward, memory, stages
 from krmfn.workflows.migrate.dead_patches import report_unreached_edits
 from krmfn.workflows.migrate.fleet import Fleet
@@ -28,7 +26,7 @@ _WORK: dict[Step, Callable[[Fleet, Plan], None]] = {
 
 def migrate(request: Request, progress: Progress = silent) -> Plan:
     plan = Plan(request.step)
-    plan.has_snapshot = bool(snapshot.heads_in(ResourceList(given=request.given)))
+    plan.has_snapshot = request.has_snapshot
     settings = Settings(request.configs, request.arguments, request.cluster, plan.findings)
     if plan.findings.failed:
         return plan
