@@ -258,8 +258,12 @@ def progress(plan: Plan) -> str:
 
 
 def proofs(plan: Plan) -> str:
-    found = Counter(move.verdict.word for move in plan.moves if move.verdict)
-    parts = [f"{count} {_VERDICTS.get(word, word)}" for word, count in found.most_common()]
+    found = Counter(
+        _VERDICTS.get(verdict.word, verdict.word) + (" in part" if verdict.is_partial else "")
+        for move in plan.moves
+        if (verdict := move.verdict)
+    )
+    parts = [f"{count} {words}" for words, count in found.most_common()]
     return f"Manifests: {listed(parts)}." if parts else ""
 
 

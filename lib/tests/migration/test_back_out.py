@@ -201,3 +201,12 @@ def test_the_script_is_written_to_a_file_and_a_snapshot_gives_it_again(tmp_path)
     assert again.json["commands"] == script.read_text()
     only_chart = checkout.run("--back-out", *given(checkout.folder, chart()))
     assert '\nrestore org-acme c1-dns dns "${CONTEXT_c1:?}" ||' in only_chart.json["commands"]
+
+
+def test_the_comments_of_an_app_in_a_plain_folder_outlive_it(tmp_path):
+    text = "# See the runbook.\n" + dump(app()).replace("1.0.0", "1.0.0 # held back")
+    files = {"prod/dns.yaml": text.replace("\n", "\r\n"), "flux/prod.yaml": flux("prod", "./prod")}
+    checkout = Checkout(tmp_path, files)
+    checkout.forward()
+    written = (checkout.folder / "prod/c1-dns.helmrelease.yaml").read_text()
+    assert written.startswith("# See the runbook.\n# version: held back\napiVersion: helm")

@@ -12,6 +12,7 @@ from krmfn.report import migration_summary as summary
 from krmfn.workflows.migrate import stages
 from krmfn.workflows.migrate.plan import Plan
 from krmfn.workflows.migrate.stages import Stage
+from krmfn.workflows.migrate.verdict import Verdict
 from support.moves import builder_in, move_at
 from support.repositories import app, config_map, thing
 
@@ -149,3 +150,12 @@ def test_blocked_namesakes_are_told_apart(tmp_path):
     for move in plan.moves:
         move.findings.error("no")
     assert text_of(plan)[1] == "  org-acme/c1-dns in east, org-acme/c1-dns in west"
+
+
+def test_an_app_that_was_rendered_without_a_layer_is_not_counted_as_proven(tmp_path):
+    plan = Plan()
+    for limits in ([], [], ["without Secret a/b (encrypted)"]):
+        move = move_at(0, builder_in(tmp_path))
+        move.verdict = Verdict(is_compared=True, limits=limits)
+        plan.moves.append(move)
+    assert summary.proofs(plan) == "Manifests: 2 proven, 1 proven in part."

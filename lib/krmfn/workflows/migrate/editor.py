@@ -1,7 +1,6 @@
 """Turning the intended changes to builds into edits of source files."""
 
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Any
 
 from krmfn.core import annotations
@@ -12,6 +11,7 @@ from krmfn.helm.values.layers import differences, lookup
 from krmfn.repo.builds import Builder
 from krmfn.repo.files import Files
 from krmfn.repo.workspace import folder_of
+from krmfn.workflows.fold.comments import comments_in
 from krmfn.workflows.migrate.overlay import Overlay, identity_in_overlay
 from krmfn.workflows.migrate.plan import Change, Move
 from krmfn.workflows.migrate.stages import CONVERTER
@@ -82,10 +82,11 @@ class Editor:
         if is_editable:
             overlay.add(items, name, suffix)
         else:
-            comment = _comment_above(move.app) if items[0].id == move.release_id else ""
-            self._files.create(
-                folder_of(move.entry), name, suffix, comment + overlay.text_of(items)
-            )
+            text = overlay.text_of(items)
+            if items[0].id == move.release_id:
+                _, file, _ = move.build.places[move.app]
+                text = _comments_of(self._written(move, move.app, file)) + text
+            self._files.create(folder_of(move.entry), name, suffix, text)
 
     def _change(self, move: Move, before: Resource, after: Resource | None) -> None:
         entry, file, _ = move.build.places[before]
@@ -131,9 +132,9 @@ class Editor:
         return Overlay(self._files, file, move.build), file is not None
 
 
-def _comment_above(app: Resource) -> str:
-    """Stage 3 deletes it with the App. An editor's line that names the App's schema may go."""
-    lines = takewhile(lambda line: line.startswith("#"), app.text.splitlines())
+def _comments_of(app: Resource) -> str:
+    """Stage 3 deletes them with the App. An editor's line that names the App's schema may go."""
+    lines = ((c.about(c.path[-1]) if c.path else c).text for c in comments_in(app))
     return "".join(f"{line}\n" for line in lines if "yaml-language-server" not in line)
 
 

@@ -63,6 +63,11 @@ class Verdict:
         return "random" if self.random else "repaired" if self.pins else "proven"
 
     @property
+    def is_partial(self) -> bool:
+        """Whether no difference was found, but one could hide in what was not covered."""
+        return bool(self.limits) and self.word in ("proven", "repaired")
+
+    @property
     def token(self) -> str:
         """Stands for just these differences."""
         changes = {digest([c.object, c.path, c.old, c.new]) for c, _ in self.differences}
