@@ -11,13 +11,14 @@ from krmfn.core.positions import Location
 from krmfn.core.progress import Progress, silent
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
-from krmfn.core.results import Results, listed
-from krmfn.errors import KrmError, Position
+from krmfn.core.results import Results
+from krmfn.errors import Position
 from krmfn.giantswarm import app as apps
 from krmfn.releases.installers import report_passed_over
 from krmfn.repo import substitution
 from krmfn.repo.builds import Build, Builder
 from krmfn.repo.cluster_clues import ClusterClues
+from krmfn.repo.root import unmatched
 from krmfn.repo.roots import find_roots
 from krmfn.repo.workspace import YAML_SUFFIXES, Workspace, is_within
 
@@ -136,9 +137,7 @@ class Repository:
         found: set[Build] = set()
         for folder in map(posixpath.normpath, folders):
             if not (matching := self.roots_in(folder)):
-                paths = listed(sorted({build.root.path for build in self.builds}), most=8)
-                message = f"--root {folder}: nothing is deployed from there; the roots are {paths}"
-                raise KrmError(message, code="selection-unmatched")
+                raise unmatched(folder, (build.root for build in self.builds))
             found.update(matching)
         return [build for build in self.builds if not folders or build in found]
 
@@ -146,8 +145,7 @@ class Repository:
         return [
             build
             for build in self.builds
-            if is_within(build.root.path, folder)
-            or is_within(self.cluster_of[build].name.partition(" via ")[0], folder)
+            if is_within(build.root.path, folder) or build.root.starts_in(folder)
         ]
 
     def clusters_of(self, builds: Iterable[Build]) -> list[Cluster]:

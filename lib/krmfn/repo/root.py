@@ -1,12 +1,15 @@
 """A folder that something deploys."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field
 
 from krmfn.core.positions import Location
 from krmfn.core.resource import Resource
+from krmfn.core.results import listed
+from krmfn.errors import KrmError
 from krmfn.flux.kustomization import FluxSpec
 from krmfn.repo.artifacts import Artifact
+from krmfn.repo.workspace import is_within
 
 
 @dataclass(frozen=True, eq=False)
@@ -31,8 +34,18 @@ class Root:
     def __str__(self) -> str:
         return f"{self.path} (Flux Kustomization {self.flux_name})" if self.flux else self.path
 
+    def starts_in(self, folder: str) -> bool:
+        """Whether the first Flux Kustomizations of its cluster are in this folder."""
+        return bool(self.site) and is_within((self.site or "").partition(" via ")[0], folder)
+
     def value_of(self, name: str) -> str | None:
         """What Flux puts in for a variable. None if that is not known, or is secret."""
         if name in self.variables:
             return self.variables[name]
         return None if self.has_unseen_variables or name in self.secret_variables else ""
+
+
+def unmatched(folder: str, roots: Iterable[Root]) -> KrmError:
+    paths = listed(sorted({root.path for root in roots}), most=8)
+    message = f"--root {folder}: nothing is deployed from there; the roots are {paths}"
+    return KrmError(message, code="selection-unmatched")

@@ -110,7 +110,7 @@ def test_the_chart_is_downloaded_and_a_newer_one_for_flux_is_mentioned(tmp_path)
         ]
         assert "tools-bundle 2.0.0 renders HelmReleases" in line
         new = write(tmp_path / "new", files(*bundles.bundle(version="2.0.0"), catalog=catalog))
-        assert migrate(new, "--write").errors == {}
+        assert migrate(new, "--write", "--render").errors == {}
     finally:
         server.stop()
     assert ("HelmRelease", "c1-tools") in built(new / "prod")

@@ -178,3 +178,15 @@ def test_variables_that_flux_lacks_block_and_those_in_a_secret_are_never_read(tm
     assert outcome.errors == {"${cluster_name}-dns": ["variable-undefined"]}
     assert outcome.said("variable-unknown", "${cluster_name}-vault")
     assert "hunter2" not in str(outcome.json)
+
+
+def test_a_clusters_folder_selects_its_roots(tmp_path):
+    for name in ("east", "west"):
+        write(
+            tmp_path,
+            {
+                f"clusters/{name}/apps.yaml": flux("apps", f"apps/{name}"),
+                f"apps/{name}/app.yaml": app(),
+            },
+        )
+    assert roots(migrate(tmp_path, "--root", "clusters/west")) == [("apps/west", "c1-dns")]

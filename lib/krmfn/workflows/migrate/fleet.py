@@ -10,7 +10,7 @@ from krmfn.core.generated import origin_of
 from krmfn.core.model import nearest
 from krmfn.core.progress import Progress
 from krmfn.core.resource import Resource, ResourceId
-from krmfn.core.results import Results, listed
+from krmfn.core.results import Results
 from krmfn.core.variables import placeholders, substitute
 from krmfn.errors import KrmError
 from krmfn.flux import helmrelease
@@ -18,7 +18,7 @@ from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import bundles, handover
 from krmfn.repo.builds import Build, Builder
 from krmfn.repo.model import local_config, report_failure, with_assumed
-from krmfn.repo.root import Root
+from krmfn.repo.root import Root, unmatched
 from krmfn.repo.roots import deployed
 from krmfn.repo.workspace import Workspace, is_within
 from krmfn.workflows.migrate.plan import Move
@@ -81,11 +81,7 @@ class Fleet:
         return fleet
 
     def _see(self, builds: Sequence[Build]) -> None:
-        for folder in self.request.roots:
-            if not any(is_within(build.root.path, folder) for build in builds):
-                paths = listed(sorted({build.root.path for build in builds}))
-                message = f"--root {folder}: nothing is deployed from there; the roots are {paths}"
-                raise KrmError(message, code="selection-unmatched")
+        self._named = {root for folder in self.request.roots for root in _roots_in(folder, builds)}
         chosen = list(filter(self._is_chosen, builds))
         sites = {build.root.site for build in chosen} - {None}
         entries = {entry for build in chosen for entry in build.entries}
@@ -106,8 +102,7 @@ class Fleet:
         self.finished = [move for build in self.builds for move in _finished_in(build)]
 
     def _is_chosen(self, build: Build) -> bool:
-        folders = self.request.roots
-        return not folders or any(is_within(build.root.path, folder) for folder in folders)
+        return not self.request.roots or _place(build.root) in self._named
 
     def _check_names(self, results: Results) -> None:
         names = _all_names(self.chosen)
@@ -120,6 +115,19 @@ class Fleet:
             for key in (key for key in keys if key not in names):
                 message = f"the option versions names {key}, but no App has this name"
                 results.warning(message + _hint(key, names), code="option-unmatched")
+
+
+def _roots_in(folder: str, builds: Sequence[Build]) -> list[tuple[str, str, str | None]]:
+    """A cluster's folder stands for all its roots only if it holds none: a stage edits files."""
+    roots = [build.root for build in builds]
+    found = [root for root in roots if is_within(root.path, folder)]
+    if not (found := found or [root for root in roots if root.starts_in(folder)]):
+        raise unmatched(folder, roots)
+    return list(map(_place, found))
+
+
+def _place(root: Root) -> tuple[str, str, str | None]:
+    return root.path, root.flux_name, root.site
 
 
 def _hint(name: str, names: set[str]) -> str:
