@@ -13,9 +13,9 @@ from krmfn.core.progress import terminal_progress
 from krmfn.core.results import printable
 from krmfn.report import check as report
 from krmfn.runner.command import given_option
-from krmfn.runner.invocation import read_config
 from krmfn.workflows.check.run import Request, check
 from krmfn.workflows.check.settings import Settings
+from krmfn.workflows.configs import read_configs
 
 _COLOURS = {"error": "red", "warning": "yellow"}
 
@@ -42,7 +42,7 @@ def _check_version(_context: click.Context, _option: click.Parameter, version: s
 @click.option(
     "--config",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A file with the config of validate-app.",
+    help="A file with the config of validate-app, or the one for migrate.",
 )
 @click.option(
     "--kube-version",
@@ -81,7 +81,7 @@ def command(
       krmfn check .
       krmfn check . --strict --ignore version-floating --format github
     """
-    settings = Settings(read_config(config) if config else None, ignore, strict)
+    settings = Settings(read_configs(config), ignore, strict)
     request = Request(repo, settings, read_objects(given), roots, offline, kube_version)
     with terminal_progress() as progress:
         found = check(request, progress)

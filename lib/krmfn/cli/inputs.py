@@ -16,9 +16,10 @@ from krmfn.giantswarm.options import PlatformOptions
 from krmfn.repo.builds import Build
 from krmfn.repo.model import Repository
 from krmfn.runner.formats import formatted
-from krmfn.runner.invocation import read_config, read_input
+from krmfn.runner.invocation import read_input
 from krmfn.runner.patch_files import without_patches
 from krmfn.runner.process import read_stdin
+from krmfn.workflows.configs import options_for, read_configs
 
 paths_argument = click.argument(
     "paths", nargs=-1, metavar="[PATH]...", type=click.Path(exists=True, path_type=Path)
@@ -37,7 +38,7 @@ root_option = click.option(
 platform_config_option = click.option(
     "--config",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A config of app-to-helmrelease, for its cluster, vars, versions and valuesKeys.",
+    help="A config of app-to-helmrelease or validate-app, for its cluster, vars, versions and valuesKeys.",
 )
 offline_option = click.option(
     "--offline", is_flag=True, help="Download nothing: use only the cache and what is in view."
@@ -87,7 +88,7 @@ def print_results(results: Results, *, verbose: bool = False) -> None:
 
 def platform_options(file: Path | None, cluster: str | None, results: Results) -> PlatformOptions:
     config_type = load_function("app-to-helmrelease").config_type
-    source = read_config(file) if file else None
-    raw = config_type.options_in(source) if source else {}
+    configs = read_configs(file)
+    raw, source = options_for("app-to-helmrelease", configs), next(iter(configs), None)
     options = config_type.parse(raw | ({"cluster": cluster} if cluster else {}), results, source)
     return options or PlatformOptions()

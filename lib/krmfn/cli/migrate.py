@@ -11,12 +11,13 @@ from typing import NoReturn
 import click
 
 from krmfn.cli.reports import report_option, write_report
-from krmfn.core.directory import read_files, read_objects
+from krmfn.core.directory import read_objects
 from krmfn.core.progress import terminal_progress
 from krmfn.core.results import printable
 from krmfn.report import migration_review as review
 from krmfn.report import migration_summary as summary
 from krmfn.runner.command import given_option, parse_settings
+from krmfn.workflows.configs import read_configs
 from krmfn.workflows.migrate import memory
 from krmfn.workflows.migrate.plan import Plan
 from krmfn.workflows.migrate.request import Request
@@ -122,7 +123,7 @@ def command(
         repo,
         step,
         read_objects(given),
-        [item for _, stream in read_files([config] if config else []) for item in stream.items],
+        read_configs(config),
         parse_settings(settings),
         cluster,
         only,

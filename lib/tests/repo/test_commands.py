@@ -293,3 +293,20 @@ def test_build_hides_a_secrets_value_that_a_chart_copies_into_another_kind(fleet
 def test_explain_says_that_no_layer_sets_a_path(fleet):
     done = krmfn("explain", "web", ".", "--root=apps/west", "--path=absent")
     assert "no layer in view sets absent [values-path-unset]" in done.stderr
+
+
+def test_one_config_file_serves_every_command(fleet):
+    unseen = {"substituteFrom": [{"kind": "ConfigMap", "name": "unseen"}]}
+    api = "krmfn.dev/v1alpha1"
+    write(fleet, {
+        "clusters/west/apps.yaml": flux("apps", "apps/west", postBuild=unseen),
+        "../config.yaml": documents(
+            thing(api, "AppToHelmRelease", "a", spec={"interval": "1h", "cluster": "${cluster}"}),
+            thing(api, "ValidateApp", "v", spec={"provider": "aws", "vars": {"cluster": "said"}}),
+        ),
+    })  # fmt: skip
+    config = "--config=../config.yaml"
+    assert "host: said.example" in krmfn("build", ".", config).stdout
+    assert "said.example" in krmfn("explain", "web", ".", "--root=apps/west", config).stdout
+    for command in (["check", ".", "--offline"], ["upgrades", "."], ["migrate", "."]):
+        assert krmfn(*command, config).exit_code == 0, command

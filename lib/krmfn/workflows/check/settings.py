@@ -7,25 +7,29 @@ from krmfn.core.registry import load_function
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
+from krmfn.core.variables import has_placeholder
 from krmfn.errors import ConfigError
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.workflows.check.findings import OWN_CODES
+from krmfn.workflows.configs import options_for
 
 
 class Settings:
     """Raises if an option is wrong."""
 
-    def __init__(self, config: Resource | None, ignore: Sequence[str], strict: bool) -> None:
+    def __init__(self, configs: Sequence[Resource], ignore: Sequence[str], strict: bool) -> None:
         self._validator = load_function("validate-app")
         config_type = self._validator.config_type
-        options = dict(config_type.options_in(config)) if config else {}
+        options = options_for("validate-app", configs)
+        if has_placeholder(str(options.get("cluster"))):
+            del options["cluster"]  # it differs from root to root, and each suggests its own
         written = options.get("ignore") or []
         entries = [*(written if isinstance(written, list) else [written]), *ignore]
         self.ignored = {code for each in entries for code in str(each).replace(",", " ").split()}
 
         faults = Results()
         options["ignore"] = sorted(self.ignored.difference(OWN_CODES))
-        if (parsed := config_type.parse(options, faults, config)) is None:
+        if (parsed := config_type.parse(options, faults)) is None:
             raise ConfigError("; ".join(_explained(faults, options["ignore"])))
         self.strict: bool = strict or parsed.strict
         self.variables: dict[str, str] = parsed.vars
