@@ -38,7 +38,7 @@ root_option = click.option(
 platform_config_option = click.option(
     "--config",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A config of app-to-helmrelease or validate-app, for its cluster, vars, versions and valuesKeys.",
+    help="The config file of migrate, for its cluster, vars, versions and valuesKeys.",
 )
 offline_option = click.option(
     "--offline", is_flag=True, help="Download nothing: use only the cache and what is in view."

@@ -12,7 +12,7 @@ from krmfn.core.progress import Progress, silent
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, listed
-from krmfn.core.variables import placeholders
+from krmfn.core.variables import placeholders, substitute
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm.options import PlatformOptions
@@ -23,6 +23,7 @@ from krmfn.releases.rendered import Outcome, Rendered, Unrendered
 from krmfn.releases.rendering import ASSUMED_KUBE_VERSION, Context, Job, Renderer
 from krmfn.releases.view import Release, ReleaseReader, successors
 from krmfn.repo.builds import Build
+from krmfn.repo.cluster_clues import lacks_cluster
 from krmfn.repo.model import Cluster
 from krmfn.repo.root import Root
 from krmfn.repo.sources import GIT
@@ -62,7 +63,7 @@ def releases_of(
     """Without those that cannot be read, nor as a rule the Apps that have let go of theirs."""
     options = options or PlatformOptions()
     applied = {
-        item if options.cluster else with_cluster(item, cluster.assumed_cluster(original)): original
+        with_cluster(item, _cluster_id(original, cluster, options)): original
         for item, original in _with_secrets(cluster)
     }
     resources = ResourceList(applied, given=[*cluster.resources(given).given])
@@ -105,6 +106,13 @@ def render(
     return {
         each: _excused(outcome, _unknown_to(each, outcome)) for each, outcome in outcomes.items()
     }
+
+
+def _cluster_id(item: Resource, cluster: Cluster, options: PlatformOptions) -> str | None:
+    """The option may be a placeholder, which each root fills in for itself."""
+    if not (options.cluster and lacks_cluster(item)):
+        return cluster.assumed_cluster(item)
+    return substitute(options.cluster, cluster.build_of[item].root.variables)
 
 
 def with_cluster(app: Resource, cluster_id: str | None) -> Resource:
