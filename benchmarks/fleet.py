@@ -25,12 +25,12 @@ PATH = os.pathsep.join(
     [str(Path(sys.executable).parent), str(ROOT / ".tools/bin"), os.environ["PATH"]]
 )
 RUNS = 3
-# The real command, which says as it ends what it used itself.
+# The real command, which says as it ends what it used itself. Its rusage has the parent's peak.
 MEASURED = """
-import atexit, resource, sys
+import atexit, os, sys
 from krmfn.cli.main import main
-usage = lambda: resource.getrusage(resource.RUSAGE_SELF)
-atexit.register(lambda: print(sum(usage()[:2]), usage().ru_maxrss / 1024, file=sys.stderr))
+peak = lambda: int(open("/proc/self/status").read().split("VmHWM:")[1].split()[0]) / 1024
+atexit.register(lambda: print(sum(os.times()[:2]), peak(), file=sys.stderr))
 main()
 """
 
