@@ -119,8 +119,13 @@ class Run(NamedTuple):
             except _FAILURES as blind:
                 said = f", with stand-ins for the values from Secrets: {blind}"
         message = f"{who} fails on {self.chart.name} {self.chart.version}{said}"
+        # Helm names the templates that it failed in.
+        failed = (text for path, text in self.chart.with_subcharts() if f"/{path}:" in str(error))
         return Unrendered(
-            "schema-rejected" if is_schema else "template-failed", message, self.chart
+            "schema-rejected" if is_schema else "template-failed",
+            message,
+            self.chart,
+            any("lookup" in words_in(text) for text in failed),
         )
 
     def _key(self) -> str:

@@ -29,6 +29,7 @@ class Unrendered:
     reason: Reason
     message: str  # safe to show
     files: ChartFiles | None = field(default=None, repr=False, compare=False)  # once fetched
+    failed_at_lookup: bool = False  # in a template that uses `lookup`, which finds nothing here
 
     @property
     def would_fail(self) -> bool:

@@ -16,7 +16,6 @@ from krmfn.core.variables import placeholders, substitute
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm.options import PlatformOptions
-from krmfn.helm.chart_files import words_in
 from krmfn.helm.values.layers import lookup
 from krmfn.helm.versions import satisfies
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
@@ -245,9 +244,7 @@ def _unknown_to(deployed: Deployed, outcome: Outcome) -> str | None:
     wanted = str(chart.described("kubeVersion") or "")
     if wanted and not deployed.job.kube_version and not satisfies(ASSUMED_KUBE_VERSION, wanted):
         return f"your cluster's version in place of the assumed {ASSUMED_KUBE_VERSION}"
-    # Helm names the templates that it failed in.
-    failed = (text for path, text in chart.with_subcharts() if f"/{path}:" in outcome.message)
-    if any("lookup" in words_in(text) for text in failed):
+    if outcome.failed_at_lookup:
         return "an object that it looks up in the cluster"
     return None
 

@@ -83,5 +83,6 @@ def _code() -> str:
     """A checkout changes without a new version."""
     specs = map(find_spec, ("krmfn", "krmfn_functions"))
     folders = [Path(spec.origin).parent for spec in specs if spec and spec.origin]
-    newest = max(file.stat().st_mtime_ns for folder in folders for file in folder.rglob("*.py"))
+    files = (file for folder in folders for file in folder.rglob("*.py"))
+    newest = max((file.stat().st_mtime_ns for file in files), default=0)
     return f"{version('krmfn')} {folders} {newest}"
