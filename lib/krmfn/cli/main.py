@@ -5,6 +5,7 @@ import errno
 import gc
 import signal
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from importlib import import_module
@@ -57,6 +58,10 @@ def _cleaning_up_on_signals() -> Iterator[None]:
         for number in numbers:
             signal.signal(number, signal.SIG_DFL)
     for number in received:
+        # A pool does not wait for a thread that it was just starting when the signal came.
+        for thread in threading.enumerate():
+            if thread.is_alive() and not thread.daemon and thread is not threading.current_thread():
+                thread.join()
         signal.raise_signal(number)
 
 

@@ -112,12 +112,25 @@ def test_the_report_is_written_though_standard_output_is_full(tmp_path):
     assert "c1-dns" in (tmp_path / "r.md").read_text()
 
 
-def test_a_signal_leaves_no_temporary_folder(tmp_path):
+# The real command, whose threads take this many seconds to be reported as started.
+SLOW_START = """
+import threading, time
+from krmfn.cli.main import main
+
+start = threading.Thread.start
+threading.Thread.start = lambda thread: (start(thread), time.sleep({}))
+main()
+"""
+
+
+@pytest.mark.parametrize("delay", [0, 5])
+def test_a_signal_leaves_no_temporary_folder(tmp_path, delay):
     slow = '#!/bin/sh\n[ "$1" = version ] || { kill -TERM $PPID; sleep 0.3; }\n'
     write(tmp_path, {"bin/kustomize": slow, "repository/kustomization.yaml": "{}", "tmp/.keep": ""})
     (tmp_path / "bin/kustomize").chmod(0o755)
     env = os.environ | {"PATH": f"{tmp_path}/bin:{PATH}", "TMPDIR": str(tmp_path / "tmp")}
-    done = subprocess.run([program("krmfn"), "build", tmp_path / "repository"], env=env, timeout=60)
+    command = [program("python"), "-c", SLOW_START.format(delay), "build", tmp_path / "repository"]
+    done = subprocess.run(command, env=env, timeout=60)
     assert (done.returncode, os.listdir(tmp_path / "tmp")) == (-signal.SIGTERM, [".keep"])
 
 
