@@ -12,7 +12,7 @@ from krmfn.core.variables import has_placeholder
 from krmfn.giantswarm.catalog import catalogs
 from krmfn.giantswarm.values import ADMISSION_ROLE, CATALOG_ROLE, catalog_sources
 from krmfn.helm.values.layers import Layer
-from krmfn.helm.values.origins import MASK
+from krmfn.kube.secrets import MASK
 from krmfn.releases.view import Release
 from krmfn.yaml import Steps
 from krmfn_functions.validate_app.chart import Chart

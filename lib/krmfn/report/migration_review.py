@@ -8,8 +8,9 @@ from typing import Any, NamedTuple
 from krmfn.core.resource import Resource
 from krmfn.core.results import listed
 from krmfn.helm.values.layers import describe_gaps
-from krmfn.helm.values.origins import MASK, explained
+from krmfn.helm.values.origins import explained
 from krmfn.kube import graph, secrets
+from krmfn.kube.secrets import MASK
 from krmfn.report import migration_summary as summary
 from krmfn.report import pages
 from krmfn.workflows.migrate.plan import Move, Plan

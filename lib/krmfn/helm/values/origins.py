@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from krmfn.helm.values.layers import Effective, Layer, Values, leaves, lookup
-from krmfn.kube.secrets import MASK as MASK
+from krmfn.kube.secrets import MASK
 from krmfn.yaml import Steps, same
 
 

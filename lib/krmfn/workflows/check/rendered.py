@@ -8,7 +8,7 @@ from krmfn.core.positions import Location
 from krmfn.core.resource import Resource
 from krmfn.core.results import Result, Severity
 from krmfn.giantswarm import handover
-from krmfn.helm.values.origins import MASK
+from krmfn.kube.secrets import MASK
 from krmfn.releases.rendered import RANDOM, Rendered
 from krmfn.workflows.check.charts import values_field
 from krmfn.workflows.check.settings import Settings

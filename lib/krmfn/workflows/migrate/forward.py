@@ -110,7 +110,7 @@ class _Pass:
         self._evidence = Evidence(request.given, confirmed=request.confirmed)
         names = {name for move in plan.moves for name in (move.name, str(move))}
         self._accepted = [name for name in request.accept if name in names]
-        self._prover = Prover(request.given, request.render, self._accepted)
+        self._prover = Prover(request, self._accepted)
         self._bundles = Bundles(fleet, self._goal, is_fresh=self._is_fresh)
 
     def run(self) -> set[tuple[Root, ResourceId]]:

@@ -22,6 +22,7 @@ from krmfn.workflows.migrate import live_check, pinning, render_findings
 from krmfn.workflows.migrate.applied import Applied
 from krmfn.workflows.migrate.overlay import identity_in_overlay
 from krmfn.workflows.migrate.plan import Move, Plan
+from krmfn.workflows.migrate.request import Request
 from krmfn.workflows.migrate.stages import Stage
 from krmfn.workflows.migrate.trial import Findings, Pinner, Trial, Work
 from krmfn.workflows.migrate.verdict import Verdict
@@ -49,12 +50,12 @@ class _Case:
 
 
 class Prover:
-    """`render` is None to render only with a snapshot. `accept` names Apps."""
+    """`accept` names Apps of the plan."""
 
-    def __init__(self, given: Sequence[Resource], render: bool | None, accept: Sequence[str]):
-        live = ResourceList(given=given)
-        self._has_snapshot = bool(snapshot.heads_in(live))
-        self._renders = self._has_snapshot if render is None else render
+    def __init__(self, request: Request, accept: Sequence[str]):
+        live = ResourceList(given=request.given)
+        self._has_snapshot = request.has_snapshot
+        self._renders = request.downloads_charts
         self._accept = accept
         self._charts = handover.LiveCharts(live)
         self._clusters = snapshot.capabilities(live)
@@ -66,10 +67,6 @@ class Prover:
 
     def run(self, plan: Plan, progress: Progress) -> None:
         """Gives each Move that advances its verdict and findings, and adds pins to its changes."""
-        for name in self._accept:
-            if not any(name in (move.name, str(move)) for move in plan.moves):
-                message = f"--accept {name}: no selected App has this name"
-                raise KrmError(message, code="selection-unmatched")
         moves = [move for move in plan.moves if move.advances_to(plan.goal) and move.replacement]
         cases = [self._case(move) for move in moves]
         if plan.goal == Stage.FINISHED:
