@@ -13,6 +13,7 @@ from typing import Any
 
 import click
 
+from krmfn.core import programs
 from krmfn.core.registry import function_names, load_function
 from krmfn.core.results import Results
 from krmfn.errors import KrmError
@@ -35,33 +36,38 @@ _COMMANDS = (
 
 
 class _Stopped(BaseException):
-    """By the signal with this number."""
+    """Raised by the signal whose number it carries."""
 
 
 @contextmanager
 def _cleaning_up_on_signals() -> Iterator[None]:
-    """By default they end the process at once, and its temporary folders stay."""
+    """Stop the programs that krmfn has started, and remove its temporary folders, before ending."""
 
     def stop(number: int, _frame: object) -> None:
+        programs.interrupted.set()
         raise _Stopped(number)
 
-    stopping = (signal.SIGTERM, signal.SIGHUP)
-    numbers = [number for number in stopping if signal.getsignal(number) == signal.SIG_DFL]
+    handlers = {
+        number: handler
+        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
+        if (handler := signal.getsignal(number)) in (signal.SIG_DFL, signal.default_int_handler)
+    }
     received = []
     try:
-        for number in numbers:
+        for number in handlers:
             signal.signal(number, stop)
         yield
     except _Stopped as stopped:
         received = list(stopped.args)
     finally:
-        for number in numbers:
-            signal.signal(number, signal.SIG_DFL)
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
     for number in received:
         # A pool does not wait for a thread that it was just starting when the signal came.
         for thread in threading.enumerate():
             if thread.is_alive() and not thread.daemon and thread is not threading.current_thread():
                 thread.join()
+        programs.interrupted.clear()
         signal.raise_signal(number)
 
 

@@ -1,45 +1,162 @@
-"""The other programs that the commands run."""
+"""The one way to run another program: with which environment, within which limits, until when."""
 
 import os
+import resource
+import selectors
 import shutil
+import signal
 import subprocess
+import sys
+import threading
+import time
+from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
 from krmfn.errors import KrmError
 
-_TIMEOUT_SECONDS = 600
+MAX_OUTPUT_BYTES = 512 * 2**20
+MAX_MEMORY_BYTES = 4 * 2**30
+_POLL_SECONDS = 0.1
+_OUT_OF_MEMORY = (b"runtime: out of memory", b"runtime: cannot allocate memory")
+# git sets these for a hook. With them, the git that kustomize runs to fetch a remote base would
+# work on the user's own repository and index.
+_GIT_LOCATIONS = (
+    *("GIT_DIR", "GIT_WORK_TREE", "GIT_IMPLICIT_WORK_TREE", "GIT_COMMON_DIR", "GIT_PREFIX"),
+    *("GIT_INDEX_FILE", "GIT_OBJECT_DIRECTORY", "GIT_ALTERNATE_OBJECT_DIRECTORIES", "GIT_CONFIG"),
+    *("GIT_QUARANTINE_PATH", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_NAMESPACE"),
+)
 _QUIET_GIT = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
 # A short run of kustomize spends a fifth of its time collecting garbage.
 _QUICK_GO = {"GOGC": "off", "GOMEMLIMIT": "1GiB"}
 
+interrupted = threading.Event()
+"""Set while krmfn ends on a signal. Only the main thread gets signals, so the others watch this."""
 
-def run(program: str, *arguments: str | Path) -> subprocess.CompletedProcess[bytes]:
+Finished = subprocess.CompletedProcess[bytes]
+
+
+def run(
+    program: str,
+    *arguments: str | Path,
+    stdin: bytes = b"",
+    seconds: float = 600,
+    variables: Mapping[str, str | None] | None = None,
+    may_prompt: bool = True,
+) -> Finished:
+    """Raises if the program cannot start or passes a limit, but not if it fails.
+
+    It gets the user's environment, which a version manager's shim needs, changed by `variables`:
+    None unsets one. Unless it `may_prompt` on the terminal, it runs in a process group of its own,
+    so that whatever it starts is stopped with it.
+    """
+    name, pipe = os.path.basename(program), subprocess.PIPE
+    changed = {**os.environ, **dict.fromkeys(_GIT_LOCATIONS), **_QUIET_GIT, **(variables or {})}
     try:
-        return subprocess.run(
+        child = subprocess.Popen(
             [program, *arguments],
-            stdin=subprocess.DEVNULL,
-            capture_output=True,
-            env=_QUICK_GO | dict(os.environ) | _QUIET_GIT,
-            timeout=_TIMEOUT_SECONDS,
+            stdin=pipe,
+            stdout=pipe,
+            stderr=pipe,
+            env={key: text for key, text in changed.items() if text is not None},
+            process_group=None if may_prompt else 0,
         )
     except FileNotFoundError:
-        raise KrmError(f"{program} is not on PATH; install it", code="program-missing") from None
-    except subprocess.TimeoutExpired:
-        message = f"{program} did not finish within {_TIMEOUT_SECONDS} seconds"
-        raise KrmError(message, code="limit-exceeded") from None
+        raise KrmError(f"{name} is not on PATH; install it", code="program-missing") from None
+    except OSError as error:
+        raise KrmError(f"{name} cannot be run: {error.strerror}", code="program-missing") from None
+    with child:
+        try:
+            _limit_memory(child.pid)
+            stdout, stderr = _communicate(child, name, stdin, seconds)
+        except BaseException:
+            with suppress(ProcessLookupError, PermissionError):
+                (os.kill if may_prompt else os.killpg)(child.pid, signal.SIGKILL)
+            raise
+    if child.returncode and any(sign in stderr for sign in _OUT_OF_MEMORY):
+        raise _past_limit(name, f"{MAX_MEMORY_BYTES // 2**20} MiB of memory")
+    return subprocess.CompletedProcess(child.args, child.returncode, stdout, stderr)
 
 
-def kustomize(folder: str | Path) -> subprocess.CompletedProcess[bytes]:
-    """As in Flux, files outside the folder may be read, and no plugin runs."""
+def kustomize(folder: str | Path) -> Finished:
+    """Builds as Flux does: files outside the folder may be read, and no plugin runs."""
     program = _kustomize_program(os.environ.get("PATH"))
     verb = "kustomize" if program == "kubectl" else "build"
-    return run(program, verb, "--load-restrictor=LoadRestrictionsNone", folder)
+    return run(program, verb, "--load-restrictor=LoadRestrictionsNone", folder, variables=_QUICK_GO)
 
 
 def kustomize_version() -> bytes:
     """For cache keys."""
     return _kustomize_version(os.environ.get("PATH"))
+
+
+def git(repository: Path, *arguments: str) -> str:
+    """What git prints, or nothing if the folder is no checkout."""
+    if not shutil.which("git"):
+        return ""
+    return run("git", "-C", repository, *arguments).stdout.decode(errors="replace")
+
+
+def _communicate(
+    child: subprocess.Popen[bytes], name: str, stdin: bytes, seconds: float
+) -> tuple[bytes, bytes]:
+    """Like Popen.communicate, which can neither limit the output nor be stopped in a thread."""
+    assert child.stdin
+    assert child.stdout
+    assert child.stderr
+    deadline, unsent = time.monotonic() + seconds, memoryview(stdin)
+    received = {child.stdout.fileno(): bytearray(), child.stderr.fileno(): bytearray()}
+    os.set_blocking(child.stdin.fileno(), False)
+    with selectors.DefaultSelector() as pipes:
+        pipes.register(child.stdin, selectors.EVENT_WRITE)
+        for descriptor in received:
+            pipes.register(descriptor, selectors.EVENT_READ)
+        while pipes.get_map() or not _has_ended(child):
+            if interrupted.is_set():
+                raise KeyboardInterrupt
+            if time.monotonic() > deadline:
+                raise _past_limit(name, f"{seconds:g} seconds")
+            if sum(map(len, received.values())) > MAX_OUTPUT_BYTES:
+                raise _past_limit(name, f"{MAX_OUTPUT_BYTES // 2**20} MiB of output")
+            for pipe, _ in pipes.select(_POLL_SECONDS) if pipes.get_map() else ():
+                if pipe.fd not in received:
+                    if not (unsent := _send(pipe.fd, unsent)):
+                        pipes.unregister(pipe.fd)
+                        child.stdin.close()
+                elif chunk := os.read(pipe.fd, 2**16):
+                    received[pipe.fd] += chunk
+                else:
+                    pipes.unregister(pipe.fd)
+    stdout, stderr = map(bytes, received.values())
+    return stdout, stderr
+
+
+def _send(descriptor: int, data: memoryview) -> memoryview:
+    """Returns what is left to send."""
+    try:
+        return data[os.write(descriptor, data) :]
+    except BrokenPipeError:
+        return data[:0]
+
+
+def _has_ended(child: subprocess.Popen[bytes]) -> bool:
+    with suppress(subprocess.TimeoutExpired):
+        child.wait(_POLL_SECONDS)
+    return child.returncode is not None
+
+
+def _limit_memory(pid: int) -> None:
+    """Go reserves far more address space than it uses, so the limit is on writable memory."""
+    if sys.platform == "linux":
+        with suppress(OSError):  # it has ended already
+            soft, hard = resource.prlimit(pid, resource.RLIMIT_DATA)
+            if soft == resource.RLIM_INFINITY or soft > MAX_MEMORY_BYTES:
+                resource.prlimit(pid, resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, hard))
+
+
+def _past_limit(name: str, limit: str) -> KrmError:
+    return KrmError(f"{name} did not finish within the limit of {limit}", code="limit-exceeded")
 
 
 @cache
@@ -52,10 +169,3 @@ def _kustomize_version(path: str | None) -> bytes:
 def _kustomize_program(path: str | None) -> str:
     has = partial(shutil.which, path=path)
     return "kubectl" if not has("kustomize") and has("kubectl") else "kustomize"
-
-
-def git(repository: Path, *arguments: str) -> str:
-    """What git says, or nothing if this is no checkout."""
-    if not shutil.which("git"):
-        return ""
-    return run("git", "-C", repository, *arguments).stdout.decode(errors="replace")

@@ -5,14 +5,13 @@ import json
 import os
 import re
 import shutil
-import subprocess
 from collections.abc import Iterable, Mapping
 from functools import lru_cache
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, NamedTuple
 
-from krmfn.core import cache
+from krmfn.core import cache, programs
 from krmfn.core.stream import decode
 from krmfn.errors import KrmError
 from krmfn.helm.chart_files import ChartFiles
@@ -186,21 +185,16 @@ def _scratch() -> TemporaryDirectory[str]:
         raise KrmError(message, code="render-failed") from None
 
 
-def _run(
-    program: str, arguments: Iterable[str], home: str, stdin: bytes
-) -> subprocess.CompletedProcess[bytes]:
-    """With a `home` of its own, neither the user's settings nor a kubeconfig have any effect."""
-    environment = {"HOME": home, "PATH": os.environ.get("PATH", "")}
-    try:
-        return subprocess.run(
-            [program, *arguments],
-            input=stdin,
-            capture_output=True,
-            env=environment,
-            timeout=_TIMEOUT_SECONDS,
-        )
-    except subprocess.TimeoutExpired:
-        message = f"Helm did not finish within the limit of {_TIMEOUT_SECONDS} seconds"
-        raise KrmError(message, code="limit-exceeded") from None
-    except OSError as error:
-        raise KrmError(f"helm cannot be run: {error.strerror}", code="render-failed") from None
+def _run(program: str, arguments: Iterable[str], home: str, stdin: bytes) -> programs.Finished:
+    """Helm gets empty folders of its own, so the user's plugins and kubeconfig have no effect."""
+    unset = (name for name in os.environ if name.startswith(("HELM_", "KUBERNETES_")))
+    folders = dict.fromkeys(("HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME"), home)
+    variables = {**dict.fromkeys(unset), **folders, "KUBECONFIG": os.devnull, "TZ": "UTC"}
+    return programs.run(
+        program,
+        *arguments,
+        stdin=stdin,
+        seconds=_TIMEOUT_SECONDS,
+        variables=variables,
+        may_prompt=False,
+    )

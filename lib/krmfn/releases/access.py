@@ -7,6 +7,7 @@ are looked up again, for fetching.
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 from urllib.parse import unquote
 
@@ -50,13 +51,24 @@ class Accesses:
         urls = self._urls_of(owner) if owner else ()
         spellings = [given, *(found for at, found in urls if at == place)]
         own = self._gathered(place, [(owner, found) for found in spellings])
+        if owner and is_oci(place) and owner.get("spec.insecure") is True:
+            return self._insecure(own, owner)
+        pull_secrets = self._pull_secrets if is_oci(place) else []
+        pulling = (login for secret in pull_secrets for login in _logins_in(secret, place))
         return Access(
             place,
             own.query if owner else own.query or shared.query,
-            tuple(dict.fromkeys(own.logins + shared.logins)),
+            tuple(dict.fromkeys((*own.logins, *shared.logins, *pulling))),
             own.passes_credentials or shared.passes_credentials,
             shared.connection if own.connection == Connection() else own.connection,
         )
+
+    def _insecure(self, own: Access, source: Resource) -> Access:
+        """`insecure` holds only for the source that sets it, and only its own login is sent."""
+        # A HelmRepository still verifies certificates, and so does a source with its own.
+        skips = source.kind == sources.OCI_REPOSITORY and not source.get("spec.certSecretRef.name")
+        connection = replace(own.connection, plain_http=True, skips_verification=skips)
+        return replace(own, connection=connection)
 
     def _gathered(self, place: str, mentions: Sequence[tuple[Resource | None, Parts]]) -> Access:
         items = list(dict.fromkeys(item for item, _ in mentions if item))
@@ -64,7 +76,6 @@ class Accesses:
         if any(found.is_ambiguous for found in spellings):
             raise FetchError(f"the host of the URL that ends in {place} is unclear; write @ as %40")
         secrets = [self._secret(item, "secretRef") for item in items]
-        secrets += self._pull_secrets if is_oci(place) else []
         logins = [login for secret in secrets for login in _logins_in(secret, place)]
         logins += [_login(found.login) for found in spellings if found.login]
         connections = (self._connection(item) for item in items)
@@ -86,7 +97,6 @@ class Accesses:
             key=tls.get("tls.key") or tls.get("keyFile", ""),
             proxy=proxy.get("address", "").strip(),
             proxy_login=next(_logins_in(proxy, ""), None),
-            insecure=source.get("spec.insecure") is True,
         )
 
     def _secret(self, item: Resource, field: str) -> dict[str, str]:
@@ -151,7 +161,7 @@ class Accesses:
 
 def _may_help(item: Resource) -> bool:
     """Thousands of sources may share one URL, and most have nothing to add."""
-    return item.kind == "Secret" or any(map(item.mentions, ("ecretRef", "insecure")))
+    return item.kind == "Secret" or item.mentions("ecretRef")
 
 
 def _check(url: str) -> None:

@@ -4,7 +4,6 @@ import json
 import os
 import posixpath
 import re
-import subprocess
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -38,7 +37,7 @@ class Printed(NamedTuple):
 
 
 class Finished(NamedTuple):
-    process: subprocess.CompletedProcess[bytes]
+    process: programs.Finished
     top: str  # where the artifact lay
 
 

@@ -228,3 +228,64 @@ def test_the_deadline_covers_headers_and_pages(serve, discover, monkeypatch):
     server = serve(REGISTRY | {"index.yaml": drip, "v2/charts/web/tags/list": endless})
     for url in (server.url, f"oci://{server.host}/charts"):
         assert "was not complete after 0.3 s" in discover(catalog(url), app()).stderr
+
+
+def sent_logins(server):
+    """Makes the server ask for a login, and gives the list of those that it receives."""
+    received = []
+
+    def guard(request):
+        if login := request.headers["Authorization"]:
+            return received.append(login)
+        return request.reply(401, headers={"WWW-Authenticate": "Basic"})
+
+    server.guard = guard
+    return received
+
+
+LOGIN = secret("login", {"username": "ada", "password": "x"})
+WITH_LOGIN = {"secretRef": {"name": "login"}}
+
+
+@pytest.mark.parametrize(("files", "scheme"), [(GOOD, "https"), (REGISTRY, "oci")])
+def test_an_insecure_helm_repository_still_verifies_certificates(
+    serve, discover, pem, files, scheme
+):
+    received = sent_logins(server := serve(files, server_context(pem)))
+    url = f"{scheme}://{server.host}{'/charts' * (scheme == 'oci')}"
+    kind = {"type": "oci"} if scheme == "oci" else {}
+    outcome = discover(*helm_source(url, insecure=True, **kind, **WITH_LOGIN), LOGIN)
+    assert (outcome.codes(), received) == (["catalog-unreachable"], [])
+
+
+def test_an_unverified_registry_gets_only_the_login_of_its_insecure_source(
+    serve, discover, pem, tmp_path, monkeypatch
+):
+    received = sent_logins(server := serve(REGISTRY, server_context(pem)))
+    url = f"oci://{server.host}/charts"
+    config = json.dumps({"auths": {server.host: {"username": "bob", "password": "y"}}})
+    (tmp_path / "config.json").write_text(config)
+    monkeypatch.setenv("DOCKER_CONFIG", str(tmp_path))
+    careful, _ = oci_source(url, **WITH_LOGIN)
+    careful["metadata"]["name"] = "careful"
+    pull = secret("pull", {".dockerconfigjson": config})
+    discover(*oci_source(url, insecure=True), careful, LOGIN, pull)
+    assert received == []
+    assert schemas(discover(*oci_source(url, insecure=True, **WITH_LOGIN), LOGIN)) == ["1.0.0"]
+    assert set(received) == {"Basic YWRhOng="}
+
+
+def test_an_intermediate_authority_can_be_trusted_by_itself(serve, discover, tmp_path):
+    def issue(name, issuer, extension):
+        key = ("-newkey", "ec", "-pkeyopt", "ec_paramgen_curve:P-256", "-nodes")
+        signer = ("-CA", f"{issuer}.crt", "-CAkey", f"{issuer}.key") if issuer else ()
+        files = ("-keyout", f"{name}.key", "-out", f"{name}.crt")
+        call("openssl", "req", "-x509", *key, *signer, *files, "-subj", f"/CN={name}", "-addext", extension, cwd=tmp_path)  # fmt: skip
+
+    issue("root", None, "keyUsage=keyCertSign")
+    issue("issuer", "root", "keyUsage=keyCertSign")
+    issue("leaf", "issuer", "subjectAltName=IP:127.0.0.1")
+    server = serve(GOOD, server_context((tmp_path / "leaf.crt", tmp_path / "leaf.key")))
+    objects = helm_source(server.url, certSecretRef={"name": "tls"})
+    authority = secret("tls", {"ca.crt": (tmp_path / "issuer.crt").read_text()})
+    assert schemas(discover(*objects, authority)) == ["1.0.0"]

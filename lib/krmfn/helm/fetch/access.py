@@ -14,7 +14,12 @@ class Connection:
     key: str = ""
     proxy: str = ""
     proxy_login: Login | None = None
-    insecure: bool = False  # plain HTTP will do, and without an `authority` any certificate
+    plain_http: bool = False  # for a registry
+    skips_verification: bool = False
+
+    @property
+    def is_insecure(self) -> bool:
+        return self.plain_http or self.skips_verification
 
 
 @dataclass(frozen=True, repr=False)

@@ -210,14 +210,20 @@ def _is_distrust(error: Exception) -> bool:
 
 
 def _tls(connection: Connection) -> "ssl.SSLContext":
+    import ssl
     import tempfile
 
     import httpx
 
     try:
-        context = httpx.create_ssl_context(bool(connection.authority) or not connection.insecure)
+        context = httpx.create_ssl_context(not connection.skips_verification)
     except OSError:
         raise FetchError("SSL_CERT_FILE does not name a file of certificates") from None
+    # Verify as Go does: an intermediate authority can be trusted by itself, an authority need not
+    # have every extension, and only a certificate's alternative names count.
+    context.verify_flags |= ssl.VERIFY_X509_PARTIAL_CHAIN
+    context.verify_flags &= ~ssl.VERIFY_X509_STRICT
+    context.hostname_checks_common_name = False
     try:
         if connection.authority:
             context.load_verify_locations(

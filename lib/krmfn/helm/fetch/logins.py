@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
-from krmfn.errors import YamlError
+from krmfn.errors import KrmError, YamlError
 from krmfn.helm.fetch.errors import FetchError
 from krmfn.helm.fetch.limits import TIMEOUT_SECONDS
 from krmfn.helm.fetch.urls import is_oci, is_under, origin
@@ -88,15 +88,13 @@ def _registry_key(url: str) -> str:
 
 def _from_helper(helper: str, host: str) -> Iterator[Login]:
     """A helper that is missing or has nothing leaves the request anonymous."""
-    import subprocess
+    from krmfn.core import programs  # slow to import, and most functions never need it
 
-    command = [f"docker-credential-{helper}", "get"]
     try:
-        done = subprocess.run(
-            command, input=host.encode(), capture_output=True, timeout=TIMEOUT_SECONDS, check=True
-        )
-        answer = _mapping(json.loads(done.stdout))
-    except (OSError, subprocess.SubprocessError, ValueError):
+        program = f"docker-credential-{helper}"
+        done = programs.run(program, "get", stdin=host.encode(), seconds=TIMEOUT_SECONDS)
+        answer = {} if done.returncode else _mapping(json.loads(done.stdout))
+    except (KrmError, ValueError):
         return
     if answer.get("Secret"):
         yield Login(str(answer.get("Username") or _TOKEN_USER), str(answer["Secret"]))

@@ -44,7 +44,7 @@ _PARAMETER = re.compile(r'(\w+)=(?:"([^"]*)"|([^\s,]*))')
 
 
 class OciRepository(Repository):
-    """Plain HTTP is used if `insecure`, and on loopback, unless the registry refuses it.
+    """Plain HTTP is tried first if the source allows it, and on loopback.
 
     Wherever a version is asked for, a tag or a manifest's digest will do.
     """
@@ -160,7 +160,7 @@ class OciRepository(Repository):
 
     def _ping(self) -> str:
         reply = None
-        if self._access.connection.insecure:
+        if self._access.connection.plain_http:
             with suppress(FetchError):
                 reply = self._root("http")
         elif _LOOPBACK.fullmatch(self._host):

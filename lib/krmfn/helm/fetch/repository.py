@@ -95,7 +95,9 @@ class Repository(ABC):
         return self._first_of(self._metadata_urls(listed, link), read)
 
     def _logins(self) -> list[Login]:
-        return list(dict.fromkeys([*self._access.logins, *configured_logins(self.url)]))
+        """The user's own logins never go to a server whose identity is not verified."""
+        users = () if self._access.connection.is_insecure else configured_logins(self.url)
+        return list(dict.fromkeys([*self._access.logins, *users]))
 
     def _metadata_urls(self, listed: Listed, link: str) -> list[str]:
         return [link]
