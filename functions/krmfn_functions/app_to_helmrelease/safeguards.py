@@ -2,12 +2,12 @@
 
 from krmfn import Resource, ResourceList, Results
 from krmfn.core.generated import generator_of
+from krmfn.core.urls import public
 from krmfn.core.variables import substitute
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import handover
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.release_name import RELEASE_NAME
-from krmfn.helm.fetch.urls import public
 from krmfn.helm.versions import bare
 from krmfn.releases.identity import identity_changes, identity_of_app
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease

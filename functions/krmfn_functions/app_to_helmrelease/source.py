@@ -4,6 +4,7 @@ import re
 from typing import Any, NamedTuple
 
 from krmfn import KrmError, ResourceList, Results
+from krmfn.core.urls import extended, shown
 from krmfn.core.variables import has_placeholder, substitute
 from krmfn.flux import sources
 from krmfn.giantswarm import catalog_status
@@ -11,7 +12,6 @@ from krmfn.giantswarm.catalog import Catalog
 from krmfn.giantswarm.catalog_status import working_urls
 from krmfn.giantswarm.chart_schema import GROUP
 from krmfn.giantswarm.installation import Installation
-from krmfn.helm.fetch.urls import extended, shown
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
 from krmfn_functions.app_to_helmrelease.metadata import inherited_metadata
 

@@ -5,10 +5,10 @@ from typing import Any
 
 from krmfn import Resource
 from krmfn.core import annotations
+from krmfn.core.urls import without_login
 from krmfn.core.variables import has_placeholder
 from krmfn.giantswarm import app, entries
 from krmfn.helm.fetch.repository import list_in, text_in
-from krmfn.helm.fetch.urls import without_login
 from krmfn.helm.values.copies import short_digest
 from krmfn_functions.discover_catalog.demand import CATALOG_TYPE_LABEL, Demand
 from krmfn_functions.discover_catalog.metadata import Metadata

@@ -8,13 +8,13 @@ from krmfn import KrmError, Resource, ResourceList
 from krmfn.core import annotations
 from krmfn.core.generated import generator_of
 from krmfn.core.resource import ResourceId
+from krmfn.core.urls import extended, has_credentials, is_oci, origin, public, shown
 from krmfn.core.variables import has_placeholder, substitute
 from krmfn.flux import helmrelease, sources
 from krmfn.flux.helmrelease import text_at
 from krmfn.flux.sources import repository_url
 from krmfn.giantswarm.app import CATALOG_LABEL
 from krmfn.giantswarm.chart_use import ChartUse
-from krmfn.helm.fetch.urls import extended, has_credentials, is_oci, origin, public, shown
 from krmfn.helm.versions import parse_range
 from krmfn_functions.discover_catalog.demand import wanted_of
 from krmfn_functions.discover_catalog.survey import Survey

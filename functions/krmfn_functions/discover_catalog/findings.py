@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from krmfn import Results
 from krmfn.core.results import listed
+from krmfn.core.urls import shown
 from krmfn.helm.fetch.errors import DigestError, FetchError
-from krmfn.helm.fetch.urls import shown
 from krmfn_functions.discover_catalog.survey import Key, Survey
 
 

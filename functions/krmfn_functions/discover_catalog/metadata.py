@@ -3,9 +3,9 @@
 import re
 from typing import Any
 
+from krmfn.core.urls import redacted
 from krmfn.giantswarm.app import GROUP
 from krmfn.helm.fetch.repository import text_in
-from krmfn.helm.fetch.urls import redacted
 
 _PREFIXES = (f"{GROUP}/", "io.giantswarm.application.")
 _FLAGS = ("clusterSingleton", "namespaceSingleton", "gpuInstances")

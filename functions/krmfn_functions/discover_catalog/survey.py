@@ -3,6 +3,7 @@
 from functools import partial
 from typing import Any, NamedTuple
 
+from krmfn.core.urls import is_oci, is_under, shown
 from krmfn.helm.chart_values import chart_values
 from krmfn.helm.fetch.archive import read_chart
 from krmfn.helm.fetch.choice import Wanted, chosen
@@ -10,7 +11,6 @@ from krmfn.helm.fetch.errors import BusyError, DeniedError, FetchError, NoSuchCh
 from krmfn.helm.fetch.oci import OciRepository
 from krmfn.helm.fetch.parallel import Once, each
 from krmfn.helm.fetch.repository import Listed, Repository, list_in, text_in
-from krmfn.helm.fetch.urls import is_oci, is_under, shown
 from krmfn.helm.versions import is_exact
 from krmfn.releases.repositories import Repositories
 from krmfn_functions.discover_catalog import trimming

@@ -5,11 +5,11 @@ from typing import Any
 
 from krmfn import Generated, KrmError, Resource, ResourceList
 from krmfn.core import annotations
+from krmfn.core.urls import shown
 from krmfn.flux.helmrelease import text_at
 from krmfn.giantswarm import app, catalog_status, chart_schema, entries
 from krmfn.giantswarm.chart_use import DIGESTS, CatalogRef, digests_of
 from krmfn.helm.fetch.errors import FetchError
-from krmfn.helm.fetch.urls import shown
 from krmfn.helm.versions import resolve
 from krmfn_functions.discover_catalog.config import DiscoverCatalog
 from krmfn_functions.discover_catalog.demand import Demand

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from krmfn import Document, KrmError, Resource, ResourceList, Results
@@ -12,13 +13,13 @@ from krmfn.flux.post_build import is_exempt
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import PLATFORM_HELM, app_values
 from krmfn.helm.chart_files import ChartFiles
-from krmfn.helm.template import HelmError, Request, nearest, whole_numbers
+from krmfn.helm.stand_ins import RenderError, StandInRenderer, stand_in
+from krmfn.helm.template import Request, nearest, whole_numbers
 from krmfn.helm.values.copies import warn_of_new_substitution
 from krmfn.helm.values.layers import Layer, Values, describe_gaps, fold
 from krmfn.helm.values.objects import keys_of, read_values, sealed
-from krmfn.helm.values.stand_ins import masked
 from krmfn_functions.expand_bundle.config import ExpandBundle
-from krmfn_functions.expand_bundle.stand_ins import Tokens, placeholders_in
+from krmfn_functions.expand_bundle.tokens import Tokens, placeholders_in
 
 Wanted = dict[str, Any]
 
@@ -47,7 +48,7 @@ class Rendering:
             )
         self.values = app_values(self._layers).values
         self.public_values = fold(layer for layer in self._layers if not layer.is_secret)
-        self._masked = masked(self.values, self.public_values)
+        self._masked = stand_in(self.values, self.public_values, self.values)
         self._has_secrets = self._masked != self.values
         self._names = [installation.release_name or "", installation.spec.namespace]
         self._public_placeholders = placeholders_in([self._names, self.public_values])
@@ -58,14 +59,9 @@ class Rendering:
 
     def objects(self, chart: ChartFiles) -> list[Wanted]:
         tokens = Tokens("zq", self._placeholders)
-        release = self._release(self.values, tokens)
-        # First without the Secrets, so that Helm's own account of a failure can be shown.
-        blind = None
-        if self._has_secrets:
-            blind = self._run(chart, self._release(self._masked, tokens), False, is_masked=True)
-        text = self._run(chart, release, not tokens.words)
+        text, blind = self._run(chart, self.values, tokens)
         objects = _objects_in(text)
-        if blind is not None:
+        if self._has_secrets:
             self._check_secrets(objects, _objects_in(blind), tokens)
         if tokens.words:
             self._check_placeholders(chart, text, tokens)
@@ -102,35 +98,31 @@ class Rendering:
                     code="placeholder-lost",
                 )
 
-    def _release(self, values: Values, tokens: Tokens, *, filled: bool = False) -> Request:
+    def _run(
+        self, chart: ChartFiles, values: Values, tokens: Tokens, *, filled: bool = False
+    ) -> tuple[str, str]:
+        """Helm's output, and its output with stand-ins for the values from Secrets."""
         variables = self._config.vars if filled else {}
         name, namespace = (substitute(text, variables) for text in self._names)
         name, namespace, values = map(tokens.hide, (name, namespace, values))
-        return Request(
+        request = Request(
             name,
             namespace,
             values,
             whole_numbers(values),
             kube_version=self._config.kube_version or "",
             api_versions=tuple(self._config.api_versions),
+            check_schema=not tokens.words,
             crds=not self._installation.spec.install.skip_crds,
             tests=False,
         )
-
-    def _run(
-        self, chart: ChartFiles, release: Request, check_schema: bool, *, is_masked: bool = False
-    ) -> str:
+        stand_ins = [tokens.hide(self._masked)] if self._has_secrets else []
+        renderer = StandInRenderer(partial(nearest(PLATFORM_HELM).template, chart), stand_ins)
         try:
-            helm = nearest(PLATFORM_HELM)
-            return helm.template(chart, release._replace(check_schema=check_schema))
-        except HelmError as error:
-            if is_masked:
-                cause = f", with stand-ins for the values from Secrets: {error}"
-            elif self._has_secrets:
-                cause = ". Its message could quote a Secret; see it by running 'helm template'"
-            else:
-                cause = f": {error}"
-        raise KrmError(f"Helm cannot render its chart{cause}", code="render-failed")
+            text = renderer.render(request)
+            return text, renderer.render_stand_ins(request) if stand_ins and not filled else text
+        except RenderError as error:
+            raise KrmError(f"Helm cannot render its chart{error}", code="render-failed") from None
 
     def _check_secrets(self, objects: list[Wanted], blind: list[Wanted], tokens: Tokens) -> None:
         """Whatever changes when the Secrets' values do, holds them in some form."""
@@ -157,8 +149,7 @@ class Rendering:
         variables = self._config.vars
         others = Tokens("jxvw", self._placeholders)
         values = app_values([_read(layer, variables) for layer in self._layers]).values
-        release = self._release(values, others, filled=True)
-        expected = others.restore(self._run(chart, release, not others.words))
+        expected = others.restore(self._run(chart, values, others, filled=True)[0])
         if substitute(tokens.restore(text), variables) != substitute(expected, variables):
             raise KrmError(
                 f"its chart does more with {self._shown(tokens)} than copy the text, so the "

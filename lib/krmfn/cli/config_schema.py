@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any
 
 from krmfn.core.function import Function
+from krmfn.yaml.data import without_nulls
 
 Schema = dict[str, Any]
 
@@ -52,7 +53,7 @@ def spec_schema(function: Function[Any]) -> Schema:
         # It names the definitions, which are gone.
         schema.pop("discriminator", None)
         if (default := schema.pop("default", None)) is not None:
-            schema["default"] = _without_nulls(default)
+            schema["default"] = without_nulls(default)
         return with_children(schema, lambda child: plain(child, inside))
 
     return plain(root) | {"description": f"The options of {function.name}."}
@@ -87,9 +88,3 @@ def _with_nulls(schema: Schema) -> Schema:
             if key in child:
                 child[key] = [*child[key], null]
     return schema
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(child) for key, child in value.items() if child is not None}
-    return [_without_nulls(child) for child in value] if isinstance(value, list) else value

@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
-from typing import NoReturn
 
 import click
 
@@ -18,7 +17,6 @@ from krmfn.report import migration_review as review
 from krmfn.report import migration_summary as summary
 from krmfn.runner.command import given_option, parse_settings
 from krmfn.workflows.configs import read_configs
-from krmfn.workflows.migrate import memory
 from krmfn.workflows.migrate.plan import Plan
 from krmfn.workflows.migrate.request import Request
 from krmfn.workflows.migrate.run import migrate
@@ -133,9 +131,6 @@ def command(
         accept,
     )
     arguments = [str(repo), *settings, *_repeated(request, given, config)]
-    asked = [form, str(verbose), *arguments]
-    if not (step or report) and (remembered := memory.recall(request, asked)):
-        _print(*remembered)
     with terminal_progress() as progress:
         plan = migrate(request, progress)
     # The files first: the stage is written by now, and standard output may be closed.
@@ -152,18 +147,12 @@ def command(
         invocation = summary.Invocation(arguments, bool(given), str(script) if has_script else None)
         text = summary.as_text(plan, invocation, verbose=verbose)
         lines += ((tone, printable(line)) for tone, line in text)
-    if not report:
-        memory.remember(request, asked, plan, [lines, plan.failed])
-    _print(lines, plan.failed)
-
-
-def _print(lines: Sequence[Sequence[str]], has_failed: bool) -> NoReturn:
     for tone, line in lines:
         if tone == "plain":
             click.echo(line)
         else:
             click.secho(line, fg=_COLOURS.get(tone), bold=tone == "heading" or None)
-    sys.exit(1 if has_failed else 0)
+    sys.exit(1 if plan.failed else 0)
 
 
 def _step_of(chosen: dict[str, bool], confirmed: bool, script: Path | None) -> Step | None:

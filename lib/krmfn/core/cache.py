@@ -5,15 +5,22 @@ miss. Callers store nothing that holds a Secret's value, or was made from one.
 """
 
 import hashlib
+import json
 import os
 import tempfile
+import zlib
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
+from typing import Any
+
+from krmfn.yaml.data import with_texts
+from krmfn.yaml.scalars import QuotedPlaceholder
 
 MAX_BYTES = 1024**3
 
 _CHECKSUM_BYTES = 32
+_QUOTED = "\0quoted:"
 
 
 def key_of(*parts: str | bytes) -> str:
@@ -46,6 +53,30 @@ def store(kind: str, key: str, content: bytes) -> None:
         with tempfile.NamedTemporaryFile(dir=folder, delete=False) as pending:
             pending.write(_checksum(key, content) + content)
         os.replace(pending.name, folder / key)
+
+
+def load_data(kind: str, key: str) -> Any:
+    """What `store_data` has kept, with lists for tuples. None is a miss."""
+    if (stored := load(kind, key)) is None:
+        return None
+    text = zlib.decompress(stored).decode()
+    data = json.loads(text)
+    return with_texts(data, _requoted) if json.dumps(_QUOTED)[1:-1] in text else data
+
+
+def store_data(kind: str, key: str, data: Any) -> None:
+    """As JSON, with a mark on each placeholder in quotes: these decide its type once filled in."""
+    if "${" in (text := json.dumps(data)):
+        text = json.dumps(with_texts(data, _marked))
+    store(kind, key, zlib.compress(text.encode(), 1))
+
+
+def _marked(text: str) -> str:
+    return _QUOTED + text if isinstance(text, QuotedPlaceholder) else text
+
+
+def _requoted(text: str) -> str:
+    return QuotedPlaceholder(text.removeprefix(_QUOTED)) if text.startswith(_QUOTED) else text
 
 
 def _folder() -> Path:

@@ -145,6 +145,15 @@ def read_stream(text: str, source: str | None = None) -> Stream:
     return stream
 
 
+def documents_in(text: str, source: str | None = None) -> list[Resource]:
+    """The documents that are not empty. Text that is not YAML has none."""
+    try:
+        items = read_stream(text.removeprefix("\ufeff"), source).items
+        return [item for item in items if item.value]
+    except KrmError:
+        return []
+
+
 def _open_list(text: str) -> tuple[Document, list[Piece]] | None:
     """The envelope and items if the document is a List. Raises if it is not YAML."""
     if "List" in text and _MAY_BE_LIST.search(text):

@@ -12,18 +12,19 @@ from krmfn.core.resource import Resource
 from krmfn.core.stream import decode
 from krmfn.flux.helmrelease import GROUP
 from krmfn.helm.output import documents, has_key_twice, hook_events, objects_in
-from krmfn.helm.template import Helm
+from krmfn.helm.template import Helm, HelmError
 from krmfn.kube.manifests import Object, identity, normal
 from krmfn.yaml import copied, dump
 
 ORIGIN_LABELS = (f"{GROUP}/name", f"{GROUP}/namespace")
 
+POST_RENDERING = ("spec.postRenderers", "spec.commonMetadata")
 _MOST_SHOWN = 600
 # kustomize reads these unquoted scalars otherwise than Helm does.
 _AMBIGUOUS = re.compile(r"[:-] +(?:y|n|yes|no|on|off|\d{4}-\d\d?-\d\d?) *$", re.M | re.I)
 
 
-class PostRenderError(Exception):
+class PostRenderError(HelmError):
     """Its text is kustomize's own, which may quote any of the manifests."""
 
 

@@ -4,10 +4,10 @@ from typing import NamedTuple
 
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.resource_list import ResourceList
+from krmfn.core.urls import public
 from krmfn.core.variables import has_placeholder
 from krmfn.flux.helmrelease import text_at
 from krmfn.helm import versions
-from krmfn.helm.fetch.urls import public
 
 GROUP = "source.toolkit.fluxcd.io"
 API_VERSION = f"{GROUP}/v1"

@@ -10,8 +10,8 @@ from krmfn.core.model import Model
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, listed
+from krmfn.core.urls import has_credentials, public
 from krmfn.giantswarm.app import GROUP, PLATFORM_NAMESPACE, AppSpec, ConfigPair
-from krmfn.helm.fetch.urls import has_credentials, public
 
 KIND = "Catalog"
 # On a HelmRelease whose catalog label does not by itself lead to the right Catalog.

@@ -7,10 +7,10 @@ from pydantic import Field
 
 from krmfn.core.model import Model
 from krmfn.core.resource_list import ResourceList
+from krmfn.core.urls import shown
 from krmfn.giantswarm.catalog import Catalog
 from krmfn.giantswarm.chart_schema import GROUP
 from krmfn.giantswarm.chart_use import CatalogRef
-from krmfn.helm.fetch.urls import shown
 
 KIND = "CatalogStatus"
 

@@ -11,13 +11,13 @@ from krmfn.core.progress import Progress
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
+from krmfn.core.urls import redacted
 from krmfn.errors import KrmError
 from krmfn.flux import helmrelease, sources
 from krmfn.flux import kustomization as flux_kustomization
 from krmfn.flux.installed import installed_minor
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm.admission import PSP_PATCH
-from krmfn.helm.fetch.urls import redacted
 from krmfn.kube.manifests import digest
 from krmfn.kube.secrets import COPIES
 from krmfn.live import records

@@ -14,6 +14,7 @@ from urllib.parse import unquote
 from krmfn.core import annotations
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
+from krmfn.core.urls import FOLDER, Parts, is_oci, origin, parts, shown
 from krmfn.core.variables import has_placeholder, substitute
 from krmfn.errors import KrmError
 from krmfn.flux import sources
@@ -22,7 +23,6 @@ from krmfn.giantswarm import app, catalog
 from krmfn.helm.fetch.access import Access, Connection
 from krmfn.helm.fetch.errors import FetchError
 from krmfn.helm.fetch.logins import Login, docker_logins
-from krmfn.helm.fetch.urls import FOLDER, Parts, is_oci, origin, parts, shown
 from krmfn.helm.values.objects import keys_of, sealed, text_of
 
 # On a Secret with a username and password: the URL of the repository that they are for.

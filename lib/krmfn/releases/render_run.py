@@ -8,32 +8,28 @@ import base64
 import json
 import re
 import time
-import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from krmfn.core import cache, programs
-from krmfn.errors import YamlError
 from krmfn.flux.post_render import PostRender, PostRenderError
 from krmfn.helm.chart_files import ChartFiles, words_in
 from krmfn.helm.output import documents, objects_in, split_crds
+from krmfn.helm.stand_ins import RenderError, StandInRenderer
 from krmfn.helm.template import Helm, HelmError, Request
 from krmfn.helm.values.layers import Values
 from krmfn.kube import manifests
 from krmfn.kube.manifests import Manifest, Object
-from krmfn.kube.secrets import MASK
+from krmfn.kube.secrets import MASK, has_secret
 from krmfn.releases.rendered import RANDOM, Unrendered
 from krmfn.yaml import dump, same
 
 _CLOCK = frozenset({"now", "ago"})
-_DRAWING = ("rand", "gen", "uuid", "shuffle", "htpasswd", "bcrypt", "encryptAES")
+_RANDOM_FUNCTIONS = ("rand", "gen", "uuid", "shuffle", "htpasswd", "bcrypt", "encryptAES")
 # A PEM block counts as one line, since two random keys can have some of theirs in common.
 _LINE_END = re.compile(r"\n(?! *(?:[A-Za-z0-9+/]+=*$|=+$|-----END ))", re.M)
-_FAILURES = (HelmError, PostRenderError, YamlError)
-_CACHE = "renderings"
-_FORMAT = "4"  # change it whenever the same input would give another entry
+_CACHE = "renderings-5"  # raise the number whenever the same input would give another entry
 
 
 class Output(NamedTuple):
@@ -57,11 +53,10 @@ class Run(NamedTuple):
             return stored
         try:
             output = self._rendered(verbatim)
-        except _FAILURES as error:
-            if isinstance(error, YamlError) and error.code == "limit-exceeded":
-                raise
+        except RenderError as error:
             return self._failure(error)
-        if key and not self._words() & _CLOCK:  # a date would be out of date tomorrow
+        is_dated = self._words() & _CLOCK  # it would be out of date tomorrow
+        if key and not is_dated and not has_secret([each.shown for each in output.manifests]):
             _store(key, output)
         return output
 
@@ -70,60 +65,46 @@ class Run(NamedTuple):
         return self.chart.words.union(words_in(dump(self.request.values).encode()))
 
     def _rendered(self, verbatim: bool) -> Output:
-        words = self._words()
+        words, renderer = self._words(), StandInRenderer(self._objects, self.stand_ins)
         request = self.request._replace(
             check_schema=self.request.check_schema and not self.chart.has_remote_schema
         )
         try:
-            crd_text, drawn = self._draw(request)
-        except HelmError as error:
+            crd_text, first = renderer.render(request)
+        except RenderError as error:
             # Such a chart insists on finding its own passwords when it is upgraded.
-            if request.revision == 1 or "lookup" not in words or error.is_schema:
+            if request.revision == 1 or "lookup" not in words or _is_schema(error):
                 raise
             request = request._replace(revision=1)
-            crd_text, drawn = self._draw(request)
-        again = drawn
-        if words & _CLOCK or any(word.startswith(_DRAWING) for word in words):
+            crd_text, first = renderer.render(request)
+        request = request._replace(check_schema=False, crds=False)
+        second = first
+        if words & _CLOCK or any(word.startswith(_RANDOM_FUNCTIONS) for word in words):
             time.sleep(1 if words & _CLOCK else 0)
-            again = self._draw(request._replace(check_schema=False, crds=False))[1]
-        blind = self._blind(request) if self.stand_ins else None
-        found = list(_manifests(drawn, again, blind))
+            second = renderer.render(request)[1]
+        try:
+            blind = renderer.render_stand_ins(request)[1] if self.stand_ins else None
+        except RenderError:
+            blind = []  # so nothing is shown
+        found = list(_manifests(first, second, blind))
         if verbatim:
-            found = [each._replace(value=value) for each, value in zip(found, drawn, strict=True)]
+            found = [each._replace(value=value) for each, value in zip(found, first, strict=True)]
         return Output(found, crd_text, "lookup" in words, ".Capabilities" in words)
 
-    def _draw(self, request: Request) -> tuple[str, list[Object]]:
+    def _objects(self, request: Request) -> tuple[str, list[Object]]:
+        """The text of the chart's crds folders, and its other objects."""
         crd_text, rest = split_crds(self.helm.template(self.chart, request))
         texts = documents(rest)
         return crd_text, self.post_render.apply(texts) if self.post_render else objects_in(texts)
 
-    def _blind(self, request: Request) -> list[Object]:
-        for values in self.stand_ins:
-            with suppress(*_FAILURES):
-                return self._draw(request._replace(values=values, check_schema=False, crds=False))[
-                    1
-                ]
-        return []
-
-    def _failure(self, error: Exception) -> Unrendered:
-        is_schema = isinstance(error, HelmError) and error.is_schema
-        is_flux = isinstance(error, PostRenderError)
+    def _failure(self, error: RenderError) -> Unrendered:
+        is_flux = isinstance(error.original, PostRenderError)
         who = "Flux's post-rendering" if is_flux else f"Helm {self.helm.major}"
-        said = f": {error}"
-        if self.stand_ins:
-            said = ". Its message could quote a Secret; see it by running 'helm template'"
-            remote = self.chart.has_remote_schema
-            try:
-                check = is_schema and not remote
-                self._draw(self.request._replace(values=self.stand_ins[0], check_schema=check))
-            except _FAILURES as blind:
-                said = f", with stand-ins for the values from Secrets: {blind}"
-        message = f"{who} fails on {self.chart.name} {self.chart.version}{said}"
-        # Helm names the templates that it failed in.
-        failed = (text for path, text in self.chart.with_subcharts() if f"/{path}:" in str(error))
+        said = str(error.original)  # Helm names the templates that it failed in
+        failed = (text for path, text in self.chart.with_subcharts() if f"/{path}:" in said)
         return Unrendered(
-            "schema-rejected" if is_schema else "template-failed",
-            message,
+            "schema-rejected" if _is_schema(error) else "template-failed",
+            f"{who} fails on {self.chart.name} {self.chart.version}{error}",
             self.chart,
             any("lookup" in words_in(text) for text in failed),
         )
@@ -133,22 +114,27 @@ class Run(NamedTuple):
         asked = json.dumps([request, list(self.request.integers.items()), self.post_render])
         is_patched = self.post_render and self.post_render.kustomizations
         versions = self.helm.version, programs.kustomize_version() if is_patched else ""
-        return cache.key_of(_FORMAT, *versions, self.chart.digest, asked)
+        return cache.key_of(*versions, self.chart.digest, asked)
+
+
+def _is_schema(error: RenderError) -> bool:
+    return isinstance(error.original, HelmError) and error.original.is_schema
 
 
 def _manifests(
-    drawn: list[Object], again: list[Object], blind: list[Object] | None
+    first: list[Object], second: list[Object], blind: list[Object] | None
 ) -> Iterator[Manifest]:
-    redrawn, harmless = _by_place(again), _by_place(blind or [])
-    for place, value in _by_place(drawn).items():
-        steady = _agreed(value, redrawn.get(place, value), RANDOM)
+    """From two renderings with the real values, and one with stand-ins if there are any."""
+    repeated, harmless = _by_place(second), _by_place(blind or [])
+    for place, value in _by_place(first).items():
+        steady = _agreed(value, repeated.get(place, value), RANDOM)
         shown = steady
         if blind is not None:
             shown = _agreed(steady, harmless.get(place), MASK)
             shown = shown if isinstance(shown, dict) else _unknown(steady)
         shown = manifests.with_secret_data(shown, lambda _: MASK)
         fields = tuple(_random_fields(steady, shown, ())) if steady is not value else ()
-        yield Manifest(manifests.with_secret_data(steady, _sealed), shown, fields)
+        yield Manifest(manifests.with_secret_data(steady, _digest), shown, fields)
 
 
 def _by_place(objects: list[Object]) -> dict[tuple[str, int], Object]:
@@ -186,24 +172,22 @@ def _random_fields(value: Any, shown: Any, at: manifests.Field) -> Iterator[mani
         yield at
 
 
-def _sealed(text: Any) -> str:
+def _digest(text: Any) -> str:
     return base64.b64encode(bytes.fromhex(manifests.digest(text))).decode()
 
 
 def _store(key: str, output: Output) -> None:
     crds = cache.key_of(output.crd_text)  # every release of a chart has the same
-    if output.crd_text and cache.load(_CACHE, crds) is None:
-        cache.store(_CACHE, crds, zlib.compress(output.crd_text.encode(), 1))
-    entry = output._replace(crd_text=crds if output.crd_text else "")
-    cache.store(_CACHE, key, zlib.compress(json.dumps(entry).encode(), 1))
+    if cache.load(_CACHE, crds) is None:
+        cache.store_data(_CACHE, crds, output.crd_text)
+    cache.store_data(_CACHE, key, output._replace(crd_text=crds))
 
 
 def _load(key: str) -> Output | None:
-    if (stored := cache.load(_CACHE, key)) is None:
+    if (stored := cache.load_data(_CACHE, key)) is None:
         return None
-    entries, crds, uses_lookup, uses_capabilities = json.loads(zlib.decompress(stored))
-    packed = cache.load(_CACHE, crds) if crds else zlib.compress(b"")
-    if packed is None:
+    entries, crds, *uses = stored
+    if (crd_text := cache.load_data(_CACHE, crds)) is None:
         return None
     found = [Manifest(value, shown, tuple(map(tuple, random))) for value, shown, random in entries]
-    return Output(found, zlib.decompress(packed).decode(), uses_lookup, uses_capabilities)
+    return Output(found, crd_text, *uses)

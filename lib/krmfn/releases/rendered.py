@@ -1,15 +1,19 @@
 """What a release comes to once Helm has rendered it, or why that is not known."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal
 
+from krmfn.core import cache
 from krmfn.helm.chart_files import ChartFiles
 from krmfn.helm.output import documents, objects_in
 from krmfn.helm.values.layers import Layer
-from krmfn.kube.manifests import Manifest, opened, with_secret_data
+from krmfn.kube.crds import CRD, defined_kind
+from krmfn.kube.manifests import Manifest, Object, opened, with_secret_data
 
 RANDOM = "<random>"
+_CACHE = "crds-2"
 
 Reason = Literal[
     "version-missing",  # the repository answered, and has no such chart or version
@@ -61,6 +65,23 @@ class Rendered:
         values = map(opened, objects_in(documents(self.crd_text)))
         sealed = (with_secret_data(value, lambda _: "") for value in values)
         return tuple(Manifest(value, value) for value in sealed)
+
+    def definitions(self, kinds: Collection[tuple[str, str]] | None = None) -> list[Object]:
+        """Its CRDs, from the crds folders and the templates: all, or those for these kinds."""
+        values, text = [each.shown for each in (*self.objects, *self.hooks)], self.crd_text
+        if text and (kinds is None or any(g and g in text and kind in text for g, kind in kinds)):
+            values += self._in_crds_folders()
+        crds = (value for value in values if value.get("kind") == CRD)
+        return [crd for crd in crds if kinds is None or defined_kind(crd) in kinds]
+
+    def _in_crds_folders(self) -> list[Object]:
+        """These are cached by themselves: they run to megabytes, and no value changes them."""
+        key = cache.key_of(self.crd_text)
+        crds: list[Object] | None = cache.load_data(_CACHE, key)
+        if crds is None:
+            crds = [each.value for each in self.crds if each.id.kind == CRD]
+            cache.store_data(_CACHE, key, crds)
+        return crds
 
 
 Outcome = Rendered | Unrendered

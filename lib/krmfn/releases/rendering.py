@@ -1,6 +1,6 @@
 """From releases to manifests: an App as chart-operator renders it, a HelmRelease as Flux does."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -14,7 +14,7 @@ from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError
 from krmfn.flux import charts, sources
 from krmfn.flux.installed import installed_minor
-from krmfn.flux.post_render import PostRender
+from krmfn.flux.post_render import POST_RENDERING, PostRender
 from krmfn.flux.values import integer_paths
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import PLATFORM_HELM
@@ -22,14 +22,14 @@ from krmfn.helm import template
 from krmfn.helm.chart_files import ChartFiles
 from krmfn.helm.fetch.errors import FetchError, NoSuchChartError, NotCachedError
 from krmfn.helm.output import hook_events, is_test
+from krmfn.helm.stand_ins import stand_in
 from krmfn.helm.template import IntegerType, Request
 from krmfn.helm.values.layers import Effective, Values, describe_gaps, fold
-from krmfn.helm.values.stand_ins import hidden, masked
 from krmfn.releases.render_run import Run
 from krmfn.releases.rendered import Outcome, Reason, Rendered, Unrendered
 from krmfn.releases.repositories import Repositories
 from krmfn.releases.view import Release
-from krmfn.yaml import Steps
+from krmfn.yaml import Steps, same
 
 NEWEST_HELM = 4
 # Each Helm has a default of its own, which would make two renderings differ.
@@ -46,7 +46,6 @@ class Context:
 
     resources: ResourceList  # for their sources, credentials and Flux's version
     checkout_of: Callable[[Resource], Path | None] = lambda _source: None  # for a GitRepository
-    secret_texts: Collection[str] = ()  # what Flux has substituted from Secrets
 
     @cached_property
     def flux_helm(self) -> int | None:
@@ -63,6 +62,8 @@ class Job(NamedTuple):
     revision: int = 1  # a later one is an upgrade
     helm: int | None = None  # a major version, in place of the controller's
     integers: Mapping[Steps, IntegerType] | None = None  # likewise
+    # The release with its variables from Secrets filled in. Only Helm gets its values.
+    private: Release | None = None
 
 
 class _UnknownChartError(KrmError):
@@ -108,14 +109,15 @@ class Renderer(ExitStack):
             if not (layer.optional and layer.gap == "absent")
         )
         request = request._replace(check_schema=request.check_schema and not gaps)
-        stand_ins = _stand_ins(release.effective, job.context.secret_texts)
-        is_private = hidden([request[:2], post_render], job.context.secret_texts, cut=False)
+        stand_ins = _stand_ins(request.values, release.effective)
+        private = (job.private or release).item
+        is_private = any(private.get(each) != release.item.get(each) for each in POST_RENDERING)
 
         def work() -> Outcome:
             try:
                 chart = get_chart()
                 if is_private:
-                    message = "a variable from a Secret is in its name or its post-renderers"
+                    message = "a variable from a Secret is in its post-renderers"
                     return Unrendered("layer-unknown", message, chart)
                 output = Run(helm, chart, request, post_render, stand_ins).output(verbatim=verbatim)
             except KrmError as error:
@@ -157,12 +159,14 @@ class Renderer(ExitStack):
             raise _UnknownChartError(f"its source, {source.reference}, is not in view")
         if source.item.kind == sources.HELM_CHART:
             spec = source.item.read(charts.ChartSpec)
-        if checkout := source.item.kind == "GitRepository" and job.context.checkout_of(source.item):
+        checkout = source.item.kind == "GitRepository" and job.context.checkout_of(source.item)
+        url = "" if checkout else source.repository_url
+        if has_placeholder(f"{url} {source.chart} {source.version} {spec}"):
+            raise _UnknownChartError(f"{_UNSUITABLE} its chart")
+        if checkout:
             return lambda: self._from_checkout(checkout, spec)
         if source.item.kind not in _FETCHED:
             raise _UnknownChartError(f"charts are not fetched from {source.reference}")
-        if has_placeholder(f"{source.repository_url} {source.chart} {source.version}"):
-            raise _UnknownChartError(f"{_UNSUITABLE} its chart")
 
         def get() -> ChartFiles:
             fetched = repositories.of_source(source)
@@ -184,7 +188,8 @@ def _catalog_chart(installation: Installation) -> tuple[tuple[str, ...], str, st
 
 
 def _request(job: Job) -> Request:
-    release, values = job.release, job.release.effective.values
+    release, effective = job.release, (job.private or job.release).effective
+    values = effective.values
     name, namespace = release.identity.release_name, release.identity.target_namespace or "default"
     if not name or has_placeholder(name + namespace):
         raise _UnknownChartError(f"{_UNSUITABLE} its release's name or namespace")
@@ -193,7 +198,7 @@ def _request(job: Job) -> Request:
         integers = template.whole_numbers(values)
         skips_crds, skips_schema = release.installation.spec.install.skip_crds, False
     else:
-        integers = dict.fromkeys(sorted(integer_paths(release.effective), key=str), "int64")
+        integers = dict.fromkeys(sorted(integer_paths(effective), key=str), "int64")
         item, action = release.item, "install" if job.revision == 1 else "upgrade"
         skips_crds = item.get("spec.install.crds") == "Skip" or item.get("spec.install.skipCRDs")
         skips_schema = item.get(f"spec.{action}.disableSchemaValidation") is True
@@ -203,14 +208,13 @@ def _request(job: Job) -> Request:
     return Request(name, namespace, values, integers, *cluster, not skips_schema, not skips_crds)
 
 
-def _stand_ins(effective: Effective, secret_texts: Collection[str]) -> list[Values]:
+def _stand_ins(values: Values, effective: Effective) -> list[Values]:
+    """In `effective`, each variable from a Secret is still its placeholder."""
     public = fold(layer for layer in effective.layers if not layer.is_secret)
-    public = hidden(public, secret_texts) or public
     has_secrets = any(layer.is_secret and layer.values for layer in effective.layers)
-    values = hidden(effective.values, secret_texts)
-    if not has_secrets and values is None:
+    if not has_secrets and same(values, effective.values):
         return []
-    return [masked(values or effective.values, public), public]
+    return [stand_in(values, public, effective.values), public]
 
 
 def _unrendered(error: KrmError) -> Unrendered:

@@ -7,6 +7,7 @@ from typing import Self
 
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
+from krmfn.core.urls import FOLDER, is_oci
 from krmfn.core.variables import has_placeholder, substitute
 from krmfn.flux import sources
 from krmfn.flux.helmrelease import text_at
@@ -20,7 +21,6 @@ from krmfn.helm.fetch.oci import OciRepository
 from krmfn.helm.fetch.parallel import Once
 from krmfn.helm.fetch.repository import Fetched, Repository
 from krmfn.helm.fetch.store import CachingStore, FolderStore, OfflineStore, Store
-from krmfn.helm.fetch.urls import FOLDER, is_oci
 from krmfn.releases.access import Accesses
 
 _UNCACHED, _FOR_FOLDERS = Store(), FolderStore()

@@ -11,6 +11,7 @@ from krmfn.errors import KrmError
 from krmfn.flux import helmrelease
 from krmfn.flux.helmrelease import ReleaseIdentity
 from krmfn.flux.values import release_values
+from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import handover
 from krmfn.giantswarm.app import CHART_OPERATOR
 from krmfn.giantswarm.chart_use import ChartUse
@@ -22,6 +23,8 @@ from krmfn.releases.dependencies import waits_for
 from krmfn.releases.identity import identity_of_app
 from krmfn.releases.uses import ChartUses
 from krmfn.yaml import Steps
+
+_KINDS = ((apps.GROUP, apps.KIND), (helmrelease.GROUP, helmrelease.KIND))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
@@ -101,18 +104,23 @@ class ReleaseReader:
         return Release(item, item.id, identity, kubeconfig_of(item), use, effective)
 
 
+def is_release(item: Resource | ResourceId) -> bool:
+    """Whether it is an App or a HelmRelease."""
+    return (item.group, item.kind) in _KINDS
+
+
 def successors(releases: Iterable[Release]) -> dict[Release, Release]:
     """The HelmRelease of each App that has let go of its release."""
-    apps, by_name, by_release = [], {}, {}
+    app_releases, by_name, by_release = [], {}, {}
     for release in reversed(list(releases)):
         if release.installation:
-            apps.append(release)
+            app_releases.append(release)
         else:
             by_name[release.id.namespace, release.id.name] = release
             if release.helm_release:
                 by_release[release.helm_release] = release
     found = {}
-    for app in reversed(apps):
+    for app in reversed(app_releases):
         successor = by_name.get((app.id.namespace, app.id.name))
         successor = by_release.get(app.helm_release or ()) or successor
         if successor and _has_let_go(app.item):

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
 from krmfn.core.resource import Resource
-from krmfn.core.stream import decode, read_stream
+from krmfn.core.stream import decode, documents_in, read_stream
 from krmfn.errors import KrmError
 from krmfn.repo.workspace import Workspace, folder_of, joined
 from krmfn.yaml import Document, Steps
@@ -200,12 +200,3 @@ def _entries(holder: Any, field: str) -> Iterator[tuple[Steps, Any]]:
 def exactly(text: str) -> str:
     """The pattern with which a patch's target selects just this name."""
     return "".join(f"\\{char}" if char in r"\.+*?()|[]{}^$" else char for char in text)
-
-
-def documents_in(text: str, source: str | None = None) -> list[Resource]:
-    """None if the text is broken."""
-    try:
-        items = read_stream(text.removeprefix("\ufeff"), source).items
-        return [item for item in items if item.value]
-    except KrmError:
-        return []

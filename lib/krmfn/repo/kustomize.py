@@ -1,6 +1,5 @@
 """Running kustomize on a recipe, as Flux does: no plugin runs, and any file may be included."""
 
-import json
 import os
 import posixpath
 import re
@@ -11,14 +10,15 @@ from typing import Any, NamedTuple
 
 from krmfn.core import cache, programs
 from krmfn.core.stream import decode, read_stream
+from krmfn.core.urls import shown
 from krmfn.errors import KrmError
-from krmfn.helm.fetch.urls import shown
 from krmfn.helm.values.objects import sealed
+from krmfn.kube.secrets import has_secret
 from krmfn.repo.recipes import Recipe, syntax_fault
-from krmfn.repo.secrecy import secret_texts, without_secrets
+from krmfn.repo.secret_stand_ins import with_stand_ins
 from krmfn.repo.workspace import Workspace
 
-_CACHE = "builds-1"
+_CACHE = "builds-2"
 # Each level of overlay puts its own path in front of the cause.
 _LEVELS = re.compile(r"(?:recursed accumulation of path|must resolve to a file':) ")
 _UNREACHABLE = re.compile(
@@ -26,6 +26,9 @@ _UNREACHABLE = re.compile(
     r"|Authentication failed|timeout|status code (?:401|403|429|5\d\d)"
 )
 _NO_OBJECT = re.compile(r"resources from '(?:\./)?([^']+)': missing Resource metadata")
+# Where kustomize's messages start to quote their input.
+_QUOTATION = re.compile(r"(?:\[(?!no[A-Z])|(?<!\$)\{|`|(?<=out of bounds for value )).*")
+_RUN_IT = "run kustomize build to see it"
 _URL = re.compile(r"[a-z+]+://[^\s']+", re.I)
 
 
@@ -42,8 +45,8 @@ class Finished(NamedTuple):
 
 
 def remembered(recipe: Recipe) -> list[Printed] | None:
-    stored = cache.load(_CACHE, _key(recipe)) if recipe.is_pinned else None
-    return None if stored is None else [Printed(*entry) for entry in json.loads(stored)]
+    stored = cache.load_data(_CACHE, _key(recipe)) if recipe.is_pinned else None
+    return None if stored is None else [Printed(*entry) for entry in stored]
 
 
 def run(recipe: Recipe) -> Finished:
@@ -69,12 +72,10 @@ def objects_of(finished: Finished, recipe: Recipe, workspace: Workspace) -> list
     for item in (item for item in items if not item.api_version):
         raise KrmError(f"{item} has no apiVersion, so none of the root is applied; add it")
     printed = [Printed(item.value, item.text if "$" in item.text else "") for item in items]
-    has_secrets = any(
-        item.kind == "Secret" and (item.get("data") or item.get("stringData")) and not sealed(item)
-        for item in items
-    )
-    if recipe.is_pinned and not has_secrets and not secret_texts(recipe):
-        cache.store(_CACHE, _key(recipe), json.dumps(printed).encode())
+    suspects = (item for item in items if item.mentions("Secret") or item.mentions("://"))
+    shows_secrets = any(has_secret(item.value) and not sealed(item) for item in suspects)
+    if recipe.is_pinned and not shows_secrets and not with_stand_ins(recipe):
+        cache.store_data(_CACHE, _key(recipe), printed)
     return printed
 
 
@@ -96,28 +97,49 @@ def _lay_out(recipe: Recipe, top: str) -> None:
 
 
 def _fault(finished: Finished, recipe: Recipe, workspace: Workspace) -> KrmError:
-    """Our own account of a syntax error has its line, and quotes nothing."""
     for path, content in recipe.files.items():
+        # Our own account of a syntax error has its line, and quotes nothing.
         if path not in recipe.data_files and (fault := syntax_fault(content)):
             return workspace.blamed(fault, recipe.origins.get(path, path))
-    lines = finished.process.stderr.decode(errors="replace").splitlines()
-    said = " ".join(" ".join(line for line in lines if not line.startswith("# Warning")).split())
-    cause = _LEVELS.split(said.removeprefix("Error: "))[-1]
-    named = re.findall(rf"{re.escape(finished.top)}/([^\s':]+)", cause)
-    cause = cause.replace(f"{finished.top}/", "").replace(finished.top, ".")
-    for remote in recipe.remotes:  # its login may hold a quote or a space
-        cause = cause.replace(remote, shown(remote))
-    cause = _URL.sub(lambda found: shown(found[0]), cause)
-    fault = KrmError(f"kustomize: {without_secrets(cause, recipe)}")
-    if stray := _NO_OBJECT.search(cause):
+    said = _error_text(finished)
+    fault = KrmError(f"kustomize: {_safe_cause(finished, recipe)}")
+    if stray := _NO_OBJECT.search(_cause(finished, recipe)):
         fault = KrmError(
             f"{stray[1]} holds YAML that is no Kubernetes object; leave it out of resources. "
             "Without a kustomization.yaml, Flux takes every YAML file that is not in .sourceignore"
         )
     if recipe.remotes and _UNREACHABLE.search(said):
         fault.code = "offline"
+    named = re.findall(rf"{re.escape(finished.top)}/([^\s':]+)", _LEVELS.split(said)[-1])
     for path in (path for path in (recipe.folder, *named) if path in recipe.origins):
         files = (file for file in recipe.files if path in (file, posixpath.dirname(file) or "."))
         if origin := recipe.origins.get(next(files, "")):
             fault.file = workspace.shown(origin)
     return fault
+
+
+def _safe_cause(finished: Finished, recipe: Recipe) -> str:
+    cause = _cause(finished, recipe)
+    if harmless := with_stand_ins(recipe):
+        if not (again := run(harmless)).process.returncode:
+            return f"it fails on the content of a Secret, which its message may quote; {_RUN_IT}"
+        if (other := _cause(again, recipe)) != cause:
+            cause = f"with stand-ins for the values of Secrets: {other}"
+    if recipe.remotes:  # their Secrets are not among the files, so they have no stand-ins
+        cause = _QUOTATION.sub(f"... (this may quote a Secret; {_RUN_IT})", cause)
+    return cause
+
+
+def _cause(finished: Finished, recipe: Recipe) -> str:
+    """The innermost error, with paths from the repository's top and no login in a URL."""
+    cause = _LEVELS.split(_error_text(finished))[-1]
+    cause = cause.replace(f"{finished.top}/", "").replace(finished.top, ".")
+    for remote in recipe.remotes:  # its login may hold a quote or a space
+        cause = cause.replace(remote, shown(remote))
+    return _URL.sub(lambda found: shown(found[0]), cause)
+
+
+def _error_text(finished: Finished) -> str:
+    lines = finished.process.stderr.decode(errors="replace").splitlines()
+    words = " ".join(line for line in lines if not line.startswith("# Warning")).split()
+    return " ".join(words).removeprefix("Error: ")

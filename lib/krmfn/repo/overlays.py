@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 
 from krmfn.core.positions import Inner, Location, line_in
 from krmfn.core.resource import Resource
+from krmfn.core.stream import documents_in
 from krmfn.errors import Position
-from krmfn.repo.kustomizations import PATCH_LISTS, Kustomizations, documents_in
+from krmfn.repo.kustomizations import PATCH_LISTS, Kustomizations
 from krmfn.repo.recipes import Recipe
 from krmfn.repo.root import Root
 from krmfn.repo.workspace import folder_of, joined

@@ -14,16 +14,15 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from krmfn.core import cache
-from krmfn.core.stream import decode, read_stream
+from krmfn.core.stream import decode, documents_in, read_stream
+from krmfn.core.urls import shown
 from krmfn.errors import KrmError, YamlError
-from krmfn.helm.fetch.urls import shown
 from krmfn.repo import root_file
 from krmfn.repo.artifacts import Artifact
 from krmfn.repo.kustomizations import (
     FILE_NAMES,
     Kustomizations,
     Reference,
-    documents_in,
     plugin_references,
     references,
 )

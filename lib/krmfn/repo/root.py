@@ -44,6 +44,10 @@ class Root:
             return self.variables[name]
         return None if self.has_unseen_variables or name in self.secret_variables else ""
 
+    def is_unknown(self, name: str) -> bool:
+        """Whether a variable may have a value that cannot be read here."""
+        return self.value_of(name) is None and self.secret_variables.get(name) is None
+
 
 def unmatched(folder: str, roots: Iterable[Root]) -> KrmError:
     paths = listed(sorted({root.path for root in roots}), most=8)

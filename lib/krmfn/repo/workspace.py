@@ -1,15 +1,13 @@
 """The files of a repository, with edits that are only tried: nothing here writes to the disk."""
 
-import json
 import os
 import posixpath
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
-from krmfn.core import cache
 from krmfn.core.directory import read_bytes
 from krmfn.core.resource import Resource
 from krmfn.core.stream import Stream, decode, read_stream
@@ -129,19 +127,6 @@ class Workspace:
     def reset(self) -> None:
         self._edits, self._listings = {}, {}
         self.version += 1
-
-    def observed(self) -> tuple[list[str], list[str]]:
-        """The files and the folders that have been read from the disk."""
-        return sorted(self._originals), sorted(self._on_disk)
-
-    def digest(self, files: Iterable[str], folders: Iterable[str]) -> str:
-        """Of these as the disk has them, and of where their links lead."""
-        parts: list[str | bytes] = []
-        for folder in folders:
-            kinds = self._disk_listing(folder)
-            links = [self.real(joined(folder, name)) for name in kinds if kinds[name] == "link"]
-            parts.append(json.dumps([folder, kinds, links]))
-        return cache.key_of(*parts, *(self._original(file) or b"" for file in files))
 
     def shown(self, path: str) -> str:
         """As the user would open it, from where the command runs."""

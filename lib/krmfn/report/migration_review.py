@@ -2,7 +2,6 @@
 
 import json
 from collections.abc import Iterator
-from copy import copy
 from typing import Any, NamedTuple
 
 from krmfn.core.resource import Resource
@@ -14,7 +13,7 @@ from krmfn.kube.secrets import MASK
 from krmfn.report import migration_summary as summary
 from krmfn.report import pages
 from krmfn.workflows.migrate.plan import Move, Plan
-from krmfn.yaml import format_path
+from krmfn.yaml import dump, format_path
 
 
 class Value(NamedTuple):
@@ -81,14 +80,9 @@ def _waves(plan: Plan) -> list[list[Move]]:
 
 
 def shown(item: Resource) -> str:
-    """Without a Secret's values, or an annotation that repeats the object."""
-    safe = copy(item)
-    if item.kind == "Secret" or item.is_encrypted:
-        value = {key: child for key, child in item.value.items() if key != "sops"}
-        safe = Resource.from_value(secrets.masked(value))
-    for key in secrets.COPIES:
-        safe.annotations.pop(key, None)
-    return safe.text
+    """Its text, which keeps its comments unless something in it has to be masked."""
+    value = secrets.masked({key: child for key, child in item.value.items() if key != "sops"})
+    return item.text if value == item.value else dump(value)
 
 
 def _chart_of(move: Move) -> str:

@@ -14,9 +14,9 @@ from krmfn.helm.values.layers import describe_gaps
 from krmfn.kube.secrets import masked
 from krmfn.releases.rendered import Unrendered
 from krmfn.repo.builds import ORIGIN, Build
+from krmfn.repo.deployed import releases_of, render
 from krmfn.repo.model import Repository
 from krmfn.repo.tracing import Definition
-from krmfn.workflows.manifests import releases_of, render
 from krmfn.yaml.data import mapping
 
 
@@ -88,10 +88,9 @@ def _is_kustomizes_own(item: Resource) -> bool:
 
 
 def _redacted(value: dict[str, Any]) -> dict[str, Any]:
-    """The mark tells the functions that these are not a Secret's values."""
-    if value.get("kind") != "Secret":
-        return value
-    return _with_notes(masked(value), "annotations", {annotations.REDACTED: "true"})
+    """The annotation tells the functions that a Secret's values are not its own."""
+    mark = {annotations.REDACTED: "true"} if value.get("kind") == "Secret" else {}
+    return _with_notes(masked(value), "annotations", mark)
 
 
 def _with_notes(value: dict[str, Any], section: str, notes: dict[str, str]) -> dict[str, Any]:

@@ -1,6 +1,6 @@
 """Copying and comparing the plain dicts, lists and scalars that YAML loads as."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from typing import Any
 
 
@@ -39,6 +39,22 @@ def same(left: Any, right: Any) -> bool:
         return False
     both_nan = left != left and right != right
     return bool(left == right or both_nan)
+
+
+def with_texts(value: Any, change: Callable[[str], Any]) -> Any:
+    """A copy in which `change` is applied to every string, keys included."""
+    if isinstance(value, dict):
+        return {change(key): with_texts(child, change) for key, child in value.items()}
+    if isinstance(value, list | tuple):
+        return [with_texts(child, change) for child in value]
+    return change(value) if isinstance(value, str) else value
+
+
+def without_nulls(value: Any) -> Any:
+    """A copy without the keys whose value is null, at any depth."""
+    if isinstance(value, dict):
+        return {key: without_nulls(child) for key, child in value.items() if child is not None}
+    return [without_nulls(child) for child in value] if isinstance(value, list) else value
 
 
 def mapping(value: Any) -> dict[str, Any]:

@@ -2,8 +2,8 @@
 
 import pytest
 
+from krmfn.repo.deployed import releases_of, render
 from krmfn.repo.model import Repository
-from krmfn.workflows.manifests import releases_of, render
 from support.files import documents, write
 from support.hosts import PATH, program
 from support.repositories import CORDON, flux, local_app, thing

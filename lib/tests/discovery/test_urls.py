@@ -4,7 +4,7 @@ import base64
 
 import pytest
 
-from krmfn.helm.fetch.urls import extended, has_credentials, public, redacted, shown, without_login
+from krmfn.core.urls import extended, has_credentials, public, redacted, shown, without_login
 from support.catalogs import GROUP, app, catalog, helm_source, oci_source
 from support.charts import registry_files, repository
 from support.files import write

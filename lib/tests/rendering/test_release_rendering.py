@@ -272,6 +272,7 @@ def test_flux_refuses_a_key_that_helm_lets_a_chart_write_twice(server):
 
 
 def test_random_lines_are_marked_and_hide_no_change_beside_them(server, monkeypatch):
+    template._version.cache_clear()  # so that this test's cache gets Helm's version
     old, new = (render(app(server.url, "drawn", {"port": port})) for port in (1, 2))
     assert old.uses_lookup
     assert {each.id.name: each.random for each in old.objects} == {
@@ -331,16 +332,6 @@ def test_nothing_is_shown_if_the_chart_refuses_the_stand_ins(server):
 
 def test_a_chart_that_needs_lookup_for_an_upgrade_is_rendered_as_an_install(server):
     assert data(render(app(server.url, "careful"), revision=2)) == {"a": {"a": "b"}}
-
-
-def test_a_variable_from_a_secret_is_hidden_too(server):
-    before, context = cached(), {"secret_texts": ["hunter2"]}
-    values = {"public": "hello", "token": "is-hunter2", "pin": 1}
-    rendered = render(app(server.url, "leaky", values), context=context)
-    assert (data(rendered)["a"]["plain"], data(rendered)["a"]["public"]) == ("***", "hello")
-    labelled = release(server.url, "parts", commonMetadata={"labels": {"a": "hunter2"}})
-    assert render(labelled, context=context).reason == "layer-unknown"
-    assert cached() == before
 
 
 def test_verbatim_output_has_the_secrets_data_and_is_not_cached(server):

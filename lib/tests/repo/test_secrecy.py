@@ -13,7 +13,7 @@ from krmfn.helm.values.objects import sealed
 from krmfn.helm.values.origins import explained
 from krmfn.kube.secrets import masked
 from krmfn.repo.model import Repository
-from krmfn.repo.secrecy import without_secrets
+from krmfn.repo.secret_stand_ins import with_stand_ins
 from support.files import contents, documents, write
 from support.layouts import TEXTS, random_root
 from support.repositories import config_map, krmfn, thing
@@ -102,16 +102,18 @@ def added(path):
         with_patch(None, SECRET),
     ],
 )  # fmt: skip
-def test_a_word_of_a_secret_is_masked_wherever_it_is_written(tmp_path, files):
+def test_a_secret_gets_a_stand_in_wherever_it_is_written(tmp_path, files):
     (build,) = Repository(write(tmp_path, files)).builds
-    assert without_secrets(f"bad {CANARY} here", build.recipe) == "bad *** here"
+    assert CANARY.encode() in b"".join(build.recipe.files.values())
+    assert CANARY.encode() not in b"".join(with_stand_ins(build.recipe).files.values())
 
 
-@pytest.mark.parametrize("quotation", ["[a] 7]", "{7}", "`7`", "[7", '"b\\n7"'])
-def test_nothing_that_may_quote_a_secret_is_passed_on(tmp_path, quotation):
-    value = "b\n7" if "\\" in quotation else "other"
-    (build,) = Repository(write(tmp_path, generated(literals=[f"a={value}"]))).builds
-    assert "7" not in without_secrets(f"bad {quotation}", build.recipe)
+def test_a_cause_that_is_not_in_a_secret_is_shown_whole(tmp_path):
+    patch = {"patch": documents(config_map("absent"))}
+    files = {"kustomization.yaml": {"resources": ["s.yaml"], "patches": [patch]}, "s.yaml": SECRET}
+    (build,) = Repository(write(tmp_path, files)).builds
+    assert build.error.startswith("kustomize: no resource matches strategic merge patch")
+    assert "absent.org-acme" in build.error
 
 
 def test_a_remote_bases_login_and_objects_stay_out_of_its_error(tmp_path, monkeypatch):

@@ -7,6 +7,7 @@ from functools import partial
 from threading import Lock
 from typing import TYPE_CHECKING, NamedTuple
 
+from krmfn.core.urls import origin, shown
 from krmfn.helm.fetch import limits
 from krmfn.helm.fetch.access import Connection
 from krmfn.helm.fetch.errors import (
@@ -17,7 +18,6 @@ from krmfn.helm.fetch.errors import (
     NotFoundError,
 )
 from krmfn.helm.fetch.parallel import within
-from krmfn.helm.fetch.urls import origin, shown
 
 if TYPE_CHECKING:
     import ssl

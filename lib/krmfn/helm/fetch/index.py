@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import quote, unquote, urljoin
 
+from krmfn.core.urls import FOLDER, is_oci, origin, shown
 from krmfn.helm.fetch import limits
 from krmfn.helm.fetch.access import Access
 from krmfn.helm.fetch.errors import DeniedError, FetchError
@@ -20,7 +21,6 @@ from krmfn.helm.fetch.repository import (
     verified,
 )
 from krmfn.helm.fetch.store import Store
-from krmfn.helm.fetch.urls import FOLDER, is_oci, origin, shown
 
 _INDEX = "index.yaml"
 _GZIP = b"\x1f\x8b"

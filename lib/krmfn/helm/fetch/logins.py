@@ -10,10 +10,10 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Any
 
+from krmfn.core.urls import is_oci, is_under, origin
 from krmfn.errors import KrmError, YamlError
 from krmfn.helm.fetch.errors import FetchError
 from krmfn.helm.fetch.limits import TIMEOUT_SECONDS
-from krmfn.helm.fetch.urls import is_oci, is_under, origin
 from krmfn.yaml.load import load_loosely
 
 # Docker's name for the user whose password is an OAuth refresh token.

@@ -9,6 +9,7 @@ from functools import partial
 from typing import Any
 from urllib.parse import quote, urlencode
 
+from krmfn.core.urls import origin, shown
 from krmfn.helm.fetch import limits
 from krmfn.helm.fetch.access import Access
 from krmfn.helm.fetch.errors import (
@@ -29,7 +30,6 @@ from krmfn.helm.fetch.repository import (
     verified,
 )
 from krmfn.helm.fetch.store import Store
-from krmfn.helm.fetch.urls import origin, shown
 from krmfn.helm.versions import CHART_MEDIA_TYPE
 
 _MANIFESTS = (

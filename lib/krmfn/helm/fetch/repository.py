@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
+from krmfn.core.urls import shown
 from krmfn.errors import YamlError
 from krmfn.helm.fetch import limits
 from krmfn.helm.fetch.access import Access
@@ -16,7 +17,6 @@ from krmfn.helm.fetch.http import Http
 from krmfn.helm.fetch.logins import Login, configured_logins
 from krmfn.helm.fetch.parallel import Once
 from krmfn.helm.fetch.store import OfflineStore, Store
-from krmfn.helm.fetch.urls import shown
 from krmfn.yaml.load import load_loosely
 
 T = TypeVar("T")

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from krmfn.helm.values.layers import Effective, Layer, Values, leaves, lookup
-from krmfn.kube.secrets import MASK
+from krmfn.kube.secrets import MASK, masked
 from krmfn.yaml import Steps, same
 
 
@@ -16,7 +16,7 @@ class Leaf(NamedTuple):
 
 
 def explained(effective: Effective, *, show_secrets: bool = False) -> list[Leaf]:
-    found = []
+    found, shown = [], effective.values if show_secrets else masked(effective.values)
     for path, value in leaves(effective.values):
         origin = effective.origin(path)
         assert origin is not None
@@ -24,7 +24,7 @@ def explained(effective: Effective, *, show_secrets: bool = False) -> list[Leaf]
         is_mixed = not same(lookup(origin.layer.values, path), value)
         setters = [origin.layer, *(origin.overridden if is_mixed else ())]
         is_hidden = not show_secrets and any(layer.is_secret for layer in setters)
-        found.append(Leaf(path, MASK if is_hidden else value, *origin))
+        found.append(Leaf(path, MASK if is_hidden else lookup(shown, path, MASK), *origin))
     return found
 
 

@@ -15,7 +15,7 @@ from krmfn.helm.chart_values import chart_values
 from krmfn.helm.fetch.archive import chart_in
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
-from krmfn.workflows.manifests import Deployed
+from krmfn.repo.deployed import Deployed
 
 _REJECTED = "values-rejected"
 # When a release has one of these errors, Helm's failure on it says nothing new.

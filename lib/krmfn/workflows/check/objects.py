@@ -6,12 +6,12 @@ from dataclasses import replace
 from krmfn.core.resource import Resource
 from krmfn.core.results import Result, Results
 from krmfn.giantswarm import app
+from krmfn.repo.deployed import with_cluster
 from krmfn.repo.model import Cluster
 from krmfn.rollout.deadlocks import check_order
 from krmfn.workflows.check.findings import OWN_CODES
 from krmfn.workflows.check.roots import Sight
 from krmfn.workflows.check.settings import Settings
-from krmfn.workflows.manifests import with_cluster
 
 _ABSENT = ("source-missing", "reference-missing", "dependency-missing")
 _UNLABELLED = (

@@ -8,11 +8,12 @@ from krmfn.core.positions import Location
 from krmfn.core.resource import Resource
 from krmfn.core.results import Result, Severity
 from krmfn.giantswarm import handover
+from krmfn.kube.crds import CRD
 from krmfn.kube.secrets import MASK
 from krmfn.releases.rendered import RANDOM, Rendered
+from krmfn.repo.deployed import Deployed
 from krmfn.workflows.check.charts import values_field
 from krmfn.workflows.check.settings import Settings
-from krmfn.workflows.manifests import CRD, Deployed, crds_of
 from krmfn.yaml import Steps, format_path, same
 from krmfn.yaml.path import parse_path
 
@@ -36,7 +37,7 @@ class Installed:
         self.crds = [
             Resource.from_value(crd)
             for rendered in releases.values()
-            for crd in crds_of(rendered, kinds)
+            for crd in rendered.definitions(kinds)
         ]
 
     @property

@@ -13,7 +13,6 @@ from krmfn.flux.post_build import is_exempt
 from krmfn.repo.builds import Build
 from krmfn.repo.model import Cluster, Repository
 from krmfn.repo.root import Root
-from krmfn.workflows.manifests import is_unknown
 
 Sight = Literal["whole", "partial", "broken"]
 """Whether git's view of a cluster lacks nothing, what is not here, or what does not build."""
@@ -103,7 +102,7 @@ def _note_unread_variables(build: Build, results: Results) -> None:
         return
     texts = (str(item.value) for item in build.items if not is_exempt(item))
     used = {each.name for text in texts for each in placeholders(text)}
-    if any(is_unknown(name, root) for name in used):
+    if any(root.is_unknown(name) for name in used):
         results.info(
             f"the variables from {listed(root.unread_variables)} cannot be read here, so the "
             "fields that use them are not checked",

@@ -10,6 +10,7 @@ from krmfn.core.resource import Resource
 from krmfn.core.results import Result, Results
 from krmfn.errors import KrmError
 from krmfn.releases.rendered import Outcome, Rendered
+from krmfn.repo.deployed import Deployed, releases_of, render
 from krmfn.repo.model import Cluster, Repository
 from krmfn.workflows.check.charts import schemas_of, with_verdicts
 from krmfn.workflows.check.findings import UNCHECKED, Finding, merged
@@ -17,7 +18,6 @@ from krmfn.workflows.check.objects import check_objects
 from krmfn.workflows.check.rendered import Installed
 from krmfn.workflows.check.roots import check_roots, once_each, subject_of
 from krmfn.workflows.check.settings import Settings
-from krmfn.workflows.manifests import Deployed, releases_of, render
 
 
 @dataclass(frozen=True)

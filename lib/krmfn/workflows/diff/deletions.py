@@ -9,9 +9,9 @@ from typing import NamedTuple
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.flux.kustomization import is_switched
 from krmfn.giantswarm import handover
+from krmfn.kube.crds import CRD
 from krmfn.repo.workspace import Workspace
 from krmfn.workflows.diff.sites import Held, Pair, Site
-from krmfn.workflows.manifests import CRD
 
 _DELETING_POLICIES = ("Delete", "WaitForTermination")
 _SKIPPING = (("reconcile", "disabled"), ("ssa", "ignore"))

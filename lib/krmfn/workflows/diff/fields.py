@@ -7,7 +7,6 @@ from typing import Any
 from krmfn.core.resource import Resource
 from krmfn.core.results import listed
 from krmfn.core.variables import placeholders
-from krmfn.helm.fetch import urls
 from krmfn.kube import manifests
 from krmfn.kube.image_fields import images_in
 from krmfn.kube.immutable import refused_fields
@@ -15,11 +14,10 @@ from krmfn.kube.manifests import Field, Manifest, restarts_pods
 from krmfn.kube.secrets import MASK, masked
 from krmfn.workflows.diff.changes import Change, Difference, ImageChange
 from krmfn.yaml import format_path
+from krmfn.yaml.data import with_texts
 from krmfn.yaml.path import Match
 
 _VERSION_LABELS = ("helm.sh/chart", "chart", "app.kubernetes.io/version")
-_LOGIN = re.compile(r"(?<=://)[^\s/:@]*+:[^\s@]++(?=@)")  # in any scheme, such as a database's
-_SECRET_KIND = re.compile(r"""kind["']?\s*:\s*["']?Secret\b""")
 
 
 def manifest_of(item: Resource, secret_marks: Mapping[str, str]) -> Manifest:
@@ -129,24 +127,6 @@ def _last_name(image: str) -> str:
     return re.split("[:@]", image.rpartition("/")[2])[0]
 
 
-def _hidden(node: Any, is_secret: bool = False) -> Any:
-    """In the same shape, without credentials in URLs, and Secrets in values or patches."""
-    if isinstance(node, list):
-        return [_hidden(child, is_secret) for child in node]
-    if isinstance(node, dict):
-        target = node.get("target")
-        private = ("data", "stringData") if node.get("kind") == "Secret" else ()
-        is_for_secret = isinstance(target, dict) and target.get("kind") == "Secret"
-        return {
-            key: _hidden(child, is_secret or key in private or (is_for_secret and key == "patch"))
-            for key, child in node.items()
-        }
-    if is_secret:
-        return MASK
-    if not isinstance(node, str):
-        return node
-    if "ENC[AES" in node or (_SECRET_KIND.search(node) and re.search(r"\b(stringD|d)ata\b", node)):
-        return MASK
-    if "://" not in node:
-        return node
-    return "\n".join(_LOGIN.sub("REDACTED", urls.redacted(line)) for line in node.split("\n"))
+def _hidden(shown: dict[str, Any]) -> Any:
+    """Encrypted text is no secret, but says nothing to a reader."""
+    return with_texts(masked(shown), lambda text: MASK if "ENC[AES" in text else text)

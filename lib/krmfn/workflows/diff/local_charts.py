@@ -10,12 +10,12 @@ from tempfile import TemporaryDirectory
 from krmfn.core.resource import Resource
 from krmfn.errors import KrmError
 from krmfn.flux import charts, sources
+from krmfn.repo.deployed import Deployed
 from krmfn.repo.model import Repository
 from krmfn.repo.revision import Revision
 from krmfn.repo.sources import GIT
 from krmfn.repo.workspace import YAML_SUFFIXES, folder_of, is_outside, is_within, joined
 from krmfn.workflows.diff.release_inputs import source_of
-from krmfn.workflows.manifests import Deployed
 
 _CHART_FILE, _ARCHIVE = "Chart.yaml", ".tgz"
 _MOST_DEPTH = 40  # links may lead in a circle

@@ -2,13 +2,13 @@
 
 from krmfn.core.resource import ResourceId
 from krmfn.flux.kustomization import is_flux_kustomization, is_switched
+from krmfn.kube.crds import CRD
 from krmfn.kube.manifests import Manifest
+from krmfn.releases.view import is_release
 from krmfn.workflows.diff import fields
 from krmfn.workflows.diff.changes import Change, Difference
 from krmfn.workflows.diff.deletions import Deletions, Fate, why_not_applied
-from krmfn.workflows.diff.release_inputs import is_release
 from krmfn.workflows.diff.sites import Held, Site
-from krmfn.workflows.manifests import CRD
 
 CONTENTS = {"Namespace": "All that is in it goes too.", CRD: "Every object of its kind goes too."}
 

@@ -14,12 +14,14 @@ from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm.admission import PSP_PATCH
 from krmfn.giantswarm.cluster_release import is_cluster_chart
+from krmfn.kube.crds import CRD
+from krmfn.releases.view import is_release
+from krmfn.repo.deployed import Deployed
 from krmfn.repo.model import Repository, report_failure
 from krmfn.repo.sources import GIT
 from krmfn.workflows.diff.local_charts import LocalCharts
-from krmfn.workflows.diff.release_inputs import inputs_of, is_release, source_of
+from krmfn.workflows.diff.release_inputs import inputs_of, source_of
 from krmfn.workflows.diff.sites import Pair, Site, declared_in
-from krmfn.workflows.manifests import CRD, Deployed
 
 _VALUES = ("ConfigMap", "Secret")
 _GO_BETWEENS = ("Catalog", sources.HELM_CHART)

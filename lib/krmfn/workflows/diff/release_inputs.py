@@ -1,19 +1,12 @@
 """What a release is made from."""
 
-from krmfn.core.resource import Resource, ResourceId
-from krmfn.flux import helmrelease, sources
-from krmfn.giantswarm import app as apps
+from krmfn.core.resource import ResourceId
+from krmfn.flux import sources
+from krmfn.flux.post_render import POST_RENDERING
 from krmfn.helm.values.layers import Layer
-from krmfn.kube.secrets import MASK
-from krmfn.workflows.manifests import Deployed
+from krmfn.repo.deployed import Deployed
 
-_KINDS = ((apps.GROUP, apps.KIND), (helmrelease.GROUP, helmrelease.KIND))
 _CHART_FIELDS = ("url", "ref", "layerSelector", "chart", "version", "sourceRef", "valuesFiles")
-_POST_RENDERING = ("spec.postRenderers", "spec.commonMetadata")
-
-
-def is_release(item: Resource | ResourceId) -> bool:
-    return (item.group, item.kind) in _KINDS
 
 
 def source_of(deployed: Deployed) -> sources.ChartSource:
@@ -33,12 +26,6 @@ def inputs_of(deployed: Deployed) -> list[ResourceId]:
     return found
 
 
-def shown(text: str, *releases: Deployed) -> str:
-    """A name in a release may hold a variable from a Secret."""
-    secrets = (secret for each in releases for secret in each.job.context.secret_texts)
-    return MASK if any(secret in text for secret in secrets) else text
-
-
 def sealed_layers(deployed: Deployed) -> dict[str, object]:
     """What stands in git for each layer that is there and cannot be read. Never print it."""
 
@@ -51,17 +38,18 @@ def sealed_layers(deployed: Deployed) -> dict[str, object]:
 
 def configuration(deployed: Deployed) -> list[object]:
     """All but the chart that makes a controller upgrade when it changes. Never print it."""
-    release = deployed.release
+    release = deployed.private
     own = [release.id, release.identity[:3], release.effective.values]
-    return [*own, sealed_layers(deployed), *map(release.item.get, _POST_RENDERING)]
+    return [*own, sealed_layers(deployed), *map(release.item.get, POST_RENDERING)]
 
 
 def chart_choice(deployed: Deployed) -> list[object]:
-    """Equal for two releases that get the same chart."""
-    if installation := deployed.release.installation:
+    """Equal for two releases that get the same chart. Never print it."""
+    if installation := deployed.private.installation:
         catalog = installation.catalog
         return [installation.spec.name, installation.version, catalog and catalog.urls]
-    item, source = deployed.release.item, source_of(deployed).item
+    item = deployed.private.item
+    source = sources.chart_source(item, deployed.private_resources).item
     return [
         item.get("spec.chartRef"),
         *(item.get(f"spec.chart.spec.{field}") for field in (*_CHART_FIELDS, "reconcileStrategy")),

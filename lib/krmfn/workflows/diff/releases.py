@@ -10,7 +10,8 @@ from krmfn.flux.helmrelease import ReleaseIdentity
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import handover
 from krmfn.releases.identity import identity_changes
-from krmfn.releases.view import successors
+from krmfn.releases.view import Release, successors
+from krmfn.repo.deployed import Deployed
 from krmfn.workflows.diff.changes import Change
 from krmfn.workflows.diff.deletions import Deletions, namespace_id, why_not_applied
 from krmfn.workflows.diff.local_charts import LocalCharts
@@ -19,11 +20,9 @@ from krmfn.workflows.diff.release_inputs import (
     chart_choice,
     configuration,
     inputs_of,
-    shown,
     source_of,
 )
 from krmfn.workflows.diff.sites import Side, Site
-from krmfn.workflows.manifests import Deployed
 
 _OPERATOR_CORDON = apps.APP_OPERATOR + "cordon-until"
 
@@ -133,7 +132,7 @@ class Releases:
         return (
             configuration(old) != configuration(new)
             or chart_choice(old) != chart_choice(new)
-            or old.release.cluster != new.release.cluster
+            or old.private.cluster != new.private.cluster
             or self._charts.reach(new)
         )
 
@@ -150,10 +149,10 @@ class Releases:
 
     def _retarget(self, old: Deployed, new: Deployed) -> bool:
         """Whether one object now stands for another release."""
-        moves = identity_changes(_identity(old), _identity(new))
+        moves = identity_changes(_identity(old, old.private), _identity(new, new.private))
         if not minds_chart_name(new.item):
             moves = [move for move in moves if move.part != "chart"]
-        is_elsewhere = old.release.cluster != new.release.cluster
+        is_elsewhere = old.private.cluster != new.private.cluster
         if not (moves or is_elsewhere):
             return False
         change = self.change_of(new)
@@ -164,11 +163,14 @@ class Releases:
             )
         if not moves:
             return False
-        before, after = (shown(text, old, new) for text in moves[0][1:])
-        said = f"its {moves[0].part} changes from {before} to {after}"
+        part = moves[0].part
+        before, after = (
+            getattr(_identity(e, e.release), part.replace(" ", "_")) for e in (old, new)
+        )
+        said = f"its {part} changes" + (f" from {before} to {after}" if before != after else "")
         if new.item.kind != apps.KIND:
             cause = f"{said}, so Flux uninstalls the release and installs another"
-        elif old.release.identity.target_namespace != new.release.identity.target_namespace:
+        elif old.private.identity.target_namespace != new.private.identity.target_namespace:
             change.effects["immutable-field"] = "admission refuses a change of spec.namespace"
             cause = f"{said}, and the App must be deleted for that"
         else:
@@ -197,10 +199,10 @@ def minds_chart_name(item: Resource) -> bool:
     return item.kind != apps.KIND and strategy != "InPlaceUpdate"
 
 
-def _identity(deployed: Deployed) -> ReleaseIdentity:
+def _identity(deployed: Deployed, release: Release) -> ReleaseIdentity:
     """The name of a chart in git is not known until it is rendered."""
-    identity = deployed.release.identity
-    if deployed.release.installation or identity.chart:
+    identity = release.identity
+    if release.installation or identity.chart:
         return identity
     source = source_of(deployed)
     is_named = source.reference.kind == sources.HELM_REPOSITORY
@@ -208,7 +210,7 @@ def _identity(deployed: Deployed) -> ReleaseIdentity:
 
 
 def _key(deployed: Deployed | None) -> object:
-    return deployed and (deployed.release.helm_release or deployed.item.id)
+    return deployed and (deployed.private.helm_release or deployed.item.id)
 
 
 def _by_release(side: Side) -> dict[object, list[Deployed]]:

@@ -11,20 +11,15 @@ from krmfn.flux.post_render import without_origin_labels
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.kube.manifests import Manifest, identity, numbered, restarts_pods
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
+from krmfn.releases.view import is_release
+from krmfn.repo.deployed import Deployed, render
 from krmfn.repo.sources import GIT
 from krmfn.workflows.diff import fields
 from krmfn.workflows.diff.changes import Change
 from krmfn.workflows.diff.local_charts import LocalCharts
 from krmfn.workflows.diff.objects import CONTENTS
-from krmfn.workflows.diff.release_inputs import (
-    chart_choice,
-    configuration,
-    is_release,
-    sealed_layers,
-    shown,
-)
+from krmfn.workflows.diff.release_inputs import chart_choice, configuration, sealed_layers
 from krmfn.workflows.diff.releases import Transition, minds_chart_name, why_spared
-from krmfn.workflows.manifests import Deployed, render
 from krmfn.yaml import format_path
 
 _RESOURCE_POLICY = "helm.sh/resource-policy"
@@ -127,11 +122,11 @@ class _Comparison:
         unseen = [name for name in before | after if before.get(name, 0) != after.get(name, 0)]
         is_own = old.item.id == new.item.id  # a handover adds layers that are copies, or optional
         if unseen and is_own:
-            names = listed([shown(name, old, new) for name in unseen])
+            names = listed(unseen)
             message = f"its values from {names} change and cannot be read"
             results.warning(f"{message}, so its effects are not known", item, code="values-unseen")
         elif self._new.gaps:
-            names = shown(describe_gaps(self._new.gaps), new)
+            names = describe_gaps(self._new.gaps)
             message = f"it is compared without its values from {names}"
             results.info(message, item, code="values-unseen")
         is_in_git = item.get("spec.chart.spec.sourceRef.kind") == GIT

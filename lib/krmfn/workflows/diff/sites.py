@@ -11,11 +11,11 @@ from krmfn.flux import kustomization
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.kube.manifests import Manifest, digest, numbered
 from krmfn.repo.builds import Build
+from krmfn.repo.deployed import Deployed, releases_of
 from krmfn.repo.model import Cluster, Repository
 from krmfn.repo.root import Root
 from krmfn.repo.vocabulary import Vocabulary
 from krmfn.workflows.diff.fields import manifest_of
-from krmfn.workflows.manifests import Deployed, releases_of
 
 _Named = dict[tuple[str, int], Cluster]
 

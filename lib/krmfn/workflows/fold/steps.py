@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from krmfn.core.resource import Resource
-from krmfn.core.stream import decode
+from krmfn.core.stream import decode, documents_in
 from krmfn.repo.builds import Builder
-from krmfn.repo.kustomizations import Patch, documents_in
+from krmfn.repo.kustomizations import Patch
 from krmfn.repo.root import Root
 from krmfn.workflows.overlay_files import is_own_patch
 from krmfn.yaml import Document, Steps

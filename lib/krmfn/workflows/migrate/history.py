@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from krmfn.core import programs
 from krmfn.core.resource import Resource
-from krmfn.repo.kustomizations import documents_in
+from krmfn.core.stream import documents_in
 from krmfn.repo.workspace import Workspace, folder_of
 
 _MOST_COMMITS = "--max-count=200"

@@ -126,15 +126,6 @@ class Move:
         return goal if self.advances_to(goal) else self.stage
 
 
-class Basis(NamedTuple):
-    """What a plan has read, and a digest of that."""
-
-    files: list[str]
-    folders: list[str]
-    added: list[str]  # the files that it would add, which git may ignore
-    state: str
-
-
 @dataclass
 class Plan:
     step: Step | None = None  # None only plans the first
@@ -147,7 +138,6 @@ class Plan:
     has_snapshot: bool = False
     commands: str = ""
     outcome: str = ""  # for a step that does not work App by App: what it did
-    basis: Basis | None = None  # if the same files and options are sure to give it again
 
     @property
     def goal(self) -> Stage:

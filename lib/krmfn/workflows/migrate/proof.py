@@ -15,6 +15,7 @@ from krmfn.repo.root import Root
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.overlay_files import is_own_file
 from krmfn.yaml import Steps, format_path
+from krmfn.yaml.data import without_nulls
 
 _REMEDY = (
     "Narrow the patch, replacement or transformer that does it. If several Flux "
@@ -136,14 +137,8 @@ def _causes(build: Build, item: Resource, paths: Sequence[Steps]) -> list[Positi
 
 def _plain(value: dict[str, Any]) -> dict[str, Any]:
     """A patch drops null fields, as the API server would."""
-    plain: dict[str, Any] = _without_nulls(value)
+    plain: dict[str, Any] = without_nulls(value)
     return plain | {"metadata": {"labels": {}, "annotations": {}} | plain["metadata"]}
-
-
-def _without_nulls(value: Any) -> Any:
-    if isinstance(value, dict):
-        return {key: _without_nulls(child) for key, child in value.items() if child is not None}
-    return [_without_nulls(child) for child in value] if isinstance(value, list) else value
 
 
 def _others_still_build(builder: Builder, builds: Sequence[Build], moves: Sequence[Move]) -> bool:

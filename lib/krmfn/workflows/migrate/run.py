@@ -5,7 +5,7 @@ from collections.abc import Callable
 from krmfn.core import programs, writer
 from krmfn.core.progress import Progress, silent
 from krmfn.core.results import listed
-from krmfn.workflows.migrate import back_out, folding, forward, memory, stages
+from krmfn.workflows.migrate import back_out, folding, forward, stages
 from krmfn.workflows.migrate.dead_patches import report_unreached_edits
 from krmfn.workflows.migrate.fleet import Fleet
 from krmfn.workflows.migrate.plan import Plan
@@ -41,7 +41,6 @@ def migrate(request: Request, progress: Progress = silent) -> Plan:
         plan.files = fleet.builder.workspace.changes()
         _warn_of_squashing(request, plan)
         _warn_of_ignored_files(request, plan)
-        plan.basis = memory.basis_of(fleet, plan)
         if request.step:
             writer.commit(request.repository, plan.files)
             plan.is_written = True

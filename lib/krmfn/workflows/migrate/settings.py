@@ -26,7 +26,6 @@ class Settings:
         results: Results,
     ) -> None:
         """Faults go to `results`."""
-        self.used: set[str] = set()  # the functions that have run
         self._functions = {name: load_function(name) for name in (CONVERTER, VALIDATOR, EXPANDER)}
         types = {name: function.config_type for name, function in self._functions.items()}
         self._options: dict[str, dict[str, Any]] = {name: {} for name in types}
@@ -70,7 +69,6 @@ class Settings:
         return config
 
     def run(self, name: str, resources: ResourceList, variables: Mapping[str, str]) -> Results:
-        self.used.add(name)
         function = self._functions[name]
         config = {
             "apiVersion": function.config_type.api_version,

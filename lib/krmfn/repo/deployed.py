@@ -1,51 +1,49 @@
 """From a repository's clusters to the manifests that Helm makes of their releases."""
 
-import json
 import re
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from krmfn.core import annotations, cache
+from krmfn.core import annotations
 from krmfn.core.progress import Progress, silent
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, listed
 from krmfn.core.variables import placeholders, substitute
-from krmfn.flux import helmrelease, sources
-from krmfn.giantswarm import app as apps
+from krmfn.flux import sources
 from krmfn.giantswarm.options import PlatformOptions
-from krmfn.helm.values.layers import lookup
 from krmfn.helm.versions import satisfies
+from krmfn.kube.crds import CRD, CRD_GROUP, served_apis
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
 from krmfn.releases.rendering import ASSUMED_KUBE_VERSION, Context, Job, Renderer
-from krmfn.releases.view import Release, ReleaseReader, successors
+from krmfn.releases.view import Release, ReleaseReader, is_release, successors
 from krmfn.repo.builds import Build
 from krmfn.repo.cluster_clues import lacks_cluster
 from krmfn.repo.model import Cluster
-from krmfn.repo.root import Root
 from krmfn.repo.sources import GIT
 
-CRD, CRD_GROUP = "CustomResourceDefinition", "apiextensions.k8s.io"
-
-_CACHE = "crds-1"
 _CLUSTER = annotations.PREFIX + "cluster"
 _ASKED_API = re.compile(rb'APIVersions\.Has\s+"([\w./-]+)"')
-_RELEASES = ((apps.GROUP, apps.KIND), (helmrelease.GROUP, helmrelease.KIND))
 
 
 @dataclass(frozen=True, eq=False)
 class Deployed:
-    """A release that runs. Name it by `item`: the objects of `job` hold Secrets' variables."""
+    """A release that runs. A variable from a Secret is its placeholder, except in `private`."""
 
     cluster: Cluster
     item: Resource  # one of the cluster's objects
     job: Job
+    private_resources: ResourceList
 
     @property
     def release(self) -> Release:
         return self.job.release
+
+    @property
+    def private(self) -> Release:
+        """With the values of Secrets' variables. It is for comparing, so never print any of it."""
+        return self.job.private or self.job.release
 
     @property
     def build(self) -> Build:
@@ -59,28 +57,31 @@ def releases_of(
     *,
     with_handed_over: bool = False,
 ) -> list[Deployed]:
-    """Without those that cannot be read, nor as a rule the Apps that have let go of theirs."""
+    """Those that can be read. An App that a HelmRelease has taken over is left out unless asked."""
     options = options or PlatformOptions()
-    applied = {
-        with_cluster(item, _cluster_id(original, cluster, options)): original
-        for item, original in _with_secrets(cluster)
-    }
-    resources = ResourceList(applied, given=[*cluster.resources(given).given])
-    checkouts = _checkouts(cluster, resources)
-    resources = ResourceList(applied, given=[*resources.given, *checkouts])
-    secrets = {text for build in cluster.builds for text in build.root.secret_variables.values()}
-    context = Context(resources, checkouts.get, [text for text in secrets if text])
-
-    items = (item for item in applied if (item.group, item.kind) in _RELEASES)
-    reader = ReleaseReader(resources, options)
-    releases = reader.read_quietly(item for item in items if not item.is_local_config)
-    handed_over = {} if with_handed_over else successors(releases)
-    apis = _served(crd.value for crd in resources.in_view(CRD, group=CRD_GROUP))
-    return [
-        Deployed(cluster, applied[each.item], Job(each, context, "", () if each.cluster else apis))
-        for each in releases
-        if each not in handed_over
-    ]
+    public, private = {}, {}
+    for item, filled in _with_secret_variables(cluster):
+        cluster_id = _cluster_id(item, cluster, options)
+        private[item] = with_cluster(filled, cluster_id)
+        public[item] = private[item] if filled is item else _public(item, filled, cluster_id)
+    beside = cluster.resources(given).given
+    checkouts = _checkouts(cluster, ResourceList(public.values(), given=beside))
+    resources = ResourceList(public.values(), given=[*beside, *checkouts])
+    items = [item for item in public if is_release(item) and not item.is_local_config]
+    releases = _read(items, public, resources, options)
+    private_resources, private_releases = resources, {}
+    if private != public:
+        private_resources = ResourceList(private.values(), given=resources.given)
+        private_releases = _read(items, private, private_resources, options)
+    handed_over = {} if with_handed_over else successors(releases.values())
+    context = Context(resources, checkouts.get)
+    apis = served_apis(crd.value for crd in resources.in_view(CRD, group=CRD_GROUP))
+    found = []
+    for item, release in releases.items():
+        job = Job(release, context, api_versions=() if release.cluster else apis)
+        job = job._replace(private=private_releases.get(item))
+        found += [] if release in handed_over else [Deployed(cluster, item, job, private_resources)]
+    return found
 
 
 def render(
@@ -124,46 +125,33 @@ def with_cluster(app: Resource, cluster_id: str | None) -> Resource:
     return copy
 
 
-def is_unknown(variable: str, root: Root) -> bool:
-    """Whether it may have a value that cannot be read here."""
-    return root.value_of(variable) is None and root.secret_variables.get(variable) is None
-
-
-def crds_of(
-    rendered: Rendered, kinds: Collection[tuple[str, str]] | None = None
-) -> list[dict[str, Any]]:
-    """From the chart's crds folders and templates: all, or those for these groups and kinds."""
-    values = [each.value for each in (*rendered.objects, *rendered.hooks)]
-    text = rendered.crd_text
-    if text and (
-        kinds is None or any(group and group in text and kind in text for group, kind in kinds)
-    ):
-        values += _in_crds_folders(rendered)
-    crds = (value for value in values if value.get("kind") == CRD)
-    return [crd for crd in crds if kinds is None or _defined_by(crd) in kinds]
-
-
-def _in_crds_folders(rendered: Rendered) -> list[dict[str, Any]]:
-    """They run to megabytes of YAML, and no value has any effect on them."""
-    key = cache.key_of(rendered.crd_text)
-    if (stored := cache.load(_CACHE, key)) is None:
-        stored = json.dumps([each.value for each in rendered.crds if each.id.kind == CRD]).encode()
-        cache.store(_CACHE, key, stored)
-    crds: list[dict[str, Any]] = json.loads(stored)
-    return crds
-
-
-def _defined_by(crd: dict[str, Any]) -> tuple[str, str]:
-    return str(lookup(crd, ("spec", "group"))), str(lookup(crd, ("spec", "names", "kind")))
-
-
-def _with_secrets(cluster: Cluster) -> Iterator[tuple[Resource, Resource]]:
-    """Each object with the variables from Secrets filled in, and without."""
+def _with_secret_variables(cluster: Cluster) -> Iterator[tuple[Resource, Resource]]:
+    """Each object of the cluster, and the same with the variables from Secrets filled in."""
     for build in dict.fromkeys(cluster.build_of.values()):
         filled = build.applied
         if any(build.root.secret_variables.values()):
             filled = build.substituted(Results(), show_secrets=True)
-        yield from zip(filled, build.applied, strict=True)
+        yield from zip(build.applied, filled, strict=True)
+
+
+def _public(item: Resource, filled: Resource, cluster_id: str | None) -> Resource:
+    """Only the content of a Secret gets the values, since a login to a repository needs them."""
+    if item.kind != "Secret":
+        return with_cluster(item, cluster_id)
+    secret = Resource.from_value(filled.value | {"metadata": item.value["metadata"]})
+    secret._trace = item._trace
+    return secret
+
+
+def _read(
+    items: Sequence[Resource],
+    versions: Mapping[Resource, Resource],
+    resources: ResourceList,
+    options: PlatformOptions,
+) -> dict[Resource, Release]:
+    originals = {versions[item]: item for item in items}
+    releases = ReleaseReader(resources, options).read_quietly(originals)
+    return {originals[release.item]: release for release in releases}
 
 
 def _checkouts(cluster: Cluster, resources: ResourceList) -> dict[Resource, Path]:
@@ -183,20 +171,6 @@ def _checkouts(cluster: Cluster, resources: ResourceList) -> dict[Resource, Path
     return checkouts
 
 
-def _served(crds: Iterable[Mapping[str, Any]]) -> tuple[str, ...]:
-    """What a chart sees in .Capabilities.APIVersions."""
-    found = set()
-    for crd in crds:
-        try:
-            spec = crd["spec"]
-            for version in filter(lambda each: each["served"], spec["versions"]):
-                api = f"{spec['group']}/{version['name']}"
-                found |= {api, f"{api}/{spec['names']['kind']}"}
-        except (LookupError, TypeError):
-            continue
-    return tuple(sorted(found))
-
-
 def _may_lack_api(outcome: Outcome) -> bool:
     has_failed = isinstance(outcome, Unrendered) and outcome.reason == "template-failed"
     return has_failed and outcome.files is not None and ".Capabilities" in outcome.files.words
@@ -208,12 +182,12 @@ def _with_more_apis(outcomes: Mapping[Deployed, Outcome]) -> Iterator[tuple[Depl
     for each, outcome in outcomes.items():
         if _may_lack_api(outcome):
             if (target := (each.cluster, each.release.cluster)) not in brought:
-                brought[target] = _served(
+                brought[target] = served_apis(
                     crd
                     for other, rendered in outcomes.items()
                     if isinstance(rendered, Rendered)
                     and (other.cluster, other.release.cluster) == target
-                    for crd in crds_of(rendered)
+                    for crd in rendered.definitions()
                 )
             apis = tuple(sorted({*each.job.api_versions, *brought[target]}))
             if apis != each.job.api_versions:
@@ -237,7 +211,7 @@ def _unknown_to(deployed: Deployed, outcome: Outcome) -> str | None:
         return None
     used = {each.name for each in placeholders(str(deployed.release.effective.values))}
     roots = [build.root for build in deployed.cluster.builds if build.root.substitutes]
-    if names := [name for name in sorted(used) if any(is_unknown(name, root) for root in roots)]:
+    if names := [name for name in sorted(used) if any(root.is_unknown(name) for root in roots)]:
         return f"the value of {listed(names)}, which is not in view"
     if outcome.reason != "template-failed":
         return None

@@ -1,10 +1,11 @@
 """What Helm is given in place of `${var}` placeholders."""
 
 import re
-from collections.abc import Callable, Collection
+from collections.abc import Collection
 from typing import Any
 
 from krmfn.core.variables import Placeholder, placeholders, replace_placeholders
+from krmfn.yaml.data import with_texts
 
 
 class Tokens:
@@ -21,17 +22,17 @@ class Tokens:
                 return found.text
             return self.words.setdefault(found.text, f"{self._stem}{len(self.words)}q")
 
-        return _each_text(value, lambda text: replace_placeholders(text, word))
+        return with_texts(value, lambda text: replace_placeholders(text, word))
 
     def escape(self, value: Any) -> Any:
         """So that Flux leaves the text as it is, once the placeholders are restored."""
         dollar = re.compile(rf"\$(?=[${{]|{self._stem}[0-9]+q)")
-        return _each_text(value, lambda text: dollar.sub("$$", text))
+        return with_texts(value, lambda text: dollar.sub("$$", text))
 
     def restore(self, value: Any) -> Any:
         placeholders = {word: placeholder for placeholder, word in self.words.items()}
         word = re.compile(rf"{self._stem}[0-9]+q")
-        return _each_text(
+        return with_texts(
             value, lambda text: word.sub(lambda found: placeholders.get(found[0], found[0]), text)
         )
 
@@ -43,13 +44,5 @@ def placeholders_in(value: Any) -> set[str]:
         found.update(each.text for each in placeholders(text))
         return text
 
-    _each_text(value, note)
+    with_texts(value, note)
     return found
-
-
-def _each_text(value: Any, change: Callable[[str], str]) -> Any:
-    if isinstance(value, dict):
-        return {change(key): _each_text(child, change) for key, child in value.items()}
-    if isinstance(value, list):
-        return [_each_text(child, change) for child in value]
-    return change(value) if isinstance(value, str) else value

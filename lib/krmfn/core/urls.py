@@ -17,6 +17,8 @@ _HOST = r"(?:(?:[\w-]+\.)+[A-Za-z][\w-]*|\d+(?:\.\d+){3}|localhost|\[[\w:.]+\])"
 _END = r"(?:[/?#]|$)"
 _PORT = r"(?::\d+)?"
 _IN_TEXT = re.compile(r"(?:https?|oci)://\S*[^\s\"'`.,:;)]", re.IGNORECASE)
+_LOGIN_IN_TEXT = re.compile(r"(?<=://)[^\s/:@]*+:[^\s@/]++(?=@)")  # in any scheme, such as amqp
+_SIGNED = re.compile(r"(?:token|sig|signature|key|secret|password|credential|auth|code)=", re.I)
 _NO_SECRET = re.compile(r"([\w.${}-]+:)?\$\{\w+\}")
 
 
@@ -99,6 +101,19 @@ def redacted(value: Any) -> Any:
     if _IN_TEXT.match(value):  # it is all URL, so its password may even hold a space
         return _marked(value)
     return _IN_TEXT.sub(lambda found: _marked(found[0]), value)
+
+
+def without_credentials(text: str) -> str:
+    """Any text, with a mark in place of its URLs' passwords, tokens and signed queries."""
+
+    def hidden(found: re.Match[str]) -> str:
+        return found[0] if _NO_SECRET.fullmatch(found[0]) else _REDACTED
+
+    def marked(found: re.Match[str]) -> str:
+        url = parts(found[0])
+        return _marked(found[0]) if url.login or _SIGNED.search(url.query) else found[0]
+
+    return _LOGIN_IN_TEXT.sub(hidden, _IN_TEXT.sub(marked, text))
 
 
 def _marked(url: str) -> str:

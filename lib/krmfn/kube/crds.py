@@ -1,0 +1,25 @@
+"""What CustomResourceDefinitions add to a cluster."""
+
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from krmfn.yaml.data import mapping, mappings
+
+CRD, CRD_GROUP = "CustomResourceDefinition", "apiextensions.k8s.io"
+
+
+def defined_kind(crd: Mapping[str, Any]) -> tuple[str, str]:
+    """The group and the kind."""
+    spec = mapping(crd.get("spec"))
+    return str(spec.get("group")), str(mapping(spec.get("names")).get("kind"))
+
+
+def served_apis(crds: Iterable[Mapping[str, Any]]) -> tuple[str, ...]:
+    """What a chart sees of them in .Capabilities.APIVersions."""
+    found = set()
+    for crd in crds:
+        group, kind = defined_kind(crd)
+        for version in mappings(mapping(crd.get("spec")).get("versions")):
+            if version.get("served"):
+                found |= {api := f"{group}/{version.get('name')}", f"{api}/{kind}"}
+    return tuple(sorted(found))
