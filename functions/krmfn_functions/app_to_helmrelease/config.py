@@ -8,7 +8,7 @@ from pydantic import Field
 from krmfn import Resource
 from krmfn.core.model import StrictModel
 from krmfn.core.variables import substitute
-from krmfn.giantswarm import app
+from krmfn.giantswarm.app import is_app
 from krmfn.giantswarm.options import PlatformOptions
 
 Duration = Annotated[str, Field(pattern=r"^(([0-9]+(\.[0-9]+)?(ms|s|m|h))+|\$\{.+\})$")]
@@ -134,7 +134,3 @@ class AppToHelmRelease(PlatformOptions):
     def options_in(cls, item: Resource) -> dict[str, Any]:
         """As a kustomize generator the config is the App, whose annotations are read later."""
         return {} if is_app(item) else super().options_in(item)
-
-
-def is_app(item: Resource) -> bool:
-    return (item.group, item.kind) == (app.GROUP, app.KIND)

@@ -8,8 +8,9 @@ from krmfn.core.generated import generator_of, is_permanent
 from krmfn.core.overrides import for_item
 from krmfn.core.resource import ResourceId
 from krmfn.flux import helmrelease
-from krmfn.giantswarm import handover
+from krmfn.giantswarm import handover, idle
 from krmfn.giantswarm.installation import Installation, installation_of
+from krmfn.releases.rules import CommandInput, Rule, rules_of
 from krmfn_functions.app_to_helmrelease import safeguards
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
 from krmfn_functions.app_to_helmrelease.dependencies import check_dependencies
@@ -26,6 +27,7 @@ class Conversion:
     def __init__(self, resources: ResourceList, config: AppToHelmRelease) -> None:
         self._resources = resources
         self._config = config
+        self._rules = rules_of(resources)
         self._generated = Generated(resources)
         self._summary = Summary(config)
         self._writer = Writer(resources, self._generated, self._summary)
@@ -61,9 +63,12 @@ class Conversion:
             if release not in self._seen and self._generated.is_own(release):
                 self._without_app(release)
         self._generated.prune()
-        check_dependencies(self._resources, self._converted.values(), self._config.vars)
+        if Rule.DEPENDENCIES in self._rules:
+            check_dependencies(self._resources, self._converted.values(), self._config.vars)
         if not results.failed:
-            self._summary.report(results)
+            if Rule.STAGES in self._rules:
+                self._summary.report_progress(results)
+            self._summary.report_unmatched_patches(results)
 
     def _convert(
         self, app: Resource, earlier: Resource | None, config: AppToHelmRelease, findings: Results
@@ -77,6 +82,8 @@ class Conversion:
         is_settled = earlier is not None and is_permanent(earlier) and config.apps != "local"
         planning = Results() if is_settled else findings
         installation = installation_of(app, self._resources, config, planning)
+        if isinstance(self._resources, CommandInput):
+            self._resources.installations[app] = installation
         plan = self._plan(installation, config, planning)
 
         safeguards.check_identity(installation, plan, self._resources, config, findings)
@@ -172,7 +179,8 @@ class Conversion:
                     app,
                     code="cordon-assumed",
                 )
-            if config.adopt and not has_evidence and not handover.is_cordoned(app):
+            is_unproven = config.adopt and not has_evidence and not idle.is_cordoned(app)
+            if is_unproven and Rule.STAGES in self._rules:
                 findings.warning(
                     "assumed that stage 1 is deployed and the live Chart carries the cordon; "
                     "if not, chart-operator and Flux will fight. Give the Chart with --given",
@@ -182,8 +190,8 @@ class Conversion:
             handover.cordon(app)
             self._summary.add_stage(release.annotations.get(handover.STAGE, handover.ADOPTED))
             return
-        is_safe = handover.is_cordoned_by_us(app) and not handover.frozen_by(app)
-        if not app.is_local_config and not is_safe:
+        is_at_risk = idle.why_deletion_uninstalls(app, self._charts.of(app, None, config.vars))
+        if not app.is_local_config and (is_at_risk or idle.why_idle(app) == "paused"):
             findings.warning(
                 "if this App is deployed, it will be pruned, and that uninstalls its release; "
                 "use apps: handover for one that is running",

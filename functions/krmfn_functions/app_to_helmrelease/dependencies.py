@@ -5,21 +5,17 @@ from collections.abc import Collection, Mapping
 from krmfn import Resource, ResourceList
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import app as apps
-from krmfn.kube.graph import cycles
-from krmfn.releases.dependencies import APP_FIELD, dependants, loop_text, waits_for
+from krmfn.releases.dependencies import APP_FIELD, dependants, loops, waits_for
 
 
 def check_dependencies(
     resources: ResourceList, converted: Collection[Resource], variables: Mapping[str, str]
 ) -> None:
     by_id = {app.id: app for app in converted}
-    graph: dict[Resource, list[Resource]] = {}
     for app in converted:
         for wanted in waits_for(app):
             name = wanted.name
-            if needed := by_id.get(wanted):
-                graph.setdefault(app, []).append(needed)
-            elif not resources.find(
+            if wanted not in by_id and not resources.find(
                 helmrelease.KIND, name, app.namespace, group=helmrelease.GROUP, variables=variables
             ):
                 resources.results.warning(
@@ -29,14 +25,14 @@ def check_dependencies(
                     field=APP_FIELD,
                     code="dependency-not-converted",
                 )
-    for loop in cycles(graph):
+    for loop in loops(converted):
         resources.results.warning(
-            f"the dependencies form a loop ({loop_text([app.name for app in loop])}). The platform "
+            f"the dependencies form a loop ({loop.text()}). The platform "
             "went ahead after 30 minutes, but Flux waits for ever; break the loop",
-            loop[0],
+            loop.items[0],
             field=APP_FIELD,
             code="dependency-cycle",
-            related=tuple(loop[1:]),
+            related=loop.items[1:],
         )
 
     staying = (app for app in resources.in_view(apps.KIND, group=apps.GROUP) if app.id not in by_id)

@@ -2,8 +2,8 @@
 
 from krmfn import Resource, ResourceList, function
 from krmfn.core import annotations
-from krmfn.giantswarm.app import apps
-from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease, is_app
+from krmfn.giantswarm.app import apps, is_app
+from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
 from krmfn_functions.app_to_helmrelease.conversion import Conversion
 
 

@@ -5,7 +5,7 @@ from typing import Any
 
 from krmfn import Generated, Resource, ResourceList, Results
 from krmfn.flux import helmrelease
-from krmfn.giantswarm import handover
+from krmfn.giantswarm import handover, idle
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import USUAL_KEY, app_values
 from krmfn.helm.values.copies import Copy, short_digest
@@ -92,8 +92,8 @@ def plan_for(
 
 
 def _is_frozen(app: Resource) -> bool:
-    is_held = handover.is_cordoned(app) and not handover.is_cordoned_by_us(app)
-    return is_held or handover.frozen_by(app) is not None
+    is_held = idle.is_cordoned(app) and not handover.is_cordoned_by_us(app)
+    return is_held or idle.frozen_by(app) is not None
 
 
 def _add_repair(plan: Plan, repair: Values) -> None:

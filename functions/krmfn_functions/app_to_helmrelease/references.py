@@ -8,6 +8,7 @@ from krmfn import Generated, KrmError, Resource, ResourceList, Results
 from krmfn.core import annotations
 from krmfn.core.generated import is_permanent
 from krmfn.giantswarm.admission import PSP_PATCH
+from krmfn.giantswarm.app import is_app
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import (
     CATALOG_ROLE,
@@ -25,7 +26,7 @@ from krmfn.helm.values.copies import (
 )
 from krmfn.helm.values.layers import Layer
 from krmfn.helm.values.objects import keys_of
-from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease, is_app
+from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
 
 _PLATFORM_KUBECONFIG_KEY = "kubeConfig"
 _FLUX_KUBECONFIG_KEY = "value"

@@ -5,7 +5,7 @@ from krmfn.core.generated import generator_of
 from krmfn.core.urls import public
 from krmfn.core.variables import substitute
 from krmfn.flux import helmrelease, sources
-from krmfn.giantswarm import handover
+from krmfn.giantswarm import handover, idle
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.release_name import RELEASE_NAME
 from krmfn.helm.versions import bare
@@ -30,7 +30,7 @@ def check_handover(
             field="spec.name",
             code="handover-refused",
         )
-    if annotation := handover.frozen_by(app):
+    if annotation := idle.frozen_by(app):
         results.error(
             "the operators ignore it, so a cordon would not take effect and deleting the App "
             f"later could uninstall the release; remove the annotation {annotation} first",
@@ -38,7 +38,7 @@ def check_handover(
             field=("metadata", "annotations", annotation),
             code="handover-refused",
         )
-    if handover.is_cordoned(app) and not handover.is_cordoned_by_us(app):
+    if idle.is_cordoned(app) and not handover.is_cordoned_by_us(app):
         results.warning(
             "it was already cordoned, so the release may lag behind it; "
             "adopting it will deploy the App's version and values",
@@ -57,7 +57,7 @@ def check_cordon(
 ) -> bool:
     """Returns whether a live Chart is in view. The App's HelmRelease may stand in for it."""
     live = charts.of(app, release_name, config.vars)
-    if config.adopt and not all(map(handover.is_cordoned, live)):
+    if config.adopt and not all(map(idle.is_cordoned, live)):
         results.error(
             "its live Chart does not carry the cordon, so chart-operator and Flux would fight; "
             "deploy stage 1, and export the Chart again once it shows both cordon annotations",

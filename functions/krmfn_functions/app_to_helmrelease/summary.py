@@ -4,7 +4,8 @@ from collections import Counter
 from typing import Any
 
 from krmfn import Results
-from krmfn.flux.sources import OCI_REPOSITORY
+from krmfn.core.results import number
+from krmfn.flux.sources import DIGEST_WARNING, OCI_REPOSITORY
 from krmfn.giantswarm.handover import ADOPTED, SUSPENDED
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
 from krmfn_functions.app_to_helmrelease.plan import Plan
@@ -39,28 +40,22 @@ class Summary:
             if any(patch.target.matches(wanted, self._variables) for wanted in objects):
                 del self._unmatched[index]
 
-    def report(self, results: Results) -> None:
+    def report_progress(self, results: Results) -> None:
         if self._proven:
             results.info(
                 f"the values are proven equal to the App's, with every layer in view, for "
-                f"{self._proven} of {_releases(self._generated)}",
+                f"{self._proven} of {number(self._generated, 'release')}",
                 code="values-equal",
             )
         if self._from_oci:
             say = results.warning if "handover" in self._from_oci else results.info
-            say(
-                "with an OCIRepository, Flux appends +DIGEST to .Chart.Version, which can restart "
-                "pods or break a chart that puts it in a label; source: helm avoids that",
-                code="chart-version-digest",
-            )
+            say(DIGEST_WARNING, code="chart-version-digest")
         for stage, step in _NEXT_STEP.items():
             if count := self._stages[stage]:
-                results.info(f"{_releases(count)} {step}", code="handover-stage")
+                results.info(f"{number(count, 'release')} {step}", code="handover-stage")
+
+    def report_unmatched_patches(self, results: Results) -> None:
         if self._generated:
             for index in self._unmatched:
                 message = f"patches[{index}] matches no generated object; check its target"
                 results.warning(message, code="patch-unmatched")
-
-
-def _releases(count: int) -> str:
-    return f"{count} release{'' if count == 1 else 's'}"

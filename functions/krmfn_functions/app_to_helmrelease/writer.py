@@ -4,8 +4,8 @@ from typing import Any
 
 from krmfn import Generated, Resource, ResourceList
 from krmfn.core.generated import is_permanent
-from krmfn.core.resource import ResourceId
 from krmfn.flux import helmrelease, sources
+from krmfn.flux.image_automation import marker_on
 from krmfn.giantswarm import handover
 from krmfn.helm.values.copies import Copy
 from krmfn.helm.values.objects import watch
@@ -69,28 +69,17 @@ class Writer:
 
     def keep_objects_of(self, release: Resource) -> None:
         """Pruning the objects of an App that is only passed over would uninstall its release."""
-        namespace = release.namespace
-        needed = [
-            release.id,
-            sources.chart_source(release, self._resources).reference,
-            ResourceId("", "Namespace", "", helmrelease.text_at(release, "spec.targetNamespace")),
-            ResourceId("", "Secret", namespace, helmrelease.kubeconfig_name(release) or ""),
-            *(
-                ResourceId("", reference.kind, namespace, reference.name)
-                for reference in helmrelease.values_references(release)
-            ),
-        ]
-        for item in filter(None, map(self._generated.existing, needed)):
+        for item in filter(None, map(self._generated.existing, sources.objects_named_by(release))):
             self._generated.keep(item)
 
     def _carry_marker(self, plan: Plan, item: Resource) -> None:
         """Flux's image automation finds the version by a comment on its line."""
         if plan.version_field and plan.version_field[0] == item.kind:
             field = plan.version_field[1]
-            marker = plan.app.comment("spec.version")
-            if marker and "$imagepolicy" in marker and item.has(field):
+            marker = marker_on(plan.app, "spec.version")
+            if marker and item.has(field):
                 item.set_comment(field, marker)
-            elif not is_permanent(item) and "$imagepolicy" in (item.comment(field) or ""):
+            elif not is_permanent(item) and marker_on(item, field):
                 item.set_comment(field, None)
 
 

@@ -11,10 +11,11 @@ from krmfn.core.results import listed
 from krmfn.core.variables import substitute
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import app as apps
-from krmfn.giantswarm import bundles, handover
+from krmfn.giantswarm import bundles, handover, idle
 from krmfn.giantswarm.installation import Installation, installation_of
 from krmfn.helm.chart_files import ChartFiles
 from krmfn.helm.values.layers import Values
+from krmfn.releases.rules import Rule, rules_of
 from krmfn_functions.expand_bundle import stages
 from krmfn_functions.expand_bundle.charts import Charts, is_listed
 from krmfn_functions.expand_bundle.children import children_of
@@ -37,6 +38,7 @@ class Expansion:
     def __init__(self, resources: ResourceList, config: ExpandBundle, charts: Charts) -> None:
         self._resources = resources
         self._config = config
+        self._gives_advice = Rule.STAGES in rules_of(resources)
         self._charts = charts
         self._generated = Generated(resources)
         self._cordons = stages.Cordons(resources)
@@ -101,7 +103,8 @@ class Expansion:
         children = children_of(installation, rendered, cluster, self._resources, findings)
         if not any((child.group, child.kind) in _RELEASES for child in children):
             message = "its chart renders no App or HelmRelease, so it is left as an ordinary App"
-            findings.warning(message, app, code="not-a-bundle")
+            if self._gives_advice:
+                findings.warning(message, app, code="not-a-bundle")
             return None
         chain = (*ancestors, own)
         if again := next((a for a in chain for c in children if c.id == a.app.id), None):
@@ -135,7 +138,7 @@ class Expansion:
                 app,
                 code="handover-refused",
             )
-        if handover.is_cordoned(app) and not handover.is_cordoned_by_us(app):
+        if idle.is_cordoned(app) and not handover.is_cordoned_by_us(app):
             findings.warning(
                 "it was already cordoned, so its live children may lag behind those rendered here",
                 app,
@@ -189,7 +192,8 @@ class Expansion:
                 "local-config. Deploy this, and once its live Chart carries the cordon, "
                 f"set {'adoptNested' if is_nested else 'adopt'}: true"
             )
-            results.info(message, app, code="bundle-stage")
+            if self._gives_advice:
+                results.info(message, app, code="bundle-stage")
             return []
         if held:
             self._cordons.check(app, config.vars, results)
@@ -199,7 +203,8 @@ class Expansion:
             "stage 2: its children are ordinary resources. Once they are applied, delete this "
             "App and then its release's Secrets; never run 'helm uninstall', which deletes them"
         )
-        results.info(message, app, code="bundle-stage")
+        if self._gives_advice:
+            results.info(message, app, code="bundle-stage")
         return [child for child in held if bundles.is_expanded(child)]
 
     def _without_bundle(self, origin: str, held: list[Resource]) -> None:
@@ -208,7 +213,7 @@ class Expansion:
                 stages.let_go(child)
             message = f"{origin} is gone; assumed that its Chart carried the cordon when it went"
             self._resources.results.warning(message, code="cordon-assumed")
-        else:
+        elif self._gives_advice:
             message = f"{origin} is gone, but {listed(held)} are still held back; set adopt: true"
             self._resources.results.warning(message, code="handover-unfinished")
 

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 from krmfn import Resource, ResourceList, Results
 from krmfn.core import annotations
-from krmfn.giantswarm import handover
+from krmfn.giantswarm import handover, idle
 from krmfn.giantswarm.bundles import EXPANDED, HELD, is_expanded
 from krmfn.giantswarm.release_name import RELEASE_NAME
 
@@ -33,7 +33,7 @@ def retire(bundle: Resource, version: str) -> None:
 
 
 def check_cordon_can_work(bundle: Resource, results: Results) -> None:
-    if annotation := handover.frozen_by(bundle):
+    if annotation := idle.frozen_by(bundle):
         results.error(
             "the operators ignore it, so a cordon would not take effect and deleting it would "
             f"uninstall all its children; remove the annotation {annotation} first",
@@ -58,7 +58,7 @@ class Cordons:
                 bundle,
                 code="cordon-assumed",
             )
-        elif not all(map(handover.is_cordoned, live)):
+        elif not all(map(idle.is_cordoned, live)):
             results.error(
                 "its live Chart does not carry the cordon, so Helm could still change or delete "
                 "the children; deploy the cordon, and export the Chart again once it shows it",

@@ -9,10 +9,12 @@ from krmfn import KrmError, Resource, ResourceList
 from krmfn.core import annotations
 from krmfn.core.positions import Location
 from krmfn.core.resource import ResourceId
+from krmfn.core.results import Details
 from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease, kustomization, sources
 from krmfn.giantswarm import app
 from krmfn.releases.clusters import cluster_id
+from krmfn.releases.rules import Completeness
 from krmfn.yaml import Path, format_path
 from krmfn_functions.validate_app.config import ValidateApp
 from krmfn_functions.validate_app.findings import Findings
@@ -27,7 +29,14 @@ _MOST_COMPARED = 200
 
 
 class Absences:
-    def __init__(self, resources: ResourceList, config: ValidateApp, findings: Findings) -> None:
+    def __init__(
+        self,
+        resources: ResourceList,
+        config: ValidateApp,
+        completeness: Completeness,
+        findings: Findings,
+    ) -> None:
+        self._completeness = completeness
         self._resources = resources
         self._findings = findings
         self._sees_all_of_git = config.from_git or config.complete
@@ -66,7 +75,8 @@ class Absences:
         """`role` says what the object is to `item`. With a `remedy`, the cause is known."""
         subject = f"{wanted}, {role}," if role else str(wanted)
         hint, meant = (remedy, None) if remedy else self._likely_cause(wanted)
-        if not self._findings.is_from_git:
+        is_certain = self._completeness == "whole" or meant
+        if not self._findings.is_from_git and is_certain:
             hint = hint or "add it, or pass it with --given if the cluster has it"
             message = f"{subject} is not in view; {hint}"
             self._findings.missing(wanted, message, item, field=field, code=code)
@@ -81,7 +91,12 @@ class Absences:
         else:
             message = f"{subject} is not deployed to this cluster; {hint or 'add it to git'}"
             at = self._line_to_edit(wanted, item, field) if field else None
-            self._findings.error(message, item, field=field, location=at, proposed=meant, code=code)
+            details = Details(field=field, location=at, proposed=meant, code=code)
+            if is_certain:
+                self._findings.error(message, item, **details)
+            elif self._completeness == "partial":  # a root that fails has an error of its own
+                message += ", unless a root that is not in view has it"
+                self._findings.warning(message, item, **details)
 
     def _line_to_edit(self, wanted: ResourceId, item: Resource, field: Path) -> Location | None:
         """The reference's namespace if its name is in use elsewhere, and else its name."""

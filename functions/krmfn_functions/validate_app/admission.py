@@ -20,6 +20,7 @@ from krmfn.giantswarm.app import (
     Reference,
 )
 from krmfn.giantswarm.installation import Installation
+from krmfn.releases.rules import Rule
 from krmfn_functions.validate_app.config import Deny
 from krmfn_functions.validate_app.findings import Findings, differ
 
@@ -51,7 +52,8 @@ def regraded(installation: Installation, results: Results, findings: Findings) -
             severity = severity if installation.target.in_organization else "warning"
         elif result.code in _ASSUMPTIONS:
             severity = "info"
-        if result.code not in _ONLY_FOR_CONVERSION:
+        is_unasked = result.code == "catalog-assumed" and Rule.COVERAGE not in findings.rules
+        if result.code not in _ONLY_FOR_CONVERSION and not is_unasked:
             yield replace(result, severity=severity)
 
 

@@ -4,7 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 
 from krmfn import Resource
 from krmfn.flux import helmrelease, sources
-from krmfn.giantswarm import app, handover
+from krmfn.giantswarm import app, handover, idle
 from krmfn.releases.identity import identity_changes
 from krmfn.releases.view import Release
 from krmfn_functions.validate_app.findings import Findings, differ
@@ -49,7 +49,7 @@ def _check_helm_release(
     ):
         return  # Flux has never acted on it, so this is the time to correct it
     chart = None
-    if item.get("spec.upgrade.chartNameChangeStrategy") != "InPlaceUpdate":
+    if helmrelease.minds_chart_name(item):
         source = sources.chart_source(earlier, view.earlier)
         is_name = source.reference.kind in (sources.HELM_REPOSITORY, sources.OCI_REPOSITORY)
         chart = (source.chart if is_name else None) or earlier.get("status.history[0].chartName")
@@ -94,11 +94,16 @@ def check_removals(items: Sequence[Resource], view: View, findings: Findings) ->
     owners = {_owner(item) for item in earlier if (item.namespace, item.name) in named} - {""}
     charts = handover.LiveCharts(view.resources)
     for item in earlier_apps:
-        if item.id in kept or not (cause := _uninstall_cause(item, charts)):
+        has_release = item.get("status.release.status") != "not-installed"
+        if item.id in kept or item.is_local_config or not has_release:
             continue
+        cause = idle.why_deletion_uninstalls(item, charts.of(item, None, {}))
         owner = _owner(item)
         is_ours = (item.namespace, item.name) in named or owner in owners or not (owner or owners)
-        if is_ours or not owners:
+        if is_ours and not cause and idle.why_idle(item) == "paused":
+            message = f"this App is no longer in the input. {idle.PAUSED_DELETION}"
+            findings.warning(message, item, code="app-removed")
+        elif cause and (is_ours or not owners):
             report = findings.error if is_ours else findings.unseen
             report(
                 f"this App is no longer in the input, and {cause}, so pruning it would uninstall "
@@ -107,18 +112,6 @@ def check_removals(items: Sequence[Resource], view: View, findings: Findings) ->
                 item,
                 code="app-removed",
             )
-
-
-def _uninstall_cause(item: Resource, charts: handover.LiveCharts) -> str | None:
-    if item.is_local_config or item.get("status.release.status") == "not-installed":
-        return None
-    if not handover.is_cordoned(item):
-        return "it is not cordoned"
-    if item.get("spec.name") == "chart-operator":
-        return "no cordon protects chart-operator"
-    if not all(map(handover.is_cordoned, charts.of(item, None, {}))):
-        return "its cordon has not reached the live Chart"
-    return None
 
 
 def _owner(item: Resource) -> str:

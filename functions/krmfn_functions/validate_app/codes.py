@@ -72,13 +72,29 @@ CODES = (
     "attestation-failed",
     "attestation-missing",
 )
+# Only `krmfn check` finds these. It shares the option `ignore` and its annotation.
+_OF_CHECK = (
+    "argocd-passed-over",
+    "base-unfetched",
+    "build-failed",
+    "chart-unchecked",
+    "not-followed",
+    "object-duplicate",
+    "path-missing",
+    "render-failed",
+    "rollout-cycle",
+    "root-elsewhere",
+    "root-unreadable",
+    "variable-undefined",
+    "variables-unchecked",
+)
 
 
 def unknown_code(code: str) -> str | None:
     """What to tell a user who names this code, if it is not one."""
-    if code in CODES:
+    if code in (known := CODES + _OF_CHECK):
         return None
-    close = nearest(code, CODES)
+    close = nearest(code, known)
     return f"{code!r} is not a result code" + (f"; did you mean {close!r}?" if close else "")
 
 

@@ -1,15 +1,11 @@
 """The options."""
 
-import re
-
 from pydantic import Field, field_validator
 
 from krmfn.core.model import StrictModel
+from krmfn.flux.installed import FluxVersion, minor_of
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn_functions.validate_app.codes import split_codes, unknown_code
-
-_FLUX_VERSION = re.compile(r"v?2\.([0-9]{1,4})(?:\.[0-9]+)?")
-_OLDEST_FLUX_MINOR = 6
 
 
 class Deny(StrictModel):
@@ -45,7 +41,7 @@ class ValidateApp(PlatformOptions):
     tenancy: bool = Field(
         default=False, description="Hold HelmReleases to Giant Swarm's multi-tenancy policy."
     )
-    flux_version: str | None = Field(
+    flux_version: FluxVersion | None = Field(
         default=None,
         description="The Flux that will run the objects, such as '2.6'. "
         "Unset, it is the one in view, or else the newest.",
@@ -57,16 +53,7 @@ class ValidateApp(PlatformOptions):
 
     @property
     def flux_minor(self) -> int | None:
-        found = _FLUX_VERSION.fullmatch(self.flux_version or "")
-        return int(found[1]) if found else None
-
-    @field_validator("flux_version")
-    @classmethod
-    def _supported_flux(cls, version: str) -> str:
-        found = _FLUX_VERSION.fullmatch(version)
-        if not found or int(found[1]) < _OLDEST_FLUX_MINOR:
-            raise ValueError(f"must be a version of Flux from 2.{_OLDEST_FLUX_MINOR} on")
-        return version
+        return minor_of(self.flux_version) if self.flux_version else None
 
     @field_validator("ignore", mode="before")
     @classmethod

@@ -1,28 +1,16 @@
 """Dependencies that are missing, or form a loop."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
 
-from krmfn import KrmError, Resource, ResourceList
+from krmfn import Resource, ResourceList
 from krmfn.core.resource import ResourceId
 from krmfn.flux import kustomization
 from krmfn.giantswarm import app
-from krmfn.kube.graph import cycles
-from krmfn.releases.dependencies import loop_text, waits_for
-from krmfn.releases.view import Release
+from krmfn.releases.dependencies import loops, waits_for
+from krmfn.releases.rules import Rule
 from krmfn.yaml import Steps
 from krmfn_functions.validate_app.absences import Absences
 from krmfn_functions.validate_app.findings import Findings
-
-
-def check_dependencies(
-    checked: Sequence[Release],
-    others: Sequence[Release],
-    existing: Collection[ResourceId],
-    absences: Absences,
-    findings: Findings,
-) -> None:
-    _check([r.item for r in checked], [r.item for r in others], existing, absences, findings)
 
 
 def check_kustomization_order(
@@ -30,46 +18,31 @@ def check_kustomization_order(
 ) -> None:
     items = resources.in_view(kustomization.KIND, group=kustomization.GROUP)
     checked = [item for item in items if resources.is_deployed(item)]
-    _check(checked, items, {item.id for item in items}, absences, findings)
+    check_dependencies(checked, items, {item.id for item in items}, absences, findings)
 
 
-def _check(
+def check_dependencies(
     checked: Sequence[Resource],
     others: Sequence[Resource],
     existing: Collection[ResourceId],
     absences: Absences,
     findings: Findings,
 ) -> None:
-    graph: dict[ResourceId, dict[ResourceId, tuple[Resource, Steps]]] = {}
-    for item in checked:
-        edges = graph.setdefault(item.id, {})
-        if findings.has_error_at(item, "spec.dependsOn"):
-            continue
+    readable = [item for item in checked if not findings.has_error_at(item, "spec.dependsOn")]
+    for item in readable:
         with findings.guarding(item):
             for wanted, field in waits_for(item, existing).items():
-                edges[wanted] = item, field
                 if wanted not in existing:
                     _report_missing(wanted, item, field, existing, absences)
-    own = set(graph)
-    for item in others:
-        with suppress(KrmError):
-            awaited = waits_for(item, existing)
-            graph.setdefault(item.id, {wanted: (item, at) for wanted, at in awaited.items()})
-
-    for loop in cycles(graph):
-        start = next((place for place, member in enumerate(loop) if member in own), None)
-        if start is None:
-            continue
-        loop = [*loop[start:], *loop[:start]]
-        links = [graph[a][b] for a, b in zip(loop, [*loop[1:], loop[0]], strict=True)]
-        findings.error(
-            f"it waits for itself: {loop_text([member.name for member in loop])}; remove one of "
-            "these dependencies",
-            links[0][0],
-            field=links[0][1],
-            related=tuple(item for item, _ in links[1:]),
-            code="dependency-cycle",
-        )
+    for loop in loops(readable, others, existing):
+        if Rule.FLUX_LOOPS in findings.rules or any(item.kind == app.KIND for item in loop.items):
+            findings.error(
+                f"it waits for itself: {loop.text()}; remove one of these dependencies",
+                loop.items[0],
+                field=loop.field,
+                related=loop.items[1:],
+                code="dependency-cycle",
+            )
 
 
 def _report_missing(

@@ -10,6 +10,7 @@ from krmfn.core import annotations
 from krmfn.core.positions import Location
 from krmfn.core.results import Details, Severity
 from krmfn.core.variables import has_placeholder
+from krmfn.releases.rules import Rule
 from krmfn.releases.view import Release
 from krmfn.yaml import Path, format_path
 from krmfn_functions.validate_app.codes import split_codes, unknown_code
@@ -18,8 +19,9 @@ from krmfn_functions.validate_app.view import View
 
 
 class Findings(Results):
-    def __init__(self, view: View, config: ValidateApp) -> None:
+    def __init__(self, view: View, config: ValidateApp, rules: Rule) -> None:
         super().__init__()
+        self.rules = rules
         self._view = view
         self._config = config
         self._refused: dict[Resource, list[str]] = {}

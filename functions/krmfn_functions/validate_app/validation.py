@@ -4,16 +4,14 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from krmfn import KrmError, Resource, ResourceList, Results
-from krmfn.core.variables import substitute
-from krmfn.flux import helmrelease
 from krmfn.flux.installed import installed_minor
 from krmfn.flux.integer_pins import check_pins
 from krmfn.giantswarm import app, catalog
 from krmfn.giantswarm.catalog_status import Listings
 from krmfn.giantswarm.chart_schema import ChartSchemas
 from krmfn.giantswarm.entries import Entries
-from krmfn.giantswarm.options import PlatformOptions
-from krmfn.releases.view import Release, ReleaseReader, successors
+from krmfn.releases.rules import CommandInput, Rule, rules_of
+from krmfn.releases.view import Release, ReleaseReader, is_release, successors
 from krmfn.yaml import format_path
 from krmfn_functions.validate_app import changes, neighbours
 from krmfn_functions.validate_app.absences import Absences
@@ -36,35 +34,45 @@ from krmfn_functions.validate_app.view import View
 
 T = TypeVar("T")
 
-_RELEASES = ((app.GROUP, app.KIND), (helmrelease.GROUP, helmrelease.KIND))
-
 
 class Validation:
     def __init__(self, resources: ResourceList, config: ValidateApp) -> None:
         self._config = config
         self._written = resources
+        self._rules = rules_of(resources)
         self._view = View(resources, config.vars)
         self._resources = self._view.resources
-        self._reader = ReleaseReader(self._resources, _platform_options(config))
-        self.findings = Findings(self._view, config)
+        self._reader = ReleaseReader(self._resources, config._substituted(config.vars))
+        self.findings = Findings(self._view, config, self._rules)
         self._flux = config.flux_minor or installed_minor(self._resources)
         # A Flux in view that has the newest fields may have newer ones as well.
         is_known = self._flux is not None and self._flux < NEWEST_MINOR + bool(config.flux_minor)
         self._definitions = Definitions(self._resources, is_known, self.findings)
-        self._absences = Absences(self._resources, config, self.findings)
+        completeness = resources.completeness if isinstance(resources, CommandInput) else "whole"
+        self._absences = Absences(self._resources, config, completeness, self.findings)
 
     def run(self) -> None:
         resources, findings = self._resources, self.findings
         for fault in self._view.faults:
             findings.caught(fault)
-        check_variables(self._written, self._config.vars, findings)
+        if Rule.VARIABLES in self._rules:
+            check_variables(self._written, self._config.vars, findings)
         for item in resources:
             with findings.guarding(item):
                 self._check_form(item)
-        self._definitions.say_what_is_unchecked()
-
         items, context = self._sorted_out()
+        if Rule.RELEASES in self._rules:
+            self._definitions.say_what_is_unchecked()
+            self._check_releases(items, context)
+        else:
+            for item in (item for item in items if item.kind == app.KIND):
+                check_structure(item, findings)
+
+    def _check_releases(self, items: list[Resource], context: list[Resource]) -> None:
+        resources, findings = self._resources, self.findings
         checked = list(filter(None, map(self._read, items)))
+        if isinstance(self._written, CommandInput):
+            self._written.releases = {release.item: release for release in checked}
         others = self._reader.read_quietly(context)
         taken_over = successors((*checked, *others))
         # Of an App and its HelmRelease, the one that the input has stands for both.
@@ -79,16 +87,19 @@ class Validation:
         for release in checked:
             with findings.guarding(release.item):
                 self._check_alone(release)
-        existing = {item.id for item in items if not item.is_local_config}
-        existing |= {item.id for item in context}
-        check_dependencies(own, others, existing, self._absences, findings)
-        check_kustomization_order(resources, self._absences, findings)
+        if Rule.DEPENDENCIES in self._rules:
+            existing = {item.id for item in items if not item.is_local_config}
+            existing |= {item.id for item in context}
+            ours, theirs = ([each.item for each in group] for group in (own, others))
+            check_dependencies(ours, theirs, existing, self._absences, findings)
+            check_kustomization_order(resources, self._absences, findings)
         neighbours.check_repeats(checked, self._view, findings)
         neighbours.check_owners(own, running, findings)
         neighbours.check_apps(_apps(checked), _apps((*checked, *others)), findings)
         changes.check_handovers(taken_over, is_checked, findings)
-        with findings.guarding():
-            changes.check_removals(items, self._view, findings)
+        if Rule.REMOVALS in self._rules:
+            with findings.guarding():
+                changes.check_removals(items, self._view, findings)
         self._check_charts(own, running)
         with findings.guarding():
             self._check_values(own)
@@ -98,11 +109,12 @@ class Validation:
         if item.group == app.GROUP and item.kind in (app.KIND, catalog.KIND):
             if item.kind == catalog.KIND and not item.is_placeholder:
                 check_structure(item, self.findings)
-        elif item.group in VERSIONS and not item.is_local_config:
+        elif item.group in VERSIONS and not item.is_local_config and Rule.RELEASES in self._rules:
             check_flux_version(item, self._flux, self._config.from_git, self.findings)
             self._definitions.check(item)
             check_refusals(item, self._resources, self.findings)
-            check_flux_references(item, self._absences)
+            if Rule.REFERENCES in self._rules:
+                check_flux_references(item, self._absences)
         elif "." in item.group:
             self._definitions.check(item)
 
@@ -113,7 +125,7 @@ class Validation:
         context: list[Resource] = []
         for item in (*resources, *resources.given):
             with self.findings.guarding(item):
-                if (item.group, item.kind) not in _RELEASES or item.is_placeholder:
+                if not is_release(item) or item.is_placeholder:
                     continue
                 is_ours = item in resources and (item.kind == app.KIND or not item.is_local_config)
                 (items if is_ours else context).append(item)
@@ -147,7 +159,8 @@ class Validation:
             check_pins(release.item, release.effective, self.findings)
             if self._config.tenancy:
                 check_tenancy(release, self.findings)
-        check_references(release, self._resources, self._absences, self.findings)
+        if Rule.REFERENCES in self._rules:
+            check_references(release, self._resources, self._absences, self.findings)
         if self._view.has_earlier:
             changes.check_change(release, self._view, self.findings)
 
@@ -175,7 +188,7 @@ class Validation:
             else:
                 chart = f"{use.chart} {use.version or ''}".strip() if use else "its chart"
                 lacking.setdefault(chart if use else release, (chart, release))
-        for chart, release in lacking.values():
+        for chart, release in lacking.values() if Rule.COVERAGE in self._rules else ():
             # A new version must not turn the check off in silence.
             is_stale = release.use and schemas.has_chart(release.use)
             is_expected = is_stale or (self._config.complete and self._config.strict)
@@ -202,12 +215,3 @@ class Validation:
 
 def _apps(releases: Sequence[Release]) -> list[Release]:
     return [release for release in releases if release.installation]
-
-
-def _platform_options(config: ValidateApp) -> PlatformOptions:
-    """What an App's annotations may override. The view has the variables filled in already."""
-    options = {name: getattr(config, name) for name in PlatformOptions.model_fields}
-    for name in ("values_keys", "versions"):
-        options[name] = {substitute(key, config.vars): text for key, text in options[name].items()}
-    options["cluster"] = config.cluster and substitute(config.cluster, config.vars)
-    return PlatformOptions.model_validate(options | {"vars": {}})

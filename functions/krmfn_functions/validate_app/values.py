@@ -13,6 +13,7 @@ from krmfn.giantswarm.values import CATALOG_ROLE
 from krmfn.helm.values.layers import Effective, Layer, describe_gaps, leaves, lookup
 from krmfn.kube.schema.demands import REQUIRED, Fault
 from krmfn.kube.schema.keywords import SchemaError
+from krmfn.releases.rules import Rule
 from krmfn.releases.view import Release
 from krmfn.yaml import Steps, format_path
 from krmfn_functions.validate_app.blame import Setter, possible_cures, setter_of
@@ -65,7 +66,8 @@ class _ChartCheck:
         rejected: set[Steps] = set()
         if reason := self._why_schema_is_off(release.item):
             message = f"only the spelling of its values' keys is checked, because {reason}"
-            self.findings.info(message, release.item, code="values-unchecked")
+            if Rule.COVERAGE in self.findings.rules:
+                self.findings.info(message, release.item, code="values-unchecked")
         elif self.notes.get(ACCEPTED) == "true":
             self._say_what_is_unchecked(release, self._layers(release), [])
         else:
@@ -148,6 +150,8 @@ class _ChartCheck:
         self, release: Release, layers: list[Layer], remote: list[str]
     ) -> None:
         item, findings = release.item, self.findings
+        if Rule.COVERAGE not in findings.rules:
+            return
         if any(layer.gap for layer in layers):
             message = f"its values were checked without {describe_gaps(layers)}"
             findings.info(message, item, code="values-unchecked")

@@ -1,13 +1,11 @@
 """`krmfn build`: what Flux would apply."""
 
 import sys
-from dataclasses import replace
 from pathlib import Path
 
 import click
 
 from krmfn.cli import inputs
-from krmfn.core.directory import read_objects
 from krmfn.core.progress import terminal_progress
 from krmfn.core.results import Results
 from krmfn.repo.model import Repository
@@ -21,12 +19,14 @@ from krmfn.workflows.build import applied_objects, rendered_releases
 @inputs.repository_argument
 @inputs.root_option
 @given_option
-@inputs.platform_config_option
+@inputs.config_option
 @click.option("--format", "style", type=click.Choice(["yaml", "json"]), default="yaml")
 @click.option("--render", is_flag=True, help="Add the manifests of each App and HelmRelease.")
 @click.option("--images", is_flag=True, help="Print only the images, those of charts included.")
 @click.option("--show-secrets", is_flag=True, help="Print the values of Secrets.")
 @inputs.offline_option
+@inputs.flux_version_option
+@inputs.kube_version_option
 @verbose_option
 def command(
     repo: Path,
@@ -38,6 +38,8 @@ def command(
     images: bool,
     show_secrets: bool,
     offline: bool,
+    flux_version: str | None,
+    kube_version: str | None,
     verbose: bool,
 ) -> None:
     """Print what Flux would apply in each cluster, with its variables filled in.
@@ -50,34 +52,19 @@ def command(
       krmfn build . --root clusters/prod | validate-app --format text
     """
     results = Results()
-    options = inputs.platform_options(config, None, results)
-    outside = read_objects(given)
+    flags = {"fluxVersion": flux_version, "kubeVersion": kube_version}
+    settings = inputs.settings_of([repo], config, given, offline=offline, **flags)
     with terminal_progress() as progress:
-        repository = Repository(
-            repo, outside, variables=options.vars, offline=offline, progress=progress
-        )
+        repository = Repository(repo, settings, progress)
         chosen = set(repository.select(roots))
         builds = [b for cluster in repository.clusters for b in cluster.builds if b in chosen]
         results.extend(repository.findings)
         repository.finish(builds, results)
         releases = {}
         if render or images:
-            releases = rendered_releases(
-                repository,
-                builds,
-                outside,
-                options,
-                results,
-                offline=offline,
-                show_secrets=show_secrets,
-                progress=progress,
-            )
-    variables = Results()
-    repository.check_variables(builds, variables)
-    results.extend(  # Flux goes on, with the text left empty
-        replace(found, severity="warning") if found.code == "variable-undefined" else found
-        for found in variables
-    )
+            releases = rendered_releases(repository, builds, results, show_secrets=show_secrets)
+    for build in builds:
+        build.check_variables(results, if_unset="warning")  # Flux goes on, with the text left empty
     built = [
         report.Built(
             repository.cluster_of[build].name,

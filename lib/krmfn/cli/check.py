@@ -1,29 +1,20 @@
 """`krmfn check`."""
 
 import json
-import re
 import sys
 from pathlib import Path
 
 import click
 
 from krmfn.cli import inputs
-from krmfn.core.directory import read_objects
 from krmfn.core.progress import terminal_progress
 from krmfn.core.results import printable
+from krmfn.repo.model import Repository
 from krmfn.report import check as report
 from krmfn.runner.command import given_option
-from krmfn.workflows.check.run import Request, check
-from krmfn.workflows.check.settings import Settings
-from krmfn.workflows.configs import read_configs
+from krmfn.workflows.check.run import check
 
 _COLOURS = {"error": "red", "warning": "yellow"}
-
-
-def _check_version(_context: click.Context, _option: click.Parameter, version: str) -> str:
-    if not (found := re.fullmatch(r"(?:v?(1\.\d+)(\.\d+)?)?", version)):
-        raise click.BadParameter("write it as 1.33 or 1.33.2")
-    return version and found[1] + (found[2] or ".0")
 
 
 @click.command("check")
@@ -39,18 +30,9 @@ def _check_version(_context: click.Context, _option: click.Parameter, version: s
     help="Only the clusters that have a root in this folder of REPO. Repeatable.",
 )
 @given_option
-@click.option(
-    "--config",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A file with the config of validate-app, or the one for migrate.",
-)
-@click.option(
-    "--kube-version",
-    default="",
-    metavar="VERSION",
-    callback=_check_version,
-    help="The Kubernetes version that the charts see.",
-)
+@inputs.config_option
+@inputs.flux_version_option
+@inputs.kube_version_option
 @click.option(
     "--format",
     "form",
@@ -67,7 +49,8 @@ def command(
     roots: tuple[str, ...],
     given: tuple[Path, ...],
     config: Path | None,
-    kube_version: str,
+    flux_version: str | None,
+    kube_version: str | None,
     form: str,
     verbose: bool,
 ) -> None:
@@ -81,10 +64,10 @@ def command(
       krmfn check .
       krmfn check . --strict --ignore version-floating --format github
     """
-    settings = Settings(read_configs(config), ignore, strict)
-    request = Request(repo, settings, read_objects(given), roots, offline, kube_version)
+    flags = {"fluxVersion": flux_version, "kubeVersion": kube_version}
+    settings = inputs.settings_of([repo], config, given, offline=offline, **flags)
     with terminal_progress() as progress:
-        found = check(request, progress)
+        found = check(Repository(repo, settings, progress), roots, ignore, strict=strict)
     if form == "text":
         for level, line in report.as_text(found, verbose=verbose):
             click.secho(printable(line), fg=_COLOURS.get(level or ""))

@@ -3,18 +3,44 @@
 from collections.abc import Callable
 from typing import Any
 
+from krmfn.core.config import Config
 from krmfn.core.function import Function
+from krmfn.core.registry import load_function
+from krmfn.repo.settings import FILE_NAME, FUNCTIONS, RepositoryConfig
 from krmfn.yaml.data import without_nulls
 
 Schema = dict[str, Any]
 
 _NULL = {"type": "null"}
+_DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
 
 def json_schema(function: Function[Any]) -> Schema:
     """The whole config object, as an editor sees it."""
-    config = function.config_type
-    spec = spec_schema(function)
+    return _DIALECT | _document_schema(function.config_type, summary(function), function.name)
+
+
+def file_schema() -> Schema:
+    """Any one document of .krmfn.yaml. Its kind decides which options it takes."""
+    functions = map(load_function, FUNCTIONS.values())
+    documents = [
+        _document_schema(RepositoryConfig, RepositoryConfig.__doc__ or "", "the repository"),
+        *(_document_schema(each.config_type, summary(each), each.name) for each in functions),
+    ]
+    return _DIALECT | {
+        "title": FILE_NAME,
+        "type": "object",
+        "required": ["apiVersion", "kind"],
+        "properties": {"kind": {"enum": [*(each["title"] for each in documents), "ConfigMap"]}},
+        "allOf": [
+            {"if": {"properties": {"kind": {"const": each["title"]}}}, "then": each}
+            for each in documents
+        ],
+    }
+
+
+def _document_schema(config: type[Config], description: str, owner: str) -> Schema:
+    spec = spec_schema(config, owner)
     whole = {
         "type": "object",
         "properties": {
@@ -26,16 +52,12 @@ def json_schema(function: Function[Any]) -> Schema:
         "required": ["apiVersion", "kind", *(["spec"] if "required" in spec else [])],
         "additionalProperties": False,
     }
-    return {
-        "$schema": "https://json-schema.org/draft/2020-12/schema",
-        "title": config.__name__,
-        "description": summary(function),
-    } | _with_nulls(whole)
+    return {"title": config.__name__, "description": description} | _with_nulls(whole)
 
 
-def spec_schema(function: Function[Any]) -> Schema:
+def spec_schema(config: type[Config], owner: str) -> Schema:
     """The options, in one piece: no references, and no nulls, which only mean "not set"."""
-    root = function.config_type.model_json_schema()
+    root = config.model_json_schema()
     definitions = root.pop("$defs", {})
 
     def plain(schema: Schema, inside: tuple[str, ...] = ()) -> Schema:
@@ -56,7 +78,7 @@ def spec_schema(function: Function[Any]) -> Schema:
             schema["default"] = without_nulls(default)
         return with_children(schema, lambda child: plain(child, inside))
 
-    return plain(root) | {"description": f"The options of {function.name}."}
+    return plain(root) | {"description": f"The options of {owner}."}
 
 
 def summary(function: Function[Any]) -> str:

@@ -19,7 +19,7 @@ def crd(function: Function[Any]) -> dict[str, Any]:
     kind = function.config_type.__name__
     singular = kind.lower()
     plural = singular.removesuffix("s") + "s"
-    spec = _structural(spec_schema(function))
+    spec = _structural(spec_schema(function.config_type, function.name))
     schema = {
         "type": "object",
         "description": summary(function),

@@ -8,14 +8,14 @@ import click
 
 from krmfn.cli import inputs
 from krmfn.cli.reports import report_option, write_report
-from krmfn.core.directory import read_objects
 from krmfn.core.progress import terminal_progress
 from krmfn.core.results import Results
+from krmfn.repo.model import Repository
 from krmfn.report import diff as formats
 from krmfn.report import diff_summary as summary
 from krmfn.runner.command import given_option
 from krmfn.runner.process import write_stdout
-from krmfn.workflows.diff.run import Request, diff
+from krmfn.workflows.diff.run import diff
 
 _UNCHECKED = "unchecked"
 _REASONS = click.Choice([*summary.NAMES, _UNCHECKED])
@@ -36,7 +36,7 @@ def _reasons(context: click.Context, option: click.Parameter, texts: tuple[str, 
 )
 @inputs.root_option
 @given_option
-@inputs.platform_config_option
+@inputs.config_option
 @click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
 @report_option
 @click.option(
@@ -47,6 +47,8 @@ def _reasons(context: click.Context, option: click.Parameter, texts: tuple[str, 
     help=f"Exit with 1 on {', '.join(summary.NAMES)} or {_UNCHECKED}. Repeatable.",
 )
 @inputs.offline_option
+@inputs.flux_version_option
+@inputs.kube_version_option
 @click.option("--verbose", is_flag=True, help="Print every name, line and finding.")
 def command(
     repo: Path,
@@ -58,6 +60,8 @@ def command(
     report: Path | None,
     fail_on: list[str],
     offline: bool,
+    flux_version: str | None,
+    kube_version: str | None,
     verbose: bool,
 ) -> None:
     """Show what the working tree changes in each cluster, and what that uninstalls or restarts.
@@ -69,10 +73,10 @@ def command(
       krmfn diff . --base origin/main --fail-on uninstall --report ../comment.md
     """
     results = Results()
-    options = inputs.platform_options(config, None, results)
-    request = Request(repo, base, roots, read_objects(given), options, offline)
+    flags = {"fluxVersion": flux_version, "kubeVersion": kube_version}
+    settings = inputs.settings_of([repo], config, given, offline=offline, **flags)
     with terminal_progress() as progress:
-        found = diff(request, results, progress)
+        found = diff(Repository(repo, settings, progress), base, roots, results)
     if report:
         pages = partial(formats.as_html, found), partial(formats.as_markdown, found)
         write_report(report, *pages, results)

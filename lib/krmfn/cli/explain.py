@@ -9,7 +9,6 @@ from typing import Any
 import click
 
 from krmfn.cli import inputs
-from krmfn.core.directory import read_objects
 from krmfn.core.overrides import for_item
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
@@ -49,7 +48,7 @@ _NOT_ABOUT_VALUES = ("version-missing", "release-name-unknown")
 @click.option("--format", "style", type=click.Choice(["text", "json"]), default="text")
 @click.option("--show-secrets", is_flag=True, help="Print the values that come from Secrets.")
 @click.option("--cluster", help="The cluster ID of a remote App without the label.")
-@inputs.platform_config_option
+@inputs.config_option
 def command(
     name: str,
     paths: tuple[Path, ...],
@@ -69,14 +68,13 @@ def command(
     name. Other files and folders are read as they are. Without a PATH, standard input is read.
     """
     results = Results()
-    options = inputs.platform_options(config, cluster, results)
-    outside = read_objects(given)
+    settings = inputs.settings_of(paths, config, given, cluster=cluster)
     wanted = app.KIND if diff else kind
-    if repository := inputs.read_repository(paths, outside, roots, options.vars):
+    if repository := inputs.read_repository(paths, settings, roots):
         builds = repository.select(roots)
         inputs.build_clusters(repository, builds, unbuilt := Results())
         try:
-            found = find_in_repository(name, wanted, repository, builds, outside, options)
+            found = find_in_repository(name, wanted, repository, builds)
         except KrmError:
             inputs.print_results(unbuilt)  # it may be in a root that does not build
             raise
@@ -84,7 +82,9 @@ def command(
             replace(each, severity="warning") for each in unbuilt if each.severity == "error"
         )
     else:
-        found = find_in_files(name, wanted, inputs.read_resources(paths, given), options)
+        found = find_in_files(
+            name, wanted, inputs.read_resources(paths, settings.given), settings.for_files
+        )
     item, resources, options, where = found
     resources.results.extend(results)
     results = resources.results

@@ -12,19 +12,17 @@ from typing import Any, get_args
 import click
 
 from krmfn.cli import inputs
-from krmfn.core.directory import read_objects
-from krmfn.core.registry import load_function
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, printable
 from krmfn.repo.model import Repository
+from krmfn.repo.settings import ORDERER
 from krmfn.report import graph as graph_formats
 from krmfn.rollout.options import Engine, RolloutOptions
 from krmfn.rollout.outline import outline
 from krmfn.rollout.plan import Plan, Records
 from krmfn.rollout.side_by_side import side_by_side
-from krmfn.runner.command import config_option, given_option
-from krmfn.runner.invocation import read_config
+from krmfn.runner.command import given_option
 
 
 @click.command("graph")
@@ -49,7 +47,7 @@ from krmfn.runner.invocation import read_config
     "PATH in its repository.",
 )
 @click.option("--completed", multiple=True, help="A manual step that is done. Repeatable.")
-@config_option
+@inputs.config_option
 def command(
     paths: tuple[Path, ...],
     given: tuple[Path, ...],
@@ -64,23 +62,17 @@ def command(
     A repository is built as Flux builds it, cluster by cluster. Other files and folders are read
     as they are. Without a PATH, standard input is read. Exits 1 if there is a cycle.
     """
-    results, outside = Results(), read_objects(given)
-    config_type = load_function("order-rollout").config_type
-    source = read_config(config) if config else None
-    settings = {"phase": "bootstrap"} | (config_type.options_in(source) if source else {})
-    settings |= {name: value for name, value in flags.items() if value}
-    options: RolloutOptions | None = config_type.parse(settings, results, source)
-    plans: dict[str, Plan] = {}
-    if options:
-        is_for_flux = options.engine in (None, "flux") and options.root == "."
-        repository = (
-            inputs.read_repository(paths, outside, (), options.vars) if is_for_flux else None
-        )
-        if repository and _is_meant(repository, roots):
-            plans = _of_clusters(repository, roots, outside, options, results)
-        else:
-            options = options.model_copy(update={"root": roots[-1]} if roots else {})
-            plans = {"": _of_files(paths, given, options, results)}
+    results, settings = Results(), inputs.settings_of(paths, config, given)
+    chosen = {"phase": "bootstrap"} | settings.options(ORDERER)
+    chosen |= {name: value for name, value in flags.items() if value}
+    options: RolloutOptions = settings.config(ORDERER, **chosen)
+    is_for_flux = options.engine in (None, "flux") and options.root == "."
+    repository = inputs.read_repository(paths, settings) if is_for_flux else None
+    if repository and _is_meant(repository, roots):
+        plans = _of_clusters(repository, roots, options, results)
+    else:
+        options = options.model_copy(update={"root": roots[-1]} if roots else {})
+        plans = {"": _of_files(paths, settings.given, options, results)}
     inputs.print_results(results)
     if results.failed:
         sys.exit(1)
@@ -108,11 +100,7 @@ def _is_meant(repository: Repository, roots: Sequence[str]) -> bool:
 
 
 def _of_clusters(
-    repository: Repository,
-    roots: Sequence[str],
-    given: Sequence[Resource],
-    options: RolloutOptions,
-    results: Results,
+    repository: Repository, roots: Sequence[str], options: RolloutOptions, results: Results
 ) -> dict[str, Plan]:
     clusters = repository.clusters_of(repository.select(roots))
     inputs.build_clusters(repository, [b for each in clusters for b in each.builds], results)
@@ -120,7 +108,7 @@ def _of_clusters(
     plans = {}
     for cluster in clusters:
         items = [*cluster.objects, *cluster.local_config]
-        resources = ResourceList(items, given=[*repository.records, *given])
+        resources = ResourceList(items, given=[*repository.records, *repository.settings.given])
         applied_by = cluster.applied_by or None
         plans[cluster.name] = Plan(
             resources, options, Records.of(resources), hold=False, applied_by=applied_by
@@ -130,7 +118,7 @@ def _of_clusters(
 
 
 def _of_files(
-    paths: tuple[Path, ...], given: Sequence[Path], options: RolloutOptions, results: Results
+    paths: tuple[Path, ...], given: Sequence[Resource], options: RolloutOptions, results: Results
 ) -> Plan:
     resources = inputs.read_resources([*paths, *_kptfiles(paths)], given)
     if paths:  # files are told apart, as in a package, by their place below the top folder

@@ -1,25 +1,26 @@
 """The arguments and options that the commands for people share, and reading what they name."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
+from typing import Any
 
 import click
 
 from krmfn.core.directory import read_objects
-from krmfn.core.progress import terminal_progress
-from krmfn.core.registry import load_function
+from krmfn.core.progress import silent, terminal_progress
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
-from krmfn.giantswarm.options import PlatformOptions
+from krmfn.flux.installed import minor_of
+from krmfn.helm.versions import full_kube_version
 from krmfn.repo.builds import Build
 from krmfn.repo.model import Repository
+from krmfn.repo.settings import FILE_NAME, Settings, read_settings
 from krmfn.runner.formats import formatted
 from krmfn.runner.invocation import read_input
 from krmfn.runner.patch_files import without_patches
 from krmfn.runner.process import read_stdin
-from krmfn.workflows.configs import options_for, read_configs
 
 paths_argument = click.argument(
     "paths", nargs=-1, metavar="[PATH]...", type=click.Path(exists=True, path_type=Path)
@@ -35,29 +36,69 @@ root_option = click.option(
     help="Only the roots in this folder of the repository, and the clusters that start there. "
     "Repeatable.",
 )
-platform_config_option = click.option(
+config_option = click.option(
     "--config",
     type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="The config file of migrate, for its cluster, vars, versions and valuesKeys.",
+    help=f"A file with options, in the format of {FILE_NAME}. They beat those of that file.",
 )
 offline_option = click.option(
     "--offline", is_flag=True, help="Download nothing: use only the cache and what is in view."
 )
 
 
-def read_resources(paths: Sequence[Path], given: Sequence[Path]) -> ResourceList:
+def _checked_by(parse: Callable[[str], object]) -> Callable[..., str | None]:
+    def check(_context: click.Context, _option: click.Parameter, text: str | None) -> str | None:
+        try:
+            return text if text and parse(text) else None
+        except ValueError as error:
+            raise click.BadParameter(str(error)) from None
+
+    return check
+
+
+flux_version_option = click.option(
+    "--flux-version",
+    metavar="VERSION",
+    callback=_checked_by(minor_of),
+    help="The clusters' Flux, such as 2.7. It decides which Helm renders a HelmRelease.",
+)
+kube_version_option = click.option(
+    "--kube-version",
+    metavar="VERSION",
+    callback=_checked_by(full_kube_version),
+    help="The Kubernetes version that the charts see.",
+)
+
+
+def settings_of(
+    paths: Sequence[Path],
+    config: Path | None,
+    given: Sequence[Path],
+    *,
+    offline: bool = False,
+    **flags: Any,
+) -> Settings:
+    """With the .krmfn.yaml of `paths`, if they are one folder. Exits if an option is wrong."""
+    folder, results = paths[0] if len(paths) == 1 and paths[0].is_dir() else None, Results()
+    settings = read_settings(
+        folder, results, config=config, given=given, flags=flags, offline=offline
+    )
+    if results.failed:
+        print_results(results)
+        sys.exit(1)
+    return settings
+
+
+def read_resources(paths: Sequence[Path], given: Sequence[Resource]) -> ResourceList:
     """The objects in these files and folders, or on standard input if there are none."""
     if not paths and sys.stdin.isatty():
         raise click.UsageError("Name a file or folder, or pipe objects in.")
     items = without_patches(read_objects(paths)) if paths else read_input(read_stdin()).items
-    return ResourceList(items, given=read_objects(given))
+    return ResourceList(items, given=given)
 
 
 def read_repository(
-    paths: Sequence[Path],
-    given: Sequence[Resource],
-    roots: Sequence[str] = (),
-    variables: Mapping[str, str] | None = None,
+    paths: Sequence[Path], settings: Settings, roots: Sequence[str] = ()
 ) -> Repository | None:
     """None unless the paths are one folder that Flux or kustomize builds.
 
@@ -66,7 +107,8 @@ def read_repository(
     repository = None
     if len(paths) == 1 and paths[0].is_dir() and (roots or not (paths[0] / "Kptfile").exists()):
         with terminal_progress() as progress:
-            repository = Repository(paths[0], given, variables=variables, progress=progress)
+            repository = Repository(paths[0], settings, progress)
+        repository.progress = silent
     if roots and repository is None:
         raise click.UsageError("--root selects from a repository, so name one folder.")
     return repository if repository and (roots or repository.is_built) else None
@@ -84,11 +126,3 @@ def build_clusters(repository: Repository, builds: Sequence[Build], results: Res
 def print_results(results: Results, *, verbose: bool = False) -> None:
     """On standard error, each with its file and line."""
     sys.stderr.write(formatted(results, "text", "krmfn", verbose))
-
-
-def platform_options(file: Path | None, cluster: str | None, results: Results) -> PlatformOptions:
-    config_type = load_function("app-to-helmrelease").config_type
-    configs = read_configs(file)
-    raw, source = options_for("app-to-helmrelease", configs), next(iter(configs), None)
-    options = config_type.parse(raw | ({"cluster": cluster} if cluster else {}), results, source)
-    return options or PlatformOptions()

@@ -3,22 +3,22 @@
 import json
 import posixpath
 import sys
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 import click
 
+from krmfn.cli import inputs
 from krmfn.cli.reports import report_option, write_report
-from krmfn.core.directory import read_objects
 from krmfn.core.progress import terminal_progress
-from krmfn.core.results import printable
+from krmfn.core.results import Results, printable
+from krmfn.repo.settings import read_settings
 from krmfn.report import migration_review as review
 from krmfn.report import migration_summary as summary
 from krmfn.runner.command import given_option, parse_settings
-from krmfn.workflows.configs import read_configs
 from krmfn.workflows.migrate.plan import Plan
-from krmfn.workflows.migrate.request import Request
+from krmfn.workflows.migrate.request import MigrateRequest
 from krmfn.workflows.migrate.run import migrate
 from krmfn.workflows.migrate.stages import FOLD, STEPS, Step
 
@@ -40,7 +40,7 @@ def _step_options(command: Callable[..., None]) -> Callable[..., None]:
 
 
 @click.command("migrate")
-@click.argument("repo", type=click.Path(exists=True, file_okay=False, path_type=Path))
+@inputs.repository_argument
 @click.argument("settings", nargs=-1, metavar="[KEY=VALUE]...")
 @_step_options
 @click.option(
@@ -69,11 +69,9 @@ def _step_options(command: Callable[..., None]) -> Callable[..., None]:
     help="Go on with this App although its manifests differ as the plan says. Repeatable.",
 )
 @given_option
-@click.option(
-    "--config",
-    type=click.Path(exists=True, dir_okay=False, path_type=Path),
-    help="A file with configs for app-to-helmrelease, validate-app and expand-bundle.",
-)
+@inputs.config_option
+@inputs.flux_version_option
+@inputs.kube_version_option
 @click.option("--cluster", metavar="ID", help="The cluster of remote Apps without a label for it.")
 @click.option("--only", multiple=True, metavar="NAME", help="Only this App. Repeatable.")
 @click.option(
@@ -96,6 +94,8 @@ def command(
     accept: tuple[str, ...],
     given: tuple[Path, ...],
     config: Path | None,
+    flux_version: str | None,
+    kube_version: str | None,
     cluster: str | None,
     only: tuple[str, ...],
     root: tuple[str, ...],
@@ -117,22 +117,28 @@ def command(
       krmfn migrate . --given ../live.yaml --write
     """
     step = _step_of(chosen, confirmed, script)
-    request = Request(
-        repo,
-        step,
-        read_objects(given),
-        read_configs(config),
-        parse_settings(settings),
-        cluster,
-        only,
-        [posixpath.normpath(folder) for folder in root],
-        confirmed,
-        render,
-        accept,
-    )
-    arguments = [str(repo), *settings, *_repeated(request, given, config)]
+    flags = {
+        "cluster": cluster,
+        "render": render,
+        "fluxVersion": flux_version,
+        "kubeVersion": kube_version,
+    }
+    results, typed = Results(), parse_settings(settings)
+    read = read_settings(repo, results, config=config, given=given, arguments=typed, flags=flags)
+    roots = [posixpath.normpath(folder) for folder in root]
+    request = MigrateRequest(repo, step, read, only, roots, confirmed, accept)
+    repeated: dict[str, Sequence[object]] = {
+        "--config": [config],
+        "--cluster": [cluster],
+        "--root": roots,
+        "--only": only,
+        "--given": given,
+        "--flux-version": [flux_version],
+        "--kube-version": [kube_version],
+    }
+    arguments = [str(repo), *settings, *_as_arguments(repeated, render)]
     with terminal_progress() as progress:
-        plan = migrate(request, progress)
+        plan = migrate(request, results, progress)
     # The files first: the stage is written by now, and standard output may be closed.
     has_script = bool(script and _write_script(script, plan))
     if report:
@@ -144,7 +150,9 @@ def command(
     else:
         if plan.commands and not has_script and step != FOLD:
             lines.append(("plain", plan.commands))
-        invocation = summary.Invocation(arguments, bool(given), str(script) if has_script else None)
+        invocation = summary.Invocation(
+            arguments, bool(given) or request.has_snapshot, str(script) if has_script else None
+        )
         text = summary.as_text(plan, invocation, verbose=verbose)
         lines += ((tone, printable(line)) for tone, line in text)
     for tone, line in lines:
@@ -169,20 +177,13 @@ def _step_of(chosen: dict[str, bool], confirmed: bool, script: Path | None) -> S
     return next(iter(steps), None)
 
 
-def _repeated(request: Request, given: Sequence[Path], config: Path | None) -> Iterator[str]:
-    """The options that hold for every stage."""
-    options: dict[str, Sequence[object]] = {
-        "--config": [config],
-        "--cluster": [request.cluster],
-        "--root": request.roots,
-        "--only": request.only,
-        "--given": given,
-    }
+def _as_arguments(options: Mapping[str, Sequence[object]], render: bool | None) -> Iterator[str]:
+    """The options that the next command has to repeat."""
     for flag, values in options.items():
         for value in filter(None, values):
             yield from (flag, str(value))
-    if request.render is not None:
-        yield "--render" if request.render else "--no-render"
+    if render is not None:
+        yield "--render" if render else "--no-render"
 
 
 def _write_script(file: Path, plan: Plan) -> bool:

@@ -9,8 +9,7 @@ import click
 
 from krmfn.cli import inputs
 from krmfn.core import writer
-from krmfn.core.directory import read_objects
-from krmfn.core.model import nearest
+from krmfn.core.model import did_you_mean
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
@@ -19,11 +18,12 @@ from krmfn.errors import KrmError
 from krmfn.helm.versions import LEVELS, Level
 from krmfn.releases.installers import report_passed_over
 from krmfn.releases.upgrades import Standing, standings
+from krmfn.repo import checkout
 from krmfn.report.upgrades import FORMATS, deployed_row, row_of
 from krmfn.runner.command import given_option
 from krmfn.runner.in_place import Sources
 from krmfn.workflows.upgrades.choosing import Upgrading
-from krmfn.workflows.upgrades.fleet import Fleet
+from krmfn.workflows.upgrades.in_repository import RepositoryUpgrades
 
 
 @click.command("upgrades")
@@ -32,7 +32,7 @@ from krmfn.workflows.upgrades.fleet import Fleet
 @click.option(
     "--only", "charts", multiple=True, metavar="CHART", help="Only this chart. Repeatable."
 )
-@inputs.platform_config_option
+@inputs.config_option
 @given_option
 @click.option("--format", "style", type=click.Choice(list(FORMATS)), default="table")
 @click.option("--prereleases", is_flag=True, help="Count pre-releases as upgrades.")
@@ -65,28 +65,29 @@ def command(
     if level and not paths:
         raise click.UsageError("--apply edits files, so name a file or folder.")
     results = Results()
-    variables = inputs.platform_options(config, None, results).vars
-    outside = read_objects(given)
+    settings = inputs.settings_of(paths, config, given)
     with _writing(paths, results) if level else nullcontext():
-        if repository := inputs.read_repository(paths, outside, roots, variables):
+        if repository := inputs.read_repository(paths, settings, roots):
+            if level:
+                checkout.check_complete(paths[0], results, writes=True)
             # An edit in a base may reach any cluster.
             builds = repository.select(roots)
             inputs.build_clusters(repository, repository.builds if level else builds, results)
-            fleet = Fleet(repository, outside, prereleases=prereleases)
+            upgrades = RepositoryUpgrades(repository, prereleases=prereleases)
             _check_charts(
-                charts, [each.standing for each in fleet.releases(builds, ())] if charts else []
+                charts, [each.standing for each in upgrades.releases(builds, ())] if charts else []
             )
             if level and not results.failed:
-                fleet.edit(fleet.releases(builds, charts), level, provider, results)
-                writer.commit(paths[0], repository.workspace.changes())
-                fleet = Fleet(repository.again(), outside, prereleases=prereleases)
-            deployed = fleet.releases(fleet.repository.select(roots), charts)
+                upgrades.edit(upgrades.releases(builds, charts), level, provider, results)
+                checkout.commit(repository)
+                upgrades = RepositoryUpgrades(repository.again(), prereleases=prereleases)
+            deployed = upgrades.releases(upgrades.repository.select(roots), charts)
             found = [each.standing for each in deployed]
             rows = sorted(map(deployed_row, deployed), key=lambda row: row["cluster"])
         else:
             if level:
-                _edit_files(paths, outside, charts, level, provider, prereleases, results)
-            resources = inputs.read_resources(paths, given)
+                _edit_files(paths, settings.given, charts, level, provider, prereleases, results)
+            resources = inputs.read_resources(paths, settings.given)
             report_passed_over(list(resources), results)
             _check_charts(charts, found := standings(resources, prereleases=prereleases))
             rows = [row_of(each) for each in found if each.is_of(charts)]
@@ -130,7 +131,7 @@ def _edit_files(
 def _check_charts(charts: Sequence[str], found: Sequence[Standing]) -> None:
     used = {standing.use.chart for standing in found if standing.use}
     for chart in sorted(set(charts) - used):
-        hint = f"; did you mean {close}?" if (close := nearest(chart, used)) else ""
+        hint = did_you_mean(chart, used)
         raise KrmError(
             f"--only {chart}: no release has this chart{hint}", code="selection-unmatched"
         )

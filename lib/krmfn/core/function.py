@@ -38,7 +38,6 @@ class Function(Generic[C]):
         If the results hold an error, the items are in no defined state: discard them.
         """
         sources = [item for item in (resources.function_config, *configs) if item]
-        resources._function = resources.results._default_code = self.name
         try:
             options: dict[str, Any] = {}
             for source in sources:
@@ -47,8 +46,17 @@ class Function(Generic[C]):
                     resources._config_name = source.name
             options |= self.config_type.options_from_text(arguments or {})
             blamed = sources[-1] if sources else None
-            if (config := self.config_type.parse(options, resources.results, blamed)) is not None:
-                self._body(resources, config)
+            config = self.config_type.parse(options, resources.results, blamed)
+        except KrmError as error:
+            resources.results.caught(error)
+        else:
+            if config is not None:
+                self._run(resources, config)
+
+    def _run(self, resources: ResourceList, config: C) -> None:
+        resources._function = resources.results._default_code = self.name
+        try:
+            self._body(resources, config)
         except KrmError as error:
             resources.results.caught(error)
 

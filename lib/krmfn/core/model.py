@@ -41,6 +41,12 @@ def nearest(word: str, known: Iterable[str], cutoff: float = 0.6) -> str | None:
     return folded[close[0]] if close else None
 
 
+def did_you_mean(word: str, known: Iterable[str]) -> str:
+    """The end of a message about an unknown word, or "" if no known one is like it."""
+    close = nearest(word, known)
+    return f"; did you mean {close}?" if close and close != word else ""
+
+
 def problems(
     error: ValidationError, model: type[BaseModel]
 ) -> Iterator[tuple[tuple[str | int, ...], str]]:

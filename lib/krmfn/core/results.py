@@ -11,6 +11,7 @@ from krmfn.errors import KrmError, Position
 from krmfn.yaml import Path, format_path
 
 Severity = Literal["error", "warning", "info"]
+SEVERITIES = ("error", "warning", "info")
 
 
 @dataclass(frozen=True, slots=True)
@@ -145,6 +146,23 @@ class Results:
             written_at=details.get("written_at"),
         )
         self._results[result] = None
+
+
+def sentence(result: Result) -> str:
+    """Its message, after the object and the field that it is about."""
+    subject = " ".join(filter(None, (str(result.item or ""), result.field)))
+    return f"{subject}: {result.message}" if subject else result.message
+
+
+def number(count: int, noun: str) -> str:
+    """Such as "1 root", "2 roots" or "2 roots' variables"."""
+    plural = noun.replace("'s", "s'") if "'" in noun else f"{noun}s"
+    return f"{count} {noun if count == 1 else plural}"
+
+
+def ranked(results: Iterable[Result]) -> list[Result]:
+    """Errors first."""
+    return sorted(results, key=lambda result: SEVERITIES.index(result.severity))
 
 
 def listed(names: Sequence[object], most: int = 5) -> str:

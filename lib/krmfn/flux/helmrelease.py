@@ -66,3 +66,8 @@ def values_references(release: Resource) -> tuple[ValuesReference, ...]:
 
 def text_at(item: Resource, path: str) -> str:
     return str(item.get(path, ""))
+
+
+def minds_chart_name(item: Resource) -> bool:
+    """Whether it is a HelmRelease that Flux uninstalls when its chart gets another name."""
+    return item.kind == KIND and item.get("spec.upgrade.chartNameChangeStrategy") != "InPlaceUpdate"

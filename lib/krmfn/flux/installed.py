@@ -3,15 +3,35 @@
 import re
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import Annotated
+
+from pydantic import AfterValidator
 
 from krmfn.core.resource_list import ResourceList
 from krmfn.errors import KrmError
 from krmfn.flux import helmrelease
 
+_OLDEST_MINOR, _FIRST_ON_HELM_4 = 6, 8
 _VERSION = re.compile(r"[v~]?2\.([0-9]{1,4})(?:\.(?:[0-9]+|x))?")
 _SPEC_FIELDS = "spec.versions[name=v2].schema.openAPIV3Schema.properties.spec.properties"
 # A field of the HelmRelease, by the last version without it.
 _NEXT_FIELDS = {6: "commonMetadata", 7: "waitStrategy", 8: "postRenderStrategy"}
+
+
+def minor_of(version: str) -> int:
+    """For a version that the user states."""
+    found = re.fullmatch(r"v?2\.([0-9]{1,4})(?:\.[0-9]+)?", version)
+    if not found or int(found[1]) < _OLDEST_MINOR:
+        raise ValueError(f"must be a version of Flux from 2.{_OLDEST_MINOR} on")
+    return int(found[1])
+
+
+FluxVersion = Annotated[str, AfterValidator(lambda version: minor_of(version) and version)]
+
+
+def helm_of(minor: int) -> int:
+    """The major version of the Helm in this Flux."""
+    return 4 if minor >= _FIRST_ON_HELM_4 else 3
 
 
 def installed_minor(resources: ResourceList) -> int | None:

@@ -6,7 +6,7 @@ from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.urls import public
 from krmfn.core.variables import has_placeholder
-from krmfn.flux.helmrelease import text_at
+from krmfn.flux.helmrelease import kubeconfig_name, text_at, values_references
 from krmfn.helm import versions
 
 GROUP = "source.toolkit.fluxcd.io"
@@ -15,6 +15,10 @@ OCI_REPOSITORY = "OCIRepository"
 HELM_REPOSITORY = "HelmRepository"
 HELM_CHART = "HelmChart"
 DEFAULT_TAG = "latest"
+DIGEST_WARNING = (
+    "with an OCIRepository, Flux appends +DIGEST to .Chart.Version, which can restart pods or "
+    "break a chart that puts it in a label; source: helm avoids that"
+)
 CHART_MEDIA_TYPE = versions.CHART_MEDIA_TYPE
 
 
@@ -73,3 +77,16 @@ def typed(item: Resource, field: str) -> str:
     """A version as it is typed, even where YAML makes 1.10 a number."""
     value = item.get(field, "")
     return value if isinstance(value, str) else item.spelling(field) or ""
+
+
+def objects_named_by(release: Resource) -> list[ResourceId]:
+    """The HelmRelease itself, its source, its target Namespace, its kubeconfig and its values."""
+    namespace = release.namespace
+    named = (
+        release.id,
+        chart_source(release, ResourceList()).reference,
+        ResourceId("", "Namespace", "", text_at(release, "spec.targetNamespace")),
+        ResourceId("", "Secret", namespace, kubeconfig_name(release) or ""),
+        *(ResourceId("", each.kind, namespace, each.name) for each in values_references(release)),
+    )
+    return list(dict.fromkeys(named))

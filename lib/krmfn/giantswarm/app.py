@@ -82,6 +82,10 @@ class AppSpec(Model):
     namespace_config: NamespaceConfig | None = None
 
 
+def is_app(item: Resource) -> bool:
+    return (item.group, item.kind) == (GROUP, KIND)
+
+
 def apps(resources: ResourceList) -> list[Resource]:
     """The Apps among the items. Local-config ones count: they are ordinary input."""
     return resources.select(kind=KIND, group=GROUP)

@@ -6,23 +6,15 @@ from krmfn.core import annotations
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.variables import substitute
-from krmfn.giantswarm.app import APP_OPERATOR, CHART_OPERATOR, GROUP
+from krmfn.giantswarm.app import CHART_OPERATOR, GROUP
+from krmfn.giantswarm.idle import CORDON_REASON, CORDON_UNTIL
 
 STAGE = annotations.PREFIX + "handover"
 SUSPENDED, ADOPTED, FINISHED = "suspended", "adopted", "finished"
 
-CORDON_REASON = CHART_OPERATOR + "cordon-reason"
-CORDON_UNTIL = CHART_OPERATOR + "cordon-until"
 # chart-operator never reads the date, only whether both annotations are there.
 CORDON = {CORDON_REASON: "Handed over to Flux by krmfn", CORDON_UNTIL: "2999-12-31T00:00:00Z"}
 
-_PAUSED = (
-    APP_OPERATOR + "paused",
-    CHART_OPERATOR + "paused",
-    "operatorkit.giantswarm.io/paused",
-    "cluster.x-k8s.io/paused",
-)
-_OPERATOR_CORDON = APP_OPERATOR + "cordon-until"
 
 _ARGO_OPTIONS = "argocd.argoproj.io/sync-options"
 PROTECTION = {
@@ -51,20 +43,8 @@ def argo_deletion(item: Resource) -> dict[str, str]:
     return {_ARGO_OPTIONS: ",".join(options)} if options else {}
 
 
-def is_cordoned(item: Resource) -> bool:
-    """Whether chart-operator will leave the release alone, once this is on the Chart."""
-    return CORDON_REASON in item.annotations and CORDON_UNTIL in item.annotations
-
-
 def is_cordoned_by_us(app: Resource) -> bool:
     return app.annotations.get(CORDON_REASON) == CORDON[CORDON_REASON]
-
-
-def frozen_by(app: Resource) -> str | None:
-    """The annotation that keeps the operators from acting on the App, and so on a cordon."""
-    if _OPERATOR_CORDON in app.annotations:
-        return _OPERATOR_CORDON
-    return next((key for key in _PAUSED if app.annotations.get(key) == "true"), None)
 
 
 def cordon(app: Resource) -> None:

@@ -1,8 +1,11 @@
 """The options that fill in what git does not say about an App."""
 
+from collections.abc import Mapping
+
 from pydantic import Field
 
 from krmfn.core.config import Config
+from krmfn.core.variables import substitute
 
 
 class ValuesOptions(Config):
@@ -35,3 +38,14 @@ class PlatformOptions(ValuesOptions):
         default_factory=dict,
         description="The chart version, by an App's NAME or NAMESPACE/NAME. It beats the App's.",
     )
+
+    def _substituted(self, variables: Mapping[str, str]) -> "PlatformOptions":
+        """The options for objects in which these variables are filled in already."""
+        return PlatformOptions(
+            values_keys={
+                substitute(name, variables): key for name, key in self.values_keys.items()
+            },
+            versions={substitute(name, variables): text for name, text in self.versions.items()},
+            cluster=self.cluster and substitute(self.cluster, variables),
+            cluster_values=self.cluster_values,
+        )

@@ -179,3 +179,10 @@ def _term(word: str) -> _Term | None:
     given = re.findall(r"\d+", re.split(r"[xX*]", found[2])[0])
     floor = parse_version(".".join(given or "0") + (f"-{found[3]}" if found[3] else ""))
     return _Term(_SYNONYMS.get(found[1], found[1]), floor, len(given)) if floor else None
+
+
+def full_kube_version(version: str) -> str:
+    """A Kubernetes version that the user states, with all three numbers."""
+    if not (found := re.fullmatch(r"v?(1\.\d+)(\.\d+)?([-+][\w.+-]+)?", version)):
+        raise ValueError("write it as 1.33 or 1.33.2")
+    return found[1] + (found[2] or ".0") + (found[3] or "")

@@ -1,11 +1,15 @@
 """What releases wait for: `dependsOn`, and the App's depends-on annotation."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator
+from contextlib import suppress
+from typing import NamedTuple
 
 from krmfn.core.model import Model
 from krmfn.core.resource import Resource, ResourceId
+from krmfn.errors import KrmError
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import app as apps
+from krmfn.kube.graph import cycles
 from krmfn.yaml import Steps
 
 APP_FIELD = ("metadata", "annotations", apps.DEPENDS_ON)
@@ -54,9 +58,34 @@ def dependants(items: Iterable[Resource]) -> dict[ResourceId, list[Resource]]:
     return found
 
 
-def loop_text(names: Sequence[str]) -> str:
-    """Such as "a > b > a"."""
-    shown = [*names, names[0]]
-    if len(shown) > _LONGEST_SHOWN:
-        shown[_LONGEST_SHOWN - 2 : -1] = ["..."]
-    return " > ".join(shown)
+class Loop(NamedTuple):
+    """Each of `items` waits for the next, and the last for the first."""
+
+    items: tuple[Resource, ...]
+    field: Steps  # where the first one asks for the second
+
+    def text(self, name_of: Callable[[Resource], str] = lambda item: item.name) -> str:
+        """Such as "a > b > a"."""
+        shown = [name_of(item) for item in (*self.items, self.items[0])]
+        if len(shown) > _LONGEST_SHOWN:
+            shown[_LONGEST_SHOWN - 2 : -1] = ["..."]
+        return " > ".join(shown)
+
+
+def loops(
+    items: Iterable[Resource],
+    others: Iterable[Resource] = (),
+    existing: Collection[ResourceId] = (),
+) -> Iterator[Loop]:
+    """The loops of dependencies that pass through `items`. Each starts at one of those."""
+    by_id = {item.id: item for item in items}
+    own = set(by_id)
+    by_id |= {item.id: item for item in others if item.id not in own}
+    graph = {}
+    for name, item in by_id.items():
+        with suppress(KrmError):  # the check of its structure reports that
+            graph[name] = waits_for(item, existing)
+    for names in cycles(graph):
+        if (start := next((n for n, name in enumerate(names) if name in own), None)) is not None:
+            names = [*names[start:], *names[:start]]
+            yield Loop(tuple(by_id[name] for name in names), graph[names[0]][names[1 % len(names)]])

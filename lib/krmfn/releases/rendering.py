@@ -13,7 +13,7 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError
 from krmfn.flux import charts, sources
-from krmfn.flux.installed import installed_minor
+from krmfn.flux.installed import helm_of, installed_minor
 from krmfn.flux.post_render import POST_RENDERING, PostRender
 from krmfn.flux.values import integer_paths
 from krmfn.giantswarm.installation import Installation
@@ -35,7 +35,6 @@ NEWEST_HELM = 4
 # Each Helm has a default of its own, which would make two renderings differ.
 ASSUMED_KUBE_VERSION = "1.34.0"
 
-_FIRST_FLUX_ON_HELM_4 = 8
 _FETCHED = (sources.HELM_REPOSITORY, sources.OCI_REPOSITORY, sources.HELM_CHART)
 _UNSUITABLE = "a placeholder, or something that is not in view, decides"
 
@@ -46,12 +45,13 @@ class Context:
 
     resources: ResourceList  # for their sources, credentials and Flux's version
     checkout_of: Callable[[Resource], Path | None] = lambda _source: None  # for a GitRepository
+    flux_minor: int | None = None  # as the user states it, which beats the Flux in view
 
     @cached_property
     def flux_helm(self) -> int | None:
-        """The major version. None if Flux is not in view."""
-        minor = installed_minor(self.resources)
-        return minor and (4 if minor >= _FIRST_FLUX_ON_HELM_4 else 3)
+        """The major version of Flux's Helm. None if Flux's version is not known."""
+        minor = self.flux_minor or installed_minor(self.resources)
+        return minor and helm_of(minor)
 
 
 class Job(NamedTuple):

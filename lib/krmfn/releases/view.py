@@ -1,6 +1,6 @@
 """Apps and HelmReleases as one kind of thing: a chart that is installed somewhere."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass
 
 from krmfn.core.overrides import for_item
@@ -12,8 +12,7 @@ from krmfn.flux import helmrelease
 from krmfn.flux.helmrelease import ReleaseIdentity
 from krmfn.flux.values import release_values
 from krmfn.giantswarm import app as apps
-from krmfn.giantswarm import handover
-from krmfn.giantswarm.app import CHART_OPERATOR
+from krmfn.giantswarm import idle
 from krmfn.giantswarm.chart_use import ChartUse
 from krmfn.giantswarm.installation import Installation, installation_of
 from krmfn.giantswarm.options import PlatformOptions
@@ -123,11 +122,20 @@ def successors(releases: Iterable[Release]) -> dict[Release, Release]:
     for app in reversed(app_releases):
         successor = by_name.get((app.id.namespace, app.id.name))
         successor = by_release.get(app.helm_release or ()) or successor
-        if successor and _has_let_go(app.item):
+        if successor and (why_idle(app.item) or app.item.is_local_config):
             found[app] = successor
     return found
 
 
-def _has_let_go(app: Resource) -> bool:
-    is_paused = app.annotations.get(CHART_OPERATOR + "paused") == "true"
-    return handover.is_cordoned(app) or is_paused or app.is_local_config
+def why_idle(item: Resource) -> str | None:
+    """Why no controller deploys changes to an App or HelmRelease, in one word."""
+    if item.kind == apps.KIND:
+        return idle.why_idle(item)
+    return "suspended" if item.get("spec.suspend") is True else None
+
+
+def is_uninstalled_with(item: Resource, charts: Sequence[Resource] = ()) -> bool:
+    """Whether deleting an App or HelmRelease uninstalls its release."""
+    if item.kind == apps.KIND:
+        return idle.why_deletion_uninstalls(item, charts) is not None
+    return not why_idle(item)

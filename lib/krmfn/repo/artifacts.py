@@ -6,7 +6,8 @@ from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
 from krmfn.repo import sourceignore
-from krmfn.repo.workspace import Workspace, folder_of, is_outside, is_within, joined
+from krmfn.repo.paths import folder_of, is_outside, is_within, joined
+from krmfn.repo.workspace import Workspace
 
 _SUBMODULE_PATH = re.compile(r'^[ \t]*path[ \t]*=[ \t]*"?([^"\r\n]*[^"\s])', re.M)
 

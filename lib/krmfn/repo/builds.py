@@ -2,25 +2,27 @@
 
 import posixpath
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
 from weakref import WeakValueDictionary
 
-from krmfn.core import directory
+from krmfn.core import annotations, directory
 from krmfn.core.positions import Inner
 from krmfn.core.progress import Progress, counted, in_parallel, silent
 from krmfn.core.resource import Resource, ResourceId
-from krmfn.core.results import Results
+from krmfn.core.results import Results, Severity
 from krmfn.errors import KrmError, Position
-from krmfn.repo import kustomize, substitution
+from krmfn.repo import substitution
 from krmfn.repo.kustomizations import Kustomizations
-from krmfn.repo.overlays import Overlays
+from krmfn.repo.kustomize import run as kustomize
+from krmfn.repo.kustomize.positions import Definition
+from krmfn.repo.kustomize.tracer import Trace, Tracer
+from krmfn.repo.paths import folder_of, joined
 from krmfn.repo.recipes import ENTRY_LABEL, Recipe, recipe_for
 from krmfn.repo.root import Root
-from krmfn.repo.tracing import Definition
-from krmfn.repo.workspace import Workspace, joined
+from krmfn.repo.workspace import Workspace
 from krmfn.yaml import Steps, load
 from krmfn.yaml.data import mapping
 
@@ -56,6 +58,7 @@ class Build:
     recipe: Recipe
     builder: "Builder"
     output: Output
+    files: Workspace  # a snapshot
     plain_files: list[Resource] | None = None  # the objects, if no kustomize is involved
 
     @property
@@ -97,8 +100,36 @@ class Build:
         """Each of `items` as the cluster gets it. A variable that is secret or not known stays."""
         return self.substituted(Results())
 
+    @cached_property
+    def local_config(self) -> list[Resource]:
+        """The objects that are marked as not for the cluster, which kustomize leaves out."""
+        mark, origins = annotations.LOCAL_CONFIG.encode(), self.recipe.origins
+        return [
+            item
+            for path, content in (self.recipe.files.items() if self.plain_files is None else ())
+            if mark in content and path in origins
+            for item in self.files.documents(origins[path])
+            if item.is_local_config
+        ]
+
+    def assuming(self, variables: Mapping[str, str]) -> "Build":
+        """With these values for the variables that git does not settle."""
+        if variables.keys() <= self.root.variables.keys():
+            return self
+        return replace(
+            self, root=replace(self.root, variables={**variables, **self.root.variables})
+        )
+
+    def check_variables(self, results: Results, *, if_unset: Severity = "error") -> None:
+        """Report each variable that Flux cannot parse, or leaves empty."""
+        substitution.check_names(self.root, results)
+        self.substituted(results)
+        for item, printed in zip(self.places, self.output.objects or (), strict=False):
+            if self.root.substitutes and printed.text:
+                results.extend(substitution.unset_in(item, printed.text, self.root, if_unset))
+
     def substituted(self, results: Results, *, show_secrets: bool = False) -> list[Resource]:
-        """`applied`, with what Flux would fail on or leave empty in `results`."""
+        """`applied`, with what Flux would fail on in `results`."""
         if not self.root.substitutes:
             return [substitution.filled(item, self.root.variables) for item in self.places]
         found = []
@@ -130,11 +161,11 @@ class Build:
     def definition(self, item: Resource) -> Definition:
         """Where one of `items` is written, and the patches that touch it."""
         if item not in self._definitions:
-            _, file, is_generated = self.places[item]
-            name = self.unhashed_name(item)
-            lineage = self._overlays.lineage(item, name, file, is_generated)
-            self._definitions[item] = Definition(item, self._overlays, lineage)
+            self._definitions[item] = Definition(item, self._trace_of(item), self.items, self.files)
         return self._definitions[item]
+
+    def traced_by(self, tracer: Tracer) -> list[Trace]:
+        return tracer.of_root(self.root.path, self.entries, self.root.declaration)
 
     @cached_property
     def origin_notes(self) -> list[str]:
@@ -148,8 +179,37 @@ class Build:
         return {}
 
     @cached_property
-    def _overlays(self) -> Overlays:
-        return Overlays(self.root, self.recipe, self.builder.kustomizations, self.items)
+    def _traces(self) -> dict[tuple[str, str], list[Trace]]:
+        """By the file and kind of their objects."""
+        found: dict[tuple[str, str], list[Trace]] = {}
+        for trace in self.traced_by(self.builder.tracer(self.files)):
+            if not trace.is_deleted:
+                found.setdefault((trace.source.file, trace.kind), []).append(trace)
+        return found
+
+    def _trace_of(self, item: Resource) -> Trace | None:
+        """A file can hold many objects and be included many times, so their names tell which.
+
+        The model knows no plugin, which may have renamed the object or brought in its file.
+        """
+        _, file, is_generated = self.places[item]
+        if file is None:
+            return None
+        name, tracer = self.unhashed_name(item), self.builder.tracer(self.files)
+
+        def likeness(trace: Trace) -> tuple[object, ...]:
+            first = trace.names[0][1]
+            return (
+                trace.name == name,
+                first in name,
+                trace.id.namespace == item.namespace,
+                len(first),
+            )
+
+        traces = self._traces.get((file, item.kind)) or tracer.of(
+            folder_of(file) if is_generated else file
+        )
+        return max((each for each in traces if each.kind == item.kind), key=likeness, default=None)
 
     def _position(self, item: Resource, steps: Steps, inner: Inner) -> Position:
         return self.definition(item).position(steps, inner)
@@ -188,23 +248,17 @@ class Builder:
         self.workspace = workspace
         self.kustomizations = Kustomizations(workspace)
         self._offline = offline
+        self._tracers: dict[Workspace, Tracer] = {}
         self._outputs: WeakValueDictionary[str, Output] = WeakValueDictionary()
 
     def build(self, root: Root) -> Build:
         """Of the workspace as it is now. If the files are at fault, the build has an `error`."""
         if root.excluded is not None:
             return self._plain(root)
-        recipe = recipe_for(root, self.kustomizations)
+        recipe, files = recipe_for(root, self.kustomizations), self.workspace.snapshot()
         if recipe.fault:
-            return Build(root, recipe, self, Output(fault=recipe.fault))
-        return Build(root, recipe, self, self._outputs.setdefault(recipe.key, Output()))
-
-    def build_all(
-        self, roots: Iterable[Root], doing: str = "Building", progress: Progress = silent
-    ) -> list[Build]:
-        builds = list(map(self.build, roots))
-        self.finish(builds, doing, progress)
-        return builds
+            return Build(root, recipe, self, Output(fault=recipe.fault), files)
+        return Build(root, recipe, self, self._outputs.setdefault(recipe.key, Output()), files)
 
     def finish(
         self, builds: Iterable[Build], doing: str = "Building", progress: Progress = silent
@@ -226,9 +280,11 @@ class Builder:
             except KrmError as error:
                 output.fault = error
 
-    def inputs(self, build: Build) -> dict[str, None]:
-        """Every file and folder that the build reads, outermost first."""
-        return build.recipe.inputs
+    def tracer(self, files: Workspace) -> Tracer:
+        """The builds of one snapshot share it, as they share their bases."""
+        if files not in self._tracers:
+            self._tracers[files] = Tracer(self.kustomizations.of(files))
+        return self._tracers[files]
 
     def _plain(self, root: Root) -> Build:
         items: list[Resource] = []
@@ -244,7 +300,7 @@ class Builder:
                 output.fault = output.fault or self.workspace.blamed(error, file)
                 recipe.files[file] = b""
         recipe.entries, recipe.inputs = list(recipe.files), dict.fromkeys(recipe.files)
-        return Build(root, recipe, self, output, items)
+        return Build(root, recipe, self, output, self.workspace.snapshot(), items)
 
     def _plain_files(self, root: Root) -> Iterator[str]:
         seen, excluded = set(), root.excluded or ()

@@ -10,7 +10,7 @@ from krmfn.core.progress import Progress, silent
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, listed
-from krmfn.core.variables import placeholders, substitute
+from krmfn.core.variables import placeholders
 from krmfn.flux import sources
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.helm.versions import satisfies
@@ -19,7 +19,6 @@ from krmfn.releases.rendered import Outcome, Rendered, Unrendered
 from krmfn.releases.rendering import ASSUMED_KUBE_VERSION, Context, Job, Renderer
 from krmfn.releases.view import Release, ReleaseReader, is_release, successors
 from krmfn.repo.builds import Build
-from krmfn.repo.cluster_clues import lacks_cluster
 from krmfn.repo.model import Cluster
 from krmfn.repo.sources import GIT
 
@@ -50,21 +49,16 @@ class Deployed:
         return self.cluster.build_of[self.item]
 
 
-def releases_of(
-    cluster: Cluster,
-    given: Sequence[Resource] = (),
-    options: PlatformOptions | None = None,
-    *,
-    with_handed_over: bool = False,
-) -> list[Deployed]:
+def releases_of(cluster: Cluster, *, with_handed_over: bool = False) -> list[Deployed]:
     """Those that can be read. An App that a HelmRelease has taken over is left out unless asked."""
-    options = options or PlatformOptions()
+    settings = cluster.repository.settings
+    options, kube_version = settings.platform, settings.repository.kube_version or ""
     public, private = {}, {}
     for item, filled in _with_secret_variables(cluster):
-        cluster_id = _cluster_id(item, cluster, options)
+        cluster_id = cluster.target_of(item)
         private[item] = with_cluster(filled, cluster_id)
         public[item] = private[item] if filled is item else _public(item, filled, cluster_id)
-    beside = cluster.resources(given).given
+    beside = cluster.given
     checkouts = _checkouts(cluster, ResourceList(public.values(), given=beside))
     resources = ResourceList(public.values(), given=[*beside, *checkouts])
     items = [item for item in public if is_release(item) and not item.is_local_config]
@@ -74,11 +68,11 @@ def releases_of(
         private_resources = ResourceList(private.values(), given=resources.given)
         private_releases = _read(items, private, private_resources, options)
     handed_over = {} if with_handed_over else successors(releases.values())
-    context = Context(resources, checkouts.get)
+    context = Context(resources, checkouts.get, settings.flux_minor)
     apis = served_apis(crd.value for crd in resources.in_view(CRD, group=CRD_GROUP))
     found = []
     for item, release in releases.items():
-        job = Job(release, context, api_versions=() if release.cluster else apis)
+        job = Job(release, context, kube_version, () if release.cluster else apis)
         job = job._replace(private=private_releases.get(item))
         found += [] if release in handed_over else [Deployed(cluster, item, job, private_resources)]
     return found
@@ -106,13 +100,6 @@ def render(
     return {
         each: _excused(outcome, _unknown_to(each, outcome)) for each, outcome in outcomes.items()
     }
-
-
-def _cluster_id(item: Resource, cluster: Cluster, options: PlatformOptions) -> str | None:
-    """The option may be a placeholder, which each root fills in for itself."""
-    if not (options.cluster and lacks_cluster(item)):
-        return cluster.assumed_cluster(item)
-    return substitute(options.cluster, cluster.build_of[item].root.variables)
 
 
 def with_cluster(app: Resource, cluster_id: str | None) -> Resource:

@@ -17,53 +17,60 @@ from krmfn.flux.helmrelease import kubeconfig_name
 from krmfn.flux.kustomization import FluxSpec, Reference, is_flux_kustomization
 from krmfn.repo import layouts, root_file, substitution
 from krmfn.repo.builds import Build, Builder
+from krmfn.repo.cluster_id import ClusterId
 from krmfn.repo.layouts import Start
+from krmfn.repo.paths import folder_of, is_within
+from krmfn.repo.possible_names import PossibleNames
 from krmfn.repo.root import Root
 from krmfn.repo.sources import BOOTSTRAP_NAME, GIT, Sources
-from krmfn.repo.vocabulary import Vocabulary
-from krmfn.repo.workspace import YAML_SUFFIXES, folder_of, is_within
+from krmfn.repo.workspace import YAML_SUFFIXES
 
 _DECLARES = f"{kustomization.GROUP}/v".encode()
 # A path may need a variable from a root whose own path needs one, and so on.
 _MOST_ROUNDS = 5
+# How often a folder may deploy itself again, each time under another name.
+_MOST_RECURSION = 3
 
 
 class _Declared(NamedTuple):
     item: Resource
-    site: str
+    cluster: ClusterId
     holder: Build | None = None  # for one that nothing in git applies
+    ancestors: tuple[str, ...] = ()  # the paths of the roots that lead to it
 
 
-class _Clusters:
-    """The builds found so far, by site. One is run only if it may hold what is asked for."""
+class _BuiltSoFar:
+    """The builds found so far, by cluster. One is run only if it may hold what is asked for."""
 
     def __init__(self, builder: Builder, given: Sequence[Resource], progress: Progress) -> None:
         self._builder = builder
         self._given = given
         self._progress = progress
-        self._builds: dict[str, list[Build]] = {}
-        self._objects: dict[tuple[str, str, str], tuple[int, list[Resource]]] = {}
-        self._vocabulary = cache(Vocabulary)
+        self._builds: dict[ClusterId, list[Build]] = {}
+        self._objects: dict[tuple[ClusterId, str, str], tuple[int, list[Resource]]] = {}
+        self._possible_names = cache(PossibleNames)
 
     def add(self, builds: Iterable[Build]) -> None:
         for build in builds:
-            self._builds.setdefault(build.root.site or "", []).append(build)
+            self._builds.setdefault(build.root.cluster, []).append(build)
 
-    def objects(self, site: str, kind: str, name: str = "") -> list[Resource]:
+    def objects(self, cluster: ClusterId, kind: str, name: str = "") -> list[Resource]:
         """With a `name`, the roots that cannot have an object of that name are not built."""
-        builds = self._builds.get(site, [])
-        count, found = self._objects.get((site, kind, name), (0, None))
+        builds = self._builds.get(cluster, [])
+        count, found = self._objects.get((cluster, kind, name), (0, None))
         if found is None:
             found = [item for item in self._given if item.kind == kind]
-        new = [build for build in builds[count:] if self._vocabulary(build).may_have(kind, name)]
+        new = [
+            build for build in builds[count:] if self._possible_names(build).may_have(kind, name)
+        ]
         self._builder.finish(new, progress=self._progress)
         # What git deploys comes before what is given.
         found[:0] = (item for build in new for item in build.applied if item.kind == kind)
-        self._objects[site, kind, name] = len(builds), found
+        self._objects[cluster, kind, name] = len(builds), found
         return found
 
-    def find(self, site: str, kind: str, name: str, namespace: str) -> Resource | None:
-        found = (item for item in self.objects(site, kind, name) if item.name == name)
+    def find(self, cluster: ClusterId, kind: str, name: str, namespace: str) -> Resource | None:
+        found = (item for item in self.objects(cluster, kind, name) if item.name == name)
         return next((item for item in found if item.namespace == namespace), None)
 
 
@@ -79,7 +86,7 @@ class FluxSearch:
         self._aside = aside
         self._progress = progress
         self._built: dict[tuple[object, ...], Build] = {}
-        self._proven: set[tuple[str, Reference]] = set()  # sources with a path that is here
+        self._proven: set[tuple[ClusterId, Reference]] = set()  # sources with a path that is here
         self._written = {
             file: items
             for file in workspace.files
@@ -100,13 +107,13 @@ class FluxSearch:
         seeds = [
             seed
             for holder, start in starts.items()
-            for seed in self._seeds_in(holder, layouts.site_of(start, starts.values()))
+            for seed in self._seeds_in(holder, layouts.cluster_folder(start, starts.values()))
         ]
         builds = self._settled(seeds, results)
 
         names = {build.root.flux_name for build in builds}
         exported = [item for item in self._given if is_flux_kustomization(item)]
-        extra = [_Declared(item, "") for item in exported if _name(item) not in names]
+        extra = [_Declared(item, ClusterId("")) for item in exported if _name(item) not in names]
         builds += self._settled(extra, results, known=builds)
         self._report_unreadable(builds, results)
         return builds + list(self._bootstrap(seeds, _inputs(builds))) if builds else []
@@ -117,7 +124,7 @@ class FluxSearch:
         starts: dict[str, Start] = {}
         for holder in self._holders():
             if holder not in reached:
-                seeds = self._seeds_in(holder, self._site_of(holder))
+                seeds = self._seeds_in(holder, self._start_folder(holder))
                 inputs = _inputs(self._settled(seeds, Results()))
                 starts = {other: each for other, each in starts.items() if other not in inputs}
                 starts[holder] = self._start(holder, seeds, inputs)
@@ -138,7 +145,7 @@ class FluxSearch:
     def _start(self, holder: str, seeds: Sequence[_Declared], reached: set[str]) -> Start:
         kustomizations, folder = self._builder.kustomizations, self._folder_of(holder)
         return Start(
-            self._site_of(holder),
+            self._start_folder(holder),
             {_name(seed.item) for seed in seeds},
             self._declaring.keys() & kustomizations.inputs(holder),
             reached,
@@ -149,7 +156,7 @@ class FluxSearch:
     def _folder_of(self, holder: str) -> str:
         return folder_of(holder) if holder in self._written else holder
 
-    def _site_of(self, holder: str) -> str:
+    def _start_folder(self, holder: str) -> str:
         """`flux bootstrap` keeps its own files in a subfolder of the cluster's."""
         folder = self._folder_of(holder)
         return folder_of(folder) if posixpath.basename(folder) == BOOTSTRAP_NAME else folder
@@ -175,17 +182,19 @@ class FluxSearch:
         files = holders.difference(*map(kustomizations.inputs, overlays))
         return sorted([*overlays, *sorted(files)], key=_depth)
 
-    def _seeds_in(self, holder: str, site: str) -> list[_Declared]:
-        is_file = holder in self._written
+    def _seeds_in(self, holder: str, start: str) -> list[_Declared]:
+        is_file, cluster = holder in self._written, ClusterId(start)
         folder = self._folder_of(holder)
         excluded = self._aside if is_file else None
-        build = self._build(Root(folder, site=site, excluded=excluded, is_bootstrap=True))
+        build = self._build(
+            Root(folder, flux_cluster=cluster, excluded=excluded, is_bootstrap=True)
+        )
         items = [item for item in build.items if not is_file or item.source == holder]
         if build.fault:  # Flux may still build it, with a Kustomization's additions
             inputs = self._builder.kustomizations.inputs(holder)
             items = [item for path in inputs for item in self._written.get(path, ())]
         found = (item for item in items if is_flux_kustomization(item))
-        return [_Declared(item, site, build) for item in found if item.get("spec.sourceRef")]
+        return [_Declared(item, cluster, build) for item in found if item.get("spec.sourceRef")]
 
     def _settled(
         self, starts: Sequence[_Declared], results: Results, known: Sequence[Build] = ()
@@ -195,10 +204,10 @@ class FluxSearch:
         builds: list[Build] = []
         findings = Results()
         for _ in range(_MOST_ROUNDS):
-            clusters = _Clusters(self._builder, self._given, self._progress)
-            clusters.add([*builds, *holders])
+            index = _BuiltSoFar(self._builder, self._given, self._progress)
+            index.add([*builds, *holders])
             earlier, findings = builds, Results()
-            builds = self._follow(starts, clusters, findings, known)
+            builds = self._follow(starts, index, findings, known)
             if builds == earlier:
                 break
         results.extend(findings)
@@ -207,44 +216,48 @@ class FluxSearch:
     def _follow(
         self,
         starts: Sequence[_Declared],
-        clusters: _Clusters,
+        index: _BuiltSoFar,
         results: Results,
         known: Sequence[Build],
     ) -> list[Build]:
         builds: list[Build] = []
-        seen = {(build.root.flux_name, build.root.path, "") for build in known}
-        followed: set[tuple[str, str, str]] = set()
+        seen = {(build.root.flux_name, build.root.path, ClusterId("")) for build in known}
+        followed: set[tuple[ClusterId, str, str]] = set()
         pending = list(starts)
         while pending:
-            wave = []
-            for item, site, _ in pending:
+            wave = {}
+            for item, cluster, _, ancestors in pending:
                 # A bootstrap deploys the very file that it was found in.
-                if (declared := (site, _name(item), str(item.get("spec")))) in followed:
+                if (declared := (cluster, _name(item), str(item.get("spec")))) in followed:
                     continue
                 followed.add(declared)
-                root = self._root(item, site, clusters, results)
-                if root and (key := (root.flux_name, root.path, site)) not in seen:
-                    seen.add(key)
-                    wave.append(self._build(root))
+                root = self._root(item, cluster, index, results)
+                if root is None or (key := (root.flux_name, root.path, cluster)) in seen:
+                    continue
+                if ancestors.count(root.path) == _MOST_RECURSION:
+                    _report_recursion(item, root, results)
+                    continue
+                seen.add(key)
+                wave[self._build(root)] = (*ancestors, root.path)
             builds += wave
             parents = [build for build in wave if build.recipe.mentions(_DECLARES)]
             self._builder.finish(parents, progress=self._progress)
             pending = [
-                _Declared(item, build.root.site or "")
+                _Declared(item, build.root.cluster, ancestors=wave[build])
                 for build in parents
                 for item in filter(is_flux_kustomization, build.applied)
             ]
         return builds
 
     def _root(
-        self, item: Resource, site: str, clusters: _Clusters, results: Results
+        self, item: Resource, cluster: ClusterId, index: _BuiltSoFar, results: Results
     ) -> Root | None:
         try:
             spec = item.read(FluxSpec)
         except KrmError as error:
             results.caught(error)
             return None
-        source, in_view = spec.source_ref, partial(clusters.objects, site)
+        source, in_view = spec.source_ref, partial(index.objects, cluster)
         at = Location(item, "spec.path")
         try:
             artifact = self._sources.artifact(source, item.namespace, in_view)
@@ -265,27 +278,33 @@ class FluxSearch:
             return None
         if not is_there:
             is_certain = self._sources.is_certain(source, item.namespace, in_view)
-            is_certain = is_certain or (site, source) in self._proven
+            is_certain = is_certain or (cluster, source) in self._proven
             cause = artifact.exclusion(f"{spec.folder}/kustomization.yaml")
             cause = cause if self._workspace.kind(spec.folder) else None
             results.extend([_missing_path(item, spec, cause, is_certain or bool(cause))])
             return None
         if spec.folder != ".":
-            self._proven.add((site, source))
+            self._proven.add((cluster, source))
         if not root_file.file_in(artifact, spec.folder):
             for folder in (each for each in artifact.included if is_within(each, spec.folder)):
                 message = f"what its source's spec.include copies into {folder} is not followed"
                 results.warning(message, item, field="spec.path", code="not-followed")
         root = Root(artifact.origin(spec.folder), spec, _name(item), declaration=item)
-        root = substitution.with_variables(root, partial(clusters.find, site))
-        if spec.kube_config and f"{(remote := _remote(item))} " not in f"{site} ":
-            site += remote
-        return replace(root, site=site, artifact=artifact)
+        root = substitution.with_variables(root, partial(index.find, cluster))
+        if spec.kube_config:
+            cluster = cluster.through(item.namespace, str(kubeconfig_name(item)))
+        return replace(root, flux_cluster=cluster, artifact=artifact)
 
     def _build(self, root: Root) -> Build:
         """The same Build for the same root, so a round that finds nothing new costs little."""
         key = (
-            *(root.path, root.flux_name, root.site, root.excluded is None, root.unread_variables),
+            *(
+                root.path,
+                root.flux_name,
+                root.cluster,
+                root.excluded is None,
+                root.unread_variables,
+            ),
             root.flux and root.flux.model_dump_json(),
             root.artifact and root.artifact.identity,
             *(tuple(sorted(each.items())) for each in (root.variables, root.secret_variables)),
@@ -337,16 +356,22 @@ def _missing_path(item: Resource, spec: FluxSpec, cause: str | None, is_certain:
     return replace(result, cause=fault) if is_certain and "${" not in spec.path else result
 
 
+def _report_recursion(item: Resource, root: Root, results: Results) -> None:
+    results.error(
+        f"its path, {root.path}, deploys this Kustomization again under a new name each time, so "
+        "Flux would never stop making more; move its file out of that folder",
+        item,
+        field="spec.path",
+        code="limit-exceeded",
+    )
+
+
 def _inputs(builds: Iterable[Build]) -> set[str]:
     return {path for build in builds for path in build.recipe.inputs}
 
 
 def _depth(path: str) -> int:
     return path.count("/")
-
-
-def _remote(item: Resource) -> str:
-    return f" via {item.namespace}/{kubeconfig_name(item)}"
 
 
 def _name(item: Resource) -> str:

@@ -9,7 +9,8 @@ from typing import NamedTuple
 from krmfn.core.globs import glob_matches
 from krmfn.errors import KrmError
 from krmfn.repo.artifacts import Artifact
-from krmfn.repo.workspace import Workspace, folder_of, is_within, joined
+from krmfn.repo.paths import folder_of, is_within, joined
+from krmfn.repo.workspace import Workspace
 
 GROUP = "source.extensions.fluxcd.io"
 KIND = "ArtifactGenerator"

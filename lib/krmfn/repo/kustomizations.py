@@ -1,4 +1,4 @@
-"""The kustomization files of a repository: what each includes, and the patches that it applies."""
+"""The kustomization files of a repository, and what each of them reads."""
 
 import posixpath
 from collections.abc import Iterator
@@ -9,13 +9,13 @@ from typing import Any, Literal, NamedTuple
 from krmfn.core.resource import Resource
 from krmfn.core.stream import decode, documents_in, read_stream
 from krmfn.errors import KrmError
-from krmfn.repo.workspace import Workspace, folder_of, joined
+from krmfn.repo.paths import folder_of, joined
+from krmfn.repo.workspace import Workspace
 from krmfn.yaml import Document, Steps
 from krmfn.yaml.load import load_loosely
 
 FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
-PATCH_LISTS = ("patchesStrategicMerge", "patches", "patchesJson6902")
 _INCLUDES = ("resources", "bases", "components")
 _PLUGINS = ("generators", "transformers", "validators")
 _GENERATORS = ("configMapGenerator", "secretGenerator")
@@ -33,31 +33,13 @@ class Reference(NamedTuple):
     field: Steps
 
 
-class Patch(NamedTuple):
-    """One entry in a kustomization's list of patches."""
-
-    kustomization: str
-    field: str
-    position: int
-    line: int
-    file: str | None  # None if it is inline
-    target: dict[str, Any]
-    documents: list[Resource]
-
-    def is_for(self, kind: str) -> bool:
-        if self.target:
-            return self.target.get("kind") == kind
-        return bool(self.documents) and all(item.kind == kind for item in self.documents)
-
-    def __str__(self) -> str:
-        return f"{self.kustomization}:{self.line}" + (f" ({self.file})" if self.file else "")
-
-
 class Kustomizations:
     """Each is named by its folder. What is remembered is the repository before any edit."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
+        # By folder and reference: what an ArtifactGenerator copies there from another place.
+        self.relocated: dict[tuple[str, str], str] = {}
         self._direct: dict[str, list[str]] = {}
         self._inputs: dict[str, dict[str, None]] = {}
         self._values: dict[bytes, Any] = {}
@@ -97,27 +79,17 @@ class Kustomizations:
             self._inputs[path] = found
         return self._inputs[path]
 
-    def patches(self, folder: str) -> Iterator[Patch]:
-        """In the order in which kustomize applies them."""
-        document = self.read(folder)
-        for field in PATCH_LISTS:
-            for steps, entry in document.find(f"{field}[*]"):
-                if isinstance(entry, str):
-                    entry = {"patch" if "\n" in entry else "path": entry}
-                if not isinstance(entry, dict):
-                    continue
-                path = entry.get("path")
-                file = self.workspace.resolve(folder, str(path)) if path else None
-                text = (self.workspace.read(file) or b"").decode(errors="replace") if file else ""
-                yield Patch(
-                    self.file_in(folder) or folder,
-                    field,
-                    int(steps[-1]),
-                    document.line(steps),
-                    file,
-                    entry.get("target") or {},
-                    documents_in(text or str(entry.get("patch") or "")),
-                )
+    def documents(self, file: str) -> list[Resource]:
+        return documents_in(self.workspace.text(file), self.workspace.shown(file))
+
+    def resolve(self, folder: str, reference: str) -> str | None:
+        return self.relocated.get((folder, reference)) or self.workspace.resolve(folder, reference)
+
+    def of(self, snapshot: Workspace) -> "Kustomizations":
+        """The same repository's, as a snapshot has them."""
+        other = Kustomizations(snapshot)
+        other.relocated = self.relocated
+        return other
 
     def loaded(self, file: str) -> Any:
         """A kustomization file's value as it is now, shared between callers."""
@@ -195,8 +167,3 @@ def _entries(holder: Any, field: str) -> Iterator[tuple[Steps, Any]]:
             yield from (((key, index), element) for index, element in enumerate(value))
         elif key.lower() == field.lower():
             yield (key,), value
-
-
-def exactly(text: str) -> str:
-    """The pattern with which a patch's target selects just this name."""
-    return "".join(f"\\{char}" if char in r"\.+*?()|[]{}^$" else char for char in text)

@@ -8,13 +8,13 @@ from typing import NamedTuple
 
 from krmfn.core.resource import Resource
 from krmfn.flux.kustomization import is_flux_kustomization
-from krmfn.repo.workspace import folder_of, is_within
+from krmfn.repo.paths import folder_of, is_within
 
 
 class Start(NamedTuple):
     """A file or an overlay with such Kustomizations."""
 
-    site: str
+    folder: str  # where its cluster would start
     names: Collection[str]  # of its Kustomizations
     files: Collection[str]  # where they are written
     reached: Collection[str]  # all that they deploy
@@ -34,22 +34,22 @@ def is_switched_off(
     return any(
         posixpath.basename(file) in names and _is_beside_its_app(file, written[file])
         for other in starts
-        if folder_of(other.site) != folder_of(start.site)  # that would be the cluster next door
+        if folder_of(other.folder) != folder_of(start.folder)  # that would be the cluster next door
         for file in written
-        if file in other.reached and file not in other.files and folder_of(file) != other.site
+        if file in other.reached and file not in other.files and folder_of(file) != other.folder
     )
 
 
-def site_of(start: Start, starts: Collection[Start]) -> str:
+def cluster_folder(start: Start, starts: Collection[Start]) -> str:
     """Flux takes a folder of loose files with its subfolders, unless a name is there twice."""
-    for folder in sorted({each.site for each in starts if each.is_loose} - {"."}):
-        if is_within(start.site, folder):
-            inside = [each for each in starts if is_within(each.site, folder)]
+    for folder in sorted({each.folder for each in starts if each.is_loose} - {"."}):
+        if is_within(start.folder, folder):
+            inside = [each for each in starts if is_within(each.folder, folder)]
             counts = Counter(name for each in inside for name in each.names)
-            has_clusters = any(each.is_bootstrapped and each.site != folder for each in inside)
+            has_clusters = any(each.is_bootstrapped and each.folder != folder for each in inside)
             if not has_clusters and max(counts.values(), default=0) < 2:
                 return folder
-    return start.site
+    return start.folder
 
 
 def _is_beside_its_app(file: str, items: Sequence[Resource]) -> bool:

@@ -1,8 +1,8 @@
 """The one model of a repository: its clusters, their roots, and the objects that each gets."""
 
 import posixpath
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
@@ -11,16 +11,18 @@ from krmfn.core.positions import Location
 from krmfn.core.progress import Progress, silent
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
-from krmfn.core.results import Results
-from krmfn.errors import Position
+from krmfn.core.results import Results, listed
+from krmfn.core.variables import substitute
+from krmfn.errors import KrmError, Position
 from krmfn.giantswarm import app as apps
 from krmfn.releases.installers import report_passed_over
-from krmfn.repo import substitution
 from krmfn.repo.builds import Build, Builder
-from krmfn.repo.cluster_clues import ClusterClues
-from krmfn.repo.root import unmatched
+from krmfn.repo.cluster_clues import ClusterClues, lacks_cluster
+from krmfn.repo.cluster_id import ClusterId
+from krmfn.repo.paths import is_within
 from krmfn.repo.roots import find_roots
-from krmfn.repo.workspace import YAML_SUFFIXES, Workspace, is_within
+from krmfn.repo.settings import FILE_NAME, Settings
+from krmfn.repo.workspace import YAML_SUFFIXES, Workspace
 
 _ENTRY = "AppCatalogEntry"
 # Their controllers make objects, and maybe Kustomizations, that git does not hold.
@@ -31,14 +33,18 @@ _TEMPLATES = {("fluxcd.controlplane.io", "ResourceSet"), ("templates.weave.works
 class Cluster:
     """The roots that go to one API server. Names resolve within it, and never beyond."""
 
-    name: str  # the folder of its first Flux Kustomizations, or its only root
+    id: ClusterId
     builds: list[Build]
     repository: "Repository"
     _clues: dict[Build, ClusterClues] = field(default_factory=dict)
 
+    @property
+    def name(self) -> str:
+        return str(self.id)
+
     @cached_property
     def build_of(self) -> dict[Resource, Build]:
-        """By each object as the cluster gets it."""
+        """The build of each object, as the cluster gets it."""
         self.repository.builder.finish(self.builds)
         return {item: build for build in self.builds for item in build.applied}
 
@@ -58,18 +64,23 @@ class Cluster:
 
     @cached_property
     def local_config(self) -> list[Resource]:
-        """The objects for krmfn's eyes only, which kustomize leaves out of its output."""
-        beside = (item for build in self.builds for item in local_config(build))
+        beside = (item for build in self.builds for item in build.local_config)
         return list({(item.source, item.id): item for item in beside}.values())
 
-    def resources(self, given: Iterable[Resource] = ()) -> ResourceList:
-        """Its objects for a function to read, with the local-config ones and the records."""
-        beside = [*self.local_config, *self.repository.records]
-        return ResourceList(self.objects, given=[*beside, *given])
+    @property
+    def given(self) -> list[Resource]:
+        """What its objects may refer to, though git does not deploy it."""
+        repository = self.repository
+        return [*self.local_config, *repository.records, *repository.settings.given]
 
-    def assumed_cluster(self, app: Resource) -> str | None:
-        """The ID that its root suggests for one of `objects`, a remote App without the label."""
-        build = self.build_of[app]
+    def resources(self) -> ResourceList:
+        return ResourceList(self.objects, given=self.given)
+
+    def target_of(self, app: Resource) -> str | None:
+        """For a remote App without the cluster label: the user's ID, or what its root suggests."""
+        build, stated = self.build_of[app], self.repository.settings.cluster
+        if stated and lacks_cluster(app):
+            return substitute(stated, build.root.variables)
         if build not in self._clues:
             self._clues[build] = ClusterClues(build)
         return self._clues[build].cluster_of(app)
@@ -81,31 +92,23 @@ class Repository:
     def __init__(
         self,
         folder: Path | Workspace,
-        given: Sequence[Resource] = (),
-        *,
-        variables: Mapping[str, str] | None = None,
-        offline: bool = False,
+        settings: Settings | None = None,
         progress: Progress = silent,
     ) -> None:
-        """`variables` stand in for those that are not in view."""
         self.workspace = folder if isinstance(folder, Workspace) else Workspace(folder)
-        self.builder = Builder(self.workspace, offline=offline)
+        self.settings = settings = settings or Settings()
+        self.progress = progress
+        self.builder = Builder(self.workspace, offline=settings.offline)
         self.findings = Results()
-        self._progress = progress
-        self._arguments = given, variables, offline
-        self.builds = [
-            with_assumed(build, variables or {})
-            for build in find_roots(self.builder, given, self.findings, progress)
-        ]
-        clusters: dict[object, Cluster] = {}
+        found = find_roots(self.builder, settings.given, self.findings, progress)
+        self.builds = [build.assuming(settings.variables) for build in found]
+        clusters: dict[ClusterId, Cluster] = {}
         for build in self.builds:
-            site = build.root.site
-            name = build.root.path if site is None else site or "(given)"
-            clusters.setdefault(
-                build if site is None else site, Cluster(name, [], self)
-            ).builds += [build]
+            name = build.root.cluster
+            clusters.setdefault(name, Cluster(name, [], self)).builds.append(build)
         self.clusters = sorted(clusters.values(), key=lambda cluster: cluster.name)
         self.cluster_of = {build: each for each in self.clusters for build in each.builds}
+        self._check_own_config()
 
     @cached_property
     def is_built(self) -> bool:
@@ -128,17 +131,28 @@ class Repository:
         ]
 
     def again(self) -> "Repository":
-        """As the workspace is now, with its edits."""
-        given, variables, offline = self._arguments
-        return Repository(self.workspace, given, variables=variables, offline=offline)
+        """The repository with the edits that its workspace now has."""
+        return Repository(self.workspace, self.settings)
 
-    def select(self, folders: Sequence[str]) -> list[Build]:
-        """The roots in these folders, and those of the clusters that start there. Else all."""
+    @cached_property
+    def read_files(self) -> set[str]:
+        """Every file and folder that some build reads."""
+        return {path for build in self.builds for path in build.recipe.inputs}
+
+    def select(self, folders: Sequence[str], *, only_roots: bool = False) -> list[Build]:
+        """The roots in these folders, and those of the clusters that start there. Else all.
+
+        With `only_roots`, a folder stands for its clusters only if it holds no root.
+        """
         found: set[Build] = set()
         for folder in map(posixpath.normpath, folders):
             if not (matching := self.roots_in(folder)):
-                raise unmatched(folder, (build.root for build in self.builds))
-            found.update(matching)
+                paths = listed(sorted({build.root.path for build in self.builds}), most=8)
+                message = f"--root {folder}: nothing is deployed from there; the roots are {paths}"
+                raise KrmError(message, code="selection-unmatched")
+            inside = (each for each in matching if is_within(each.root.path, folder))
+            own = [each for each in inside if only_roots and not each.root.is_bootstrap]
+            found.update(own or matching)
         return [build for build in self.builds if not folders or build in found]
 
     def roots_in(self, folder: str) -> list[Build]:
@@ -154,20 +168,23 @@ class Repository:
 
     def finish(self, builds: Sequence[Build], results: Results) -> None:
         """Build these on every core, and report the roots and objects that stay unknown."""
-        self.builder.finish(builds, progress=self._progress)
+        self.builder.finish(builds, progress=self.progress)
         for build in builds:
             report_failure(build, results)
-            for item in build.items:
-                if (item.group, item.kind) in _TEMPLATES:
-                    message = "what it makes in the cluster is not followed"
-                    results.warning(message, item, code="not-followed")
-        report_passed_over([item for build in builds for item in build.items], results)
+        report_unfollowed([item for build in builds for item in build.items], results)
 
-    def check_variables(self, builds: Sequence[Build], results: Results) -> None:
-        """Report each variable that Flux cannot parse, or leaves empty."""
-        for build in builds:
-            substitution.check_names(build.root, results)
-            build.substituted(results)
+    def _check_own_config(self) -> None:
+        """Flux takes every YAML file of a folder without a kustomization, hidden ones too."""
+        readers = (each.root for each in self.builds if FILE_NAME in each.recipe.inputs)
+        if root := next(readers, None):
+            for item in self.workspace.documents(FILE_NAME):
+                if not (item.is_local_config and item.name):
+                    self.findings.error(
+                        f"{root} would apply {FILE_NAME} to its cluster. Give each document a name "
+                        f"and the annotation {annotations.LOCAL_CONFIG}: 'true'",
+                        written_at=Position(self.workspace.shown(FILE_NAME), item.line()),
+                        code="config-deployed",
+                    )
 
 
 def report_failure(build: Build, results: Results) -> None:
@@ -182,21 +199,10 @@ def report_failure(build: Build, results: Results) -> None:
     )
 
 
-def local_config(build: Build) -> list[Resource]:
-    """kustomize leaves these out of its output."""
-    workspace = build.builder.workspace
-    return [
-        item
-        for path, content in (build.recipe.files.items() if build.plain_files is None else ())
-        if annotations.LOCAL_CONFIG.encode() in content and path in build.recipe.origins
-        for item in workspace.documents(build.recipe.origins[path])
-        if item.is_local_config
-    ]
-
-
-def with_assumed(build: Build, variables: Mapping[str, str]) -> Build:
-    """With the user's word for the variables that git does not settle."""
-    if not variables:
-        return build
-    root = build.root
-    return replace(build, root=replace(root, variables={**variables, **root.variables}))
+def report_unfollowed(objects: Sequence[Resource], results: Results) -> None:
+    """Name the objects whose controllers deploy things that krmfn does not work out."""
+    for item in objects:
+        if (item.group, item.kind) in _TEMPLATES:
+            message = "what it makes in the cluster is not followed"
+            results.warning(message, item, code="not-followed")
+    report_passed_over(objects, results)

@@ -26,8 +26,8 @@ from krmfn.repo.kustomizations import (
     plugin_references,
     references,
 )
+from krmfn.repo.paths import folder_of, is_outside, is_within, joined
 from krmfn.repo.root import Root
-from krmfn.repo.workspace import folder_of, is_outside, is_within, joined
 from krmfn.yaml import limits
 from krmfn.yaml.data import mappings
 from krmfn.yaml.load import load_loosely
@@ -52,7 +52,6 @@ class Recipe:
     origins: dict[str, str] = field(default_factory=dict)
     entries: list[str] = field(default_factory=list)  # the overlays and loose files at its top
     inputs: dict[str, None] = field(default_factory=dict)  # files and folders, outermost first
-    includes: dict[str, list[str]] = field(default_factory=dict)  # resources, by their overlay
     data_files: set[str] = field(default_factory=set)  # of `files`, what generators read
     remotes: list[str] = field(default_factory=list)
     keeps_origin: bool = False  # the user asks for kustomize's origin annotation too
@@ -200,8 +199,8 @@ class _Gathering:
         else:
             self._fail(self._absence(text, named), file, reference)
             return
-        if role == "resource":
-            recipe.includes.setdefault(recipe.origins[folder], []).append(origin)
+        if origin != path:
+            self._kustomizations.relocated[recipe.origins.get(folder, folder), text] = origin
 
     def _add_for_plugins(
         self, folder: str, texts: Iterable[str], via: Reference, file: str | None

@@ -12,7 +12,8 @@ from typing import NamedTuple
 
 from krmfn.core import programs
 from krmfn.errors import KrmError
-from krmfn.repo.workspace import Kind, Workspace, folder_of, joined
+from krmfn.repo.paths import folder_of, joined
+from krmfn.repo.workspace import Kind, Workspace
 
 _ABSENT, _LINK, _SUBMODULE = "000000", "120000", "160000"
 

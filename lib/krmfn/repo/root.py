@@ -1,15 +1,14 @@
 """A folder that something deploys."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
 
 from krmfn.core.positions import Location
 from krmfn.core.resource import Resource
-from krmfn.core.results import listed
-from krmfn.errors import KrmError
 from krmfn.flux.kustomization import FluxSpec
 from krmfn.repo.artifacts import Artifact
-from krmfn.repo.workspace import is_within
+from krmfn.repo.cluster_id import ClusterId
+from krmfn.repo.paths import is_within
 
 
 @dataclass(frozen=True, eq=False)
@@ -21,7 +20,7 @@ class Root:
     flux_name: str = ""
     variables: Mapping[str, str] = field(default_factory=dict)  # never a Secret's
     unread_variables: tuple[str, ...] = ()  # the Secrets of substituteFrom, and what is not in view
-    site: str | None = None  # equal for roots that are known to go to one cluster
+    flux_cluster: ClusterId | None = None  # None if Flux has no part in it
     excluded: Collection[str] | None = None  # for plain files: the folders that are not part of it
     declaration: Resource | None = None  # the Flux Kustomization
     artifact: Artifact | None = None  # what its source packs; None for the checkout as it is
@@ -34,9 +33,14 @@ class Root:
     def __str__(self) -> str:
         return f"{self.path} (Flux Kustomization {self.flux_name})" if self.flux else self.path
 
+    @property
+    def cluster(self) -> ClusterId:
+        return self.flux_cluster or ClusterId(self.path, is_flux=False)
+
     def starts_in(self, folder: str) -> bool:
         """Whether the first Flux Kustomizations of its cluster are in this folder."""
-        return bool(self.site) and is_within((self.site or "").partition(" via ")[0], folder)
+        start = self.flux_cluster.folder if self.flux_cluster else ""
+        return bool(start) and is_within(start, folder)
 
     def value_of(self, name: str) -> str | None:
         """What Flux puts in for a variable. None if that is not known, or is secret."""
@@ -47,9 +51,3 @@ class Root:
     def is_unknown(self, name: str) -> bool:
         """Whether a variable may have a value that cannot be read here."""
         return self.value_of(name) is None and self.secret_variables.get(name) is None
-
-
-def unmatched(folder: str, roots: Iterable[Root]) -> KrmError:
-    paths = listed(sorted({root.path for root in roots}), most=8)
-    message = f"--root {folder}: nothing is deployed from there; the roots are {paths}"
-    return KrmError(message, code="selection-unmatched")

@@ -5,7 +5,8 @@ from typing import Any
 
 from krmfn.repo.artifacts import Artifact
 from krmfn.repo.kustomizations import FILE_NAMES
-from krmfn.repo.workspace import YAML_SUFFIXES, joined
+from krmfn.repo.paths import joined
+from krmfn.repo.workspace import YAML_SUFFIXES
 
 _Shape = dict[str, Any] | type[str] | None  # known keys, text, or anything
 

@@ -7,22 +7,13 @@ from pathlib import Path
 
 from krmfn.core.progress import Progress
 from krmfn.core.resource import Resource
-from krmfn.core.results import Results, listed
-from krmfn.giantswarm import app as apps
+from krmfn.core.results import Results
 from krmfn.repo.builds import Build, Builder
 from krmfn.repo.flux_search import FluxSearch
+from krmfn.repo.paths import folder_of, is_within, joined
 from krmfn.repo.root import Root
-from krmfn.repo.workspace import YAML_SUFFIXES, Workspace, folder_of, is_within, joined
-
-
-def deployed(
-    builder: Builder, given: Sequence[Resource], results: Results, progress: Progress
-) -> list[Build]:
-    """The roots that something in git deploys. Apps that none reaches are reported."""
-    builds = find_roots(builder, given, results, progress)
-    builds = [build for build in builds if not build.root.is_bootstrap]
-    _report_unreached(builder, builds, _given_files(builder.workspace, given), results)
-    return builds
+from krmfn.repo.settings import FILE_NAME
+from krmfn.repo.workspace import Workspace
 
 
 def find_roots(
@@ -32,22 +23,23 @@ def find_roots(
 
     kustomize has run only for those that lead to others.
     """
-    aside = _given_files(builder.workspace, given)
+    aside = undeployed_files(builder.workspace, given)
     builds = FluxSearch(builder, given, aside, progress).builds(results)
     if not builds:
         packages = _packages(builder, aside)
         builds = list(map(builder.build, (*map(Root, builder.kustomizations.outermost), *packages)))
         taken = [*builder.kustomizations.folders, *(package.path for package in packages)]
-        taken += (path for build in builds for path in builder.inputs(build))
+        taken += (path for build in builds for path in build.recipe.inputs)
         builds += _plain_folders(builder, ".", {*taken, *aside})
     return sorted(builds, key=lambda build: (build.root.path, build.root.flux_name))
 
 
-def _given_files(workspace: Workspace, given: Sequence[Resource]) -> set[str]:
-    """A snapshot that lies in the repository is not something that it deploys."""
+def undeployed_files(workspace: Workspace, given: Sequence[Resource]) -> set[str]:
+    """The given files that lie in the repository, such as a snapshot, and krmfn's own config."""
     top = workspace.repository.resolve()
     files = {Path(source).resolve() for source in {item.source for item in given} if source}
-    return {file.relative_to(top).as_posix() for file in files if file.is_relative_to(top)}
+    inside = (file.relative_to(top).as_posix() for file in files if file.is_relative_to(top))
+    return {*inside, FILE_NAME}
 
 
 def _packages(builder: Builder, aside: set[str]) -> list[Root]:
@@ -79,25 +71,3 @@ def _plain_folders(builder: Builder, folder: str, taken: set[str]) -> Iterator[B
         build = builder.build(Root(folder, excluded=taken | folders))
     if build.items or build.error:
         yield build
-
-
-def _report_unreached(
-    builder: Builder, builds: Sequence[Build], aside: set[str], results: Results
-) -> None:
-    reached = aside | {path for build in builds for path in builder.inputs(build)}
-    unreached = [
-        file
-        for file in builder.workspace.files
-        if file.endswith(YAML_SUFFIXES)
-        and file not in reached
-        and any(
-            item.kind == apps.KIND and item.get("spec.catalog")
-            for item in builder.workspace.documents(file, apps.GROUP)
-        )
-    ]
-    if unreached:
-        results.warning(
-            f"nothing here deploys the Apps in {listed(unreached)}, so they are left alone; if a "
-            "Flux Kustomization from elsewhere does, give it with --given",
-            code="app-unreached",
-        )

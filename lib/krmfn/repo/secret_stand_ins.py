@@ -12,8 +12,8 @@ from krmfn.core.stream import documents_in
 from krmfn.helm.values.objects import is_encrypted_file
 from krmfn.kube.secrets import MASK, has_secret, masked, masked_assignment, masked_patch
 from krmfn.repo.kustomizations import plugin_references
+from krmfn.repo.paths import folder_of, joined
 from krmfn.repo.recipes import Recipe
-from krmfn.repo.workspace import folder_of, joined
 from krmfn.yaml import dump
 from krmfn.yaml.data import mapping, mappings
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from krmfn.core.positions import Location
 from krmfn.core.resource import Resource
-from krmfn.core.results import Results, listed
+from krmfn.core.results import Result, Results, Severity, listed
 from krmfn.core.variables import (
     SubstitutionError,
     dollar_texts,
@@ -19,7 +19,7 @@ from krmfn.errors import KrmError
 from krmfn.flux import post_build
 from krmfn.helm.values.objects import keys_of, sealed, text_of
 from krmfn.repo.root import Root
-from krmfn.yaml import Steps
+from krmfn.yaml import Steps, format_path
 from krmfn.yaml.load import load_loosely
 
 Finder = Callable[[str, str, str], Resource | None]
@@ -106,8 +106,6 @@ def expanded(
         message = "it is no longer YAML once Flux has substituted its variables; quote their values"
         _report(message, Location(item), "variable-invalid", results)
         return None
-    if any(_unset(text, root)):
-        _report_unset(item, root, results)
     return value
 
 
@@ -129,7 +127,10 @@ def _unset(text: str, root: Root) -> Iterator[tuple[str, int]]:
             pending += (each for each in found.arguments if not isinstance(each, str))
 
 
-def _report_unset(item: Resource, root: Root, results: Results) -> None:
+def unset_in(item: Resource, printed: str, root: Root, severity: Severity) -> Iterator[Result]:
+    """A finding for each field with a variable that Flux leaves empty."""
+    if post_build.is_exempt(item) or fault_in(printed) or not any(_unset(printed, root)):
+        return
     for steps, text in dollar_texts(item.value):
         if unset := dict(_unset(text, root)):
             is_secret = item.kind == "Secret" and steps[0] != "metadata"
@@ -138,8 +139,8 @@ def _report_unset(item: Resource, root: Root, results: Results) -> None:
                 "does not set, so Flux leaves that empty, or fails if it is strict. Set the "
                 "variable, or write $${...} to keep the text"
             )
-            location = _location(item, steps, text, min(unset.values()))
-            _report(message, location, "variable-undefined", results)
+            at, field = _location(item, steps, text, min(unset.values())), format_path(steps)
+            yield Result(severity, "variable-undefined", message, item, field, location=at)
 
 
 def _report(message: str, location: Location, code: str, results: Results) -> None:

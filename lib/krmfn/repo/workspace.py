@@ -2,17 +2,18 @@
 
 import os
 import posixpath
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
+from copy import copy
 from functools import cached_property
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
 from krmfn.core.directory import read_bytes
 from krmfn.core.resource import Resource
 from krmfn.core.stream import Stream, decode, read_stream
 from krmfn.core.writer import FileChange
 from krmfn.errors import KrmError
+from krmfn.repo.paths import folder_of, is_outside, joined
 
 YAML_SUFFIXES = (".yaml", ".yml")
 
@@ -35,6 +36,7 @@ class Workspace:
         self._on_disk: dict[str, dict[str, Kind]] = {}
         self._listings: dict[str, dict[str, Kind]] = {}  # of the folders that edits have changed
         self._real = {".": "."}
+        self._snapshot: Self | None = None
 
     @cached_property
     def files(self) -> list[str]:
@@ -84,6 +86,10 @@ class Workspace:
         path = self.real(path)
         return self._edits[path] if path in self._edits else self._original(path)
 
+    def text(self, path: str) -> str:
+        """For a search or a line number. A file that is absent has none."""
+        return (self.read(path) or b"").decode("utf-8-sig", errors="replace")
+
     def stream(self, path: str) -> Stream:
         content = self.read(path) or b""
         try:
@@ -108,24 +114,25 @@ class Workspace:
         if content is not None or self.kind(real) == "file":
             self._original(real)
             self._enter(real, None if content is None else "file")
-            self._edits[real] = content
-
-    @contextmanager
-    def restoring(self, *paths: str) -> Iterator[None]:
-        """Whatever is written to these files in the block is undone after it."""
-        before = {path: self.read(path) for path in paths}
-        try:
-            yield
-        finally:
-            for path, content in before.items():
-                self.write(path, content)
+            self._edits[real], self._snapshot = content, None
 
     def changes(self) -> list[FileChange]:
         now = (FileChange(path, self._originals[path], new) for path, new in self._edits.items())
         return sorted(change for change in now if change.old != change.new)
 
-    def reset(self) -> None:
-        self._edits, self._listings = {}, {}
+    def snapshot(self) -> Self:
+        """The files as they are now. Later edits do not reach it, and it must not be edited."""
+        if self._snapshot is None:
+            self._snapshot = copy(self)
+            self._snapshot._edits, self._snapshot._listings = (
+                dict(self._edits),
+                dict(self._listings),
+            )
+        return self._snapshot
+
+    def restore(self, snapshot: Self) -> None:
+        self._edits, self._listings = dict(snapshot._edits), dict(snapshot._listings)
+        self._snapshot = snapshot
         self.version += 1
 
     def shown(self, path: str) -> str:
@@ -186,19 +193,3 @@ def _kind_of(entry: os.DirEntry[str]) -> Kind | None:
     if entry.is_symlink():
         return "link"
     return "file" if entry.is_file() else "folder" if entry.is_dir() else None
-
-
-def folder_of(path: str) -> str:
-    return posixpath.dirname(path) or "."
-
-
-def joined(*parts: str) -> str:
-    return posixpath.normpath(posixpath.join(*parts))
-
-
-def is_within(path: str, folder: str) -> bool:
-    return folder in (".", path) or path.startswith(f"{folder}/")
-
-
-def is_outside(path: str) -> bool:
-    return path == ".." or path.startswith(("../", "/"))

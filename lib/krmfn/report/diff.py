@@ -7,11 +7,12 @@ from typing import Any
 
 import click
 
-from krmfn.core.results import Result, printable
+from krmfn.core.results import Result, printable, ranked
 from krmfn.report import diff_summary as summary
 from krmfn.report import pages
 from krmfn.report.diff_summary import Consequence, Group
 from krmfn.workflows.diff.changes import EFFECTS, Change, Diff
+from krmfn.workflows.findings import Finding
 
 _MOST_NAMES = 4
 _MOST_NEW_LINES, _MOST_LINES, _MOST_PAGE_LINES = 12, 40, 2_000
@@ -48,7 +49,7 @@ def as_json(diff: Diff) -> str:
         "base": diff.commit,
         "complete": diff.is_complete,
         "changes": list(map(_entry, diff.changes)),
-        "findings": list(map(_finding, diff.findings)),
+        "findings": [Finding.of(result).to_json() for result in diff.findings],
     }
     return json.dumps(whole, indent=2) + "\n"
 
@@ -86,15 +87,14 @@ def _page(
     most: int,
     **context: Any,
 ) -> str:
-    ranked = sorted(
-        diff.findings, key=lambda each: ("error", "warning", "info").index(each.severity)
-    )
     return pages.render(
         template,
         verdict=summary.verdict(diff),
         scope=summary.scope(diff),
         findings=list(
-            dict.fromkeys((each.severity, _sentence(each), each.code) for each in ranked)
+            dict.fromkeys(
+                (each.severity, _sentence(each), each.code) for each in ranked(diff.findings)
+            )
         ),
         effects=effects,
         differences=differences,
@@ -138,8 +138,3 @@ def _entry(change: Change) -> dict[str, Any]:
         "differences": [difference._asdict() for difference in change.differences],
         "notes": change.notes,
     } | ({"object": change.content} if change.content else {})
-
-
-def _finding(found: Result) -> dict[str, Any]:
-    about = {"object": str(found.item) if found.item else None, **found.position._asdict()}
-    return {"severity": found.severity, "code": found.code, "message": found.message} | about

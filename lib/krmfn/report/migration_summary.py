@@ -6,8 +6,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from krmfn.core.results import Result, listed
+from krmfn.core import results
+from krmfn.core.results import SEVERITIES, Result, listed, number, ranked
 from krmfn.core.writer import FileChange
+from krmfn.workflows.findings import Finding
 from krmfn.workflows.migrate import stages
 from krmfn.workflows.migrate.plan import Move, Plan, Status
 from krmfn.workflows.migrate.stages import Stage, Step
@@ -26,7 +28,6 @@ STAGE_WORDS = {
 }
 SNAPSHOT_FILE = "../live.yaml"
 
-_SEVERITIES = ("error", "warning", "info")
 _TONES = {"error": "blocked", "warning": "assumed", "info": "plain"}
 # These quote the files, so their placeholders are not filled in.
 _ABOUT_PLACEHOLDERS = ("imagepolicy-dropped", "release-name-unknown")
@@ -76,12 +77,12 @@ def as_json(plan: Plan) -> dict[str, Any]:
     return {
         "apps": [
             named(move)
-            | {"status": move.status, "findings": list(map(_entry, ranked(move.findings)))}
+            | {"status": move.status, "findings": _entries(move.findings, move)}
             | {"stage": plan.stage_of(move).value}
             | ({"rendering": move.verdict.to_json()} if move.verdict else {})
             for move in plan.moves
         ],
-        "findings": list(map(_entry, ranked(plan.findings))),
+        "findings": _entries(plan.findings),
         "files": [change.path for change in plan.files],
         "commands": plan.commands,
         "finished": list(map(named, plan.finished)),
@@ -131,7 +132,7 @@ def causes(plan: Plan) -> list[Cause]:
         for key, cases in found.items()
     )
     return sorted(
-        grouped, key=lambda c: (_SEVERITIES.index(c.severity), c.is_assumption, -len(c.moves))
+        grouped, key=lambda c: (SEVERITIES.index(c.severity), c.is_assumption, -len(c.moves))
     )
 
 
@@ -207,7 +208,9 @@ def _remarks(plan: Plan, verbose: bool) -> Iterator[Line]:
         by_code.setdefault((finding.severity, finding.code), []).append(finding)
     for (severity, code), found in by_code.items():
         shown = found if verbose or len(found) <= _MOST_CASES + 1 else found[:_MOST_CASES]
-        yield from ((_TONES[severity], f"{severity}: {sentence(f)} [{code}]") for f in shown)
+        for each in shown:
+            place = f"{each.position}: " if each.item and each.position.file else ""
+            yield _TONES[severity], f"{place}{severity}: {sentence(each)} [{code}]"
         if rest := len(found) - len(shown):
             yield "plain", f"{severity}: {rest} more like this; see --verbose [{code}]"
 
@@ -219,14 +222,9 @@ def by_root(moves: Iterable[Move]) -> list[list[Move]]:
     return list(found.values())
 
 
-def ranked(findings: Iterable[Result]) -> list[Result]:
-    return sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
-
-
 def sentence(finding: Result, move: Move | None = None) -> str:
     """With the field, and the object unless that is the App."""
-    subject = " ".join(filter(None, (str(finding.item or ""), finding.field)))
-    text = f"{subject}: {finding.message}" if subject else finding.message
+    text = results.sentence(finding)
     return move.real(text) if move and finding.code not in _ABOUT_PLACEHOLDERS else text
 
 
@@ -327,10 +325,7 @@ def _next_step(plan: Plan) -> Step | None:
     return stages.FOLD if is_unfolded and plan.step != stages.FOLD else None
 
 
-def number(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
-
-
-def _entry(finding: Result) -> dict[str, str]:
-    entry = {"severity": finding.severity, "code": finding.code, "message": sentence(finding)}
-    return entry | ({"field": finding.field} if finding.field else {})
+def _entries(found: Iterable[Result], move: Move | None = None) -> list[dict[str, Any]]:
+    """In a plan, a message starts with its object and field."""
+    app = (move.successor or move.app) if move else None
+    return [Finding.of(each, app).to_json() | {"message": sentence(each)} for each in ranked(found)]

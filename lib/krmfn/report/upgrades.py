@@ -9,7 +9,7 @@ from krmfn.core.positions import Location
 from krmfn.core.results import printable
 from krmfn.helm.versions import LEVELS
 from krmfn.releases.upgrades import Standing
-from krmfn.workflows.upgrades.fleet import Deployed
+from krmfn.workflows.upgrades.in_repository import DeployedStanding
 
 Row = dict[str, Any]
 
@@ -34,7 +34,7 @@ def row_of(standing: Standing) -> Row:
     }
 
 
-def deployed_row(deployed: Deployed) -> Row:
+def deployed_row(deployed: DeployedStanding) -> Row:
     release, use, _ = deployed.standing
     version = Location(use.version_holder, use.version_field) if use else Location(release)
     place = {"cluster": deployed.cluster_name, "root": deployed.build.root.path}

@@ -5,14 +5,14 @@ after that, once what it waits for (`wait`, `healthChecks`) is Ready too.
 """
 
 from collections.abc import Iterable, Iterator, Mapping
+from contextlib import suppress
 from typing import NamedTuple
 
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Results
-from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError
 from krmfn.kube.graph import cycles
-from krmfn.releases.dependencies import loop_text, waits_for
+from krmfn.releases.dependencies import loops, waits_for
 from krmfn.releases.installers import HELM_RELEASE, KUSTOMIZATION, type_of
 from krmfn.yaml import Steps
 
@@ -23,38 +23,26 @@ class _Moment(NamedTuple):
 
 
 def check_order(
-    objects: Iterable[Resource],
-    applied_by: Mapping[Resource, Resource],
-    results: Results,
-    given: Iterable[Resource] = (),
+    objects: Iterable[Resource], applied_by: Mapping[Resource, Resource], results: Results
 ) -> None:
-    """Report the loops and the missing dependencies in one cluster. Nothing is edited."""
+    """Report the loops among one cluster's HelmReleases and Flux Kustomizations."""
     ordered = {item.id: item for item in objects if type_of(item) in (HELM_RELEASE, KUSTOMIZATION)}
-    known = {*ordered, *(item.id for item in given)}
-    depends: dict[Resource, dict[Resource, Steps]] = {item: {} for item in ordered.values()}
-    for item, before in depends.items():
-        try:
-            for wanted, field in waits_for(item).items():
-                if wanted in ordered:
-                    before[ordered[wanted]] = field
-                elif wanted not in known and not has_placeholder(str(wanted)):
-                    _report_missing(item, field, wanted, known, results)
-        except KrmError as error:
-            results.caught(error, item)
-
-    loops = cycles(depends)
-    for loop in loops:
+    found = list(loops(ordered.values()))
+    for loop in found:
         results.error(
-            f"these wait for each other, so Flux applies none of them: "
-            f"{loop_text(list(map(str, loop)))}. Remove one of these dependsOn entries",
-            loop[0],
-            field=depends[loop[0]][loop[1 % len(loop)]],
-            related=tuple(loop[1:]),
+            f"these wait for each other, so Flux applies none of them: {loop.text(str)}. "
+            "Remove one of these dependsOn entries",
+            loop.items[0],
+            field=loop.field,
+            related=loop.items[1:],
             code="rollout-cycle",
         )
-    if not loops:
-        for moments in cycles(_moments(ordered, depends, applied_by)):
-            _report_first_rollout(moments, depends, results)
+    depends: dict[Resource, dict[Resource, Steps]] = {item: {} for item in ordered.values()}
+    for item, before in depends.items():
+        with suppress(KrmError):  # the check of its structure reports that
+            before |= {ordered[name]: at for name, at in waits_for(item).items() if name in ordered}
+    for moments in () if found else cycles(_moments(ordered, depends, applied_by)):
+        _report_first_rollout(moments, depends, results)
 
 
 def _moments(
@@ -84,19 +72,6 @@ def _checked(item: Resource) -> Iterator[ResourceId]:
         if isinstance(check, dict):
             group = str(check.get("apiVersion")).rpartition("/")[0]
             yield ResourceId(group, *(str(check.get(key)) for key in ("kind", "namespace", "name")))
-
-
-def _report_missing(
-    item: Resource, field: Steps, wanted: ResourceId, known: set[ResourceId], results: Results
-) -> None:
-    message = f"waits for {wanted}, which is not in this cluster, so Flux never applies it"
-    elsewhere = sorted(
-        one.namespace for one in known if one._replace(namespace=wanted.namespace) == wanted
-    )
-    remedy = "Correct the name, or remove the entry"
-    if elsewhere:
-        remedy = f"If you mean the one in {elsewhere[0]}, set namespace: {elsewhere[0]}"
-    results.error(f"{message}. {remedy}", item, field=field, code="dependency-missing")
 
 
 def _report_first_rollout(

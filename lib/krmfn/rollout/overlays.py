@@ -5,28 +5,29 @@ it. So a reference may be written only if it holds after the build.
 """
 
 import posixpath
+from functools import cached_property
 from typing import NamedTuple
 
 from krmfn.core.resource import Resource, ResourceId
-from krmfn.releases.installers import KUSTOMIZATION, source_paths, target_namespace, type_of
+from krmfn.releases.installers import KUSTOMIZATION, source_paths, type_of
+from krmfn.repo.paths import folder_of, joined
 from krmfn.rollout.inventory import KUSTOMIZE_GROUP, Inventory
 
 
 class _Place(NamedTuple):
     namespace: str
-    top: str = ""
-    """Without a namespace, the folder of the outermost build, which gets one as a whole."""
-    is_renamed: bool = False
+    top: str  # without a namespace: the folder of the outermost build, which gets one as a whole
+    is_renamed: bool
 
 
 class Overlays:
+    """It serves the function's input to the model of kustomize, as the files that it came from."""
+
     def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
-        self._includers: dict[str, list[Resource]] = {}
-        self._of_path: dict[str, set[_Place]] = {}
-        for item in inventory.of_kind("Kustomization") + inventory.of_kind("Component"):
-            for path in self._built_by(item):
-                self._includers.setdefault(path, []).append(item)
+        kinds = (*inventory.of_kind("Kustomization"), *inventory.of_kind("Component"))
+        files = (inventory.path_of(item) for item in kinds if item.group == KUSTOMIZE_GROUP)
+        self._kustomizations = {folder_of(file): file for file in files if file}
 
     def identity(self, item: Resource) -> ResourceId | None:
         """None if it is renamed, or lands in several namespaces. Its namespace may be ""."""
@@ -41,53 +42,60 @@ class Overlays:
         kept = {place[:2] for place in self._places(other) if not place.is_renamed}
         return all(place[:2] in kept for place in self._places(item))
 
+    def file_in(self, folder: str) -> str | None:
+        return self._kustomizations.get(folder)
+
+    def documents(self, file: str) -> list[Resource]:
+        return self._by_file.get(file, [])
+
+    def resolve(self, folder: str, reference: str) -> str:
+        return joined(folder, reference)
+
     def _places(self, item: Resource) -> set[_Place]:
-        inventory = self._inventory
-        path = inventory.path_of(item)
-        parent = inventory.parent.get(item)
-        top = source_paths(parent)[0] if parent else posixpath.dirname(path)
-        places = self._around(path) or {_Place("", top, bool(parent and _renames(parent)))}
-        return {_within(place, inventory.namespace_of(item)) for place in places}
+        if self._kustomizations and (traced := self._traced.get(item)):
+            return traced
+        parent = self._inventory.parent.get(item)
+        top = (
+            source_paths(parent)[0] if parent else posixpath.dirname(self._inventory.path_of(item))
+        )
+        is_renamed = parent and (parent.get("spec.namePrefix") or parent.get("spec.nameSuffix"))
+        return {self._place(item, "", top, bool(is_renamed))}
 
-    def _around(self, path: str) -> set[_Place]:
-        """What each build that takes in this file or folder does to it."""
-        if path not in self._of_path:
-            self._of_path[path] = set()  # kustomize refuses a loop
-            self._of_path[path] = {
-                _within(place, namespace, _renames(builder))
-                for builder in self._includers.get(path, ())
-                for namespace, outer in [self._settings(builder, path)]
-                for place in outer
-            }
-        return self._of_path[path]
+    def _place(self, item: Resource, namespace: str, top: str, is_renamed: bool) -> _Place:
+        namespace = namespace or self._inventory.namespace_of(item)
+        return _Place(namespace, "" if namespace else top, is_renamed)
 
-    def _settings(self, builder: Resource, path: str) -> tuple[str, set[_Place]]:
-        if type_of(builder) == KUSTOMIZATION:
-            return target_namespace(builder), {_Place("", path)}
-        folder = posixpath.dirname(self._inventory.path_of(builder)) or "."
-        return str(builder.get("namespace") or ""), self._around(folder) or {_Place("", folder)}
+    @cached_property
+    def _by_file(self) -> dict[str, list[Resource]]:
+        found: dict[str, list[Resource]] = {}
+        for item in (*self._inventory.resources, *self._inventory.resources.given):
+            found.setdefault(self._inventory.path_of(item), []).append(item)
+        return found
 
-    def _built_by(self, item: Resource) -> list[str]:
-        inventory = self._inventory
-        if type_of(item) == KUSTOMIZATION:
-            paths = source_paths(item) if item in inventory.deployed else []
-            return [inventory.resolved(path) for path in paths]
-        if item.group != KUSTOMIZE_GROUP or not (file := inventory.path_of(item)):
-            return []
-        return [
-            posixpath.normpath(posixpath.join(posixpath.dirname(file), entry))
-            for field in ("resources", "components", "bases")
-            for _, entry in item.find(f"{field}[*]")
-            if isinstance(entry, str)
-        ]
+    @cached_property
+    def _traced(self) -> dict[Resource, set[_Place]]:
+        """What each outermost build makes of the objects that it takes in."""
+        from krmfn.repo.kustomize.tracer import Tracer  # most packages have no kustomization
 
-
-def _within(outer: _Place, namespace: str, is_renamed: bool = False) -> _Place:
-    """The outermost namespace wins."""
-    namespace = outer.namespace or namespace
-    return _Place(namespace, "" if namespace else outer.top, outer.is_renamed or is_renamed)
-
-
-def _renames(builder: Resource) -> bool:
-    prefix = "spec." if type_of(builder) == KUSTOMIZATION else ""
-    return bool(builder.get(f"{prefix}namePrefix") or builder.get(f"{prefix}nameSuffix"))
+        inventory, tracer = self._inventory, Tracer(self)
+        deploying: dict[str, list[Resource | None]] = {}
+        for item in inventory.of_kind("Kustomization"):
+            if type_of(item) == KUSTOMIZATION and item in inventory.deployed:
+                for path in source_paths(item):
+                    deploying.setdefault(inventory.resolved(path), []).append(item)
+        layers = map(tracer.layer, self._kustomizations)
+        included = {
+            path for each in layers for path in each.paths("resources", "bases", "components")
+        }
+        found: dict[Resource, set[_Place]] = {}
+        for folder in self._kustomizations:
+            for flux in deploying.get(folder, [] if folder in included else [None]):
+                for trace in tracer.of_root(folder, [folder], flux):
+                    item = trace.written
+                    parent = None if flux else inventory.parent.get(item)
+                    namespace = (
+                        parent and parent.get("spec.targetNamespace")
+                    ) or trace.id.namespace
+                    place = self._place(item, str(namespace), folder, trace.name != item.name)
+                    found.setdefault(item, set()).add(place)
+        return found

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from krmfn.core.results import Result
+from krmfn.core.results import Result, sentence
 from krmfn.errors import Position
 from krmfn.runner.report import render
 
@@ -40,11 +40,6 @@ def _from_working_folder(file: str) -> str:
     return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
 
 
-def _text(result: Result) -> str:
-    subject = " ".join(filter(None, (str(result.item or ""), result.field)))
-    return f"{subject}: {result.message}" if subject else result.message
-
-
 def _workflow_command(result: Result) -> str:
     def escaped(text: object, special: str) -> str:
         return re.sub(f"[%\r\n{special}]", lambda found: f"%{ord(found[0]):02X}", str(text))
@@ -53,7 +48,7 @@ def _workflow_command(result: Result) -> str:
     properties = (position._asdict() if position else {}) | {"title": result.code}
     written = ",".join(f"{key}={escaped(text, ':,')}" for key, text in properties.items() if text)
     level = "notice" if result.severity == "info" else result.severity
-    return f"::{level} {written}::{escaped(_text(result), '')}\n"
+    return f"::{level} {written}::{escaped(sentence(result), '')}\n"
 
 
 def _sarif(results: list[Result], tool: str) -> str:
@@ -77,6 +72,6 @@ def _sarif_result(result: Result) -> dict[str, Any]:
     return {
         "ruleId": result.code,
         "level": "note" if result.severity == "info" else result.severity,
-        "message": {"text": _text(result)},
+        "message": {"text": sentence(result)},
         "locations": [location] if location else [],
     }

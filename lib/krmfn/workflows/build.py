@@ -5,18 +5,16 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from krmfn.core import annotations
-from krmfn.core.progress import Progress
 from krmfn.core.resource import Resource
 from krmfn.core.results import Results
 from krmfn.flux.kustomization import OWNER_NAME, OWNER_NAMESPACE
-from krmfn.giantswarm.options import PlatformOptions
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.kube.secrets import masked
 from krmfn.releases.rendered import Unrendered
 from krmfn.repo.builds import ORIGIN, Build
 from krmfn.repo.deployed import releases_of, render
+from krmfn.repo.kustomize.positions import Definition
 from krmfn.repo.model import Repository
-from krmfn.repo.tracing import Definition
 from krmfn.yaml.data import mapping
 
 
@@ -48,24 +46,17 @@ class Manifests(NamedTuple):
 
 
 def rendered_releases(
-    repository: Repository,
-    builds: Sequence[Build],
-    given: Sequence[Resource],
-    options: PlatformOptions,
-    results: Results,
-    *,
-    offline: bool,
-    show_secrets: bool,
-    progress: Progress,
+    repository: Repository, builds: Sequence[Build], results: Results, *, show_secrets: bool
 ) -> dict[Build, list[Manifests]]:
     """What Helm installs for each release: its CRDs, objects and hooks. The rest is reported."""
     found: dict[Build, list[Manifests]] = {build: [] for build in builds}
     releases = [
         each
         for cluster in repository.clusters_of(builds)
-        for each in releases_of(cluster, given, options)
+        for each in releases_of(cluster)
         if each.build in found
     ]
+    offline, progress = repository.settings.offline, repository.progress
     outcomes = render(releases, offline=offline, progress=progress, verbatim=show_secrets)
     for deployed, outcome in outcomes.items():
         if isinstance(outcome, Unrendered):

@@ -3,11 +3,10 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from krmfn.core.model import nearest
+from krmfn.core.model import did_you_mean
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import listed
-from krmfn.core.variables import substitute
 from krmfn.errors import KrmError
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import app
@@ -44,12 +43,7 @@ def find_in_files(
 
 
 def find_in_repository(
-    name: str,
-    kind: str | None,
-    repository: Repository,
-    builds: Sequence[Build],
-    given: Sequence[Resource],
-    options: PlatformOptions,
+    name: str, kind: str | None, repository: Repository, builds: Sequence[Build]
 ) -> Found:
     kinds = [kind] if kind else list(KINDS)
     deployed = {
@@ -74,20 +68,15 @@ def find_in_repository(
     item = _running(found)
     build = deployed[item]
     cluster = repository.cluster_of[build]
-    chosen = substitute(options.cluster or "", build.root.variables)
-    # The objects have their variables filled in already.
-    options = options.model_copy(
-        update={"vars": {}, "cluster": chosen or cluster.assumed_cluster(item)}
-    )
-    return Found(item, cluster.resources(given), options, f", from {build.root}")
+    options = repository.settings.platform.model_copy(update={"cluster": cluster.target_of(item)})
+    return Found(item, cluster.resources(), options, f", from {build.root}")
 
 
 def _named(name: str, candidates: Sequence[Resource], kinds: Sequence[str]) -> list[Resource]:
     namespace, _, bare = name.rpartition("/")
     found = [item for item in candidates if item.name == bare and namespace in ("", item.namespace)]
     if not found:
-        close = nearest(bare, {item.name for item in candidates})
-        hint = f"; did you mean {close}?" if close and close != bare else ""
+        hint = did_you_mean(bare, {item.name for item in candidates})
         raise KrmError(f"no {' or '.join(kinds)} is named {name}{hint}", code="name-not-found")
     return found
 

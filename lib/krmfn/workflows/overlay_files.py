@@ -1,5 +1,10 @@
 """The files that migrate keeps in an overlay until they are folded."""
 
+from krmfn.giantswarm.app import is_app
+from krmfn.repo.builds import Builder
+from krmfn.repo.kustomize.steps import Step
+from krmfn.repo.kustomize.tracer import Trace, Tracer
+
 FOLDER = "helmreleases"
 
 
@@ -13,3 +18,17 @@ def is_own_patch(path: str, kind: str) -> bool:
 
 def patch_suffix(kind: str) -> str:
     return f".{kind.lower()}-patch.yaml"
+
+
+def is_own(step: Step) -> bool:
+    """Whether it is one of the patches that migrate writes."""
+    return "name" in step.target and is_own_patch(step.file or "", step.kind)
+
+
+def tracer_without_handover(builder: Builder) -> Tracer:
+    """Follows each App as its owner wrote it: without its cordon, and past its removal."""
+
+    def passes_over(step: Step, trace: Trace) -> bool:
+        return is_own(step) and (step.deletes or is_app(trace.written))
+
+    return Tracer(builder.kustomizations.of(builder.workspace.snapshot()), passes_over)

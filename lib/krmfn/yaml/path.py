@@ -120,3 +120,12 @@ def matches(value: Any, steps: Sequence[Step], at: Steps = ()) -> Iterator[tuple
         return
     for child in children(value, steps[len(at)]):
         yield from matches(value[child], steps, (*at, child))
+
+
+def pointer_steps(pointer: str) -> tuple[str, ...]:
+    """The keys of a JSON pointer such as /metadata/labels/a~1b."""
+    return tuple(part.replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:])
+
+
+def pointer_to(steps: Steps) -> str:
+    return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)

@@ -39,14 +39,6 @@ def test_a_loop_of_depends_on_is_an_error_at_one_of_its_entries():
     assert {found.item.name, found.related[0].name} == {"a", "b"}
 
 
-def test_a_dependency_is_looked_up_in_the_namespace_and_kind_that_flux_uses():
-    (found,) = findings(
-        flux("a", "b", "${x}"), flux("b", namespace="x"), flux("b", kind="HelmRelease")
-    )
-    assert (found.code, found.field) == ("dependency-missing", "spec.dependsOn[0]")
-    assert "set namespace: x" in found.message
-
-
 CHECK = {"apiVersion": FLUX, "kind": "Kustomization", "name": "b", "namespace": "flux-system"}
 
 

@@ -187,7 +187,7 @@ def found(tmp_path_factory, charts):
         "app-removed": {"App": ["uninstall", "prune"]},
         "app-cordoned": {"App": ["prune"]},
         "app-operator": {"App": ["uninstall", "prune"]},
-        "app-frozen": {"App": ["uninstall", "prune"]},
+        "app-frozen": {"App": ["prune"]},
         "app-moved": {"App": ["uninstall", "immutable-field"]},
         "app-held": {},
         "app-swapped": {},

@@ -9,7 +9,7 @@ from unittest.mock import ANY
 import pytest
 
 from krmfn.core.variables import substitute
-from krmfn.giantswarm import handover
+from krmfn.giantswarm import handover, idle
 from krmfn.testing import run
 from krmfn.yaml import dump, load
 from krmfn_functions.app_to_helmrelease.function import app_to_helmrelease
@@ -50,7 +50,7 @@ def test_the_children_wait_for_the_cordon(expand):
     first = expand(*bundle(values))
     assert (first.codes(), deployed(first)) == (["bundle-stage"], ["c1-tools"])
     app = first.item("App", "c1-tools")
-    assert handover.is_cordoned(app)
+    assert idle.is_cordoned(app)
     assert app.is_skipped
     assert handover.PROTECTION.items() <= app.annotations.items()
     assert expand(first.stdout, charts={}).stdout == first.stdout
@@ -105,7 +105,7 @@ def test_nested_bundles_go_one_level_at_a_time(expand):
     second = expand(first.stdout, adopt=True)
     assert deployed(second) == ["c1-dns", "c1-inner", "c1-logs", "c1-tools"]
     inner = second.item("App", "c1-inner")
-    assert handover.is_cordoned(inner)
+    assert idle.is_cordoned(inner)
     assert inner.is_skipped
     assert expand(second.stdout, adopt=True).stdout == second.stdout
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from krmfn.giantswarm import handover
+from krmfn.giantswarm import idle
 from krmfn.yaml import dump
 from support.bundles import CHART, bundle, catalog
 from support.files import contents, documents, kptfile, kustomize_plugin, objects_in, write
@@ -30,7 +30,7 @@ def test_each_stage_under_kpt_with_app_to_helmrelease(tmp_path):
     write(tmp_path, {"catalog.yaml": catalog(), "tools/bundle.yaml": documents(*bundle(VALUES))})
     first = rendered("false")
     assert [name for kind, name in first if kind in ("App", "HelmRelease")] == ["c1-tools"]
-    assert handover.is_cordoned(first["App", "c1-tools"])
+    assert idle.is_cordoned(first["App", "c1-tools"])
     assert (tmp_path / "tools/app_c1-dns.yaml").exists()
 
     second = rendered("true")
@@ -40,7 +40,7 @@ def test_each_stage_under_kpt_with_app_to_helmrelease(tmp_path):
     assert dns.get("spec.valuesFrom[-1].name") == "c1-dns-values"
     assert dns.labels["krmfn.dev/bundle"] == "c1-tools"
     assert logs.get("spec.dependsOn") == [{"name": "c1-dns"}]
-    assert handover.is_cordoned(second["App", "c1-dns"])
+    assert idle.is_cordoned(second["App", "c1-dns"])
 
     (tmp_path / "tools/bundle.yaml").unlink()
     gone = {("App", "c1-tools"), ("ConfigMap", "c1-tools-config")}

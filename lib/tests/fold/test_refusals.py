@@ -3,9 +3,9 @@
 import pytest
 
 from krmfn.repo.builds import Builder
+from krmfn.repo.edit_proof import EditProof
 from krmfn.repo.root import Root
 from krmfn.repo.workspace import Workspace
-from krmfn.workflows.fold.proof import faults
 from krmfn.yaml import dump
 from support.files import contents, documents, write
 from support.folding import (
@@ -128,13 +128,23 @@ def test_any_difference_in_a_deployed_build_is_a_fault(tmp_path, after, fault):
         "all.yaml": documents(*map(config_map, "ab")),
     }
     builder = Builder(Workspace(write(tmp_path, files)))
-    old = builder.build(Root("."))
-    builder.workspace.write("all.yaml", documents(*after).encode())
-    new = builder.build(Root("."))
-    assert [found.text for found in faults(old, new, is_deployed=True)] == (
-        [f". {fault}"] if fault else []
-    )
-    assert list(faults(old, new, is_deployed=False)) == []
+    old, said = builder.build(Root(".")), []
+
+    class Proof(EditProof):
+        def edit(self, parts, builds):
+            if "change" in parts:
+                builder.workspace.write("all.yaml", documents(*after).encode())
+
+        def refuse(self, part, faults):
+            said.extend(f"{part}: {each}" for each in faults)
+
+    parts = ["idle", "change", "also idle"]
+    assert Proof(builder, [old]).run(parts) == [
+        each for each in parts if each != "change" or not fault
+    ]
+    assert said == ([f"change: . {fault}"] if fault else [])
+    assert bool(builder.workspace.changes()) == (not fault)
+    assert Proof(builder, [], [old]).run(parts) == parts
 
 
 def test_a_release_whose_app_was_deleted_stays_in_its_overlay(tmp_path, stage_3):

@@ -19,7 +19,7 @@ def builds(repository):
     builder = Builder(Workspace(repository))
     return {
         build.root.path: {(item.kind, item.name): item for item in build.items}
-        for build in builder.build_all(map(Root, builder.kustomizations.folders))
+        for build in map(builder.build, map(Root, builder.kustomizations.folders))
         if not build.error
     }
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from krmfn.repo import kustomize
+from krmfn.repo.kustomize import run as kustomize
 from support import charts
 from support.files import contents, documents, write
 from support.repositories import (

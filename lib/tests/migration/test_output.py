@@ -11,8 +11,8 @@ from krmfn.report import migration_review as review
 from krmfn.report import migration_summary as summary
 from krmfn.workflows.migrate import stages
 from krmfn.workflows.migrate.plan import Plan
+from krmfn.workflows.migrate.render_outcome import RenderOutcome
 from krmfn.workflows.migrate.stages import Stage
-from krmfn.workflows.migrate.verdict import Verdict
 from support.moves import builder_in, move_at
 from support.repositories import app, config_map, thing
 
@@ -156,6 +156,6 @@ def test_an_app_that_was_rendered_without_a_layer_is_not_counted_as_proven(tmp_p
     plan = Plan()
     for limits in ([], [], ["without Secret a/b (encrypted)"]):
         move = move_at(0, builder_in(tmp_path))
-        move.verdict = Verdict(is_compared=True, limits=limits)
+        move.verdict = RenderOutcome(is_compared=True, limits=limits)
         plan.moves.append(move)
     assert summary.proofs(plan) == "Manifests: 2 proven, 1 proven in part."

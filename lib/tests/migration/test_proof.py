@@ -2,11 +2,11 @@
 
 import pytest
 
-from krmfn import KrmError, Resource
-from krmfn.core.progress import silent
+from krmfn import KrmError, Resource, Results
 from krmfn.repo.root import Root
+from krmfn.repo.workspace import Workspace
+from krmfn.workflows.migrate.build_proof import StageProof
 from krmfn.workflows.migrate.plan import Change, Move
-from krmfn.workflows.migrate.proof import prove
 from support.files import documents, write
 from support.moves import builder_in, codes, move_at, plain_build, release
 from support.repositories import CORDON, PRUNE, app, config_map
@@ -22,10 +22,23 @@ def marked(item, section, **entries):
     return item | {"metadata": metadata | {section: metadata.get(section, {}) | entries}}
 
 
+class OneRound(StageProof):
+    def remaining(self, parts):
+        return [] if self.has_refused else parts
+
+    has_refused = False
+
+    def refuse(self, part, faults):
+        self.has_refused = True
+        super().refuse(part, faults)
+
+
 def proved(builder, builds, moves):
-    """The messages."""
-    holds = prove(builder, builds, moves, silent)
-    assert holds == (not any(move.findings.failed for move in moves))
+    """The messages, if what the workspace now has were the edits of these Moves."""
+    workspace, edited = builder.workspace, builder.workspace.snapshot()
+    workspace.restore(Workspace(workspace.repository).snapshot())
+    passed = OneRound(builder, builds, lambda *_: workspace.restore(edited)).run(moves)
+    assert bool(passed) == (not any(move.findings.failed for move in moves))
     return [finding.message for move in moves for finding in move.findings]
 
 
@@ -114,7 +127,7 @@ def overlays(folder, **files):
 def test_an_edit_that_was_never_made_is_noticed(tmp_path):
     builder, move = overlays(tmp_path)
     move.changes.append(Change(move.app, None))
-    removal, addition = proved(builder, [move.build], [move])
+    addition, removal = proved(builder, [move.build], [move])
     assert "is still built. Narrow the patch, replacement or transformer that" in removal
     assert "is missing or renamed" in addition
 
@@ -146,9 +159,11 @@ def test_what_includes_an_edited_overlay_is_proved_too(tmp_path):
     outer, bystander = builder.build(Root("outer")), move_at(0, builder, root="test")
     builds = [move.build, bystander.build]
     builder.workspace.write("prod/app.yaml", documents(APP, RELEASE).encode())
-    edits = builder.workspace.changes()
     [said] = proved(builder, builds, [move, bystander])
     assert (codes(move), said.split()[0]) == (["base-shared"], "draft")
-    assert builder.workspace.changes() == edits
-    assert "appears unasked in outer" in proved(builder, [*builds, outer], [move, bystander])[1]
+    assert builder.workspace.changes() == []
+    builder.workspace.write("prod/app.yaml", documents(APP, RELEASE).encode())
+    plain_build(builder, app(), root="test")
+    move.findings = Results()
+    assert "appears unasked in outer" in proved(builder, [*builds, outer], [move, bystander])[0]
     assert codes(bystander) == []

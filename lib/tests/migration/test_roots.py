@@ -148,7 +148,7 @@ def test_a_local_config_catalog_is_in_view_though_kustomize_drops_it(tmp_path):
                     "secretGenerator": [{"name": "s", "literals": ["hunter2"]}]
                 }
             },
-            "may quote a Secret",
+            "with stand-ins for the values of Secrets",
         ),
     ],
 )

@@ -6,12 +6,12 @@ from krmfn import Resource, ResourceList, Results
 from krmfn.flux.integer_pins import MARK, check_pins, target_path
 from krmfn.flux.values import release_values
 from krmfn.helm.chart_files import ChartFiles
-from krmfn.helm.values.stand_ins import hidden
+from krmfn.helm.stand_ins import stand_in
 from krmfn.kube.manifests import Manifest
 from krmfn.live import records
 from krmfn.live.records import Record, Revision
 from krmfn.releases.rendered import Rendered
-from krmfn.workflows.migrate.live_check import not_running, unexpected
+from krmfn.workflows.migrate.helm_records import not_running, unexpected
 from support import apps
 from support.files import documents
 from support.helm_records import stored
@@ -91,22 +91,17 @@ def test_a_pin_must_agree_with_the_layers_below_it(below, is_stale):
     assert [result.code for result in results] == ["integer-pin-stale"] * is_stale
 
 
-@pytest.mark.parametrize(
-    ("variable", "value"),
-    [
-        ("'abc'", "abc"),
-        ("0x1F", 31),
-        ("{pw: abc}", "abc"),
-        ("hunter2", "HUNTER2"),
-        ("hunter2", "hunt"),
-    ],
-)
-def test_a_variable_from_a_secret_is_hidden_in_whatever_form_it_arrives(variable, value):
-    assert hidden({"a": [value], "b": "open"}, [variable]) in (
-        {"a": ["masked"], "b": "open"},
-        {"a": [7919], "b": "open"},
-    )
-    assert hidden({"b": "open", "c": True}, [variable, "true"]) is None
+def test_a_stand_in_keeps_the_shape_and_what_is_public_but_no_key_from_a_variable():
+    public = {"a": ["open", "${A}"], "block": "${B}", "${C}": 1}
+    known = public | {"from-a-secret": {"port": 80}}
+    real = {
+        "a": ["open", "hunter2"],
+        "block": {"hunter2": "x"},
+        "hunter2": 1,
+        "from-a-secret": {"port": 80},
+    }
+    expected = {"a": ["open", "masked"], "block": {}, "from-a-secret": {"port": 7919}}
+    assert stand_in(real, public, known) == expected
 
 
 def test_only_a_path_that_the_schema_allows_can_be_pinned():

@@ -101,7 +101,7 @@ def assert_builds_as_flux(repository, scratch):
         flags = ("--path", repository / root.path, "--kustomization-file", file, "--dry-run")
         name = (root.declaration.name, "--namespace", root.declaration.namespace)
         done = call("flux", "build", "kustomization", *name, *flags, check=False)
-        model.check_variables([build], findings := Results())
+        build.check_variables(findings := Results())
         assert bool(done.returncode) == any(f.code == "variable-invalid" for f in findings), root
         if done.returncode:
             continue

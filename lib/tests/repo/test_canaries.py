@@ -138,7 +138,7 @@ def test_no_value_of_a_secret_gets_out(tmp_path, charts, seed):
         f"www.x{new}x"[6:14] in krmfn("build", folder, "--render", "--show-secrets").stdout.lower()
     )
     assert "- hello\n" in said[f"build {folder} --render"]
-    assert "Deployment default/inline" in said["diff.html"]
+    assert "its pod template changes" in said["diff.html"]
 
 
 def test_the_cache_keeps_the_quotes_around_a_placeholder(tmp_path):

@@ -14,6 +14,7 @@ from krmfn.helm.values.origins import explained
 from krmfn.kube.secrets import masked
 from krmfn.repo.model import Repository
 from krmfn.repo.secret_stand_ins import with_stand_ins
+from krmfn.repo.settings import Settings
 from support.files import contents, documents, write
 from support.layouts import TEXTS, random_root
 from support.repositories import config_map, krmfn, thing
@@ -249,7 +250,7 @@ def test_a_remote_base_is_cached_only_if_pinned_and_is_not_fetched_offline(
     tmp_path, query, is_kept
 ):
     write(tmp_path, {"kustomization.yaml": {"resources": [f"http://127.0.0.1:9/a.git//b{query}"]}})
-    (build,) = Repository(tmp_path, offline=True).builds
+    (build,) = Repository(tmp_path, Settings(offline=True)).builds
     assert (build.recipe.is_pinned, build.fault.code) == (is_kept, "offline")
 
 

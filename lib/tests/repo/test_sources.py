@@ -23,7 +23,8 @@ def said(repository):
     results = Results()
     results.extend(repository.findings)
     repository.finish(repository.builds, results)
-    repository.check_variables(repository.builds, results)
+    for build in repository.builds:
+        build.check_variables(results)
     return {result.code: result for result in results}
 
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from krmfn import Resource
 from krmfn.repo.builds import Builder
+from krmfn.repo.cluster_id import ClusterId
 from krmfn.repo.root import Root
 from krmfn.repo.workspace import Workspace
 from krmfn.workflows.migrate.plan import Move
@@ -28,7 +29,7 @@ def builder_in(folder):
 def plain_build(builder, *objects, root="prod", site=None):
     if objects:
         builder.workspace.write(f"{root}/all.yaml", documents(*objects).encode())
-    return builder.build(Root(root, excluded=(), site=site))
+    return builder.build(Root(root, excluded=(), flux_cluster=site and ClusterId(site)))
 
 
 def move_at(stage, builder, written=None, *others, **where):

@@ -7,17 +7,18 @@ from krmfn.core import annotations
 from krmfn.core.positions import Location
 from krmfn.core.resource import Resource
 from krmfn.core.results import Result, Severity
-from krmfn.giantswarm import handover
+from krmfn.giantswarm import idle
 from krmfn.kube.crds import CRD
 from krmfn.kube.secrets import MASK
 from krmfn.releases.rendered import RANDOM, Rendered
+from krmfn.releases.rules import CommandInput, Rule
 from krmfn.repo.deployed import Deployed
+from krmfn.repo.settings import Settings
 from krmfn.workflows.check.charts import values_field
-from krmfn.workflows.check.settings import Settings
+from krmfn.workflows.check.objects import validate
 from krmfn.yaml import Steps, format_path, same
 from krmfn.yaml.path import parse_path
 
-_STRUCTURE = ("invalid-object", "unknown-field", "api-version-unserved")
 _UNKNOWN = "${unknown}"  # a placeholder is never judged
 
 
@@ -47,15 +48,16 @@ class Installed:
         return [
             item
             for item, each in self._made_by.items()
-            if item.id not in taken and not handover.is_cordoned(each.item)
+            if item.id not in taken and not idle.why_idle(each.item)
         ]
 
     def check(self, given: Sequence[Resource], settings: Settings) -> Iterator[Result]:
         """Each fault goes on the release, at the value that it comes from if that is plain."""
         crds = [*self.crds, *(item for item in (*self._objects, *given) if item.kind == CRD)]
-        for result in settings.validate((item for item in self._made_by if item.group), crds):
+        custom = (item for item in self._made_by if item.group)
+        for result in validate(settings, CommandInput(custom, crds, Rule.STRUCTURE)):
             item = result.item
-            if not item or item not in self._made_by or result.code not in _STRUCTURE:
+            if not item or item not in self._made_by:
                 continue
             each = self._made_by[item]
             rendered = self._releases[each]

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Literal
 
 from krmfn.core.positions import Location
 from krmfn.core.resource import Resource, ResourceId
@@ -10,19 +9,17 @@ from krmfn.core.results import Result, Results, listed
 from krmfn.core.variables import has_placeholder, placeholders
 from krmfn.flux.kustomization import is_flux_kustomization, is_switched
 from krmfn.flux.post_build import is_exempt
+from krmfn.releases.rules import Completeness
 from krmfn.repo.builds import Build
 from krmfn.repo.model import Cluster, Repository
 from krmfn.repo.root import Root
-
-Sight = Literal["whole", "partial", "broken"]
-"""Whether git's view of a cluster lacks nothing, what is not here, or what does not build."""
 
 _UNFETCHED = "offline"
 # Roots often each bring their own equal copy of these, which works until one of them is removed.
 _SHARED = ("Namespace", "Catalog", "HelmRepository", "OCIRepository", "GitRepository")
 
 
-def check_roots(repository: Repository, cluster: Cluster, results: Results) -> Sight:
+def check_roots(repository: Repository, cluster: Cluster, results: Results) -> Completeness:
     results.extend(_of_declarations(repository, cluster))
     unfetched = [each for each in cluster.builds if each.fault and each.fault.code == _UNFETCHED]
     for build in unfetched:
@@ -31,14 +28,12 @@ def check_roots(repository: Repository, cluster: Cluster, results: Results) -> S
     repository.finish([build for build in cluster.builds if build not in unfetched], results)
     is_broken, is_partial = results.failed, bool(results)
     for build in cluster.builds:
-        results.extend(_of_variables(repository, build))
+        results.extend(_of_variables(build))
         _note_unread_variables(build, results)
         _check_decryption(build, results)
     if is_broken:
         return "broken"
-    # Without Flux nothing says which roots share a cluster, and a remote one may run its own Flux.
-    is_partial |= not all(build.root.site for build in cluster.builds) or " via " in cluster.name
-    return "partial" if is_partial else "whole"
+    return "partial" if is_partial or not cluster.id.is_all_in_git else "whole"
 
 
 def once_each(cluster: Cluster, results: Results) -> list[Resource]:
@@ -56,7 +51,7 @@ def _of_declarations(repository: Repository, cluster: Cluster) -> Iterator[Resul
     followed = {
         build.root.declaration.id
         for each in repository.clusters
-        if each.name.startswith(cluster.name)
+        if cluster.id.leads_to(each.id)
         for build in each.builds
         if build.root.declaration
     }
@@ -74,10 +69,10 @@ def subject_of(result: Result) -> Resource | None:
     return result.item or (result.location.item if result.location else None)
 
 
-def _of_variables(repository: Repository, build: Build) -> Iterator[Result]:
+def _of_variables(build: Build) -> Iterator[Result]:
     """On the objects as the cluster names them."""
     results, applied = Results(), dict(zip(build.items, build.applied, strict=True))
-    repository.check_variables([build], results)
+    build.check_variables(results)
     for result in results:
         yield replace(result, item=result.item and applied.get(result.item, result.item))
 
@@ -113,7 +108,7 @@ def _note_unread_variables(build: Build, results: Results) -> None:
 
 
 def _report_duplicate(item: Resource, other: Resource, cluster: Cluster, results: Results) -> None:
-    if _reach(item, cluster.repository) > _reach(other, cluster.repository):
+    if _roots_reading(item, cluster.repository) > _roots_reading(other, cluster.repository):
         item, other = other, item  # what more roots rely on is less likely to be the slip
     root, rival = cluster.build_of[item].root, cluster.build_of[other].root
     is_shared = (is_switched(each, "ssa", "ifnotpresent", "ignore") for each in (item, other))
@@ -135,7 +130,7 @@ def _report_duplicate(item: Resource, other: Resource, cluster: Cluster, results
     )
 
 
-def _reach(item: Resource, repository: Repository) -> int:
+def _roots_reading(item: Resource, repository: Repository) -> int:
     path = repository.workspace.path_of(Location(item).position.file or "")
     return sum(path in build.recipe.inputs for build in repository.builds)
 

@@ -2,32 +2,21 @@
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
-from pathlib import Path
+from dataclasses import dataclass
 
-from krmfn.core.progress import Progress, counted, silent
-from krmfn.core.resource import Resource
+from krmfn.core.progress import counted
 from krmfn.core.results import Result, Results
 from krmfn.errors import KrmError
 from krmfn.releases.rendered import Outcome, Rendered
+from krmfn.repo.cluster_id import ClusterId
 from krmfn.repo.deployed import Deployed, releases_of, render
 from krmfn.repo.model import Cluster, Repository
+from krmfn.repo.settings import VALIDATOR
 from krmfn.workflows.check.charts import schemas_of, with_verdicts
-from krmfn.workflows.check.findings import UNCHECKED, Finding, merged
 from krmfn.workflows.check.objects import check_objects
 from krmfn.workflows.check.rendered import Installed
 from krmfn.workflows.check.roots import check_roots, once_each, subject_of
-from krmfn.workflows.check.settings import Settings
-
-
-@dataclass(frozen=True)
-class Request:
-    folder: Path
-    settings: Settings
-    given: Sequence[Resource] = ()
-    roots: Sequence[str] = ()
-    offline: bool = False
-    kube_version: str = ""
+from krmfn.workflows.findings import UNCHECKED, Finding, merged
 
 
 @dataclass(frozen=True)
@@ -43,37 +32,36 @@ class Report:
         return any(finding.level in failing for finding in self.findings)
 
 
-def check(request: Request, progress: Progress = silent) -> Report:
-    settings, given, offline = request.settings, request.given, request.offline
-    repository = Repository(
-        request.folder, given, variables=settings.variables, offline=offline, progress=progress
-    )
-    clusters = repository.clusters_of(repository.select(request.roots))
+def check(
+    repository: Repository, roots: Sequence[str], ignore: Sequence[str], *, strict: bool
+) -> Report:
+    """`ignore` and `strict` add to validate-app's options of those names."""
+    settings, progress = repository.settings, repository.progress
+    config = settings.config(VALIDATOR)
+    ignored = {*config.ignore, *settings.config(VALIDATOR, ignore=" ".join(ignore)).ignore}
+    clusters = repository.clusters_of(repository.select(roots))
     builds = [build for cluster in clusters for build in cluster.builds]
     if not builds and not repository.findings:
-        message = f"{request.folder} has no Kubernetes objects; name the top of the repository"
+        folder = repository.workspace.repository
+        message = f"{folder} has no Kubernetes objects; name the top of the repository"
         raise KrmError(message, code="empty-input")
     repository.builder.finish(builds, progress=progress)
 
-    releases = [
-        replace(each, job=each.job._replace(kube_version=request.kube_version))
-        for cluster in clusters
-        for each in releases_of(cluster, given, settings.platform)
-    ]
+    releases = [each for cluster in clusters for each in releases_of(cluster)]
     outcomes: dict[Cluster, dict[Deployed, Outcome]] = {cluster: {} for cluster in clusters}
-    installed: dict[str, dict[Deployed, Rendered]] = {cluster.name: {} for cluster in clusters}
-    for each, outcome in render(releases, offline=offline, progress=progress).items():
+    installed: dict[ClusterId, dict[Deployed, Rendered]] = {cluster.id: {} for cluster in clusters}
+    for each, outcome in render(releases, offline=settings.offline, progress=progress).items():
         outcomes[each.cluster][each] = outcome
         if isinstance(outcome, Rendered):
             installed.setdefault(_target(each), {})[each] = outcome
 
     found: list[tuple[str | None, Result]] = []
     for cluster in counted(clusters, "Checking", progress):
-        brought = Installed(installed.pop(cluster.name), cluster.objects)
-        results = _check_cluster(repository, cluster, outcomes[cluster], brought, request)
+        brought = Installed(installed.pop(cluster.id), cluster.objects)
+        results = _check_cluster(repository, cluster, outcomes[cluster], brought)
         found += ((cluster.name, result) for result in results)
     for name, remote in installed.items():  # clusters that get releases, and no root
-        found += ((name, result) for result in Installed(remote, ()).check((), settings))
+        found += ((str(name), result) for result in Installed(remote, ()).check((), settings))
     found += ((None, result) for result in _of_no_cluster(repository))
 
     checked = Counter(
@@ -87,7 +75,7 @@ def check(request: Request, progress: Progress = silent) -> Report:
         ),
     )
     unchecked = Counter(result.code for _, result in found if result.code in UNCHECKED)
-    return Report(merged(found, settings.ignored), checked, unchecked, settings.strict)
+    return Report(merged(found, ignored), checked, unchecked, strict or config.strict)
 
 
 def _check_cluster(
@@ -95,24 +83,24 @@ def _check_cluster(
     cluster: Cluster,
     outcomes: Mapping[Deployed, Outcome],
     installed: Installed,
-    request: Request,
 ) -> list[Result]:
     results = Results()
-    sight = check_roots(repository, cluster, results)
+    completeness = check_roots(repository, cluster, results)
     objects = once_each(cluster, results)
-    given = [*cluster.resources(request.given).given, *installed.crds, *installed.others]
+    given = [*cluster.given, *installed.crds, *installed.others]
     given += schemas_of(outcomes)
-    found = list(check_objects(cluster, objects, given, sight, request.settings))
+    found = list(check_objects(cluster, objects, given, completeness))
     # A Kustomization that the model cannot read is one that validate-app describes better.
     malformed = {(result.code, result.item) for result in found if result.code == "invalid-object"}
     found += (result for result in results if (result.code, result.item) not in malformed)
-    return [*with_verdicts(found, outcomes), *installed.check(request.given, request.settings)]
+    settings = repository.settings
+    return [*with_verdicts(found, outcomes), *installed.check(settings.given, settings)]
 
 
-def _target(each: Deployed) -> str:
-    """The cluster that a release goes to, as the model would name it."""
+def _target(each: Deployed) -> ClusterId:
+    """The cluster that a release installs into."""
     remote = each.release.cluster
-    return each.cluster.name + (f" via {remote.namespace}/{remote.name}" if remote else "")
+    return each.cluster.id.through(remote.namespace, remote.name) if remote else each.cluster.id
 
 
 def _of_no_cluster(repository: Repository) -> Iterator[Result]:

@@ -1,70 +1,66 @@
-"""What kustomize-controller deletes, and what it leaves alone.
+"""Which objects a change makes Flux delete.
 
-It goes by the live object, which is taken to be as the base has it. So protection that comes in
+Flux goes by the live object, which is taken to be as the base has it. So protection that comes in
 the same commit as the removal protects nothing.
 """
 
-from typing import NamedTuple
-
 from krmfn.core.resource import Resource, ResourceId
-from krmfn.flux.kustomization import is_switched
+from krmfn.flux.pruning import (
+    Fate,
+    fate_with_owner,
+    skipping_switch,
+    waits_for_same_commit,
+    why_not_pruned,
+)
 from krmfn.giantswarm import handover
 from krmfn.kube.crds import CRD
 from krmfn.repo.workspace import Workspace
-from krmfn.workflows.diff.sites import Held, Pair, Site
-
-_DELETING_POLICIES = ("Delete", "WaitForTermination")
-_SKIPPING = (("reconcile", "disabled"), ("ssa", "ignore"))
-
-
-class Fate(NamedTuple):
-    is_deleted: bool
-    cause: str
+from krmfn.workflows.diff.before_and_after import AppliedObject, ClusterPair, RootPair
 
 
 class Deletions:
     def __init__(self, head: Workspace) -> None:
         self._head = head
-        self._fates: dict[tuple[Site, ResourceId], Fate | None] = {}
-        self._crds: dict[Site, dict[tuple[object, object], ResourceId]] = {}
+        self._fates: dict[tuple[ClusterPair, ResourceId], Fate | None] = {}
+        self._crds: dict[ClusterPair, dict[tuple[object, object], ResourceId]] = {}
 
-    def fate(self, site: Site, name: ResourceId) -> Fate | None:
+    def fate(self, cluster: ClusterPair, name: ResourceId) -> Fate | None:
         """Of an object of the base. None if it simply goes on being applied."""
-        if (site, name) not in self._fates and name in site.old.objects:
-            self._fates[site, name] = None  # for a Kustomization that applies itself
-            own = self._by_owner(site.changed.get(name, (None,))[0] or site.old.objects[name])
-            self._fates[site, name] = (
-                own if own and own.is_deleted else self._along(site, name) or own
+        if (cluster, name) not in self._fates and name in cluster.old.objects:
+            self._fates[cluster, name] = None  # for a Kustomization that applies itself
+            own = self._by_owner(cluster.changed.get(name, (None,))[0] or cluster.old.objects[name])
+            self._fates[cluster, name] = (
+                own if own and own.is_deleted else self._along(cluster, name) or own
             )
-        return self._fates.get((site, name))
+        return self._fates.get((cluster, name))
 
-    def is_deleted(self, site: Site, name: ResourceId) -> bool:
-        fate = self.fate(site, name)
+    def is_deleted(self, cluster: ClusterPair, name: ResourceId) -> bool:
+        fate = self.fate(cluster, name)
         return bool(fate and fate.is_deleted)
 
-    def _along(self, site: Site, name: ResourceId) -> Fate | None:
+    def _along(self, cluster: ClusterPair, name: ResourceId) -> Fate | None:
         """Kubernetes does this, so no annotation prevents it."""
-        if site not in self._crds:
-            crds = (held.item for each, held in site.old.objects.items() if each.kind == CRD)
-            self._crds[site] = {
+        if cluster not in self._crds:
+            crds = (held.item for each, held in cluster.old.objects.items() if each.kind == CRD)
+            self._crds[cluster] = {
                 (str(crd.get("spec.group")), str(crd.get("spec.names.kind"))): crd.id
                 for crd in crds
             }
-        for holder in (namespace_id(name.namespace), self._crds[site].get(name[:2])):
-            if holder and holder != name and self.is_deleted(site, holder):
+        for holder in (namespace_id(name.namespace), self._crds[cluster].get(name[:2])):
+            if holder and holder != name and self.is_deleted(cluster, holder):
                 return Fate(True, f"it goes with {holder}, which is deleted")
         return None
 
-    def _by_owner(self, held: Held) -> Fate | None:
+    def _by_owner(self, held: AppliedObject) -> Fate | None:
         item, pair, build = held
         owner = build.root.declaration
-        takers = [each.pair for each in pair.site.new.holders.get(item.id, ())]
+        takers = [each.pair for each in pair.cluster.new.holders.get(item.id, ())]
         fate: Fate | None
         if owner and owner.id == item.id and pair.new is None:
             is_pruned = owner.get("spec.prune") is True and self._head.is_folder(build.root.path)
             fate = Fate(is_pruned, "it prunes itself" if is_pruned else "its path is gone too")
-        elif owner and pair.parent and self.is_deleted(pair.parent.site, owner.id):
-            fate = _when_finalized(owner)
+        elif owner and pair.parent and self.is_deleted(pair.parent.cluster, owner.id):
+            fate = fate_with_owner(owner)
         elif owner and pair.new is None:
             fate = Fate(False, f"{owner} is not deleted from this cluster")
         else:
@@ -80,22 +76,20 @@ def namespace_id(name: str) -> ResourceId:
     return ResourceId("", "Namespace", "", name)
 
 
-def why_not_applied(new: Held, exists: bool) -> str | None:
+def why_not_applied(new: AppliedObject, exists: bool) -> str | None:
     """Why Flux does not apply the working tree's version of an object."""
     if _is_suspended(new.pair):
         return f"{new.build.root.declaration} is suspended"
-    for switch, setting in (*_SKIPPING, *([("ssa", "ifnotpresent")] if exists else [])):
-        if is_switched(new.item, switch, setting):
-            return f"it has Flux's switch {switch}: {setting}"
-    return None
+    switch = skipping_switch(new.item, exists=exists)
+    return switch and f"it has Flux's switch {switch}"
 
 
-def _is_suspended(pair: Pair) -> bool:
+def _is_suspended(pair: RootPair) -> bool:
     """One that is only now suspended may fetch this commit before it learns of that."""
     return set(map(str, pair.settings("suspend"))) == {"True"}
 
 
-def _when_removed(pair: Pair) -> Fate:
+def _when_removed(pair: RootPair) -> Fate:
     owner = pair.old and pair.old.root.declaration
     if not owner:
         return Fate(True, "it is no longer in git; assumed that what applies this folder prunes")
@@ -109,22 +103,10 @@ def _when_removed(pair: Pair) -> Fate:
     return Fate(True, cause)
 
 
-def _when_finalized(owner: Resource) -> Fate:
-    policy = owner.get("spec.deletionPolicy") or "MirrorPrune"
-    if owner.get("spec.suspend") is True:
-        return Fate(False, f"{owner} is suspended when it is deleted")
-    if policy in _DELETING_POLICIES or (
-        policy == "MirrorPrune" and owner.get("spec.prune") is True
-    ):
-        return Fate(True, f"{owner} is deleted, and deletes what it applied")
-    setting = "prune: false" if policy == "MirrorPrune" else f"deletionPolicy: {policy}"
-    return Fate(False, f"{owner} has {setting}")
-
-
-def _when_moved(pair: Pair, taker: Pair, fate: Fate) -> Fate:
+def _when_moved(pair: RootPair, taker: RootPair, fate: Fate) -> Fate:
     """Flux spares an object that has another Kustomization's labels by then."""
     before, after = pair.old and pair.old.root.declaration, taker.root.declaration
-    if before and after and pair.new and _waits(before, after):
+    if before and after and pair.new and waits_for_same_commit(before, after):
         return Fate(False, f"{before} depends on {after}, which applies it first")
     if after and pair.new is None and taker is pair.parent:
         return Fate(False, f"{after} applies it before it prunes {before}")
@@ -135,26 +117,9 @@ def _when_moved(pair: Pair, taker: Pair, fate: Fate) -> Fate:
     )
 
 
-def _waits(waiting: Resource, other: Resource) -> bool:
-    """For the same commit, which Flux does only if the two have one source."""
-
-    def place(holder: Resource, reference: object) -> tuple[object, object]:
-        fields = reference if isinstance(reference, dict) else {}
-        return fields.get("namespace") or holder.namespace, fields.get("name")
-
-    ours, theirs = (place(each, each.get("spec.sourceRef")) for each in (waiting, other))
-    needed = [place(waiting, entry) for _, entry in waiting.find("spec.dependsOn[*]")]
-    return ours == theirs and (other.namespace, other.name) in needed
-
-
 def _protection(item: Resource, owner: Resource | None) -> str | None:
-    if is_switched(item, "prune", "disabled"):
-        return "it has Flux's switch prune: disabled"
-    for switch, setting in _SKIPPING:
-        if is_switched(item, switch, setting):
-            # Flux skips such an object, and so never puts the switch on the live one.
-            return f"it has Flux's switch {switch}: {setting}. Check that the live object does too"
+    """Without a Flux Kustomization, any tool's annotation against pruning counts."""
     for key, text in handover.PROTECTION.items() if owner is None else ():
         if text in map(str.strip, item.annotations.get(key, "").split(",")):
-            return f"it has the annotation {key}: {text}"
-    return None
+            return why_not_pruned(item) or f"it has the annotation {key}: {text}"
+    return why_not_pruned(item)

@@ -12,9 +12,10 @@ from krmfn.errors import KrmError
 from krmfn.flux import charts, sources
 from krmfn.repo.deployed import Deployed
 from krmfn.repo.model import Repository
+from krmfn.repo.paths import folder_of, is_outside, is_within, joined
 from krmfn.repo.revision import Revision
 from krmfn.repo.sources import GIT
-from krmfn.repo.workspace import YAML_SUFFIXES, folder_of, is_outside, is_within, joined
+from krmfn.repo.workspace import YAML_SUFFIXES
 from krmfn.workflows.diff.release_inputs import source_of
 
 _CHART_FILE, _ARCHIVE = "Chart.yaml", ".tgz"
@@ -44,7 +45,7 @@ class LocalCharts(ExitStack):
             if self._base.read(path) != self._head.workspace.read(path)
         ]
 
-    def reach(self, deployed: Deployed) -> bool:
+    def is_changed(self, deployed: Deployed) -> bool:
         """Whether its chart is one of these, and is not the same in the base."""
         if not self.changed or deployed.release.installation:
             return False
@@ -72,7 +73,7 @@ class LocalCharts(ExitStack):
 
     def at_base(self, deployed: Deployed) -> Deployed:
         """A release of the base, which then reads its chart from the base too."""
-        if not (self.reach(deployed) and _checkout(deployed)):
+        if not (self.is_changed(deployed) and _checkout(deployed)):
             return deployed
 
         def checkout_of(_source: Resource) -> Path:

@@ -2,42 +2,43 @@
 
 from krmfn.core.resource import ResourceId
 from krmfn.flux.kustomization import is_flux_kustomization, is_switched
+from krmfn.flux.pruning import Fate
 from krmfn.kube.crds import CRD
 from krmfn.kube.manifests import Manifest
 from krmfn.releases.view import is_release
 from krmfn.workflows.diff import fields
+from krmfn.workflows.diff.before_and_after import AppliedObject, ClusterPair
 from krmfn.workflows.diff.changes import Change, Difference
-from krmfn.workflows.diff.deletions import Deletions, Fate, why_not_applied
-from krmfn.workflows.diff.sites import Held, Site
+from krmfn.workflows.diff.deletions import Deletions, why_not_applied
 
 CONTENTS = {"Namespace": "All that is in it goes too.", CRD: "Every object of its kind goes too."}
 
 
-def object_changes(site: Site, deletions: Deletions) -> dict[ResourceId, Change]:
+def object_changes(cluster: ClusterPair, deletions: Deletions) -> dict[ResourceId, Change]:
     """Also of those that are the same in git, and are deleted along with another."""
-    versions = dict(site.changed)
-    for name, old in site.old.objects.items():
-        if name not in versions and deletions.is_deleted(site, name):
-            versions[name] = old, site.new.objects[name]
-    renamed = _regenerated(site)
+    versions = dict(cluster.changed)
+    for name, old in cluster.old.objects.items():
+        if name not in versions and deletions.is_deleted(cluster, name):
+            versions[name] = old, cluster.new.objects[name]
+    renamed = _regenerated(cluster)
     replaced = {old.item.id for old in renamed.values()}
     changes = {}
     for name, (before, after) in versions.items():
         if after and name in renamed:
             changes[name] = _renamed(renamed[name], after)
         elif name not in replaced:
-            changes[name] = _change(before, after, deletions.fate(site, name))
+            changes[name] = _change(before, after, deletions.fate(cluster, name))
     return changes
 
 
-def blank_change(held: Held) -> Change:
+def blank_change(held: AppliedObject) -> Change:
     name = held.item.id
     return Change(
-        held.pair.site.name, held.build.root, name, name if is_release(held.item) else None
+        held.pair.cluster.name, held.build.root, name, name if is_release(held.item) else None
     )
 
 
-def _change(old: Held | None, new: Held | None, fate: Fate | None) -> Change:
+def _change(old: AppliedObject | None, new: AppliedObject | None, fate: Fate | None) -> Change:
     change = blank_change(next(held for held in (new, old) if held))
     before, after = old and old.manifest, new and new.manifest
     differing = fields.compare(change, before, after)
@@ -61,10 +62,10 @@ def _change(old: Held | None, new: Held | None, fate: Fate | None) -> Change:
     return change
 
 
-def _regenerated(site: Site) -> dict[ResourceId, Held]:
+def _regenerated(cluster: ClusterPair) -> dict[ResourceId, AppliedObject]:
     """The old version of each generated object whose name now ends in another hash."""
-    stems: dict[tuple[object, ...], list[Held | None]] = {}
-    for name, (old, new) in site.changed.items():
+    stems: dict[tuple[object, ...], list[AppliedObject | None]] = {}
+    for name, (old, new) in cluster.changed.items():
         held = old or new
         if held and not (old and new) and name.kind in ("ConfigMap", "Secret"):
             written = held.build.as_written(held.item)
@@ -74,7 +75,7 @@ def _regenerated(site: Site) -> dict[ResourceId, Held]:
     return {new.item.id: old for old, new in stems.values() if old and new}
 
 
-def _renamed(old: Held, new: Held) -> Change:
+def _renamed(old: AppliedObject, new: AppliedObject) -> Change:
     """That is how kustomize changes such an object, so the old one's going is no effect."""
     change, name = blank_change(new), {"name": new.item.name}
     before = (each | {"metadata": each["metadata"] | name} for each in old.manifest[:2])

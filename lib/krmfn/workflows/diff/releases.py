@@ -3,15 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from krmfn.core.resource import Resource, ResourceId
+from krmfn.core.resource import ResourceId
 from krmfn.core.results import Results
 from krmfn.flux import sources
-from krmfn.flux.helmrelease import ReleaseIdentity
+from krmfn.flux.helmrelease import ReleaseIdentity, minds_chart_name
 from krmfn.giantswarm import app as apps
-from krmfn.giantswarm import handover
+from krmfn.giantswarm import idle
+from krmfn.giantswarm.handover import LiveCharts
 from krmfn.releases.identity import identity_changes
-from krmfn.releases.view import Release, successors
+from krmfn.releases.view import Release, is_uninstalled_with, successors, why_idle
 from krmfn.repo.deployed import Deployed
+from krmfn.workflows.diff.before_and_after import ClusterPair, ClusterState
 from krmfn.workflows.diff.changes import Change
 from krmfn.workflows.diff.deletions import Deletions, namespace_id, why_not_applied
 from krmfn.workflows.diff.local_charts import LocalCharts
@@ -22,9 +24,6 @@ from krmfn.workflows.diff.release_inputs import (
     inputs_of,
     source_of,
 )
-from krmfn.workflows.diff.sites import Side, Site
-
-_OPERATOR_CORDON = apps.APP_OPERATOR + "cordon-until"
 
 
 @dataclass(eq=False)
@@ -47,25 +46,27 @@ class Releases:
 
     def __init__(
         self,
-        site: Site,
+        cluster: ClusterPair,
         changes: dict[ResourceId, Change],
         deletions: Deletions,
         charts: LocalCharts,
+        live: LiveCharts,
         results: Results,
     ) -> None:
-        self._site = site
+        self._cluster = cluster
         self._changes = changes
         self._deletions = deletions
         self._charts = charts
+        self._live = live
         self._results = results
-        self._before = _by_release(site.old)
-        self.cluster = site.name
+        self._before = _by_release(cluster.old)
+        self.cluster = cluster.name
 
     def transitions(self) -> Iterator[Transition]:
         """Those that can change a manifest."""
-        site = self._site
+        cluster = self._cluster
         self._judge_objects()
-        after = _by_release(site.new)
+        after = _by_release(cluster.new)
         key_of = {each.item.id: key for key, group in after.items() for each in group}
         continued = set()
         for key, group in self._before.items():
@@ -81,48 +82,50 @@ class Releases:
             if new is None:
                 yield from [Transition(self, old, None)] if is_uninstalled else []
             elif is_uninstalled or self._is_affected(old, new):
-                own = site.new.releases.get(old.item.id)
+                own = cluster.new.releases.get(old.item.id)
                 is_retargeted = own is not None and self._retarget(old, own)
                 held = self._why_held(old, new)
                 yield Transition(self, old, new, is_uninstalled or is_retargeted, held)
         for new in (_in_charge(group) for key, group in after.items() if key not in continued):
-            was_idle_or_unread = _why_idle(new.item) or new.item.id not in site.old.releases
-            if not (new.item.id in site.old.objects and was_idle_or_unread):
+            was_idle_or_unread = why_idle(new.item) or new.item.id not in cluster.old.releases
+            if not (new.item.id in cluster.old.objects and was_idle_or_unread):
                 yield Transition(self, None, new, held=self._why_held(None, new))
         self._note_second_releases()
 
     def _judge_objects(self) -> None:
-        site = self._site
+        cluster = self._cluster
         for name, change in self._changes.items():
-            old, new = site.old.objects.get(name), site.new.objects.get(name)
+            old, new = cluster.old.objects.get(name), cluster.new.objects.get(name)
             if change.release is None:
                 continue
-            if old and self._deletions.is_deleted(site, name):
-                if cause := why_spared(old.item):
-                    change.notes.append(f"Its release stays installed, because {cause}.")
-                else:
+            if old and self._deletions.is_deleted(cluster, name):
+                if is_uninstalled_with(old.item, self._live.of(old.item, None, {})):
                     change.effects["uninstall"] = f"deleting an active {name.kind} uninstalls it"
-            elif old and new and _why_idle(old.item) and not _why_idle(new.item):
-                if name.kind == apps.KIND and handover.is_cordoned(old.item):
+                else:
+                    cause = why_idle(old.item)
+                    change.notes.append(f"Its release stays installed, because it is {cause}.")
+                    change.notes += [f"{idle.PAUSED_DELETION}."] if cause == "paused" else []
+            elif old and new and why_idle(old.item) and not why_idle(new.item):
+                if name.kind == apps.KIND and idle.is_cordoned(old.item):
                     change.notes.append(
                         "Its live Chart keeps the cordon until you remove it there."
                     )
-                elif len(self._before.get(_key(site.old.releases.get(name)), ())) < 2:
+                elif len(self._before.get(_key(cluster.old.releases.get(name)), ())) < 2:
                     change.notes.append("It is resumed, so earlier changes may be deployed too.")
-            for held, side in ((old, site.old), (new, site.new)):
+            for held, side in ((old, cluster.old), (new, cluster.new)):
                 if held and name not in side.releases:
                     message = "it cannot be read, so its release is not compared; run krmfn check"
                     self._results.warning(message, (new or held).item, code="not-rendered")
 
     def change_of(self, deployed: Deployed) -> Change:
-        name, site = deployed.item.id, self._site
-        held = site.new.objects.get(name) or site.old.objects[name]
+        name, cluster = deployed.item.id, self._cluster
+        held = cluster.new.objects.get(name) or cluster.old.objects[name]
         return self._changes.setdefault(name, blank_change(held))
 
     def _loses_namespace(self, old: Deployed) -> bool:
         identity = old.release.identity
         for name in map(namespace_id, filter(None, identity[1:3])):
-            if old.release.cluster is None and self._deletions.is_deleted(self._site, name):
+            if old.release.cluster is None and self._deletions.is_deleted(self._cluster, name):
                 cause = f"{name} is deleted, and what the release has there goes with it"
                 self.change_of(old).effects.setdefault("uninstall", cause)
                 return True
@@ -133,19 +136,21 @@ class Releases:
             configuration(old) != configuration(new)
             or chart_choice(old) != chart_choice(new)
             or old.private.cluster != new.private.cluster
-            or self._charts.reach(new)
+            or self._charts.is_changed(new)
         )
 
     def _why_held(self, old: Deployed | None, new: Deployed) -> str | None:
-        site, name = self._site, new.item.id
-        if cause := _why_idle(new.item):
+        cluster, name = self._cluster, new.item.id
+        if cause := why_idle(new.item):
             return f"{name} is {cause}"
         read = {*inputs_of(new), *(inputs_of(old) if old else ())}
         causes = [
             after and why_not_applied(after, exists=before is not None)
-            for before, after in (site.changed[each] for each in sorted(read & site.changed.keys()))
+            for before, after in (
+                cluster.changed[each] for each in sorted(read & cluster.changed.keys())
+            )
         ]
-        return causes[0] if causes and all(causes) and not self._charts.reach(new) else None
+        return causes[0] if causes and all(causes) and not self._charts.is_changed(new) else None
 
     def _retarget(self, old: Deployed, new: Deployed) -> bool:
         """Whether one object now stands for another release."""
@@ -183,20 +188,14 @@ class Releases:
         return True
 
     def _note_second_releases(self) -> None:
-        releases = {each.release: each for each in self._site.new.releases.values()}
+        releases = {each.release: each for each in self._cluster.new.releases.values()}
         for app, successor in successors(releases).items():
             is_other = app.helm_release and app.helm_release != successor.helm_release
-            if is_other and successor.id in self._site.changed:
+            if is_other and successor.id in self._cluster.changed:
                 self.change_of(releases[successor]).notes.append(
                     f"It does not adopt the release of {releases[app].item}, whose name, namespace "
                     "or cluster is another. Flux installs a second one."
                 )
-
-
-def minds_chart_name(item: Resource) -> bool:
-    """Whether a chart of another name makes its controller uninstall the release."""
-    strategy = item.get("spec.upgrade.chartNameChangeStrategy")
-    return item.kind != apps.KIND and strategy != "InPlaceUpdate"
 
 
 def _identity(deployed: Deployed, release: Release) -> ReleaseIdentity:
@@ -213,7 +212,7 @@ def _key(deployed: Deployed | None) -> object:
     return deployed and (deployed.private.helm_release or deployed.item.id)
 
 
-def _by_release(side: Side) -> dict[object, list[Deployed]]:
+def _by_release(side: ClusterState) -> dict[object, list[Deployed]]:
     groups: dict[object, list[Deployed]] = {}
     for each in side.releases.values():
         groups.setdefault(_key(each), []).append(each)
@@ -225,24 +224,8 @@ def _in_charge(group: Sequence[Deployed], earlier: ResourceId | None = None) -> 
 
     def rank(each: Deployed) -> tuple[bool, bool, bool]:
         is_app = each.item.kind == apps.KIND
-        if _why_idle(each.item):
+        if why_idle(each.item):
             return False, each.item.id == earlier, is_app
         return True, not is_app, each.item.id == earlier
 
     return max(group, key=rank)
-
-
-def _why_idle(item: Resource) -> str | None:
-    if item.kind != apps.KIND:
-        return "suspended" if item.get("spec.suspend") is True else None
-    if (frozen := handover.frozen_by(item)) and frozen != _OPERATOR_CORDON:
-        return "paused"
-    return "cordoned" if frozen or handover.is_cordoned(item) else None
-
-
-def why_spared(item: Resource) -> str | None:
-    """Why deleting the object uninstalls nothing."""
-    idle = _why_idle(item)
-    # app-operator's own cordon stops neither a deletion nor chart-operator.
-    is_unguarded = _OPERATOR_CORDON in item.annotations or item.get("spec.name") == "chart-operator"
-    return None if not idle or (idle == "cordoned" and is_unguarded) else f"it is {idle}"

@@ -7,11 +7,12 @@ from dataclasses import replace
 from krmfn.core.progress import Progress
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Results, listed
+from krmfn.flux.helmrelease import minds_chart_name
 from krmfn.flux.post_render import without_origin_labels
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.kube.manifests import Manifest, identity, numbered, restarts_pods
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
-from krmfn.releases.view import is_release
+from krmfn.releases.view import is_release, is_uninstalled_with
 from krmfn.repo.deployed import Deployed, render
 from krmfn.repo.sources import GIT
 from krmfn.workflows.diff import fields
@@ -19,7 +20,7 @@ from krmfn.workflows.diff.changes import Change
 from krmfn.workflows.diff.local_charts import LocalCharts
 from krmfn.workflows.diff.objects import CONTENTS
 from krmfn.workflows.diff.release_inputs import chart_choice, configuration, sealed_layers
-from krmfn.workflows.diff.releases import Transition, minds_chart_name, why_spared
+from krmfn.workflows.diff.releases import Transition
 from krmfn.yaml import format_path
 
 _RESOURCE_POLICY = "helm.sh/resource-policy"
@@ -195,7 +196,7 @@ class _Comparison:
             return
         if self._is_upgrade:  # otherwise the release's own object has the effect
             change.effects["prune"] = "the chart no longer makes it, so Helm deletes it"
-        if is_release(item.id) and not why_spared(item):
+        if is_release(item.id) and is_uninstalled_with(item):
             change.effects["uninstall"] = f"deleting an active {item.kind} uninstalls it"
         change.notes += [CONTENTS[item.kind]] if item.kind in CONTENTS else []
 

@@ -2,63 +2,51 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from krmfn.core.progress import Progress
-from krmfn.core.resource import Resource
+from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, listed
-from krmfn.giantswarm.options import PlatformOptions
+from krmfn.giantswarm.handover import LiveCharts
 from krmfn.repo.model import Repository
+from krmfn.repo.paths import is_outside
 from krmfn.repo.revision import Revision
-from krmfn.repo.workspace import YAML_SUFFIXES, Workspace, is_outside
+from krmfn.repo.workspace import YAML_SUFFIXES
+from krmfn.workflows.diff.before_and_after import ClusterPair, RootPair, paired
+from krmfn.workflows.diff.changed_roots import ChangedRoots
 from krmfn.workflows.diff.changes import Change, Diff
 from krmfn.workflows.diff.deletions import Deletions
 from krmfn.workflows.diff.local_charts import LocalCharts
 from krmfn.workflows.diff.objects import object_changes
-from krmfn.workflows.diff.reach import Reach
 from krmfn.workflows.diff.releases import Releases, Transition
 from krmfn.workflows.diff.rendered import rendered_changes
-from krmfn.workflows.diff.sites import Pair, Site, paired
 
 
-class Request(NamedTuple):
-    repository: Path
-    base: str
-    roots: Sequence[str]
-    given: Sequence[Resource]
-    options: PlatformOptions
-    offline: bool
-
-
-def diff(request: Request, results: Results, progress: Progress) -> Diff:
-    revision = Revision(request.repository, request.base)
-    base, head = (
-        Repository(
-            workspace,
-            request.given,
-            variables=request.options.vars,
-            offline=request.offline,
-            progress=progress,
-        )
-        for workspace in (revision, Workspace(request.repository))
-    )
-    sites = paired(base, head, request.given, request.options, results)
-    chosen = _chosen(sites, base, head, request.roots)
-    sites = [site for site in sites if _is_needed(site, chosen)]
+def diff(head: Repository, ref: str, folders: Sequence[str], results: Results) -> Diff:
+    """Compares the working tree with a git revision. Both get the working tree's settings."""
+    settings, progress = head.settings, head.progress
+    revision = Revision(head.workspace.repository, ref)
+    base = Repository(revision, settings, progress)
+    live = LiveCharts(ResourceList(given=settings.given))
+    clusters = paired(base, head, results)
+    chosen = _chosen(clusters, base, head, folders)
+    clusters = [cluster for cluster in clusters if _is_needed(cluster, chosen)]
     roots = {build.root for pair in chosen for build in pair.builds}
 
     with LocalCharts(revision, head) as charts:
-        Reach(head, charts, results, progress).settle(sites)
+        ChangedRoots(head, charts, results).settle(clusters)
         deletions = Deletions(head.workspace)
-        objects = {site: object_changes(site, deletions) for site in sites if site.view}
+        objects = {
+            cluster: object_changes(cluster, deletions) for cluster in clusters if cluster.view
+        }
         transitions: list[Transition] = [
             transition
-            for site, changes in objects.items()
-            for transition in Releases(site, changes, deletions, charts, results).transitions()
+            for cluster, changes in objects.items()
+            for transition in Releases(
+                cluster, changes, deletions, charts, live, results
+            ).transitions()
             if transition.subject.build.root in roots
         ]
         rendered = rendered_changes(
-            transitions, charts, results, offline=request.offline, progress=progress
+            transitions, charts, results, offline=settings.offline, progress=progress
         )
         _report_unfollowed(revision, base, head, charts, results)
 
@@ -66,20 +54,20 @@ def diff(request: Request, results: Results, progress: Progress) -> Diff:
     changes += (each for found in rendered.values() for each in found)
     changes = sorted((each for each in changes if each.root in roots), key=_order)
     return Diff(
-        request.base,
+        ref,
         revision.commit,
         [change for change in changes if change.is_shown],
         results,
         folded=sum(bool(change.folded) and not change.is_shown for change in changes),
         roots=len(chosen),
-        roots_compared=sum(pair in chosen for site in sites for pair in site.compared),
+        roots_compared=sum(pair in chosen for cluster in clusters for pair in cluster.compared),
         releases_compared=len(rendered),
     )
 
 
 def _chosen(
-    sites: Sequence[Site], base: Repository, head: Repository, folders: Sequence[str]
-) -> set[Pair]:
+    clusters: Sequence[ClusterPair], base: Repository, head: Repository, folders: Sequence[str]
+) -> set[RootPair]:
     """A folder that is only in the base can be chosen too."""
     builds = set() if folders else {*base.builds, *head.builds}
     for folder in folders:
@@ -87,14 +75,14 @@ def _chosen(
         builds.update(
             before, head.roots_in(Path(folder).as_posix()) if before else head.select([folder])
         )
-    return {pair for site in sites for pair in site.pairs if not builds.isdisjoint(pair.builds)}
+    return {
+        pair for cluster in clusters for pair in cluster.pairs if not builds.isdisjoint(pair.builds)
+    }
 
 
-def _is_needed(site: Site, chosen: set[Pair]) -> bool:
+def _is_needed(cluster: ClusterPair, chosen: set[RootPair]) -> bool:
     """The Flux Kustomizations of a remote cluster are in another."""
-    return any(
-        site is pair.site or pair.site.name.startswith(f"{site.name} via ") for pair in chosen
-    )
+    return any(cluster.id.leads_to(pair.cluster.id) for pair in chosen)
 
 
 def _report_unfollowed(
@@ -111,7 +99,7 @@ def _report_unfollowed(
     if unseen := [path for path in revision.unseen if not is_outside(path)]:
         message = "changes in submodules, or outside a sparse checkout, are not compared"
         results.warning(f"{message}: {listed(unseen)}", code="not-compared")
-    read = {path for side in (base, head) for build in side.builds for path in build.recipe.inputs}
+    read = base.read_files | head.read_files
     unread = [
         path
         for path in revision.touched

@@ -2,30 +2,30 @@
 
 from collections.abc import Callable, Iterable, Mapping
 
+from krmfn.repo.editor import Editor
 from krmfn.workflows.fold import fields
 from krmfn.workflows.fold.comments import Comment, commented, comments_in, moved
 from krmfn.workflows.fold.definitions import RELEASE
-from krmfn.workflows.fold.edits import Edits
+from krmfn.workflows.fold.field_owners import FieldOwners
 from krmfn.workflows.fold.fields import Cell, Slot
-from krmfn.workflows.fold.shares import Shares
 from krmfn.yaml import Document, Steps, same
 
 
-def write_base(shares: Shares, edits: Edits) -> None:
-    definition = shares.definition
-    comments = moved(comments_in(definition.app), counterpart(shares.cells))
+def write_base(owners: FieldOwners, editor: Editor) -> None:
+    definition = owners.definition
+    comments = moved(comments_in(definition.app), counterpart(owners.cells))
     for use in definition.finished:
         for role, copy in use.copies.items():
-            base = Document.from_value(shares.base.get(role, {}))
+            base = Document.from_value(owners.base.get(role, {}))
             for comment in comments_in(copy.written):
                 path = comment.path
                 is_shared = not path or same(base.get(path), copy.written.get(path))
                 own = comment if is_shared else comment.about(f"In {use.where}")
                 comments.append(own._replace(path=(role, *path)))
-    if shares.marker:
-        comments.insert(0, Comment(shares.example.version_slot, f"# {shares.marker}", True))
-    texts = [commented(value, of_role(comments, role)) for role, value in shares.base.items()]
-    edits.replace_document(*definition.written, [*texts, *(c.text for c in shares.companions)])
+    if owners.marker:
+        comments.insert(0, Comment(owners.example.version_slot, f"# {owners.marker}", True))
+    texts = [commented(value, of_role(comments, role)) for role, value in owners.base.items()]
+    editor.replace_document(*definition.written, [*texts, *(c.text for c in owners.companions)])
 
 
 def counterpart(cells: Mapping[Slot, Cell]) -> Callable[[Steps], Slot | None]:

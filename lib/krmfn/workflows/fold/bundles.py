@@ -3,12 +3,13 @@
 from collections.abc import Iterator
 
 from krmfn.core.resource import Resource
+from krmfn.giantswarm.app import is_app
 from krmfn.giantswarm.bundles import BUNDLE_LABEL, is_expanded
 from krmfn.helm.values.objects import WATCH_LABEL, watch
+from krmfn.repo.editor import Editor
+from krmfn.repo.kustomize.tracer import Trace, Written
 from krmfn.workflows.fold.definitions import Definition, Use
-from krmfn.workflows.fold.edits import Edits
 from krmfn.workflows.fold.overlays import overlay_of
-from krmfn.workflows.fold.traces import Trace, Written
 from krmfn.workflows.overlay_files import is_own_file
 from krmfn.yaml import same
 
@@ -23,8 +24,8 @@ class Bundle:
         retired = [use for use in definition.uses if use.app.removal]
         members = [list(members_of(use)) for use in retired]
         self.members = [trace for each in members for trace in each]
-        self.apps = [trace for trace in self.members if trace.is_app]
-        objects = [{t: _watched(t) for t in each if not t.is_app} for each in members]
+        self.apps = [trace for trace in self.members if is_app(trace.written)]
+        objects = [{t: _watched(t) for t in each if not is_app(t.written)} for each in members]
         # Layers would rename the children again, and those that delete the bundle would keep them.
         can_share = not any(use.app.is_deleted for use in definition.uses) and all(
             use.app.removal and use.app.removal.before.name == definition.app.name
@@ -49,13 +50,13 @@ class Bundle:
     def is_shared(self) -> bool:
         return not self._staying
 
-    def write(self, edits: Edits) -> None:
+    def write(self, editor: Editor) -> None:
         """A comment keeps the file, which kustomizations list, even if nothing else is in it."""
         texts = [item.text for item in self._shared] or [_GONE.format(self.definition.app.name)]
-        edits.replace_document(*self.definition.written, texts)
+        editor.replace_document(*self.definition.written, texts)
         for trace, item in self._staying.items():
             assert isinstance(trace.source, Written)
-            edits.replace_document(*trace.source, [item.text])
+            editor.replace_document(*trace.source, [item.text])
 
 
 def is_bundle(definition: Definition) -> bool:
@@ -74,7 +75,7 @@ def members_of(use: Use) -> Iterator[Trace]:
             file = trace.source.file
             if is_labelled and is_own_file(file) and overlay_of(file) == use.overlay:
                 yield trace
-                names += [trace.name] if trace.is_app and trace.name not in names else []
+                names += [trace.name] if is_app(trace.written) and trace.name not in names else []
 
 
 def _watched(trace: Trace) -> Resource:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, NamedTuple
 
-from krmfn.workflows.fold.shares import MARK
+from krmfn.flux.image_automation import MARK
 from krmfn.yaml import Document, Steps, dump
 
 

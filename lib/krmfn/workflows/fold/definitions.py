@@ -7,9 +7,10 @@ from krmfn.core import annotations
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import handover
+from krmfn.giantswarm.app import is_app
 from krmfn.releases.dependencies import successor_id
 from krmfn.repo.builds import Build
-from krmfn.workflows.fold.traces import Trace, Written
+from krmfn.repo.kustomize.tracer import Trace, Written
 from krmfn.workflows.overlay_files import is_own_file
 
 RELEASE, SOURCE = "release", "source"
@@ -62,12 +63,12 @@ class Definition:
 
 
 def uses_in(traces: Sequence[Trace], build: Build | None, *, is_deployed: bool) -> Iterator[Use]:
-    copies = {t.id: t for t in traces if is_own_file(t.source.file) and not t.is_app}
+    copies = {t.id: t for t in traces if is_own_file(t.source.file) and not is_app(t.written)}
     by_origin: dict[str | None, list[Trace]] = {}
     for trace in copies.values():
         by_origin.setdefault(trace.written.annotations.get(annotations.ORIGIN), []).append(trace)
     for app in traces:
-        if not app.is_app or app.written.is_local_config:
+        if not is_app(app.written) or app.written.is_local_config:
             continue
         use = Use(app, build, is_deployed, traces)
         if not app.is_deleted and (release := copies.get(successor_id(app.id))):
@@ -87,7 +88,9 @@ def _namespace_of(use: Use, copies: Mapping[ResourceId, Trace]) -> Trace | None:
 
     def configured(app: Trace) -> str | None:
         spec = app.value.get("spec") or {}
-        return spec.get("namespace") if app.is_app and spec.get("namespaceConfig") else None
+        return (
+            spec.get("namespace") if is_app(app.written) and spec.get("namespaceConfig") else None
+        )
 
     name, steps = configured(use.app), (event.step for event in use.app.events)
     if not name or any(step.action == "settings" and step.folder != use.overlay for step in steps):

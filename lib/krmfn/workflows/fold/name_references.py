@@ -5,16 +5,18 @@ from typing import Any
 
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import app as apps
-from krmfn.workflows.fold.edits import Edits
+from krmfn.repo.editor import Editor
 
 _KUBECONFIG, _VALUES = "spec/kubeConfig/secretRef/name", "spec/valuesFrom/name"
 
 
-def write_name_references(files: Iterable[str], needed: Collection[str], edits: Edits) -> set[str]:
+def write_name_references(
+    files: Iterable[str], needed: Collection[str], editor: Editor
+) -> set[str]:
     """Gives those of the files that now cover HelmReleases. Apps that stay use the `needed`."""
     covering = set()
     for file in files:
-        document = edits.open(file)
+        document = editor.open(file)
         for steps, specs in list(document.find("nameReference[*].fieldSpecs")):
             for_apps = [spec for spec in specs or () if spec.get("kind") == apps.KIND]
             kept = [spec for spec in specs or () if spec not in for_apps or file in needed]

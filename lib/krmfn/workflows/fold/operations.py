@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator
 from difflib import SequenceMatcher
 from typing import Any
 
-from krmfn.helm.values.layers import differences, lookup
-from krmfn.workflows.fold.effects import Value
-from krmfn.workflows.fold.steps import leaves, pointer_to
+from krmfn.helm.values.layers import differences, leaves, lookup
+from krmfn.repo.kustomize.effects import Value
 from krmfn.yaml import Document, Steps, dump
+from krmfn.yaml.path import pointer_to
 
 Operation = dict[str, Any]
 

@@ -8,18 +8,19 @@ from dataclasses import dataclass
 from typing import Any
 
 from krmfn.core.resource import Resource
+from krmfn.repo.editor import Editor, rewritten
+from krmfn.repo.kustomize.effects import Value
+from krmfn.repo.kustomize.selectors import any_of, selects
+from krmfn.repo.kustomize.steps import Listed, Step
+from krmfn.repo.kustomize.tracer import Tracer
 from krmfn.workflows.fold.bases import counterpart
 from krmfn.workflows.fold.comments import Comment, commented, comments_in
-from krmfn.workflows.fold.edits import Edits, rewritten
-from krmfn.workflows.fold.effects import Value
+from krmfn.workflows.fold.field_owners import Edit, FieldOwners, commonest
 from krmfn.workflows.fold.operations import changed_paths, json_patch, merge_patch
-from krmfn.workflows.fold.shares import Edit, Shares, commonest
-from krmfn.workflows.fold.steps import Listed, Step, pointer_to, steps_of
-from krmfn.workflows.fold.targets import any_of, selects
-from krmfn.workflows.fold.traces import Tracer
 from krmfn.yaml import Steps, load, same
+from krmfn.yaml.path import pointer_steps, pointer_to
 
-Hits = Mapping[Shares, Sequence[Edit]]
+Hits = Mapping[FieldOwners, Sequence[Edit]]
 
 
 @dataclass
@@ -29,7 +30,7 @@ class _Patch:
     body: Any  # without the fields that only name its object
     role: str
     edits: list[Edit]
-    shares: Shares
+    owners: FieldOwners
     kinds: list[str]
 
     @property
@@ -38,10 +39,10 @@ class _Patch:
 
 
 class Patches:
-    def __init__(self, tracer: Tracer, edits: Edits, leaving: Collection[object]) -> None:
+    def __init__(self, tracer: Tracer, editor: Editor, leaving: Collection[object]) -> None:
         """`leaving` are the places of the Apps and the copies that the fold takes away."""
         self._tracer = tracer
-        self._edits = edits
+        self._editor = editor
         self._leaving = leaving
 
     def write(self, hits: Mapping[Step, Hits], retired: Collection[Step]) -> None:
@@ -61,9 +62,9 @@ class Patches:
             entries = [] if step in retired else [step.entry]
             for target, text in texts[step]:
                 entries.append(self._entry(step, target, text, freed))
-            self._edits.replace_entry(step.listed, entries)
+            self._editor.replace_entry(step.listed, entries)
         for file in freed:
-            self._edits.delete(file)
+            self._editor.delete(file)
 
     def _write_untargeted(
         self, texts: Mapping[Step, list[tuple[Value, str]]], retired: Collection[Step]
@@ -76,19 +77,19 @@ class Patches:
             stays = (step.file, step.index) in kept if step.file else step not in retired
             new: list[str | None] = [*([None] if stays else []), *(text for _, text in patches)]
             if step.file:
-                self._edits.replace_document(step.file, step.index, new)
+                self._editor.replace_document(step.file, step.index, new)
             else:
                 inline[step.listed][step.index] = new
         for step in texts:
             assert step.listed
-            if step.file and self._edits.is_emptied(step.file):
-                self._edits.replace_entry(step.listed, [])
+            if step.file and self._editor.is_emptied(step.file):
+                self._editor.replace_entry(step.listed, [])
             elif step.listed in inline:
                 old = step.entry["patch"]
                 text = _ending_as(old, rewritten(old, inline[step.listed]))
                 is_bare = step.listed.field == "patchesStrategicMerge"
                 entry = text if is_bare else step.entry | {"patch": text}
-                self._edits.replace_entry(step.listed, [entry] if text else [])
+                self._editor.replace_entry(step.listed, [entry] if text else [])
 
     def _targeted(
         self, step: Step, hits: Hits, patches: list[_Patch], is_retired: bool
@@ -105,13 +106,13 @@ class Patches:
                 earlier = [twin.target["name"]] if twin else []
                 target["name"] = "|".join([*earlier, names])
             if twin and twin.listed:
-                self._edits.replace_entry(twin.listed, [twin.entry | {"target": target}])
+                self._editor.replace_entry(twin.listed, [twin.entry | {"target": target}])
             else:
                 yield target, text
 
     def _twin(self, step: Step, patch: _Patch, wide: Value) -> Step | None:
         """What an earlier batch made of the same patch. It follows that in the list."""
-        steps = self._tracer.steps(step.folder)
+        steps = self._tracer.layer(step.folder).steps
         body = _document(step, patch)
         for later in steps[steps.index(step) + 1 :]:
             if later.action != "patch" or later.kind == step.kind or "name" not in later.target:
@@ -147,12 +148,12 @@ class Patches:
             text = json.dumps(load(text), indent=2) + "\n"
         if step.file in freed:
             freed.remove(step.file)
-            self._edits.replace_document(step.file, 0, [text])
+            self._editor.replace_document(step.file, 0, [text])
             return entry
         stem, suffix = posixpath.splitext(step.file)
         kind = target["kind"].partition("|")[0].lower()
-        path = self._edits.create(
-            f"{stem}{'_' if '_' in stem else '-'}{kind}{suffix}", text, step.file
+        path = self._editor.create(
+            f"{stem}{'_' if '_' in stem else '-'}{kind}", suffix, text, step.file
         )
         return entry | {"path": posixpath.relpath(path, step.folder)}
 
@@ -177,8 +178,8 @@ def _translated(step: Step, hits: Hits) -> list[_Patch]:
 
 def _grouped(step: Step, hits: Hits, *, as_json: bool) -> list[_Patch]:
     patches: list[_Patch] = []
-    for shares, edits in hits.items():
-        for role, value in shares.base.items():
+    for owners, edits in hits.items():
+        for role, value in owners.base.items():
             body, _ = commonest(_body(step, edit, role, as_json=as_json) for edit in edits)
             if not body:
                 continue
@@ -187,7 +188,7 @@ def _grouped(step: Step, hits: Hits, *, as_json: bool) -> list[_Patch]:
             if patch := next(alike, None):
                 patch.edits += edits
             else:
-                patches.append(_Patch(body, role, list(edits), shares, kinds))
+                patches.append(_Patch(body, role, list(edits), owners, kinds))
     return patches
 
 
@@ -233,7 +234,7 @@ def _text(step: Step, patch: _Patch, is_first: bool) -> str:
             comments.append(comment._replace(path=place if comment.is_beside else _above(place)))
         elif is_first and not (slot and slot in edit.cells and slot[0] != patch.role):
             comments.append(comment.on_top())
-    version = patch.shares.example.version_slot
+    version = patch.owners.example.version_slot
     if edit.marker and version[0] == patch.role and (place := _place(patch, version[1:])):
         comments.insert(0, Comment(place, f"# {edit.marker}", True))
     return commented(_document(step, patch), comments)
@@ -242,7 +243,7 @@ def _text(step: Step, patch: _Patch, is_first: bool) -> str:
 def _app_field(step: Step, path: Steps) -> Steps:
     if not step.is_json_patch or not path:
         return path
-    return steps_of(str(step.document.get((path[0], "path"), "")))
+    return pointer_steps(str(step.document.get((path[0], "path"), "")))
 
 
 def _place(patch: _Patch, path: Steps) -> Steps | None:

@@ -4,19 +4,20 @@ from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping
 
 from krmfn.giantswarm import app as apps
+from krmfn.giantswarm.app import is_app
+from krmfn.repo.editor import Editor
+from krmfn.repo.kustomize.effects import Value, field_path, field_steps
+from krmfn.repo.kustomize.steps import Listed, Step
+from krmfn.repo.kustomize.tracer import Trace, Tracer, is_target, source_of
 from krmfn.workflows.fold import fields
-from krmfn.workflows.fold.edits import Edits
-from krmfn.workflows.fold.effects import Value, field_path, field_steps
+from krmfn.workflows.fold.field_owners import Edit
 from krmfn.workflows.fold.fields import Slot
 from krmfn.workflows.fold.patches import Hits
-from krmfn.workflows.fold.shares import Edit
-from krmfn.workflows.fold.steps import Listed, Step
-from krmfn.workflows.fold.traces import Trace, Tracer, is_target, source_of
 from krmfn.yaml import Document, Steps
 
 
 def write_replacements(
-    hits: Mapping[Step, Hits], tracer: Tracer, edits: Edits, leaving: Collection[object]
+    hits: Mapping[Step, Hits], tracer: Tracer, editor: Editor, leaving: Collection[object]
 ) -> None:
     """`leaving` are the places of the Apps and the copies that the fold takes away."""
     # A file of replacements can serve several kustomizations.
@@ -39,12 +40,12 @@ def write_replacements(
                 targets.append(target)
             if is_for_apps:
                 targets += _targets(
-                    target, reached, [t for t in staying if not t.is_app], rule["targets"]
+                    target, reached, [t for t in staying if not is_app(t.written)], rule["targets"]
                 )
         rule["targets"] = targets
         if edit := next((edit for edit in own if source_of(step, [edit.event.before])), None):
             rule["source"] = _source(rule["source"], edit)
-        _write(step, rule, edits)
+        _write(step, rule, editor)
 
 
 def _targets(
@@ -104,10 +105,10 @@ def _selector(selector: Value, api_version: str, kind: str) -> Value:
     )
 
 
-def _write(step: Step, rule: Value, edits: Edits) -> None:
+def _write(step: Step, rule: Value, editor: Editor) -> None:
     assert step.listed
     if step.file is None:
-        edits.replace_entry(step.listed, [rule] if rule["targets"] else [])
+        editor.replace_entry(step.listed, [rule] if rule["targets"] else [])
     elif rule["targets"]:  # kustomize refuses a rule without any
-        document = edits.open(step.file)
+        document = editor.open(step.file)
         document.set((step.index,) if isinstance(document.value, list) else (), rule)

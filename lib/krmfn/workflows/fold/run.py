@@ -12,15 +12,15 @@ from krmfn.errors import KrmError, Position
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm.bundles import BUNDLE_LABEL
 from krmfn.repo.builds import Build, Builder
+from krmfn.repo.kustomize.tracer import Trace
 from krmfn.workflows.fold import fields
+from krmfn.workflows.fold.app_uses import AppUses
+from krmfn.workflows.fold.build_proof import FoldProof
 from krmfn.workflows.fold.bundles import Bundle, is_bundle
 from krmfn.workflows.fold.definitions import RELEASE, SOURCE, Definition, Use
-from krmfn.workflows.fold.rehearsal import Rehearsal
+from krmfn.workflows.fold.field_owners import FieldOwners, commonest, example_of
 from krmfn.workflows.fold.rewrite import Part
 from krmfn.workflows.fold.shared_copies import shared_copies
-from krmfn.workflows.fold.shares import Shares, commonest, example_of
-from krmfn.workflows.fold.survey import Survey
-from krmfn.workflows.fold.traces import Trace
 from krmfn.workflows.fold.undeployed import Converter
 from krmfn.workflows.fold.watching import watched_in
 from krmfn.workflows.overlay_files import is_own_file
@@ -46,28 +46,28 @@ class Fold:
         self._results = results
         self._progress = progress
         builder.finish(builds, "Building", progress)
-        self._survey = Survey(builder, builds)
+        self._app_uses = AppUses(builder, builds)
         self._broken = {
             build.root.path: {
                 path
                 for entry in (build.root.path, *build.entries)
                 for path in builder.kustomizations.inputs(entry)
             }
-            | builder.inputs(build).keys()
+            | build.recipe.inputs.keys()
             for build in builds
             if build.error
         }
         self._folded = Folded()
-        self._examples = [example_of(use) for use in self._survey.uses if use.is_finished]
+        self._examples = [example_of(use) for use in self._app_uses.uses if use.is_finished]
 
     def run(self, is_wanted: IsWanted | None, converter: Converter) -> Folded:
         """Edit the workspace. With no `is_wanted`, also what nothing deploys is converted."""
-        rehearsal = Rehearsal(self._survey, self._progress)
-        parts = rehearsal.proved(self._parts(list(self._ready(is_wanted, converter))))
-        for part, fault in rehearsal.refused.items():
-            if isinstance(part, Shares | Bundle):
-                self._keep(part.definition, fault.text, is_fault=True)
-        for part in (part for part in parts if isinstance(part, Shares | Bundle)):
+        proof = FoldProof(self._app_uses, self._progress)
+        parts = proof.run(self._parts(list(self._ready(is_wanted, converter))))
+        for part, fault in proof.refused.items():
+            if isinstance(part, FieldOwners | Bundle):
+                self._keep(part.definition, str(fault), is_fault=True)
+        for part in (part for part in parts if isinstance(part, FieldOwners | Bundle)):
             self._folded.done.append(definition := part.definition)
             if isinstance(part, Bundle) and not part.is_shared:
                 self._results.warning(
@@ -84,18 +84,18 @@ class Fold:
                     code="fold-undeployed",
                     written_at=self._position(definition),
                 )
-        self._report_flux_patches([part for part in parts if isinstance(part, Shares)])
-        if self._survey.orphans and not is_wanted:
+        self._report_flux_patches([part for part in parts if isinstance(part, FieldOwners)])
+        if self._app_uses.orphans and not is_wanted:
             self._results.info(
-                f"{listed(list(self._survey.orphans), 3)} stays: its App is in a remote base, or "
+                f"{listed(list(self._app_uses.orphans), 3)} stays: its App is in a remote base, or "
                 "was deleted, so there is no definition to fold it into",
                 code="fold-waiting",
             )
         return self._folded
 
-    def _report_flux_patches(self, folded: list[Shares]) -> None:
+    def _report_flux_patches(self, folded: list[FieldOwners]) -> None:
         """Editing one would change an object of the cluster."""
-        for use in (use for shares in folded for use in shares.definition.finished):
+        for use in (use for owners in folded for use in owners.definition.finished):
             steps = (event.step for event in use.app.events if event.step.action == "patch")
             if use.build and any(not step.listed and step.kind == apps.KIND for step in steps):
                 self._results.warning(
@@ -105,13 +105,15 @@ class Fold:
                     code="patch-dead",
                 )
 
-    def _ready(self, is_wanted: IsWanted | None, converter: Converter) -> Iterator[Shares | Bundle]:
+    def _ready(
+        self, is_wanted: IsWanted | None, converter: Converter
+    ) -> Iterator[FieldOwners | Bundle]:
         addresses = {
             (str(example.app.get("spec.catalog")), example.objects[SOURCE].kind): example.address
             for example in self._examples
             if SOURCE in example.objects
         }
-        for definition in self._survey.definitions:
+        for definition in self._app_uses.definitions:
             uses = [(use.app.item, use.build) for use in definition.uses if use.build]
             is_child = is_own_file(definition.written.file)  # it goes with its bundle
             if is_child or (is_wanted and not any(is_wanted(*use) for use in uses)):
@@ -126,11 +128,11 @@ class Fold:
                 _check(definition)
                 if not definition.finished:
                     cluster = converter.cluster or self._usual_cluster()
-                    deployed = self._survey.deployed
+                    deployed = self._app_uses.deployed
                     definition.converted = converter.converted(
                         definition.uses[0], deployed, cluster
                     )
-                yield Shares(definition, addresses)
+                yield FieldOwners(definition, addresses)
             except KrmError as error:
                 self._keep(definition, error.message, is_fault=definition.is_deployed)
 
@@ -142,7 +144,7 @@ class Fold:
             return f"it has the annotation {annotations.SKIP}"
         if waiting := [use.where for use in definition.uses if _is_under_way(use)]:
             return f"it has not been through --finish in {listed(list(dict.fromkeys(waiting)))}"
-        if not definition.finished and not self._survey.has_finished_release:
+        if not definition.finished and not self._app_uses.has_finished_release:
             return "no App has been through --finish yet"
         return None
 
@@ -150,32 +152,32 @@ class Fold:
         clusters = (example.cluster for example in self._examples)
         return str(commonest(filter(has_placeholder, clusters))[0] or fields.ANY_CLUSTER)
 
-    def _parts(self, ready: list[Shares | Bundle]) -> list[Part]:
+    def _parts(self, ready: list[FieldOwners | Bundle]) -> list[Part]:
         """The values objects come along once no App that stays is using them."""
         if not ready:
             return []
-        survey = self._survey
+        app_uses = self._app_uses
         leaving = {part.definition for part in ready}
         held = {
             (use.build, entry.get("kind"), entry.get("name"))
-            for definition in survey.definitions
+            for definition in app_uses.definitions
             for use in definition.uses
             if definition not in leaving and RELEASE in use.copies and not _is_from_bundle(use.app)
             for entry in use.copies[RELEASE].written.get("spec.valuesFrom", [])
         }
         busy = {
             trace.source
-            for build, traces in survey.traces.items()
+            for build, traces in app_uses.traces.items()
             for trace in traces
             if (build, trace.kind, trace.name) in held
             or _is_from_bundle(trace)
             or any(trace.source.file in inputs for inputs in self._broken.values())
         }
         free = {
-            b: [t for t in traces if t.source not in busy] for b, traces in survey.traces.items()
+            b: [t for t in traces if t.source not in busy] for b, traces in app_uses.traces.items()
         }
-        deployed = [free.pop(build) for build in survey.deployed]
-        copies = shared_copies([t for each in deployed for t in each], survey)
+        deployed = [free.pop(build) for build in app_uses.deployed]
+        copies = shared_copies([t for each in deployed for t in each], app_uses)
         return [*ready, *watched_in(deployed, free.values()), *copies]
 
     def _keep(self, definition: Definition, reason: str, *, is_fault: bool) -> None:

@@ -10,18 +10,16 @@ from krmfn.core import annotations
 from krmfn.core.resource import Resource
 from krmfn.core.stream import decode
 from krmfn.repo.builds import Builder
-from krmfn.repo.files import file_stem
-from krmfn.repo.kustomizations import FILE_NAMES
-from krmfn.repo.workspace import folder_of, is_within, joined
-from krmfn.workflows.fold.edits import Edits
+from krmfn.repo.editor import Editor, file_stem
+from krmfn.repo.kustomize.tracer import Trace
+from krmfn.repo.paths import folder_of, is_within, joined
+from krmfn.workflows.fold.app_uses import AppUses
 from krmfn.workflows.fold.overlays import listing_of, overlay_of
-from krmfn.workflows.fold.survey import Survey
-from krmfn.workflows.fold.traces import Trace
 from krmfn.workflows.overlay_files import is_own_file
 from krmfn.yaml import dump
 
 FOLDER = "shared-values"
-_BASE, _FILE = "base", "values.yaml"
+_BASE, _STEM, _FILE = "base", "values", "values.yaml"
 _HEAD = {"apiVersion": "kustomize.config.k8s.io/v1beta1", "kind": "Kustomization"}
 
 
@@ -34,10 +32,12 @@ class SharedCopy:
     copies: dict[str, Resource]  # by file
     folder: str
 
-    def write(self, edits: Edits) -> None:
+    def write(self, editor: Editor) -> None:
         base, like = joined(self.folder, _BASE), next(iter(self.copies))
-        edits.create(joined(base, _FILE), self.text, like)
-        edits.create(joined(base, FILE_NAMES[0]), dump(_HEAD | {"resources": [_FILE]}), like)
+        editor.create(joined(base, _STEM), ".yaml", self.text, like)
+        editor.create(
+            joined(base, "kustomization"), ".yaml", dump(_HEAD | {"resources": [_FILE]}), like
+        )
         for file, item in self.copies.items():
             overlay, folder = overlay_of(file), base
             if item.namespace not in (
@@ -46,15 +46,15 @@ class SharedCopy:
             ):
                 folder = joined(self.folder, f"in-{file_stem(item.namespace.replace('$', ''))}")
                 moved = _HEAD | {"namespace": item.namespace, "resources": [f"../{_BASE}"]}
-                edits.create(joined(folder, FILE_NAMES[0]), dump(moved), like)
+                editor.create(joined(folder, "kustomization"), ".yaml", dump(moved), like)
             if listed := listing_of(self.builder, overlay, "resources", file):
-                edits.replace_entry(listed, [posixpath.relpath(folder, overlay)])
-                edits.delete(file)
+                editor.replace_entry(listed, [posixpath.relpath(folder, overlay)])
+                editor.delete(file)
 
 
-def shared_copies(traces: Iterable[Trace], survey: Survey) -> Iterator[SharedCopy]:
+def shared_copies(traces: Iterable[Trace], app_uses: AppUses) -> Iterator[SharedCopy]:
     """A single copy stays in its overlay, unless an earlier batch has shared its like."""
-    workspace = survey.builder.workspace
+    workspace = app_uses.builder.workspace
     groups: dict[str, dict[str, Resource]] = defaultdict(dict)
     for trace in traces:
         item, file = trace.written, trace.source.file
@@ -71,17 +71,17 @@ def shared_copies(traces: Iterable[Trace], survey: Survey) -> Iterator[SharedCop
     taken = set(earlier.values())
     for text, copies in groups.items():
         if text not in earlier and len(copies) > 1:
-            stem = joined(_home(survey), FOLDER, file_stem(next(iter(copies.values())).name))
+            stem = joined(_home(app_uses), FOLDER, file_stem(next(iter(copies.values())).name))
             folders = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
             earlier[text] = next(f for f in folders if f not in taken and not workspace.kind(f))
             taken.add(earlier[text])
         if text in earlier:
-            yield SharedCopy(survey.builder, text, copies, earlier[text])
+            yield SharedCopy(app_uses.builder, text, copies, earlier[text])
 
 
-def _home(survey: Survey) -> str:
+def _home(app_uses: AppUses) -> str:
     """Beside the bases, and outside the roots, where Flux may deploy whatever it finds."""
-    files = (definition.written.file for definition in survey.definitions)
+    files = (definition.written.file for definition in app_uses.definitions)
     home = posixpath.commonpath([folder_of(folder_of(file)) for file in files]) or "."
-    around = [build.root.path for build in survey.deployed if is_within(home, build.root.path)]
+    around = [build.root.path for build in app_uses.deployed if is_within(home, build.root.path)]
     return folder_of(min(around, key=len)) if around else home

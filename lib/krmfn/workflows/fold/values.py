@@ -8,7 +8,7 @@ from krmfn.core.resource import Resource
 from krmfn.errors import KrmError
 from krmfn.giantswarm.app import AppSpec
 from krmfn.giantswarm.values import USUAL_KEY, ValuesSource, values_sources
-from krmfn.workflows.fold.traces import Trace
+from krmfn.repo.kustomize.tracer import Trace
 
 _CLUSTER_VALUES = "-cluster-values"
 _REQUIRED = {"catalog": "", "name": "", "namespace": "", "kubeConfig": {"inCluster": True}}

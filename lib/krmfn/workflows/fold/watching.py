@@ -5,9 +5,10 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from krmfn.helm.values.objects import WATCH_ENABLED, WATCH_LABEL
-from krmfn.workflows.fold.edits import Edits
-from krmfn.workflows.fold.steps import Listed
-from krmfn.workflows.fold.traces import Trace, Written
+from krmfn.repo.editor import Editor
+from krmfn.repo.kustomize.steps import Listed
+from krmfn.repo.kustomize.tracer import Trace, Written
+from krmfn.workflows.overlay_files import is_own
 
 
 @dataclass(eq=False)
@@ -17,12 +18,14 @@ class Watched:
     source: Written | Listed
     traces: list[Trace]
 
-    def write(self, edits: Edits) -> None:
+    def write(self, editor: Editor) -> None:
         if isinstance(self.source, Listed):
             path = (*self.source[1:], "options", "labels", WATCH_LABEL)
-            edits.open(self.source.file).set(path, WATCH_ENABLED)
+            editor.open(self.source.file).set(path, WATCH_ENABLED)
         else:
-            edits.amend_document(*self.source, ("metadata", "labels", WATCH_LABEL), WATCH_ENABLED)
+            editor.documents(self.source.file)[self.source.number].labels[WATCH_LABEL] = (
+                WATCH_ENABLED
+            )
 
 
 def watched_in(
@@ -45,4 +48,4 @@ def watched_in(
 
 
 def _is_patched(trace: Trace) -> bool:
-    return any(event.step.is_own for event in trace.events)
+    return any(is_own(event.step) for event in trace.events)

@@ -8,70 +8,73 @@ from krmfn.core import annotations
 from krmfn.core.generated import generator_of, origin_of
 from krmfn.core.progress import counted
 from krmfn.core.resource import Resource, ResourceId
-from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, listed
 from krmfn.core.variables import substitute
 from krmfn.flux import helmrelease
+from krmfn.flux.sources import objects_named_by
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import bundles, handover
 from krmfn.helm.values.objects import WATCH_ENABLED, WATCH_LABEL
 from krmfn.releases.dependencies import successor_id, waits_for
 from krmfn.repo.builds import Build, Builder
-from krmfn.repo.files import Files
-from krmfn.workflows.migrate import conversion, scripts, undoing
+from krmfn.repo.editor import Editor
+from krmfn.repo.settings import CONVERTER
+from krmfn.workflows.migrate import back_out_writer, conversion, scripts
 from krmfn.workflows.migrate.evidence import Evidence
-from krmfn.workflows.migrate.fleet import Fleet
 from krmfn.workflows.migrate.health_checks import repoint_health_checks
 from krmfn.workflows.migrate.history import History
 from krmfn.workflows.migrate.plan import Change, Move, Plan
-from krmfn.workflows.migrate.rehearsal import Rehearsal
-from krmfn.workflows.migrate.relations import site_of
-from krmfn.workflows.migrate.stages import CONVERTER, Stage
+from krmfn.workflows.migrate.selection import Selection
+from krmfn.workflows.migrate.shared_files import write_and_prove
+from krmfn.workflows.migrate.stages import Stage
 from krmfn.yaml import same
 
 _SECTIONS = ("labels", "annotations")
 _MARKS = {*handover.CORDON, handover.STAGE}
 
 
-def back_out(fleet: Fleet, plan: Plan) -> None:
-    _BackOut(fleet, plan).run()
+def back_out(selection: Selection, plan: Plan) -> None:
+    _BackOut(selection, plan).run()
 
 
 class _BackOut:
-    def __init__(self, fleet: Fleet, plan: Plan) -> None:
-        self._fleet = fleet
+    def __init__(self, selection: Selection, plan: Plan) -> None:
+        self._selection = selection
         self._plan = plan
-        self._history = History(fleet.builder.workspace)
-        self._evidence = Evidence(fleet.request.given, confirmed=fleet.request.confirmed)
-        self._files = Files(fleet.builder.workspace)  # only read
+        self._history = History(selection.builder.workspace)
+        self._evidence = Evidence(selection.settings.given, confirmed=selection.request.confirmed)
+        self._editor = Editor(selection.builder.workspace)  # only read
         self._due: set[Move] = set()
 
     def run(self) -> None:
-        fleet, plan = self._fleet, self._plan
+        selection, plan = self._selection, self._plan
         plan.moves, plan.finished = [*plan.moves, *self._brought_back(plan.finished)], []
         due = [move for move in plan.moves if move.stage > Stage.UNTOUCHED and _is_free(move)]
         self._due = set(due)
         self._evidence.check_backwards(due)
         builds = list(dict.fromkeys(move.build for move in due if not move.successor))
-        for build in counted(builds, "Comparing", fleet.progress):
+        for build in counted(builds, "Comparing", selection.progress):
             self._compare(build)
 
-        moved = Rehearsal(fleet, self._due.__contains__).run(self._edit)
+        moved = write_and_prove(selection, self._due.__contains__, self._edit)
         for move in moved:
             move.reached = Stage(move.stage - 1)
         self._warn_of_dependants(moved)
         self._warn_of_dependencies(moved)
         returned = [(m.build, m.release) for m in moved if m.successor and m.release]
-        repoint_health_checks(fleet.builder, fleet.all_builds, returned, plan.findings, back=True)
+        repoint_health_checks(
+            selection.builder, selection.all_builds, returned, plan.findings, back=True
+        )
         plan.commands = scripts.back_out(list(self._left_in_the_cluster()), plan.findings)
 
     def _brought_back(self, finished: Sequence[Move]) -> Iterator[Move]:
         """Gives each its App, from a trial build."""
-        builder = self._fleet.builder
-        undoing.bring_back(self._history, builder, finished)
+        builder = self._selection.builder
+        before = builder.workspace.snapshot()
+        back_out_writer.bring_back(self._history, builder, finished)
         trials = {build: builder.build(build.root) for build in {m.build for m in finished}}
-        builder.finish(trials.values(), progress=self._fleet.progress)
-        builder.workspace.reset()
+        builder.finish(trials.values(), progress=self._selection.progress)
+        builder.workspace.restore(before)
         for move in finished:
             if app := trials[move.build].by_id.get(move.app.id):
                 move.app = app
@@ -83,16 +86,16 @@ class _BackOut:
 
     def _compare(self, build: Build) -> None:
         """Edits to a HelmRelease do not reach its App, which will be in charge again."""
-        fleet = self._fleet
+        selection = self._selection
         trials = {
             move: replace(
                 move, is_selected=move in self._due and not move.is_bundle, findings=Results()
             )
-            for move in fleet.moves[build]
+            for move in selection.moves[build]
         }
-        given = fleet.surroundings.of(build, fleet.moves[build])
-        converting = conversion.Conversion(build, list(trials.values()), given, fleet.settings)
-        converting.run(fleet.builder, Stage.SUSPENDED, Results())
+        given = selection.visible_objects.of(build, selection.moves[build])
+        converting = conversion.Conversion(build, list(trials.values()), given, selection.settings)
+        converting.convert(Stage.SUSPENDED, Results())
         for move, trial in trials.items():
             move.installation = trial.installation
             if any(finding.code == "release-differs" for finding in trial.findings):
@@ -106,7 +109,7 @@ class _BackOut:
     def _edit(self, builder: Builder, moves: Sequence[Move]) -> None:
         """What is shared goes with its last user, so the changes depend on who else is going."""
         leaving = {move.release for move in moves if move.stage == Stage.SUSPENDED}
-        users = _Users(self._fleet.builds, leaving)
+        users = _Users(self._selection.builds, leaving)
         for move in moves:
             move.changes = [
                 change
@@ -114,7 +117,9 @@ class _BackOut:
                 if not (change.before and change.after)
                 or not same(change.before.value, change.after.value)
             ]
-        undoing.write(self._history, builder, [move for move in moves if not move.findings.failed])
+        back_out_writer.write(
+            self._history, builder, [move for move in moves if not move.findings.failed]
+        )
 
     def _changes(self, move: Move, users: "_Users") -> Iterator[Change]:
         if move.stage == Stage.FINISHED:
@@ -138,7 +143,7 @@ class _BackOut:
 
     def _uncordoned(self, move: Move) -> Resource:
         app = copy(move.app)
-        if undoing.is_in_overlay(move):
+        if back_out_writer.is_in_overlay(move):
             app = self._unpatched(move, move.app)
         else:
             for key, text in (handover.CORDON | {handover.STAGE: bundles.HANDED_OVER}).items():
@@ -157,7 +162,7 @@ class _BackOut:
         """In a plain file the cordon has overwritten what its owners said about pruning."""
         file = move.build.places[move.app].file or ""
         versions = (version.documents for version in self._history.versions(file))
-        written = (undoing.written_as(move.app, move, documents) for documents in versions)
+        written = (back_out_writer.written_as(move.app, move, documents) for documents in versions)
         if earlier := next((each for each in written if each and not _is_handed_over(each)), None):
             for key in handover.PROTECTION:
                 _take(key, earlier.annotations, app.annotations)
@@ -171,7 +176,7 @@ class _BackOut:
             handover.unprotect(app.annotations)
 
     def _unpatched(self, move: Move, item: Resource) -> Resource:
-        overlay = undoing.overlay_of(move, move.build.places[item].entry, self._files)
+        overlay = back_out_writer.overlay_of(move, move.build.places[item].entry, self._editor)
         patch, after = overlay.patch_of(item), copy(item)
         for section in _SECTIONS if patch else ():
             for key in getattr(patch, section):
@@ -182,13 +187,13 @@ class _BackOut:
 
     def _unwatched(self, move: Move, item: Resource) -> Resource:
         """In a plain file the label is ours if it came in one commit with a HelmRelease."""
-        if undoing.is_in_overlay(move, item):
+        if back_out_writer.is_in_overlay(move, item):
             return self._unpatched(move, item)
         if item.is_encrypted or item.labels.get(WATCH_LABEL) != WATCH_ENABLED:
             return item
         since, labels, after = None, {}, copy(item)
         for version in self._history.versions(move.build.places[item].file or ""):
-            written = undoing.written_as(item, move, version.documents)
+            written = back_out_writer.written_as(item, move, version.documents)
             labels = dict(written.labels) if written else {}
             if labels.get(WATCH_LABEL) != WATCH_ENABLED:
                 break
@@ -200,14 +205,14 @@ class _BackOut:
 
     def _warn_of_dependants(self, moved: Sequence[Move]) -> None:
         stopped = {
-            (site_of(move.build), move.namespace, move.name): move
+            (move.build.root.cluster, move.namespace, move.name): move
             for move in moved
             if move.stage < Stage.FINISHED
         }
         waiting: dict[Move, list[str]] = {}
-        for build in self._fleet.builds if stopped else ():
+        for build in self._selection.builds if stopped else ():
             for item in build.applied:
-                key = site_of(build), item.namespace, item.name
+                key = build.root.cluster, item.namespace, item.name
                 is_running = item.kind == helmrelease.KIND and not item.get("spec.suspend")
                 for needed in waits_for(item) if is_running and key not in stopped else ():
                     if move := stopped.get((key[0], needed.namespace, needed.name)):
@@ -222,13 +227,13 @@ class _BackOut:
     def _warn_of_dependencies(self, moved: Sequence[Move]) -> None:
         """To app-operator, an App that is cordoned or gone is not `deployed`."""
         stages = {
-            (site_of(move.build), move.namespace, move.name): (
+            (move.build.root.cluster, move.namespace, move.name): (
                 move.stage if move.reached is None else move.reached
             )
-            for move in (*self._fleet.apps, *self._fleet.finished)
+            for move in (*self._selection.apps, *self._selection.finished)
         }
         for move in moved:
-            place = site_of(move.build), move.namespace
+            place = move.build.root.cluster, move.namespace
             names = map(move.real, apps.dependencies(move.app))
             if ahead := [name for name in names if stages.get((*place, name), 0) >= move.stage]:
                 move.findings.warning(
@@ -245,8 +250,8 @@ class _BackOut:
             gone = (c.item for c in move.changes if c.after is None and move.reached is not None)
             removed.setdefault(move.build, set()).update(item.id for item in gone)
         deployed = {
-            (site_of(build), applied.id)
-            for build in self._fleet.builds
+            (build.root.cluster, applied.id)
+            for build in self._selection.builds
             for item, applied in zip(build.items, build.applied, strict=True)
             if item.id not in removed.get(build, ())
         }
@@ -262,7 +267,7 @@ class _BackOut:
                 item
                 for item in objects
                 if generator_of(item) == CONVERTER
-                and (site_of(move.build), item.id) not in deployed
+                and (move.build.root.cluster, item.id) not in deployed
             ]
             yield scripts.Leftovers(move, own, self._evidence.chart_name(move))
 
@@ -273,21 +278,20 @@ class _Users:
     def __init__(self, builds: Sequence[Build], leaving: set[Resource | None]) -> None:
         self._needed: set[tuple[object, ResourceId]] = set()
         self._watched: set[tuple[Build, ResourceId]] = set()
-        nothing = ResourceList()
         for build in builds:
             for item in build.items:
                 if item.kind != helmrelease.KIND or item in leaving:
                     continue
                 is_ours = Stage.of(item) > Stage.UNTOUCHED
-                for identity in conversion.related(item, nothing):
+                for identity in objects_named_by(item):
                     if is_ours or identity.kind != "Namespace":
-                        holder = build if identity in build.by_id else site_of(build)
+                        holder = build if identity in build.by_id else build.root.cluster
                         self._needed.add((holder, _real(identity, build)))
                     self._watched.update([(build, identity)] if is_ours else ())
 
     def need(self, item: Resource, build: Build) -> bool:
         identity = _real(item.id, build)
-        return not self._needed.isdisjoint(((build, identity), (site_of(build), identity)))
+        return not self._needed.isdisjoint(((build, identity), (build.root.cluster, identity)))
 
     def watch(self, item: Resource, build: Build) -> bool:
         return (build, item.id) in self._watched
@@ -300,7 +304,7 @@ def _real(identity: ResourceId, build: Build) -> ResourceId:
 
 def _objects_of(move: Move) -> list[Resource]:
     """Its HelmRelease, and what that refers to in the same build."""
-    identities = conversion.related(move.release, ResourceList()) if move.release else ()
+    identities = objects_named_by(move.release) if move.release else ()
     return list(filter(None, map(move.build.by_id.get, identities)))
 
 
@@ -350,7 +354,7 @@ def _take(key: str, source: Mapping[str, str], target: MutableMapping[str, str])
 def _why_lost(move: Move, trial: Build) -> str:
     if trial.error:
         return f"with the App back in it, {move.build.root.path} does not build: {trial.error}"
-    if undoing.is_in_overlay(move):
+    if back_out_writer.is_in_overlay(move):
         return (
             "its App is no longer in the repository. If you ran --fold or deleted the App, revert "
             "that commit first"

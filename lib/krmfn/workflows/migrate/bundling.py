@@ -15,27 +15,27 @@ from krmfn.core.results import Results, listed
 from krmfn.flux.post_build import is_exempt
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import bundles, handover
+from krmfn.releases.rules import ALL_RULES, CommandInput, Rule
+from krmfn.repo.settings import EXPANDER
 from krmfn.repo.substitution import filled
-from krmfn.workflows.migrate import editor, readiness
-from krmfn.workflows.migrate.fleet import Fleet
+from krmfn.workflows.migrate import readiness, stage_writer
 from krmfn.workflows.migrate.plan import Change, Move
-from krmfn.workflows.migrate.rehearsal import Rehearsal
-from krmfn.workflows.migrate.stages import EXPANDER, Stage
+from krmfn.workflows.migrate.selection import Selection
+from krmfn.workflows.migrate.shared_files import write_and_prove
+from krmfn.workflows.migrate.stages import Stage
 
 _MANAGED_BY = "giantswarm.io/managed-by"
-# What expand-bundle says of its own stages.
-_SUPERSEDED = ("bundle-stage", "handover-unfinished", "not-a-bundle")
 # These show that the chart was there, and is a bundle.
 _OF_A_RENDERING = ("secret-exposed", "placeholder-lost", "name-clash", "bundle-loop")
 
 
 class Bundles:
-    def __init__(self, fleet: Fleet, goal: Stage, *, is_fresh: bool) -> None:
-        self._fleet = fleet
+    def __init__(self, selection: Selection, goal: Stage, *, is_fresh: bool) -> None:
+        self._selection = selection
         self._goal = goal
         self._is_fresh = is_fresh
-        self._live = ResourceList(given=fleet.request.given)
-        self._charts = {key.partition("@")[0] for key in fleet.settings.keys_of("charts")}
+        self._live = ResourceList(given=selection.settings.given)
+        self._charts = {key.partition("@")[0] for key in selection.request.keys_of("charts")}
         self._openings: dict[Move, list[Change]] = {}
 
     def prepare(self, move: Move, in_view: ResourceList) -> None:
@@ -51,16 +51,17 @@ class Bundles:
         elif (children := self._children(move, in_view)) is not None:
             self._open(move, children)
 
-    def rehearse_opening(self) -> None:
+    def try_opening(self) -> None:
         """A bundle is cordoned only if its overlay can take its children at the next stage."""
         if not self._openings:
             return
         cordons = {move: move.changes for move in self._openings}
         for move, changes in self._openings.items():
             move.changes = changes
-        rehearsal = Rehearsal(self._fleet, lambda move: move in cordons)
-        rehearsal.run(editor.write)
-        rehearsal.undo()
+        workspace = self._selection.builder.workspace
+        before = workspace.snapshot()
+        write_and_prove(self._selection, cordons.__contains__, stage_writer.write)
+        workspace.restore(before)
         for move, changes in cordons.items():
             move.changes = changes
 
@@ -92,7 +93,7 @@ class Bundles:
 
     def _children(self, move: Move, in_view: ResourceList) -> list[Resource] | None:
         """None if it is blocked."""
-        if not (self._fleet.request.downloads_charts or self._has_chart(move)):
+        if not (self._selection.request.downloads_charts or self._has_chart(move)):
             _report_unexpanded(move, "migrate downloads charts only with a snapshot or --render")
             return None
         bundle = copy(move.app)
@@ -102,8 +103,8 @@ class Bundles:
         others = [item for item in in_view if item is not move.app]
         items = [bundle, *(copy(item) for item in others if item.kind != apps.KIND)]
         given = [*(item for item in others if item.kind == apps.KIND), *in_view.given]
-        resources = ResourceList(items, given=given)
-        outcome = self._fleet.settings.run(EXPANDER, resources, move.build.root.variables)
+        resources = CommandInput(items, given, ALL_RULES & ~Rule.STAGES)
+        outcome = self._selection.settings.run(EXPANDER, resources, vars=move.build.root.variables)
         children = [
             _let_go(item, move.app)
             for item in resources
@@ -114,7 +115,6 @@ class Bundles:
         found.extend(
             replace(finding, item=None) if finding.item is bundle else finding
             for finding in outcome
-            if finding.code not in _SUPERSEDED
         )
         if clashes := [child for child in children if child.id in move.build.by_id]:
             message = f"its chart renders {listed(clashes)}, which git also has; remove that"

@@ -9,22 +9,21 @@ from krmfn.core import annotations
 from krmfn.core.generated import generator_of, origin_of
 from krmfn.core.overrides import for_item
 from krmfn.core.resource import Resource, ResourceId
-from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Result, Results
 from krmfn.errors import KrmError
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import bundles, handover
 from krmfn.giantswarm.cluster_release import is_cluster_chart
-from krmfn.giantswarm.installation import installation_of
 from krmfn.giantswarm.options import PlatformOptions
-from krmfn.repo.builds import Build, Builder
+from krmfn.releases.rules import ALL_RULES, CommandInput, Rule
+from krmfn.repo.builds import Build
+from krmfn.repo.settings import CONVERTER, VALIDATOR, Settings
 from krmfn.workflows.migrate import markers
-from krmfn.workflows.migrate.applied import Applied
-from krmfn.workflows.migrate.clusters import Clusters
+from krmfn.workflows.migrate.applied_root import AppliedRoot
+from krmfn.workflows.migrate.cluster_ids import ClusterIds
 from krmfn.workflows.migrate.plan import Change, Move
-from krmfn.workflows.migrate.settings import VALIDATOR, Settings
-from krmfn.workflows.migrate.stages import CONVERTER, Stage
+from krmfn.workflows.migrate.stages import Stage
 from krmfn.yaml import same
 
 KEEP_PROTECTION = annotations.PREFIX + "keep-protection"
@@ -35,14 +34,10 @@ _STEERING = (
     *(_CLUSTER, _ADOPT, annotations.SKIP),
     *(annotations.PREFIX + option for option in ("apps", "unconvertible")),
 )
-_DIGEST = "chart-version-digest"
-# A function sees one root; migrate judges these across all of them.
-_SUPERSEDED = frozenset(
-    {"dependency-not-converted", "dependant-remains", "dependency-cycle", "dependency-missing"}
-    | {"cordon-assumed", "handover-stage", _DIGEST}
-)
-# The converter has said what it assumed about each object that is not in view.
-_SAID_BY_CONVERTER = ("reference-missing",)
+
+
+# A function sees one root. migrate judges dependencies across all of them, and guides the stages.
+_RULES = ALL_RULES & ~(Rule.DEPENDENCIES | Rule.STAGES | Rule.VARIABLES)
 
 
 class Conversion:
@@ -56,49 +51,53 @@ class Conversion:
         self._given = given
         self._settings = settings
         self._variables = build.root.variables
+        self._config = settings.config(CONVERTER)
         self._copies = {item: copy(item) for item in build.items}
-        self._resources = ResourceList(self._copies.values(), given=given)
+        self._resources = CommandInput(self._copies.values(), given, _RULES)
         self._owners: dict[Resource | None, list[Move]] = {}
 
-    def run(self, builder: Builder, goal: Stage, results: Results) -> None:
+    def convert(self, goal: Stage, results: Results) -> bool:
         """Fill in each selected Move. Findings that are about none go to `results`."""
-        comments = markers.Markers(builder, self._build)
-        marked = {move: comments.of(move) for move in self._moves if move.stage == Stage.UNTOUCHED}
-        clusters = Clusters(self._build, self._settings.cluster)
+        selected = [move for move in self._moves if move.is_selected]
+        marked = {move: markers.of(move) for move in selected if move.stage == Stage.UNTOUCHED}
+        clusters = ClusterIds(self._build, self._settings.cluster)
         for move in self._moves:
             try:
                 self._prepare(move, goal, clusters, marked.get(move, []))
             except KrmError as error:
                 move.findings.caught(error)
-        selected = [move for move in self._moves if move.is_selected]
-
-        outcome = self._settings.run(CONVERTER, self._resources, self._variables)
-        if outcome.failed:
-            for move in selected:
-                move.findings.extend(fault for fault in outcome if fault.severity == "error")
-            return
-        converted = {item.id: item for item in self._resources}
+        # Each App has its cluster as an annotation, since a variable may stand for it.
+        options = {"vars": self._variables, "cluster": None, "unconvertible": "keep"}
+        outcome = self._settings.run(CONVERTER, self._resources, **options)
         for move in selected:
+            move.installation = self._resources.installations.get(self._copies[move.app])
             self._owners[self._copies[move.app]] = [move]
-        self._sort(outcome, results)
-        for move in selected:
-            if not move.findings.failed:
-                self._collect(move, goal, converted)
-                markers.report_lost(move, marked.get(move, []))
-                if move.stage == Stage.UNTOUCHED and move.replacement[0].has("spec.chartRef"):
-                    move.findings.extend(said for said in outcome if said.code == _DIGEST)
+        if errors := [fault for fault in outcome if fault.severity == "error"]:
+            for move in selected:
+                move.findings.extend(errors)
+            return False
+        converted = {item.id: item for item in self._resources}
+        self._assign(outcome, results)
+        for move in (move for move in selected if not move.findings.failed):
+            self._collect(move, goal, converted)
+            markers.report_lost(move, marked.get(move, []))
+            if move.stage == Stage.UNTOUCHED and move.replacement[0].has("spec.chartRef"):
+                move.findings.warning(sources.DIGEST_WARNING, code="chart-version-digest")
+        return True
 
-        checked = ResourceList(self._resources, given=self._given)
-        self._sort(self._settings.run(VALIDATOR, checked, self._variables), results)
-
-    def applied(self) -> Applied:
-        """Call it after `run`."""
+    def validate(self, results: Results) -> AppliedRoot:
+        """Check the converted root as the cluster would get it, and give that view of it."""
         selected = {move: self._copies[move.app] for move in self._moves if move.is_selected}
-        options = self._settings.platform({})
-        return Applied(self._build.root, selected, list(self._resources), self._given, options)
+        options = self._settings.options(VALIDATOR)
+        # The converter has said what it assumes about each object that is not in view.
+        is_stricter = any(map(options.get, ("complete", "fromGit", "strict")))
+        rules = _RULES if is_stricter else _RULES & ~Rule.REFERENCES
+        applied = AppliedRoot(self._build.root, selected, self._resources, self._settings, rules)
+        self._assign(applied.validate(), results)
+        return applied
 
     def _prepare(
-        self, move: Move, goal: Stage, clusters: Clusters, marked: list[markers.Marker]
+        self, move: Move, goal: Stage, clusters: ClusterIds, marked: list[markers.Marker]
     ) -> None:
         app = self._copies[move.app]
         cluster = app.annotations.get(_CLUSTER)
@@ -115,9 +114,7 @@ class Conversion:
         if marker := markers.effective(marked, app):
             app.set_comment(markers.VERSION, marker.comment)
         with suppress(KrmError):  # the function reports it
-            options = for_item(self._settings.platform(self._variables), app)
-            app.annotations.update(self._default_source(move, options))
-            move.installation = installation_of(app, self._resources, options, Results())
+            app.annotations.update(self._default_source(move, for_item(self._config, app)))
 
     def _default_source(self, move: Move, options: PlatformOptions) -> dict[str, str]:
         """A HelmRepository, which leaves the chart's version alone, wherever one will do."""
@@ -133,17 +130,15 @@ class Conversion:
         is_for_registry = not chosen.keys().isdisjoint(("verify", "secret_ref", "cert_secret_ref"))
         return {_SOURCE: "helm-oci" if is_for_registry else "helm"}
 
-    def _sort(self, findings: Iterable[Result], results: Results) -> None:
+    def _assign(self, findings: Iterable[Result], results: Results) -> None:
         for finding in findings:
-            if finding.code in _SUPERSEDED:
-                continue
             if finding.cause:  # why an App, which is kept, is not converted
                 for move in self._owners.get(finding.related[0], ()):
                     self._add(move, finding.cause)
             elif finding.item in self._owners:
                 for move in self._owners[finding.item]:
                     self._add(move, finding)
-            elif finding.item is None and finding.code != "values-equal":
+            elif finding.item is None:
                 results.extend([finding])
             elif finding.severity == "error" and _is_bystander(finding.item):
                 results.extend([replace(finding, severity="warning")])
@@ -151,17 +146,15 @@ class Conversion:
     def _add(self, move: Move, finding: Result) -> None:
         """Both functions work out what an App deploys, and say the same about it."""
         said = {(known.code, move.real(known.message)) for known in move.findings}
-        is_minor = move.findings.failed or finding.code in _SAID_BY_CONVERTER
-        if (finding.code, move.real(finding.message)) in said or (
-            is_minor and finding.severity != "error"
-        ):
+        is_minor = move.findings.failed and finding.severity != "error"
+        if is_minor or (finding.code, move.real(finding.message)) in said:
             return
         is_app = finding.item is self._copies[move.app]
         move.findings.extend([replace(finding, item=None) if is_app else finding])
 
     def _collect(self, move: Move, goal: Stage, converted: dict[ResourceId, Resource]) -> None:
         release = converted[move.release_id]
-        others = list(filter(None, map(converted.get, related(release, self._resources))))
+        others = list(filter(None, map(converted.get, sources.objects_named_by(release))))
         move.replacement = [item for item in others if generator_of(item) == CONVERTER]
         for item in others:
             if item.kind != "Namespace":
@@ -218,19 +211,3 @@ def finish(app: Resource, release: Resource, replacement: list[Resource]) -> Non
         for item in replacement:
             if item.annotations.get(annotations.ORIGIN) == origin_of(app):
                 handover.unprotect(item.annotations)
-
-
-def related(release: Resource, resources: ResourceList) -> dict[ResourceId, None]:
-    namespace = release.namespace
-    return dict.fromkeys(
-        (
-            release.id,
-            sources.chart_source(release, resources).reference,
-            ResourceId("", "Namespace", "", helmrelease.text_at(release, "spec.targetNamespace")),
-            ResourceId("", "Secret", namespace, helmrelease.kubeconfig_name(release) or ""),
-            *(
-                ResourceId("", reference.kind, namespace, reference.name)
-                for reference in helmrelease.values_references(release)
-            ),
-        )
-    )

@@ -7,11 +7,12 @@ from krmfn.core.results import Results, listed
 from krmfn.errors import Position
 from krmfn.giantswarm import app as apps
 from krmfn.repo.builds import Build, Builder
+from krmfn.repo.kustomize.steps import Listed, Step
+from krmfn.repo.kustomize.tracer import Tracer, Written, source_of
 from krmfn.workflows.fold import fields
 from krmfn.workflows.fold.definitions import RELEASE, Use, uses_in
-from krmfn.workflows.fold.shares import example_of
-from krmfn.workflows.fold.traces import Tracer, Written, source_of
-from krmfn.workflows.overlay_files import is_own_patch
+from krmfn.workflows.fold.field_owners import example_of
+from krmfn.workflows.overlay_files import is_own, is_own_patch, tracer_without_handover
 from krmfn.yaml import format_path
 
 
@@ -19,15 +20,15 @@ def report_dead_patches(
     builder: Builder, builds: Sequence[Build], finished: Sequence[Build], results: Results
 ) -> None:
     """`finished` are the builds that Apps have left. The workspace is as it will be."""
-    tracer = Tracer(builder)
+    tracer = tracer_without_handover(builder)
     dead_in: dict[tuple[str, str], list[Build]] = defaultdict(list)
     for build in finished:
         if build.plain_files is None and not build.recipe.remotes:
-            for patch in _dead(builder, tracer, builder.build(build.root)):
+            for patch in _dead(tracer, builder.build(build.root)):
                 dead_in[patch].append(build)
     for (name, file), dead in sorted(dead_in.items()):
         message = f"the App patch at {name} no longer has any effect"
-        if all(build in dead for build in builds if file in builder.inputs(build)):
+        if all(build in dead for build in builds if file in build.recipe.inputs):
             message += "; --fold makes it a patch for the HelmRelease"
         else:
             roots = listed(list(dict.fromkeys(build.root.path for build in dead)))
@@ -37,11 +38,11 @@ def report_dead_patches(
 
 def report_unreached_edits(builder: Builder, builds: Sequence[Build], results: Results) -> None:
     """Which of the two was edited cannot be told, so the message fits either."""
-    tracer = Tracer(builder)
+    tracer = tracer_without_handover(builder)
     found: dict[tuple[object, str], list[Use]] = defaultdict(list)
     for build in builds:
-        if any(is_own_patch(path, apps.KIND) for path in builder.inputs(build)) and not build.error:
-            for use in uses_in(tracer.of_build(build), build, is_deployed=True):
+        if any(is_own_patch(path, apps.KIND) for path in build.recipe.inputs) and not build.error:
+            for use in uses_in(build.traced_by(tracer), build, is_deployed=True):
                 for difference in _differences(use) if use.is_finished else ():
                     found[use.app.source, difference].append(use)
     for (source, difference), uses in found.items():
@@ -56,22 +57,26 @@ def report_unreached_edits(builder: Builder, builds: Sequence[Build], results: R
         )
 
 
-def _dead(builder: Builder, tracer: Tracer, build: Build) -> Iterator[tuple[str, str]]:
+def _dead(tracer: Tracer, build: Build) -> Iterator[tuple[str, str]]:
     """Each patch with its kustomization. A replacement may read an App before it is removed."""
     alive = {
         event.step.listed
-        for trace in tracer.of_build(build)
+        for trace in build.traced_by(tracer)
         if not trace.removal
         or any(
             e.step.action == "replacement" and source_of(e.step, [e.before]) for e in trace.events
         )
         for event in trace.events
     }
-    for folder in filter(builder.workspace.is_folder, builder.inputs(build)):
-        for patch in builder.kustomizations.patches(folder):
-            is_theirs = patch.is_for(apps.KIND) and not is_own_patch(str(patch.file), apps.KIND)
-            if is_theirs and (patch.kustomization, patch.field, patch.position) not in alive:
-                yield str(patch), patch.kustomization
+    entries: dict[Listed, list[Step]] = defaultdict(list)
+    for folder in (path for path in build.recipe.inputs if path in tracer.folders):
+        for step in tracer.layer(folder).steps:
+            if step.action == "patch" and step.listed and step.listed not in alive:
+                entries[step.listed].append(step)
+    for entry, (step, *more) in entries.items():
+        if step.location and not is_own(step) and all(s.kind == apps.KIND for s in (step, *more)):
+            place = f"{entry.file}:{step.location.position.line}"
+            yield f"{place} ({step.file})" if step.file else place, entry.file
 
 
 def _differences(use: Use) -> Iterator[str]:

@@ -7,10 +7,10 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import listed
 from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease
+from krmfn.flux.sources import objects_named_by
 from krmfn.giantswarm import app as apps
-from krmfn.giantswarm import handover
+from krmfn.giantswarm import handover, idle
 from krmfn.live import snapshot
-from krmfn.workflows.migrate.conversion import related
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.migrate.stages import Stage
 
@@ -84,7 +84,7 @@ class Evidence:
     def objects_of(self, move: Move) -> list[Resource]:
         """Its live HelmRelease, and what that refers to."""
         release = self._release(move)
-        identities = related(release, self._live) if release else ()
+        identities = objects_named_by(release) if release else ()
         found = (self._live.find(i.kind, i.name, i.namespace, group=i.group) for i in identities)
         return list(filter(None, found))
 
@@ -101,7 +101,7 @@ class Evidence:
                 continue
             roots = sorted({move.build.root.path for move in group})
             shares_files = len({move.entry for move in group}) == 1
-            sites = {move.build.root.site for move in group}
+            clusters = {move.build.root.cluster for move in group}
             for move in group:
                 if not shares_files:
                     move.findings.error(
@@ -109,7 +109,7 @@ class Evidence:
                         "speak for only one; choose its root with --root",
                         code="evidence-ambiguous",
                     )
-                elif len(sites) > 1 and is_due(move):
+                elif len(clusters) > 1 and is_due(move):
                     self._missing(move, "every cluster that deploys these files is as far on")
 
     def _check_deployed(self, move: Move) -> None:
@@ -126,7 +126,7 @@ class Evidence:
         wanted = move.installation and move.installation.version
         wanted = str(move.app.get("spec.version", "")) if move.is_bundle else wanted
         wanted = move.real(wanted).removeprefix("v") if wanted else None
-        if annotation := handover.frozen_by(live):
+        if annotation := idle.frozen_by(live):
             fault = f"has the annotation {annotation}"
         elif state.lower() != "deployed":
             fault = f"has the status {state}"
@@ -150,7 +150,7 @@ class Evidence:
         charts = self._charts_of(move)
         if not charts:
             self._missing(move, "its live Chart carries both cordon annotations")
-        elif not all(map(handover.is_cordoned, charts)) and not move.findings.failed:
+        elif not all(map(idle.is_cordoned, charts)) and not move.findings.failed:
             message = (
                 "its live Chart does not carry the cordon; deploy stage 1, and take a new snapshot"
             )

@@ -8,21 +8,21 @@ from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, listed
 from krmfn.errors import KrmError
-from krmfn.giantswarm import handover
+from krmfn.giantswarm import idle
 from krmfn.giantswarm.values import CATALOG_ROLE
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.repo.builds import Build
 from krmfn.repo.root import Root
-from krmfn.workflows.migrate import conversion, editor, pinning, readiness, scripts
+from krmfn.workflows.migrate import conversion, pinning, readiness, scripts, stage_writer
 from krmfn.workflows.migrate.bundling import Bundles
 from krmfn.workflows.migrate.dead_patches import report_dead_patches
 from krmfn.workflows.migrate.evidence import Evidence
-from krmfn.workflows.migrate.fleet import Fleet
 from krmfn.workflows.migrate.health_checks import repoint_health_checks
 from krmfn.workflows.migrate.plan import Change, Move, Plan
-from krmfn.workflows.migrate.prover import Prover
-from krmfn.workflows.migrate.rehearsal import Rehearsal
 from krmfn.workflows.migrate.relations import Relations
+from krmfn.workflows.migrate.render_proof import RenderProof
+from krmfn.workflows.migrate.selection import Selection
+from krmfn.workflows.migrate.shared_files import write_and_prove
 from krmfn.workflows.migrate.stages import FRESH, WRITE, Stage
 
 # What a Ready HelmRelease has settled.
@@ -35,50 +35,50 @@ _SETTLED_BY_ADOPTION = frozenset(
 _NOT_FOR_FRESH = ("record-missing", "hooks-run", "render-random", "dependant-remains")
 
 
-def hand_over(fleet: Fleet, plan: Plan) -> None:
+def hand_over(selection: Selection, plan: Plan) -> None:
     """The children of a bundle that opens take their first stage in the same run."""
     names = {name for move in plan.moves for name in (move.name, str(move))}
-    opened = _Pass(fleet, plan).run()
-    _report_unmatched_layers(fleet, plan)
+    opened = _StageRun(selection, plan).run()
+    _report_unmatched_layers(selection, plan)
     while opened:
-        fleet = fleet.edited(opened)
-        later = Plan(FRESH if plan.step == FRESH else WRITE, moves=fleet.selected)
+        selection = selection.edited(opened)
+        later = Plan(FRESH if plan.step == FRESH else WRITE, moves=selection.selected)
         later.findings = plan.findings
-        opened = _Pass(fleet, later).run()
+        opened = _StageRun(selection, later).run()
         plan.moves += later.moves
         names |= {name for move in later.moves for name in (move.name, str(move))}
-    for name in sorted(set(fleet.request.accept) - names):
+    for name in sorted(set(selection.request.accept) - names):
         raise KrmError(
             f"--accept {name}: no selected App has this name", code="selection-unmatched"
         )
 
 
-def take_out(fleet: Fleet, plan: Plan) -> None:
+def take_out(selection: Selection, plan: Plan) -> None:
     """The step that ends with the Apps out of the builds."""
-    hand_over(fleet, plan)
+    hand_over(selection, plan)
     done = [move for move in _finished(plan) if not move.is_bundle]
     releases = [(move.build, move.app) for move in done]  # a HelmRelease has its App's name
-    repoint_health_checks(fleet.builder, fleet.all_builds, releases, plan.findings)
+    repoint_health_checks(selection.builder, selection.all_builds, releases, plan.findings)
 
 
-def finish(fleet: Fleet, plan: Plan) -> None:
-    take_out(fleet, plan)
+def finish(selection: Selection, plan: Plan) -> None:
+    take_out(selection, plan)
     done = _finished(plan)
     builds = list(dict.fromkeys(move.build for move in done))
-    report_dead_patches(fleet.builder, fleet.all_builds, builds, plan.findings)
-    plan.commands = cleanup_for(fleet, plan)
+    report_dead_patches(selection.builder, selection.all_builds, builds, plan.findings)
+    plan.commands = cleanup_for(selection, plan)
 
 
-def cleanup_for(fleet: Fleet, plan: Plan) -> str:
-    evidence = Evidence(fleet.request.given, confirmed=False)
+def cleanup_for(selection: Selection, plan: Plan) -> str:
+    evidence = Evidence(selection.settings.given, confirmed=False)
     left = [move for move in _finished(plan) if not evidence.is_gone(move)]
     return scripts.cleanup(left, plan.findings)
 
 
-def _report_unmatched_layers(fleet: Fleet, plan: Plan) -> None:
+def _report_unmatched_layers(selection: Selection, plan: Plan) -> None:
     """Only if every App's layers are known, since a key may be meant for any of them."""
     known = [(move, move.installation) for move in plan.moves if move.installation]
-    if fleet.request.roots or fleet.finished or len(known) < len(fleet.apps):
+    if selection.request.roots or selection.finished or len(known) < len(selection.apps):
         return
     names = {
         form
@@ -89,7 +89,7 @@ def _report_unmatched_layers(fleet: Fleet, plan: Plan) -> None:
         for form in (written, move.real(written))
     }
     for option in ("valuesKeys", "dropLayers"):
-        for key in (key for key in fleet.settings.keys_of(option) if key not in names):
+        for key in (key for key in selection.request.keys_of(option) if key not in names):
             message = f"the option {option} names {key}, but no App takes values from that"
             plan.findings.warning(message, code="option-unmatched")
 
@@ -98,41 +98,45 @@ def _finished(plan: Plan) -> list[Move]:
     return [*(move for move in plan.moves if move.reached == Stage.FINISHED), *plan.finished]
 
 
-class _Pass:
+class _StageRun:
     """One stage for the Moves of a plan."""
 
-    def __init__(self, fleet: Fleet, plan: Plan) -> None:
-        request = fleet.request
-        self._fleet = fleet
+    def __init__(self, selection: Selection, plan: Plan) -> None:
+        request = selection.request
+        self._selection = selection
         self._plan = plan
         self._goal = plan.goal
         self._is_fresh = plan.step == FRESH
-        self._evidence = Evidence(request.given, confirmed=request.confirmed)
+        self._evidence = Evidence(request.settings.given, confirmed=request.confirmed)
         names = {name for move in plan.moves for name in (move.name, str(move))}
         self._accepted = [name for name in request.accept if name in names]
-        self._prover = Prover(request, self._accepted)
-        self._bundles = Bundles(fleet, self._goal, is_fresh=self._is_fresh)
+        self._render_proof = RenderProof(request, self._accepted)
+        self._bundles = Bundles(selection, self._goal, is_fresh=self._is_fresh)
 
     def run(self) -> set[tuple[Root, ResourceId]]:
         """Returns the root and identity of each child that a bundle has put into a build."""
-        fleet, plan, goal = self._fleet, self._plan, self._goal
+        selection, plan, goal = self._selection, self._plan, self._goal
         builds = list(dict.fromkeys(move.build for move in plan.moves))
-        for build in counted(builds, "Converting", fleet.progress):
-            self._convert(build, fleet.surroundings.of(build, fleet.moves[build]))
+        for build in counted(builds, "Converting", selection.progress):
+            self._convert(build, selection.visible_objects.of(build, selection.moves[build]))
         if self._is_fresh:
             self._evidence.check_never_ran(plan.moves)
         else:
             self._evidence.check(plan.moves, goal)
-        self._prover.run(plan, fleet.progress)
+        self._render_proof.run(plan, selection.progress)
         for move in plan.moves:
             self._check_dropped_layers(move)
             if self._is_fresh and move.advances_to(goal) and not move.is_bundle:
                 _skip_to_the_end(move)
-        self._bundles.rehearse_opening()
+        self._bundles.try_opening()
 
-        relations = Relations(fleet.builds, fleet.apps, fleet.request.given, goal)
-        rehearsal = Rehearsal(fleet, lambda move: move.stage == goal - 1)
-        moved = rehearsal.run(editor.write, relations.spread_blocks)
+        relations = Relations(selection.builds, selection.apps, selection.settings.given, goal)
+        moved = write_and_prove(
+            selection,
+            lambda move: move.stage == goal - 1,
+            stage_writer.write,
+            relations.spread_blocks,
+        )
         relations.warn_of_dependants()
         for move in moved:
             move.reached = Stage.FINISHED if self._is_fresh else goal
@@ -147,8 +151,8 @@ class _Pass:
         }
 
     def _convert(self, build: Build, given: Sequence[Resource]) -> None:
-        fleet, goal = self._fleet, self._goal
-        moves = fleet.moves[build]
+        selection, goal = self._selection, self._goal
+        moves = selection.moves[build]
         in_view = ResourceList(build.items, given=given)
         for move in (move for move in moves if move.is_selected):
             readiness.check_variables(move)
@@ -157,9 +161,9 @@ class _Pass:
         # To the converter a bundle is one more App to pass over.
         moves = [replace(move, is_selected=False) if move.is_bundle else move for move in moves]
         if selected := [move for move in moves if move.is_selected]:
-            converting = conversion.Conversion(build, moves, given, fleet.settings)
-            converting.run(fleet.builder, goal, self._plan.findings)
-            self._prover.add(converting.applied())
+            converting = conversion.Conversion(build, moves, given, selection.settings)
+            if converting.convert(goal, self._plan.findings):
+                self._render_proof.add(converting.validate(self._plan.findings))
         outside = ResourceList(given=given)
         for move in selected:
             readiness.check_stage(move, goal)
@@ -170,7 +174,7 @@ class _Pass:
         is_dropped = any(finding.code == "layer-dropped" for finding in move.findings)
         if not (is_dropped and move.installation and move.advances_to(Stage.SUSPENDED)):
             return
-        names = self._fleet.settings.keys_of("dropLayers")
+        names = self._selection.request.keys_of("dropLayers")
         layers = [each for each in move.installation.effective.layers if each.role == CATALOG_ROLE]
         named = [e for e in layers if e.name in names or f"{e.namespace}/{e.name}" in names]
         gaps = describe_gaps(named or layers)
@@ -204,7 +208,7 @@ def _set_aside(move: Move, codes: Collection[str]) -> None:
 
 def _skip_to_the_end(move: Move) -> None:
     release = move.replacement[0]
-    if not handover.is_cordoned(move.app):
+    if not idle.is_cordoned(move.app):
         release.delete("spec.suspend")
     conversion.finish(move.app, release, move.replacement)
     others = (change for change in move.changes if change.before is not move.app)

@@ -14,11 +14,12 @@ from krmfn.errors import KrmError
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import handover
-from krmfn.helm.values.layers import differences
 from krmfn.repo.builds import Build, Builder
-from krmfn.repo.files import Files
+from krmfn.repo.cluster_id import ClusterId
+from krmfn.repo.edit_proof import EditProof, Fault, unexpected
+from krmfn.repo.editor import Editor
+from krmfn.repo.paths import is_outside
 from krmfn.repo.root import Root
-from krmfn.repo.workspace import is_outside
 from krmfn.yaml import Steps
 
 _CHECKS = "spec.healthChecks[*]"
@@ -33,8 +34,16 @@ class _Check(NamedTuple):
     name: str
 
     @property
-    def identity(self) -> tuple[str | None, str, str]:
-        return self.root.site, self.namespace, self.name
+    def identity(self) -> tuple[ClusterId, str, str]:
+        return self.root.cluster, self.namespace, self.name
+
+
+class _Entry(NamedTuple):
+    """A check as it is written in a file."""
+
+    file: str
+    document: int
+    steps: Steps
 
 
 def repoint_health_checks(
@@ -55,33 +64,22 @@ def repoint_health_checks(
     stale = [check for check in checks if check.identity in moved]
     if not stale:
         return
-    workspace, files = builder.workspace, Files(builder.workspace)
     # One that is written once for several clusters waits for the last of them.
-    users: dict[tuple[str, Resource, Steps], list[_Check]] = defaultdict(list)
+    users: dict[_Entry, list[_Check]] = defaultdict(list)
     for check in checks:
-        for place in _places(check, old, builder, files):
+        for place in _entries(check, old, builder):
             users[place].append(check)
     shared = {place: each for place, each in users.items() if any(c in stale for c in each)}
-    sites = {c.root.site for each in shared.values() for c in each if c not in stale}
-    moved |= set() if back else _finished(build for build in builds if build.root.site in sites)
+    clusters = {c.root.cluster for each in shared.values() for c in each if c not in stale}
+    moved |= (
+        set() if back else _finished(build for build in builds if build.root.cluster in clusters)
+    )
     due = {place: each for place, each in shared.items() if all(c.identity in moved for c in each)}
-    done = [check for each in due.values() for check in each]
-
-    before = [builder.build(build.root) for build in builds]
-    texts = {file: workspace.read(file) for file, _, _ in due}
-    try:
-        for _, document, steps in due:
-            document.set(steps, _repointed(document.get(steps), new))
-        for file in texts:
-            files.save(file)
-        is_proved = all(_holds(build, builder.build(build.root), done, new) for build in before)
-    except KrmError:
-        is_proved = False
-    for file, text in () if is_proved else texts.items():
-        workspace.write(file, text)
+    proof = _Repointing(builder, [builder.build(build.root) for build in builds], due, new)
+    done = [check for entry in proof.run(list(due)) for check in due[entry]]
     for check in stale:
         # `wait` overrides the checks.
-        if not (is_proved and check in done) and not check.declaration.get("spec.wait"):
+        if check not in done and not check.declaration.get("spec.wait"):
             results.warning(
                 f"Flux Kustomization {check.root.flux_name} has a health check on {old} "
                 f"{check.namespace}/{check.name}, and after the cleanup will never be Ready; "
@@ -91,12 +89,16 @@ def repoint_health_checks(
             )
 
 
-def _identity(build: Build, item: Resource) -> tuple[str | None, str, str]:
+def _identity(build: Build, item: Resource) -> tuple[ClusterId, str, str]:
     variables = build.root.variables
-    return build.root.site, substitute(item.namespace, variables), substitute(item.name, variables)
+    return (
+        build.root.cluster,
+        substitute(item.namespace, variables),
+        substitute(item.name, variables),
+    )
 
 
-def _finished(builds: Iterable[Build]) -> set[tuple[str | None, str, str]]:
+def _finished(builds: Iterable[Build]) -> set[tuple[ClusterId, str, str]]:
     return {
         _identity(build, item)
         for build in builds
@@ -113,19 +115,18 @@ def _checks(root: Root, kind: str) -> Iterator[_Check]:
                 yield _Check(root, declaration, steps, namespace, str(check.get("name")))
 
 
-def _places(
-    check: _Check, kind: str, builder: Builder, files: Files
-) -> Iterator[tuple[str, Resource, Steps]]:
-    """By its name and not its line, which this stage's other edits may have moved."""
+def _entries(check: _Check, kind: str, builder: Builder) -> Iterator[_Entry]:
+    """Finds a check by its name and not its line, which this stage's edits may have moved."""
     shown = Location(check.declaration, (*check.steps, "kind")).position.file or ""
     workspace = builder.workspace
     file = workspace.path_of(shown) if shown else ""
     if is_outside(file) or not workspace.is_file(file):
         return
     with suppress(KrmError):
-        documents = [item for item in files.items(file) if isinstance(item.value, dict)]
-        named = [item for item in documents if item.id == check.declaration.id]
-        for document in named or documents:
+        numbered = enumerate(Editor(workspace).documents(file))
+        documents = [(number, item) for number, item in numbered if isinstance(item.value, dict)]
+        named = [(number, item) for number, item in documents if item.id == check.declaration.id]
+        for number, document in named or documents:
             for steps, written in document.find(_CHECKS):
                 if (
                     isinstance(written, dict)
@@ -137,7 +138,7 @@ def _places(
                         for key, text in (("name", check.name), ("namespace", check.namespace))
                     )
                 ):
-                    yield file, document, steps
+                    yield _Entry(file, number, steps)
 
 
 def _repointed(check: dict[str, Any], kind: str) -> dict[str, Any]:
@@ -145,19 +146,27 @@ def _repointed(check: dict[str, Any], kind: str) -> dict[str, Any]:
     return check | {"kind": kind} | version
 
 
-def _holds(before: Build, after: Build, done: Sequence[_Check], kind: str) -> bool:
-    """Whether the build is the same but for these checks."""
-    if after.output is before.output or before.plain_files is not None:
-        return True
-    if after.error or len(before.items) != len(after.items):
-        return False
-    for old, new in zip(before.applied, after.applied, strict=True):
-        expected = Resource.from_value(old.value)
-        for check in done:
-            if check.declaration.id == old.id and old.get(check.steps) == check.declaration.get(
-                check.steps
-            ):
-                expected.set(check.steps, _repointed(old.get(check.steps), kind))
-        if any(differences(expected.value, new.value)):
-            return False
-    return True
+class _Repointing(EditProof[_Entry]):
+    def __init__(
+        self, builder: Builder, builds: list[Build], checks: dict[_Entry, list[_Check]], kind: str
+    ) -> None:
+        super().__init__(builder, builds)
+        self._checks = checks
+        self._kind = kind
+
+    def edit(self, parts: Sequence[_Entry], builds: Sequence[Build]) -> None:
+        editor = Editor(self.builder.workspace)
+        for file, number, steps in parts:
+            document = editor.documents(file)[number]
+            document.set(steps, _repointed(document.get(steps), self._kind))
+        editor.save()
+
+    def compare(self, before: Build, after: Build, parts: Sequence[_Entry]) -> Iterable[Fault]:
+        expected = {item.id: Resource.from_value(item.value) for item in before.applied}
+        for _, declaration, steps, *_ in (c for entry in parts for c in self._checks[entry]):
+            if (item := expected.get(declaration.id)) and item.get(steps) == declaration.get(steps):
+                item.set(steps, _repointed(item.get(steps), self._kind))
+        return unexpected(before, after, expected, {item.id: item for item in after.applied})
+
+    def refuse(self, part: _Entry, faults: Sequence[Fault]) -> None:
+        """The caller warns of each check that stays as it was."""

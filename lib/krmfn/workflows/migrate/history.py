@@ -8,7 +8,9 @@ from typing import Any, NamedTuple
 from krmfn.core import programs
 from krmfn.core.resource import Resource
 from krmfn.core.stream import documents_in
-from krmfn.repo.workspace import Workspace, folder_of
+from krmfn.repo.editor import encoded_like
+from krmfn.repo.paths import folder_of
+from krmfn.repo.workspace import Workspace
 
 _MOST_COMMITS = "--max-count=200"
 _COMMENT = re.compile(r"(?:^|[\s\ufeff])(#.*?)\s*$", re.M)
@@ -58,14 +60,11 @@ class History:
             for version in self.versions(path):
                 if _meaning(version.documents) == meaning:
                     if comments <= set(_COMMENT.findall(version.text)):
-                        self._workspace.write(path, with_line_ends(version.text, old))
+                        restored = version.text.removeprefix("\ufeff")
+                        self._workspace.write(
+                            path, encoded_like(restored, old or version.text.encode())
+                        )
                     break
-
-
-def with_line_ends(text: str, of: bytes | None) -> bytes:
-    """A checkout may have turned git's LF into CRLF."""
-    is_crlf = of is not None and 0 < of.count(b"\r\n") == of.count(b"\n")
-    return (re.sub(r"\r?\n", "\r\n", text) if is_crlf else text).encode()
 
 
 def _meaning(documents: list[Resource]) -> dict[object, Any]:

@@ -1,15 +1,12 @@
 """The `$imagepolicy` comments on Apps' versions, which only the source files still have."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from krmfn.core.resource import Resource
-from krmfn.giantswarm import app as apps
-from krmfn.repo.builds import Build, Builder
-from krmfn.repo.kustomizations import Patch
+from krmfn.flux import image_automation
+from krmfn.repo.kustomize.steps import Step
 from krmfn.workflows.migrate.plan import Move
 
-MARK = "$imagepolicy"
 VERSION = "spec.version"
 
 
@@ -17,46 +14,26 @@ class Marker(NamedTuple):
     comment: str
     version: str
     file: str
-    name: str  # of the App that it is for: a pattern if it is a patch's target
-    is_pattern: bool
-    is_read_by_flux: bool  # image automation reads only the comments of whole objects
+    is_read_by_flux: bool
 
 
-class Markers:
-    def __init__(self, builder: Builder, build: Build) -> None:
-        self._workspace = workspace = builder.workspace
-        self._markers: list[Marker] = []
-        inputs = builder.inputs(build)
-        marked = {path for path in inputs if MARK.encode() in (workspace.read(path) or b"")}
-        if not marked:
-            return
-        patch_files = set()
-        for folder in filter(workspace.is_folder, inputs):
-            for patch in builder.kustomizations.patches(folder):
-                patch_files.add(patch.file)
-                if (patch.file or patch.kustomization) in marked and patch.is_for(apps.KIND):
-                    self._markers += _in_patch(patch)
-        for file in inputs:
-            if file in marked and file not in patch_files:
-                self._markers += (
-                    Marker(comment, str(item.get(VERSION)), file, item.name, False, True)
-                    for item in workspace.documents(file)
-                    if item.kind == apps.KIND and (comment := _marker(item, VERSION))
-                )
-
-    def of(self, move: Move) -> list[Marker]:
-        """Outermost first."""
-        if not self._markers:
-            return []
-        file = move.build.places[move.app].file
-        # An overlay may have renamed it.
-        sources = [
-            item.name
-            for item in (self._workspace.documents(file) if file else ())
-            if item.kind == apps.KIND and item.get("spec.name") == move.app.get("spec.name")
-        ]
-        names = {move.app.name, *([] if move.app.name in sources else sources)}
-        return [marker for marker in self._markers if any(_names(marker, name) for name in names)]
+def of(move: Move) -> list[Marker]:
+    """The markers on the App's definition and on its patches, outermost first."""
+    if not move.build.recipe.mentions(image_automation.MARK.encode()):
+        return []
+    definition = move.build.definition(move.app)
+    if not (trace := definition.trace):
+        return []
+    written = Step("patch", "", trace.written, file=trace.source.file)
+    found = []
+    for step in reversed([written, *definition.steps("patch")]):
+        field = "[path=/spec/version].value" if step.is_json_patch else VERSION
+        if comment := image_automation.marker_on(step.document, field):
+            file = step.file or (step.listed.file if step.listed else str(move.build.root))
+            found.append(
+                Marker(comment, str(step.document.get(field)), file, step.is_object_in_file)
+            )
+    return found
 
 
 def effective(markers: list[Marker], app: Resource) -> Marker | None:
@@ -81,27 +58,3 @@ def report_lost(move: Move, markers: list[Marker]) -> None:
             "automatic updates, put it on the version in the new file",
             code="imagepolicy-dropped",
         )
-
-
-def _in_patch(patch: Patch) -> Iterator[Marker]:
-    file = patch.file or patch.kustomization
-    for document in patch.documents:
-        is_object = isinstance(document.value, dict)
-        field = VERSION if is_object else "[path=/spec/version].value"
-        if comment := _marker(document, field):
-            name = str(patch.target.get("name", ".*")) if patch.target else document.name
-            is_read = is_object and patch.file is not None
-            yield Marker(comment, str(document.get(field)), file, name, bool(patch.target), is_read)
-
-
-def _marker(document: Resource, field: str) -> str | None:
-    comment = document.comment(field)
-    return comment if comment and MARK in comment else None
-
-
-def _names(marker: Marker, name: str) -> bool:
-    if not marker.is_pattern:
-        return marker.name == name
-    from krmfn.kube.schema.patterns import search  # Go's dialect; slow to import
-
-    return search(f"^(?:{marker.name})$", name)

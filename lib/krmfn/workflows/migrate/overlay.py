@@ -9,10 +9,10 @@ from krmfn.core.resource import Resource, ResourceId
 from krmfn.flux import helmrelease
 from krmfn.flux.kustomization import FluxSpec
 from krmfn.repo.builds import Build
-from krmfn.repo.files import Files
-from krmfn.repo.kustomizations import exactly
+from krmfn.repo.editor import Editor, file_stem, replace_element
+from krmfn.repo.kustomize.selectors import exactly
+from krmfn.repo.paths import folder_of, joined
 from krmfn.repo.root import Root
-from krmfn.repo.workspace import folder_of, joined
 from krmfn.workflows.overlay_files import FOLDER, is_own_file, is_own_patch, patch_suffix
 from krmfn.yaml import dump
 
@@ -62,14 +62,14 @@ class Overlay:
     So names are written as they are before that.
     """
 
-    def __init__(self, files: Files, kustomization_file: str | None, build: Build) -> None:
+    def __init__(self, editor: Editor, kustomization_file: str | None, build: Build) -> None:
         """Without a file it is the one that Flux generates, which takes no edits."""
-        self._files = files
+        self._editor = editor
         self._build = build
         self._folder = folder_of(kustomization_file or "")
         self._kustomization = Resource("{}")
         if kustomization_file:
-            self._kustomization = files.items(kustomization_file)[0]
+            self._kustomization = editor.open(kustomization_file)
         flux = build.root.flux or FluxSpec()
         prefix, suffix = (str(self._kustomization.get(f, "")) for f in ("namePrefix", "nameSuffix"))
         if kustomization_file and self._folder == build.root.path:
@@ -142,28 +142,28 @@ class Overlay:
             if others := [other for other in _names(entry) if other != name]:
                 self._set_names(position, others)
                 continue
-            self._unlist("patches", position)
+            replace_element(self._kustomization, "patches", position, [])
             if all(other.get("path") != path for other in self._kustomization.get("patches", [])):
-                self._files.delete(joined(self._folder, path))
+                self._editor.delete(joined(self._folder, path))
 
     def unlist(self, file: str) -> None:
         """Take a file of the repository out of the resources."""
         for position, path in reversed(list(enumerate(self._kustomization.get("resources", [])))):
             if joined(self._folder, str(path)) == file:
-                self._unlist("resources", position)
+                replace_element(self._kustomization, "resources", position, [])
 
     def forget(self, item: Resource, staying: Sequence[Resource]) -> None:
         """Remove the helpers that `add` wrote for the item, and that no other object needs."""
         for position, path in self._own_files("transformers", _KEEP_NAME):
             if (keeper := self._read(path)) and keeper.name == _keeper_name(item):
-                self._unlist("transformers", position)
-                self._files.delete(joined(self._folder, path))
+                replace_element(self._kustomization, "transformers", position, [])
+                self._editor.delete(joined(self._folder, path))
         entry = self._build.places[item].entry
         beside = (other for other in staying if self._build.places[other].entry == entry)
         for position, path in self._own_files("configurations", f"{_REFERENCES_FILE}.yaml"):
             if not any(map(self._hashed_references, beside)):
-                self._unlist("configurations", position)
-                self._files.delete(joined(self._folder, path))
+                replace_element(self._kustomization, "configurations", position, [])
+                self._editor.delete(joined(self._folder, path))
 
     def _target(self, item: Resource) -> tuple[dict[str, str], str]:
         scope = ({"group": item.group} if item.group else {}) | {"kind": item.kind}
@@ -193,10 +193,6 @@ class Overlay:
 
     def _set_names(self, position: int, names: list[str]) -> None:
         self._kustomization.set(("patches", position, "target", "name"), "|".join(names))
-
-    def _unlist(self, field: str, position: int) -> None:
-        is_last = len(self._kustomization.value[field]) == 1
-        self._kustomization.delete((field,) if is_last else (field, position))
 
     def _as_written(self, item: Resource) -> Resource:
         written = copy(item)
@@ -236,7 +232,7 @@ class Overlay:
         self._list("transformers", self._file(item.name, _KEEP_NAME, text))
 
     def _file(self, name: str, suffix: str, text: str) -> str:
-        path = self._files.create(joined(self._folder, FOLDER), name, suffix, text)
+        path = self._editor.create(joined(self._folder, FOLDER, file_stem(name)), suffix, text)
         return posixpath.relpath(path, self._folder)
 
     def _list(self, field: str, entry: object) -> None:

@@ -15,8 +15,9 @@ from krmfn.giantswarm import bundles
 from krmfn.giantswarm.installation import Installation
 from krmfn.releases.dependencies import successor_id
 from krmfn.repo.builds import Build
-from krmfn.workflows.migrate.stages import EXPANDER, Stage, Step
-from krmfn.workflows.migrate.verdict import Verdict
+from krmfn.repo.settings import EXPANDER
+from krmfn.workflows.migrate.render_outcome import RenderOutcome
+from krmfn.workflows.migrate.stages import Stage, Step
 from krmfn.yaml import Steps
 
 Status = Literal["ready", "assumed", "blocked"]
@@ -50,7 +51,7 @@ class Move:
     changes: list[Change] = field(default_factory=list)  # what this run would do
     uncovered: set[Steps] = field(default_factory=set)  # where a removed patch hid the user's own
     needs: list["Move"] = field(default_factory=list)
-    verdict: Verdict | None = None  # None if it was not rendered
+    verdict: RenderOutcome | None = None  # None if it was not rendered
     reached: Stage | None = None  # with this run's edits, once they are proved
 
     @classmethod
@@ -138,6 +139,7 @@ class Plan:
     has_snapshot: bool = False
     commands: str = ""
     outcome: str = ""  # for a step that does not work App by App: what it did
+    converts_undeployed: bool = False  # a fold also converts the Apps that no root reaches
 
     @property
     def goal(self) -> Stage:

@@ -8,17 +8,12 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import listed
 from krmfn.core.variables import SUBSTITUTE_ANNOTATION, has_placeholder, placeholders
 from krmfn.flux import kustomization as flux_kustomization
+from krmfn.flux.pruning import skipping_switch
 from krmfn.giantswarm import app as apps
-from krmfn.giantswarm import handover
+from krmfn.giantswarm import idle
 from krmfn.helm.values.layers import leaves
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.migrate.stages import Stage
-
-# With one of these on an object, Flux applies no change to it.
-_NOT_APPLIED = {
-    f"{flux_kustomization.GROUP}/reconcile": ("disabled",),
-    f"{flux_kustomization.GROUP}/ssa": ("ifnotpresent", "ignore"),
-}
 
 
 def check_stage(move: Move, goal: Stage) -> None:
@@ -28,7 +23,7 @@ def check_stage(move: Move, goal: Stage) -> None:
             "and is deployed before the next",
             code="stage-skipped",
         )
-    if move.stage >= Stage.SUSPENDED and not handover.is_cordoned(move.app):
+    if move.stage >= Stage.SUSPENDED and not idle.is_cordoned(move.app):
         move.findings.error(
             "it has a HelmRelease, but the build no longer cordons it; restore its patch, or "
             "remove the HelmRelease if you are backing out",
@@ -50,14 +45,12 @@ def check_reconciled(move: Move) -> None:
             "the next stage, since stages that are applied together can uninstall the release",
             code="not-reconciled",
         )
-    for key, settings in _NOT_APPLIED.items():
-        setting = move.app.annotations.get(key) or move.app.labels.get(key) or ""
-        if move.stage == Stage.UNTOUCHED and setting.lower() in settings:
-            move.findings.error(
-                f"it has {key}: {setting}, so Flux would not apply its cordon, and what runs may "
-                "not be what git says; remove that, and deploy the App first",
-                code="not-reconciled",
-            )
+    if move.stage == Stage.UNTOUCHED and (switch := skipping_switch(move.app, exists=True)):
+        move.findings.error(
+            f"it has {flux_kustomization.GROUP}/{switch}, so Flux would not apply its cordon, and "
+            "what runs may not be what git says; remove that, and deploy the App first",
+            code="not-reconciled",
+        )
 
 
 def check_new_objects(move: Move, outside: ResourceList) -> None:

@@ -8,8 +8,10 @@ from krmfn.core.results import listed
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import app as apps
 from krmfn.kube import graph
-from krmfn.releases.dependencies import dependants, loop_text
+from krmfn.releases.dependencies import dependants, loops
 from krmfn.repo.builds import Build
+from krmfn.repo.cluster_id import ClusterId
+from krmfn.repo.substitution import filled
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.migrate.stages import Stage
 
@@ -22,34 +24,42 @@ class Relations:
         self._goal = goal
         self._live = ResourceList(given=given)
         self._link(builds)
+        if goal < Stage.FINISHED:
+            self._check_loops()
         waves = graph.waves({move: move.needs for move in moves})
         self._in_order = [move for wave in waves for move in wave]
         self._by_app = {move.app: move for move in moves}
 
     def _link(self, builds: Sequence[Build]) -> None:
         """Find each App's dependencies, in any root that goes to the same cluster."""
-        by_name = {(site_of(m.build), m.namespace, m.name): m for m in self._moves}
+        by_name = {(m.build.root.cluster, m.namespace, m.name): m for m in self._moves}
         releases = {
-            (site_of(build), item.namespace, item.name)
+            (build.root.cluster, item.namespace, item.name)
             for build in builds
             for item in build.applied
             if item.kind == helmrelease.KIND
         }
         for move in (move for move in self._moves if not move.is_bundle):
             for name in map(move.real, apps.dependencies(move.app)):
-                key = site_of(move.build), move.namespace, name
+                key = move.build.root.cluster, move.namespace, name
                 if key in by_name:
                     move.needs.append(by_name[key])
                 elif key not in releases and self._goal < Stage.FINISHED:
                     _check_outside(move, name, self._live)
-        needs = {move: move.needs for move in self._moves}
-        for loop in graph.cycles(needs) if self._goal < Stage.FINISHED else ():
-            for move in loop:
-                move.findings.error(
-                    f"the dependencies form a loop ({loop_text([m.name for m in loop])}), "
-                    "on which Flux would wait for ever; break it",
-                    code="dependency-cycle",
-                )
+
+    def _check_loops(self) -> None:
+        by_cluster: dict[ClusterId, dict[Resource, Move]] = {}
+        for move in (move for move in self._moves if move.needs):
+            applied = filled(move.app, move.build.root.variables)
+            by_cluster.setdefault(move.build.root.cluster, {})[applied] = move
+        for moves in by_cluster.values():
+            for loop in loops(moves):
+                for item in loop.items:
+                    moves[item].findings.error(
+                        f"the dependencies form a loop ({loop.text()}), on which Flux would wait "
+                        "for ever; break it",
+                        code="dependency-cycle",
+                    )
 
     def spread_blocks(self) -> None:
         """No App goes on without one that it needs."""
@@ -127,8 +137,3 @@ def _check_outside(move: Move, name: str, live: ResourceList) -> None:
             "exists, or Flux waits for ever. A snapshot settles it",
             code="dependency-not-converted",
         )
-
-
-def site_of(build: Build) -> object:
-    """Equal for the builds that are known to go to one cluster."""
-    return build.root if build.root.site is None else build.root.site

@@ -8,10 +8,9 @@ from krmfn.core.results import Results, listed
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.kube.manifests import ABSENT, Change, restarts_pods
 from krmfn.releases.rendered import Rendered, Unrendered
-from krmfn.releases.rendering import ASSUMED_KUBE_VERSION
 from krmfn.workflows.migrate.plan import Move
-from krmfn.workflows.migrate.trial import Findings, is_failure, upgrade_hooks
-from krmfn.workflows.migrate.verdict import CAUSES, Verdict
+from krmfn.workflows.migrate.render_comparison import Compared, is_failure, upgrade_hooks
+from krmfn.workflows.migrate.render_outcome import CAUSES, RenderOutcome
 from krmfn.yaml import format_path
 
 _MOST_SHOWN = 60
@@ -19,10 +18,12 @@ _MOST_SHOWN = 60
 _GUESSES = ("values-large-number", "chart-version-digest")
 
 
-def verdict_of(found: Findings, *, knows_cluster: bool, knows_helm: bool) -> Verdict:
+def verdict_of(
+    found: Compared, *, knows_cluster: bool, knows_helm: bool, kube_version: str
+) -> RenderOutcome:
     sides = [found.platform, *found.flux]
     rendered = [side for side in sides if isinstance(side, Rendered)]
-    verdict = Verdict(
+    verdict = RenderOutcome(
         is_compared=len(rendered) == len(sides),
         differences=list(found.differences),
         pins=list(found.pinned),
@@ -31,9 +32,13 @@ def verdict_of(found: Findings, *, knows_cluster: bool, knows_helm: bool) -> Ver
     if not verdict.is_compared:
         verdict.limits = [next(side.message for side in sides if isinstance(side, Unrendered))]
         return verdict
-    verdict.limits = list(dict.fromkeys(_limits(rendered, knows_cluster, knows_helm)))
+    verdict.limits = list(
+        dict.fromkeys(_limits(rendered, None if knows_cluster else kube_version, knows_helm))
+    )
     if not knows_helm and any(each.cause == "helm" for each in found.differences):
-        verdict.limits.append("your Flux is not in view; if it is older than 2.8, give a snapshot")
+        verdict.limits.append(
+            "your Flux is not in view; if it is older than 2.8, pass --flux-version"
+        )
     flux = rendered[-1]
     verdict.hooks = [str(hook.id) for hook in upgrade_hooks(flux)]
     for each in flux.objects:
@@ -43,7 +48,7 @@ def verdict_of(found: Findings, *, knows_cluster: bool, knows_helm: bool) -> Ver
     return verdict
 
 
-def report(move: Move, verdict: Verdict, found: Findings) -> None:
+def report(move: Move, verdict: RenderOutcome, found: Compared) -> None:
     if verdict.is_compared:
         is_whole = isinstance(found.platform, Rendered) and not found.platform.gaps
         withdraw(move, *_GUESSES, *(["values-unproven"] if is_whole else []))
@@ -85,7 +90,7 @@ def withdraw(move: Move, *codes: str) -> None:
     move.findings.extend(finding for finding in said if finding.code not in codes)
 
 
-def _report_differences(move: Move, verdict: Verdict, floats: str) -> None:
+def _report_differences(move: Move, verdict: RenderOutcome, floats: str) -> None:
     ranked = sorted(verdict.differences, key=lambda each: not each.change.restarts)
     more = f", and {len(ranked) - 1} more (see --report)" if len(ranked) > 1 else ""
     causes = [CAUSES[cause] for cause in dict.fromkeys(each.cause for each in ranked)]
@@ -122,7 +127,7 @@ def _brief(value: Any) -> str:
     return text if len(text) <= _MOST_SHOWN else f"{text[: _MOST_SHOWN - 4]}...{text[-1]}"
 
 
-def _failure(found: Findings) -> Unrendered | None:
+def _failure(found: Compared) -> Unrendered | None:
     """Where the platform's side fails here too, the fault may well be ours."""
     for flux in found.flux:
         if isinstance(flux, Unrendered):
@@ -132,7 +137,7 @@ def _failure(found: Findings) -> Unrendered | None:
     return None
 
 
-def _limits(sides: Sequence[Rendered], knows_cluster: bool, knows_helm: bool) -> Iterator[str]:
+def _limits(sides: Sequence[Rendered], assumed: str | None, knows_helm: bool) -> Iterator[str]:
     if gaps := describe_gaps(sides[0].gaps or sides[-1].gaps):
         yield f"without {gaps}, whose numbers may matter too (give 'krmfn snapshot --secrets')"
     missing = {side.missing_helm for side in sides}
@@ -142,8 +147,8 @@ def _limits(sides: Sequence[Rendered], knows_cluster: bool, knows_helm: bool) ->
         yield f"not with Helm {major}; put that on the PATH as helm{major}"
     if sides[0].uses_lookup:
         yield "its chart uses lookup, which finds nothing here"
-    if sides[0].uses_capabilities and not knows_cluster:
+    if sides[0].uses_capabilities and assumed:
         yield (
-            f"its chart asks what the cluster serves, and Kubernetes {ASSUMED_KUBE_VERSION} "
+            f"its chart asks what the cluster serves, and Kubernetes {assumed} "
             "without CRDs was assumed; a snapshot of its cluster settles that"
         )

@@ -10,7 +10,7 @@ from krmfn.core.resource import Resource
 from krmfn.core.results import Results
 from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease, sources
-from krmfn.giantswarm import handover
+from krmfn.giantswarm import handover, idle
 from krmfn.giantswarm.release_name import RELEASE_NAME
 from krmfn.releases.clusters import remote_cluster
 from krmfn.workflows.migrate.plan import Move
@@ -81,7 +81,7 @@ def script(template: str, calls: Iterable[Call], results: Results) -> str:
         return ""
     settings = "\n".join(f"#   export {variable}=..." for variable in variables)
     text = _template(template).replace("#COMMON\n", _template("common.sh"))
-    text = text.replace("#REASON", handover.CORDON[handover.CORDON_REASON])
+    text = text.replace("#REASON", handover.CORDON[idle.CORDON_REASON])
     return text.replace("#VARIABLES", settings).replace("#CALLS", "\n".join(lines))
 
 

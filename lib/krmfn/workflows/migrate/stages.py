@@ -6,9 +6,7 @@ from typing import NamedTuple
 from krmfn.core.generated import generator_of
 from krmfn.core.resource import Resource
 from krmfn.giantswarm import handover
-
-CONVERTER = "app-to-helmrelease"
-EXPANDER = "expand-bundle"
+from krmfn.repo.settings import CONVERTER
 
 
 class Stage(IntEnum):

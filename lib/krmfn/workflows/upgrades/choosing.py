@@ -11,6 +11,7 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, listed
 from krmfn.flux import helmrelease, sources
 from krmfn.flux.helmrelease import text_at
+from krmfn.flux.image_automation import marker_on
 from krmfn.giantswarm import app, handover
 from krmfn.giantswarm.chart_use import ChartUse
 from krmfn.giantswarm.entries import Restrictions
@@ -18,7 +19,7 @@ from krmfn.helm.versions import LEVELS, Level, bare, is_exact
 from krmfn.releases.clusters import Kubeconfig, kubeconfig_of, served_cluster
 from krmfn.releases.upgrades import Offer, Standing
 
-IMAGE_POLICY, AUTOMATED = "$imagepolicy", "Flux's image automation sets it"
+AUTOMATED = "Flux's image automation sets it"
 
 _Place = tuple[str, Kubeconfig | None]  # a chart in a cluster
 
@@ -110,7 +111,7 @@ class Upgrading:
             return f"{generator_of(holder)} rewrites it from its origin when it runs"
         if holder.get("spec.ref.digest"):
             return "it also pins a digest, which wins over the tag"
-        if IMAGE_POLICY in (holder.comment(use.version_field) or ""):
+        if marker_on(holder, use.version_field):
             return AUTOMATED
         for item in (holder, *releases):
             if item.is_skipped or item.is_encrypted:

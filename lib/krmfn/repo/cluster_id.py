@@ -1,0 +1,33 @@
+"""What tells one cluster from another."""
+
+from typing import NamedTuple
+
+
+class ClusterId(NamedTuple):
+    """Roots with equal IDs go to one API server."""
+
+    folder: str  # that of its first Flux Kustomizations, or "" if those are only given
+    via: tuple[str, ...] = ()  # the NAMESPACE/NAME of each kubeconfig that leads on from there
+    is_flux: bool = True  # if not, `folder` is a root, and counts as a cluster by itself
+
+    def __str__(self) -> str:
+        return " via ".join((self.folder or "(given)", *self.via))
+
+    @property
+    def is_all_in_git(self) -> bool:
+        """A remote cluster may run a Flux of its own, and without Flux nothing groups the roots."""
+        return self.is_flux and bool(self.folder) and not self.via
+
+    @property
+    def manager(self) -> "ClusterId":
+        """The cluster that holds the kubeconfig for this one, or else this one."""
+        return self._replace(via=self.via[:-1])
+
+    def through(self, namespace: str, kubeconfig: str) -> "ClusterId":
+        """The cluster that a kubeconfig in this one leads to."""
+        step = f"{namespace}/{kubeconfig}"
+        return self if step in self.via else self._replace(via=(*self.via, step))
+
+    def leads_to(self, other: "ClusterId") -> bool:
+        """Whether `other` is this cluster, or is reached through its kubeconfigs."""
+        return other._replace(via=other.via[: len(self.via)]) == self

@@ -1,0 +1,242 @@
+"""The clusters and roots of the base, each beside what it is in the working tree."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+from typing import NamedTuple
+
+from krmfn.core.resource import Resource, ResourceId
+from krmfn.core.results import Results
+from krmfn.flux import kustomization
+from krmfn.kube.manifests import Manifest, digest, numbered
+from krmfn.repo.builds import Build
+from krmfn.repo.cluster_id import ClusterId
+from krmfn.repo.deployed import Deployed, releases_of
+from krmfn.repo.model import Cluster, Repository
+from krmfn.repo.possible_names import PossibleNames
+from krmfn.repo.root import Root
+from krmfn.workflows.diff.fields import manifest_of
+
+_Named = dict[tuple[str, int], Cluster]
+
+
+@dataclass(eq=False)
+class RootPair:
+    """One root, before and after."""
+
+    cluster: "ClusterPair"
+    old: Build | None
+    new: Build | None
+    parent: "RootPair | None" = None  # the root that has its Flux Kustomization
+    is_unknown: bool = False  # on one side it cannot be built, so it is left out on both
+
+    @property
+    def builds(self) -> list[Build]:
+        return [build for build in (self.old, self.new) if build]
+
+    @property
+    def root(self) -> Root:
+        return self.builds[-1].root
+
+    @cached_property
+    def is_changed(self) -> bool:
+        """Known without building."""
+        old, new = self.old, self.new
+        return not (old and new and old.is_like(new) and _marks(old.root) == _marks(new.root))
+
+    @cached_property
+    def possible_names(self) -> PossibleNames:
+        return PossibleNames(self.builds[-1])
+
+    def settings(self, field: str) -> list[object]:
+        """A field of its Flux Kustomization's spec, on each side that has one."""
+        declarations = (build.root.declaration for build in self.builds)
+        return [each.get(f"spec.{field}") for each in declarations if each]
+
+
+class AppliedObject(NamedTuple):
+    """An object, and the root that applies it."""
+
+    item: Resource
+    pair: RootPair
+    build: Build
+
+    @property
+    def manifest(self) -> Manifest:
+        return manifest_of(self.item, _marks(self.build.root))
+
+
+class ClusterState:
+    """What the roots in view have, before or after."""
+
+    def __init__(self, cluster: Cluster | None, builds: dict[Build, RootPair]) -> None:
+        self._cluster = cluster and Cluster(cluster.id, list(builds), cluster.repository)
+        self.holders: dict[ResourceId, list[AppliedObject]] = {}
+        for build, pair in builds.items():
+            for item in (item for item in build.applied if not item.is_local_config):
+                self.holders.setdefault(item.id, []).append(AppliedObject(item, pair, build))
+        self.objects = {name: holders[0] for name, holders in self.holders.items()}
+
+    @cached_property
+    def releases(self) -> dict[ResourceId, Deployed]:
+        if self._cluster is None:
+            return {}
+        found = releases_of(self._cluster, with_handed_over=True)
+        return {each.item.id: each for each in reversed(found)}
+
+
+@dataclass(eq=False)
+class ClusterPair:
+    """One cluster, before and after. Only the roots in its `view` are built."""
+
+    before: Cluster | None
+    after: Cluster | None
+    pairs: list[RootPair] = field(default_factory=list)
+    view: set[RootPair] = field(default_factory=set)
+
+    @property
+    def id(self) -> ClusterId:
+        return next(cluster.id for cluster in (self.after, self.before) if cluster)
+
+    @property
+    def name(self) -> str:
+        return str(self.id)
+
+    @property
+    def compared(self) -> list[RootPair]:
+        return [pair for pair in self.pairs if pair in self.view and not pair.is_unknown]
+
+    def widen(self, pair: RootPair) -> None:
+        self.view.add(pair)
+        for derived in ("old", "new", "changed"):
+            vars(self).pop(derived, None)
+
+    @cached_property
+    def old(self) -> ClusterState:
+        return ClusterState(self.before, {pair.old: pair for pair in self.compared if pair.old})
+
+    @cached_property
+    def new(self) -> ClusterState:
+        return ClusterState(self.after, {pair.new: pair for pair in self.compared if pair.new})
+
+    @cached_property
+    def changed(self) -> dict[ResourceId, tuple[AppliedObject | None, AppliedObject | None]]:
+        """The objects that are added, removed, different, or in another root."""
+        found: dict[ResourceId, tuple[AppliedObject | None, AppliedObject | None]] = {}
+        for name in self.new.objects | self.old.objects:
+            before, after = (side.holders.get(name, []) for side in (self.old, self.new))
+            staying = {held.pair: held for held in after}
+            versions = [(old, staying.get(old.pair) or next(iter(after), None)) for old in before]
+            differing = (each for each in versions if _differ(*each))
+            if both := next(differing, None) if before else (None, after[0]):
+                found[name] = both
+        return found
+
+
+def paired(base: Repository, head: Repository, results: Results) -> list[ClusterPair]:
+    clusters = [ClusterPair(old, new) for old, new in _clusters(base, head, results)]
+    for cluster in clusters:
+        old, new = (
+            cluster.builds if cluster else [] for cluster in (cluster.before, cluster.after)
+        )
+        cluster.pairs = [RootPair(cluster, *builds) for builds in _roots(old, new)]
+    pair_of = {
+        build: pair for cluster in clusters for pair in cluster.pairs for build in pair.builds
+    }
+    for repository in (head, base):  # the base has the last word, as it is what runs
+        for build, parent in _parents(repository):
+            if build in pair_of:
+                pair_of[build].parent = pair_of.get(parent)
+    return sorted(clusters, key=lambda cluster: cluster.name)
+
+
+def declared_in(build: Build) -> list[Resource]:
+    """Its Flux Kustomizations. A root that may have some is built by now."""
+    may_declare = build.recipe.mentions(f"{kustomization.GROUP}/v".encode())
+    return list(filter(kustomization.is_flux_kustomization, build.applied)) if may_declare else []
+
+
+def _differ(old: AppliedObject, new: AppliedObject | None) -> bool:
+    if new is None or old.pair is not new.pair:
+        return True
+    if not old.pair.is_changed:
+        return False
+    is_same = old.item.value == new.item.value and _marks(old.build.root) == _marks(new.build.root)
+    return not is_same and old.manifest.value != new.manifest.value
+
+
+def _marks(root: Root) -> dict[str, str]:
+    """For each variable from a Secret, what changes when it does, even if it is encrypted."""
+    holders = {name: root.variable_holders[name].item for name in root.secret_variables}
+    return {
+        name: root.secret_variables[name]
+        or digest([item.get((section, name)) for section in ("data", "stringData")])
+        for name, item in holders.items()
+    }
+
+
+def _clusters(
+    base: Repository, head: Repository, results: Results
+) -> Iterator[tuple[Cluster | None, Cluster | None]]:
+    before, after = (numbered(side.clusters, lambda each: each.name) for side in (base, head))
+    both = [(before[name], after[name]) for name in before if name in after]
+    yield from both
+    read = {path for pair in both for each in pair for b in each.builds for path in b.recipe.inputs}
+
+    def only_in(ours: _Named, theirs: _Named) -> list[Cluster]:
+        """Files that a cluster includes on one side only look like a cluster on the other."""
+        return [
+            cluster
+            for name, cluster in ours.items()
+            if name not in theirs
+            if all(b.root.flux or read.isdisjoint(b.entries) for b in cluster.builds)
+        ]
+
+    gone = only_in(before, after)
+    come = {cluster: _texts(cluster) for cluster in only_in(after, before)}
+    for old in gone:
+        texts = _texts(old)
+        new = max(come, key=lambda each: len(texts & come[each]), default=None)
+        if new and 2 * len(texts & come[new]) >= max(len(texts | come[new]), 1):
+            del come[new]
+            message = f"assumed that {new.name} is the cluster that was {old.name}"
+            results.warning(
+                f"{message}, since most of their files are equal", code="cluster-renamed"
+            )
+            yield old, new
+        else:
+            yield old, None
+    for new in come:
+        if any(build.root.is_bootstrap for build in new.builds):
+            message = f"nothing in git applies the Flux Kustomizations in {new.name}"
+            results.info(f"{message}, so assumed that it is a new cluster", code="cluster-new")
+        yield None, new
+
+
+def _texts(cluster: Cluster) -> set[bytes]:
+    return {content for build in cluster.builds for content in build.recipe.files.values()}
+
+
+def _roots(old: list[Build], new: list[Build]) -> Iterator[tuple[Build | None, Build | None]]:
+    """Flux keeps its inventory in the Kustomization, so that is the root, whatever its path."""
+    before, after = (numbered(side, lambda build: build.root.flux_name) for side in (old, new))
+    yield from ((before[name], after[name]) for name in before if name in after)
+    come = [build for name, build in after.items() if name not in before]
+    for gone in (build for name, build in before.items() if name not in after):
+        taken_up = (
+            each for each in come if not gone.root.flux and each.root.path == gone.root.path
+        )
+        successor = next(taken_up, None)
+        come = [each for each in come if each is not successor]
+        yield gone, successor
+    yield from ((None, build) for build in come)
+
+
+def _parents(repository: Repository) -> Iterator[tuple[Build, Build]]:
+    holders = {(b.root.cluster, item.id): b for b in repository.builds for item in declared_in(b)}
+    for build in repository.builds:
+        if declaration := build.root.declaration:
+            for home in (build.root.cluster, build.root.cluster.manager):
+                if parent := holders.get((home, declaration.id)):
+                    yield build, parent
+                    break

@@ -1,0 +1,199 @@
+"""The releases that a repository deploys, and moving the line that decides each one's version."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from typing import NamedTuple
+
+from krmfn.core.positions import Location
+from krmfn.core.resource import Resource, ResourceId
+from krmfn.core.results import Results, listed
+from krmfn.core.variables import placeholders
+from krmfn.errors import KrmError, Position
+from krmfn.flux.image_automation import MARK
+from krmfn.flux.kustomization import is_flux_kustomization
+from krmfn.giantswarm import app, handover
+from krmfn.helm.values.layers import differences
+from krmfn.helm.values.objects import is_encrypted_file
+from krmfn.helm.versions import Level, bare
+from krmfn.releases.clusters import remote_cluster
+from krmfn.releases.dependencies import successor_id
+from krmfn.releases.upgrades import Standing, standings
+from krmfn.releases.view import why_idle
+from krmfn.repo.builds import Build
+from krmfn.repo.edit_proof import EditProof, Fault, unexpected
+from krmfn.repo.model import Cluster, Repository
+from krmfn.workflows.upgrades.choosing import AUTOMATED, Upgrade, Upgrading
+from krmfn.yaml import Steps, format_path
+
+
+class DeployedStanding(NamedTuple):
+    standing: Standing
+    cluster: Cluster
+    build: Build
+
+    @property
+    def cluster_name(self) -> str:
+        """The one that it installs into."""
+        release = self.standing.release
+        assumed = self.cluster.target_of(release)
+        return assumed or remote_cluster(release) or self.cluster.name
+
+
+class RepositoryUpgrades:
+    def __init__(self, repository: Repository, *, prereleases: bool) -> None:
+        self.repository = repository
+        self._prereleases = prereleases
+
+    def releases(self, builds: Sequence[Build], charts: Sequence[str]) -> list[DeployedStanding]:
+        """During a handover, only the one of an App and its HelmRelease that is in charge."""
+        chosen = set(builds)
+        return [
+            DeployedStanding(standing, cluster, cluster.build_of[standing.release])
+            for cluster in self.repository.clusters_of(builds)
+            for standing in _in_charge(self._standings(cluster))
+            if cluster.build_of[standing.release] in chosen and standing.is_of(charts)
+        ]
+
+    def edit(
+        self,
+        wanted: Sequence[DeployedStanding],
+        level: Level,
+        provider: str | None,
+        results: Results,
+    ) -> None:
+        """Edit the workspace. A line is changed only if that moves these releases and no more."""
+        lines: dict[Position, list[Upgrade]] = {}
+        for cluster in dict.fromkeys(each.cluster for each in wanted):
+            resources = cluster.resources()
+            own = [each.standing for each in wanted if each.cluster is cluster]
+            for upgrade in Upgrading(self._standings(cluster), resources, provider).choose(
+                level, own
+            ):
+                if line := self._line_of(upgrade, cluster, results):
+                    lines.setdefault(line, []).append(upgrade)
+            results.extend(resources.results)
+        for line, upgrades in list(lines.items()):
+            if len(versions := sorted({upgrade.after for upgrade in upgrades})) > 1:
+                obstacle = f"{line} decides it for releases that need {listed(versions)}"
+                _skip(lines.pop(line), obstacle, results)
+        for line in _VersionEdits(self.repository, lines, results).run(list(lines)):
+            for upgrade in lines[line]:
+                upgrade.report(results)
+
+    def _standings(self, cluster: Cluster) -> list[Standing]:
+        found = standings(cluster.resources(), prereleases=self._prereleases)
+        return [standing for standing in found if not standing.release.is_local_config]
+
+    def _line_of(self, upgrade: Upgrade, cluster: Cluster, results: Results) -> Position | None:
+        """The field's own line, or that of the variable in it."""
+        build = cluster.build_of[upgrade.holder]
+        written = str(build.as_written(upgrade.holder).get(upgrade.field))
+        names = (each.name for found in placeholders(written) for each in found.with_nested())
+        variables = filter(None, map(build.root.variable_holders.get, names))
+        for location in (*variables, Location(upgrade.holder, upgrade.field)):
+            text = self._text_at(position := location.position)
+            if MARK in text:
+                upgrade.skip(AUTOMATED, results)
+                return None
+            if len(_version_in(upgrade).findall(text.partition(" #")[0])) == 1:
+                return position
+        upgrade.skip("no one line of this repository holds its version", results)
+        return None
+
+    def _text_at(self, position: Position) -> str:
+        """Empty if the line is not ours to edit: it is only given, or SOPS has signed its file."""
+        workspace = self.repository.workspace
+        if not (position.file and position.line):
+            return ""
+        if (path := workspace.path_of(position.file)) not in self.repository.read_files:
+            return ""
+        content = workspace.read(path) or b""
+        lines = [] if is_encrypted_file(content) else content.splitlines()
+        return b"".join(lines[position.line - 1 : position.line]).decode(errors="replace")
+
+
+class _VersionEdits(EditProof[Position]):
+    """Each part is a line that holds a version."""
+
+    def __init__(
+        self, repository: Repository, lines: dict[Position, list[Upgrade]], results: Results
+    ) -> None:
+        super().__init__(repository.builder, repository.builds)
+        self._repository = repository
+        self._lines = lines
+        self._results = results
+        roots = (build.root for build in repository.builds)
+        self._holders = {at.item.id for root in roots for at in root.variable_holders.values()}
+
+    def edit(self, parts: Sequence[Position], builds: Sequence[Build]) -> None:
+        workspace = self.builder.workspace
+        for line in parts:
+            assert line.file
+            assert line.line
+            upgrade, path, index = self._lines[line][0], workspace.path_of(line.file), line.line - 1
+            texts = (workspace.read(path) or b"").splitlines(True)
+            after = upgrade.after.removeprefix("v")
+            text = _version_in(upgrade).sub(after, texts[index].decode("latin-1"), 1)
+            texts[index] = text.encode("latin-1")  # which gives every other byte back
+            workspace.write(path, b"".join(texts))
+
+    def rebuilt(self, builds: Sequence[Build], parts: Sequence[Position]) -> dict[Build, Build]:
+        """The line may set a variable, so the roots are found again."""
+        before, after = self._repository.builds, self._repository.again().builds
+        if len(before) != len(after):
+            raise KrmError("which folders are deployed")
+        pairs = zip(before, after, strict=True)
+        return {old: new for old, new in pairs if old in builds and not old.is_like(new)}
+
+    def compare(self, before: Build, after: Build, parts: Sequence[Position]) -> Iterable[Fault]:
+        meant = {upgrade.holder: upgrade for line in parts for upgrade in self._lines[line]}
+
+        def changed_paths(old: Resource, new: Resource) -> Iterator[Steps]:
+            # An App that has handed over its release may change, and so may what holds the line.
+            is_idle = old.kind == app.KIND and handover.is_cordoned_by_us(old)
+            may_change = is_idle or is_flux_kustomization(old) or old.id in self._holders
+            upgrade = meant.get(old)
+            for path in () if may_change else differences(old.value, new.value):
+                if not (upgrade and format_path(path) == upgrade.field):
+                    yield path
+            if upgrade and bare(str(new.get(upgrade.field))) != bare(upgrade.after):
+                yield (upgrade.field,)
+
+        return unexpected(before, after, _by_stem(before), _by_stem(after), changed_paths)
+
+    def refuse(self, part: Position, faults: Sequence[Fault]) -> None:
+        effects = [
+            f"{each.subject} in {each.before.root.path}" if each.subject else each.error
+            for each in faults
+        ]
+        obstacle = f"{part} decides it, and editing that would also change {listed(effects)}"
+        _skip(self._lines[part], obstacle, self._results)
+
+
+def _by_stem(build: Build) -> dict[ResourceId, Resource]:
+    """The applied objects, by their names without a generator's hash, which an edit changes."""
+    found = {}
+    for item, applied in zip(build.items, build.applied, strict=True):
+        suffix = item.name.removeprefix(build.unhashed_name(item))
+        found[applied.id._replace(name=applied.name.removesuffix(suffix))] = applied
+    return found
+
+
+def _in_charge(found: list[Standing]) -> list[Standing]:
+    by_id = {standing.release.id: standing.release for standing in found}
+    hidden = set()
+    for release in by_id.values():
+        successor = by_id.get(successor_id(release.id))
+        if successor and release.kind == app.KIND and why_idle(release):
+            is_waiting = successor.annotations.get(handover.STAGE) == handover.SUSPENDED
+            hidden.add(successor if is_waiting else release)
+    return [standing for standing in found if standing.release not in hidden]
+
+
+def _skip(upgrades: list[Upgrade], obstacle: str, results: Results) -> None:
+    for upgrade in upgrades:
+        upgrade.skip(obstacle, results)
+
+
+def _version_in(upgrade: Upgrade) -> re.Pattern[str]:
+    return re.compile(rf"(?<![\d.]){re.escape(upgrade.before.removeprefix('v'))}(?![\w.+-])")
