@@ -14,7 +14,12 @@ from krmfn.rollout.needs import Implicit
 from krmfn.rollout.plan import Plan
 from krmfn.rollout.providers import Rank
 from krmfn.yaml import emit
-from krmfn_functions.order_rollout.findings import inexpressible, object_of
+from krmfn_functions.order_rollout.findings import (
+    inexpressible,
+    is_editable,
+    object_of,
+    report_ungated,
+)
 from krmfn_functions.order_rollout.gates import Gates
 from krmfn_functions.order_rollout.health import health_edges
 from krmfn_functions.order_rollout.hooks import PHASES, SYNC, WAVE, is_hook, phase_of, wave_field
@@ -49,18 +54,17 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
             _put_last(plan, parent, own, numbers)
     for vertex, number in numbers.items():
         for one in gates[vertex] if isinstance(vertex, Gate) else [vertex]:
-            if isinstance(one, Resource) and WAVE[-1] not in one.annotations and _is_free(one):
+            if isinstance(one, Resource) and WAVE[-1] not in one.annotations and is_editable(one):
                 edits.set(one, WAVE, str(number))
 
-    links = [link for level in levels for link in level.links()]
+    links = plan.levels.links()
     for link in links:
         _skip_dry_run(link, edits)
         _check_phases(plan, link)
     for link in (link for vertex, own in health.items() if is_hook(vertex) for link in own):
         if plan.parent.get(link.consumer) is plan.parent.get(link.provider):
             _check_phases(plan, link)
-    for need, *_ in plan.ungated:
-        inexpressible(plan, need.item, f"a Job here cannot see {need}, so nothing waits for it")
+    report_ungated(plan)
     if any(type_of(link.provider) == APPLICATION for link in links):
         _make_applications_wait(plan, edits)
 
@@ -150,10 +154,6 @@ def _can_come_late(link: Link) -> bool:
     return _is_moved_up(link) or all({"tls", "imagePullSecrets"} & {*field} for field in fields)
 
 
-def _is_free(item: Resource) -> bool:
-    return not (item.is_encrypted or item.is_skipped)
-
-
 def _fixed_waves(plan: Plan, vertices: list[Vertex]) -> dict[Vertex, int]:
     fixed: dict[Vertex, int] = {}
     for item in vertices:
@@ -168,7 +168,7 @@ def _fixed_waves(plan: Plan, vertices: list[Vertex]) -> dict[Vertex, int]:
             inexpressible(plan, item, message)
         elif text:
             plan.results.error("must be a whole number", item, field=field, code="invalid-object")
-        elif not _is_free(item):
+        elif not is_editable(item):
             fixed[item] = 0
     return fixed
 
@@ -208,7 +208,7 @@ def _check_phases(plan: Plan, link: Link) -> None:
 def _skip_dry_run(link: Link, edits: Edits) -> None:
     """Argo CD tries every wave before it applies the first, and fails on an unknown kind."""
     item = link.consumer
-    if not isinstance(item, Resource) or not _is_free(item):
+    if not isinstance(item, Resource) or not is_editable(item):
         return
     for edge in link.edges:
         is_own_api = edge.consumer is item and edge.subject == ("api", *type_of(item), "", "")

@@ -55,10 +55,19 @@ def inexpressible(plan: Plan, item: Resource | None, message: str) -> None:
     plan.results.warning(f"this order is not enforced: {message}", item, code="order-unenforced")
 
 
-def is_editable(item: Resource, plan: Plan, purpose: str) -> bool:
+def report_ungated(plan: Plan) -> None:
+    for need, *_ in plan.ungated:
+        inexpressible(plan, need.item, f"a Job here cannot see {need}, so nothing waits for it")
+
+
+def is_editable(item: Resource) -> bool:
+    return not (item.is_encrypted or item.is_skipped)
+
+
+def check_editable(item: Resource, plan: Plan, purpose: str) -> bool:
     if item.is_encrypted:
         inexpressible(plan, item, f"it is encrypted, so it cannot be {purpose}")
-    return not (item.is_encrypted or item.is_skipped)
+    return is_editable(item)
 
 
 def object_of(vertex: Vertex) -> Resource | None:

@@ -8,17 +8,17 @@ from krmfn import Resource
 from krmfn.kube.graph import contracted, reduced
 from krmfn.releases.installers import HELM_RELEASE, KUSTOMIZATION, is_release, type_of
 from krmfn.rollout import loops
-from krmfn.rollout.edges import Boundary, Edge, Gate, Vertex, Wait
+from krmfn.rollout.edges import TYPES_WITH_DEPENDS_ON, Boundary, Edge, Gate, Vertex, Wait
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.levels import Link
 from krmfn.rollout.overlays import Overlays
 from krmfn.rollout.plan import Plan
 from krmfn.rollout.references import ARTIFACT_GENERATOR, FLUX_SOURCE
 from krmfn.rollout.subjects import RBAC, is_namespaced
-from krmfn_functions.order_rollout.findings import inexpressible, is_editable, object_of
+from krmfn.yaml.data import mapping
+from krmfn_functions.order_rollout.findings import check_editable, inexpressible, object_of
 from krmfn_functions.order_rollout.gates import Gates
 
-_ORDERED = (HELM_RELEASE, KUSTOMIZATION)
 # Ready as soon as they are applied.
 _PASSIVE = (
     *("ConfigMap", "IngressClass", "Namespace", "NetworkPolicy", "PriorityClass", "Secret"),
@@ -33,9 +33,7 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
 class _Writer:
     def __init__(self, plan: Plan, gates: Gates, edits: Edits) -> None:
         self._plan, self._gates, self._edits = plan, gates, edits
-        self._links = [
-            part for level in plan.levels.levels for one in level.links() for part in _direct(one)
-        ]
+        self._links = [part for link in plan.levels.links() for part in _direct(link)]
         self._graph: dict[Vertex, list[Vertex]] = {}
         self._followers: dict[Vertex, list[Vertex]] = {}
         for consumer, provider, _ in self._links:
@@ -46,7 +44,7 @@ class _Writer:
 
     def write(self) -> None:
         awaited: set[Vertex] = set()
-        for kind in _ORDERED:
+        for kind in TYPES_WITH_DEPENDS_ON:
             awaited |= self._write_depends_on(kind)
         for link in self._links:
             ours = [edge for edge in link.edges if edge.origin != "dependsOn"]
@@ -63,7 +61,7 @@ class _Writer:
         for wait in self._plan.ungated:
             self._await_foreign(wait, awaited)
         for item, checks in self._checks.items():
-            if item.get("spec.wait") is not True and is_editable(item, self._plan, "edited"):
+            if item.get("spec.wait") is not True and check_editable(item, self._plan, "edited"):
                 present = {_checked(one) for _, one in item.find("spec.healthChecks[*]")}
                 new = {_checked(one): one for one in checks}
                 entries = [new[key] for key in sorted(new.keys() - present)]
@@ -88,7 +86,7 @@ class _Writer:
             new = [
                 one for one in before if isinstance(one, Resource) and (item, one) not in written
             ]
-            if isinstance(item, Resource) and new and is_editable(item, self._plan, "edited"):
+            if isinstance(item, Resource) and new and check_editable(item, self._plan, "edited"):
                 entries = [self._entry(item, one) for one in sorted(new, key=lambda one: one.id)]
                 self._edits.add(item, "spec.dependsOn", entries)
         return {one for before in possible.values() for one in before}
@@ -100,11 +98,9 @@ class _Writer:
         if self._overlays.is_beside(item, provider):
             return {"name": provider.name}
         built = self._overlays.identity(provider)
-        return (
-            {"name": built.name, "namespace": built.namespace}
-            if built and built.namespace
-            else None
-        )
+        if built and built.namespace:
+            return {"name": built.name, "namespace": built.namespace}
+        return None
 
     def _report_unnameable(self, item: Resource | None, target: object, field: str) -> None:
         inexpressible(
@@ -137,7 +133,7 @@ class _Writer:
         elif type_of(item) == KUSTOMIZATION and not item.get("spec.healthChecks"):
             if item.get("spec.wait") is False:
                 inexpressible(self._plan, item, "with wait: false, it is Ready once it is applied")
-            elif is_editable(item, self._plan, "edited"):
+            elif check_editable(item, self._plan, "edited"):
                 self._edits.set(item, "spec.wait", True)
 
     def _await_foreign(self, wait: Wait, awaited: set[Vertex]) -> None:
@@ -188,7 +184,9 @@ class _Writer:
         providers = self._active(link.provider, self._graph)
         consumers = self._active(link.consumer, self._followers)
         kinds = providers | consumers
-        return not (providers and consumers) or (len(kinds) == 1 and kinds <= {*_ORDERED})
+        return not (providers and consumers) or (
+            len(kinds) == 1 and kinds <= {*TYPES_WITH_DEPENDS_ON}
+        )
 
     def _active(self, vertex: Vertex, beyond: dict[Vertex, list[Vertex]]) -> set[tuple[str, str]]:
         """The types of what it stands for. Flux's own sources need no order."""
@@ -202,7 +200,7 @@ def _direct(link: Link) -> Iterator[Link]:
     is_liftable = type_of(link.consumer) == type_of(link.provider)
     lifted = []
     for edge in link.edges:
-        is_pair = type_of(edge.consumer) == type_of(edge.provider) in _ORDERED
+        is_pair = type_of(edge.consumer) == type_of(edge.provider) in TYPES_WITH_DEPENDS_ON
         if edge.origin == "dependsOn" or (is_pair and not is_liftable):
             yield Link(edge.consumer, edge.provider, [edge])
         else:
@@ -212,8 +210,7 @@ def _direct(link: Link) -> Iterator[Link]:
 
 
 def _checked(check: Any) -> tuple[str, ...]:
-    fields = check if isinstance(check, dict) else {}
-    return tuple(str(fields.get(key)) for key in ("kind", "name", "namespace"))
+    return tuple(str(mapping(check).get(key)) for key in ("kind", "name", "namespace"))
 
 
 def _matters(edge: Edge) -> bool:

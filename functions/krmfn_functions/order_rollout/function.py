@@ -6,7 +6,7 @@ from krmfn.rollout.edits import Edits
 from krmfn.rollout.plan import Plan, Records
 from krmfn_functions.order_rollout import argocd, flux, kpt
 from krmfn_functions.order_rollout.config import OrderRollout
-from krmfn_functions.order_rollout.findings import is_editable, report
+from krmfn_functions.order_rollout.findings import check_editable, report
 from krmfn_functions.order_rollout.gates import generate_gates
 
 _WRITERS = {"argocd": argocd.write, "flux": flux.write, "kpt": kpt.write}
@@ -39,6 +39,6 @@ def order_rollout(resources: ResourceList, config: OrderRollout) -> None:
 
 def _hold_back(plan: Plan, edits: Edits) -> None:
     for item, step in plan.held.items():
-        if is_editable(item, plan, "held back"):
+        if check_editable(item, plan, "held back"):
             edits.set(item, ("metadata", "annotations", annotations.LOCAL_CONFIG), "true")
             edits.set(item, ("metadata", "annotations", annotations.HELD_BY), step.need.item.name)

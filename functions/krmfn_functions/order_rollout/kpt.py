@@ -7,7 +7,7 @@ from krmfn.rollout import kpt_live
 from krmfn.rollout.edges import Vertex
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.plan import Plan
-from krmfn_functions.order_rollout.findings import inexpressible, is_editable
+from krmfn_functions.order_rollout import findings
 from krmfn_functions.order_rollout.gates import Gates
 from krmfn_functions.order_rollout.health import health_edges
 
@@ -15,23 +15,21 @@ from krmfn_functions.order_rollout.health import health_edges
 def write(plan: Plan, gates: Gates, edits: Edits) -> None:
     graph: dict[Vertex, list[Vertex]] = {}
     written = set()
-    for level in plan.levels.levels:
-        for consumer, provider, edges in level.links():
-            graph.setdefault(consumer, []).append(provider)
-            if any(edge.origin == "depends-on" for edge in edges):
-                written.add((consumer, provider))
+    for consumer, provider, edges in plan.levels.links():
+        graph.setdefault(consumer, []).append(provider)
+        if any(edge.origin == "depends-on" for edge in edges):
+            written.add((consumer, provider))
     for gate, (*access, job) in gates.items():
         graph |= dict.fromkeys(access, graph.get(gate, []))
         graph[job] = [*access, *graph.get(gate, [])]
         graph[gate] = [job]
-        inexpressible(
+        findings.inexpressible(
             plan,
             job,
             "kpt counts a Job as ready as soon as it starts. To hold back what follows, "
             "use a manual step",
         )
-    for need, *_ in plan.ungated:
-        inexpressible(plan, need.item, f"a Job here cannot see {need}, so nothing waits for it")
+    findings.report_ungated(plan)
     for holder, field, identity in plan.found.outside:
         plan.results.warning(
             f"its {field} names {identity}, which this package does not apply, and kpt live apply "
@@ -47,7 +45,7 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
         item: [one for one in before if (item, one) in written or _can_write(plan, item, one)]
         for item, before in objects.items()
     }
-    if any(len(possible[item]) < len(before) for item, before in objects.items()):
+    if possible != objects:
         for item, before in reduced(objects).items():
             _report_lost(plan, item, [one for one in before if one not in possible[item]])
     for item, before in reduced(possible).items():
@@ -82,15 +80,15 @@ def _can_write(plan: Plan, item: Vertex, provider: Vertex) -> bool:
     if not isinstance(item, Resource) or not isinstance(provider, Resource):
         return False
     is_nameable = bool(provider.namespace) or plan.inventory.has_namespace(provider) is False
-    return is_nameable and not (item.is_encrypted or item.is_skipped)
+    return is_nameable and findings.is_editable(item)
 
 
 def _report_lost(plan: Plan, item: Vertex, providers: list[Vertex]) -> None:
     # kpt applies Namespaces first by itself.
     lost = [one for one in providers if type_of(one) != ("", "Namespace")]
-    if lost and isinstance(item, Resource) and is_editable(item, plan, "annotated"):
+    if lost and isinstance(item, Resource) and findings.check_editable(item, plan, "annotated"):
         for one in lost:
-            inexpressible(
+            findings.inexpressible(
                 plan,
                 item,
                 f"kpt cannot refer to {one} without its namespace. Set metadata.namespace, or if "

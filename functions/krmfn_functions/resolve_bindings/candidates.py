@@ -47,11 +47,8 @@ class Candidates:
 
     def one(self, placeholder: Resource, found: list[Resource], remedy: str) -> Resource | None:
         """The nearest. An object and its export are the same one."""
-        found = [
-            item
-            for item in found
-            if item.namespace == placeholder.namespace and (placeholder.namespace)
-        ] or found
+        if placeholder.namespace:
+            found = [item for item in found if item.namespace == placeholder.namespace] or found
         package_of = self._inventory.package_of
         for scope in package_of(placeholder).scopes:
             near = [item for item in found if scope in package_of(item).scopes]

@@ -16,6 +16,7 @@ from krmfn_functions.resolve_bindings.conditions import (
 from krmfn_functions.resolve_bindings.config import ResolveBindings
 
 _INJECTED = "kpt.dev/injected-resource"
+_INJECTED_FIELD = ("metadata", "annotations", _INJECTED)
 _MODE = ("metadata", "annotations", annotations.CONFIG_INJECTION)
 _REMEDY = "name the right one in the option injectors"
 
@@ -33,9 +34,8 @@ def yield_to_porch(resources: ResourceList, edits: Edits) -> None:
         if entry.get("status") == "True" and not str(entry.get("message")).endswith(SIGNATURE)
     }
     for point in points:
-        if (packages.of(point), _condition_type(point)) in filled_by_porch or not edits.is_intact(
-            point, ("metadata", "annotations", _INJECTED)
-        ):
+        is_filled_by_porch = (packages.of(point), _condition_type(point)) in filled_by_porch
+        if is_filled_by_porch or not edits.is_intact(point, _INJECTED_FIELD):
             edits.forget(point)
 
 
@@ -86,7 +86,7 @@ def _fill(
         raise KrmError(f"{source} {cause}; {_REMEDY}", point, code="injection-failed")
     scope = package.shared_with(inventory.package_of(source))
     edits.set(point, field, source.get(field))
-    edits.set(point, ("metadata", "annotations", _INJECTED), source.name)
+    edits.set(point, _INJECTED_FIELD, source.name)
     edits.reach(point, scope.folder)
     message = f'injected resource "{source.name}"'
     conditions.set(

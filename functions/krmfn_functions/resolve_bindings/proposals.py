@@ -18,7 +18,6 @@ from krmfn.rollout.subjects import Subject
 from krmfn_functions.resolve_bindings.config import ResolveBindings
 
 _PORCH = "config.porch.kpt.dev"
-_NO_PROPOSAL = "add it or a Provision for it, or give an export with --given"
 
 
 class _Proposal(NamedTuple):
@@ -90,12 +89,10 @@ class Proposals:
         self, needs: Needs, item: Resource, wanted: Wanted, subject: Subject, cluster: str
     ) -> str:
         found = self._available(needs, item, wanted, subject, cluster)
-        if len(found) != 1:
-            return (
-                f"pick one of the packages {listed(found)} with 'provider'"
-                if found
-                else _NO_PROPOSAL
-            )
+        if not found:
+            return "add it or a Provision for it, or give an export with --given"
+        if len(found) > 1:
+            return f"pick one of the packages {listed(found)} with 'provider'"
         pending = [found[0]]
         while pending:
             if (proposal := pending.pop()) not in self._needs_first:

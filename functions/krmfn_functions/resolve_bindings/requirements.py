@@ -106,8 +106,6 @@ def _how_met(need: Requirement, transfers: Transfers) -> tuple[str, str]:
         return "Provided", f"{need} is provided by {listed(need.providers)}"
     if need.spec.manual:
         return "ManualStep", need.spec.manual
-    return (
-        ("Seeded", f"{need} is seeded")
-        if need.spec.is_seeded
-        else ("BuiltIn", f"{need} is built in")
-    )
+    if need.spec.is_seeded:
+        return "Seeded", f"{need} is seeded"
+    return "BuiltIn", f"{need} is built in"

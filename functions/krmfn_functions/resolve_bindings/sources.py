@@ -40,10 +40,10 @@ class Source(NamedTuple):
         is_in_secret = self.ref is not None and self.ref.kind == "Secret"
         return is_in_secret and parse_path(self.path) not in _OPEN_FIELDS
 
-    def read(self, holders: tuple[Resource, ...]) -> Any:
+    def read(self) -> Any:
         """A Secret's entry comes decoded, whether it is under data or stringData."""
         steps = parse_path(self.path)
-        for item in holders:
+        for item in self.holders:
             if sealed(item) and steps not in _OPEN_FIELDS:
                 continue
             if self.is_secret and steps[0] in SECRET_SECTIONS:
@@ -69,8 +69,8 @@ def _entry(secret: Resource, key: str) -> str | Encoded:
 def source_of(provider: Provider, name: str, inventory: Inventory) -> Source | None:
     """`name` is one of the Provision's values, or else a path in the providing object."""
     spec, subject = provider.spec, provider.subject
-    if spec and name in (spec.values or {}):
-        return Source((spec.values or {})[name])
+    if spec and spec.values and name in spec.values:
+        return Source(spec.values[name])
     ref: ObjectRef | None = spec.owner if spec else None
     if spec and (named := (spec.values_from or {}).get(name)):
         ref, name = named, named.path

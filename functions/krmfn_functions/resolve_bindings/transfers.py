@@ -134,18 +134,18 @@ class Transfers:
             offered = [*(spec.values or ()), *(spec.values_from or ())] if spec else []
             hint = f"it has {listed(offered)}" if offered else "it has none"
             return Shortfall("ValueMissing", f"{provider} has no value '{route.name}'; {hint}")
-        if source.ref and need.spec.timing == "live":
-            if not (obstacle := live.obstacle(provider, source, route.to, self._inventory)):
-                return source
-            if (value := source.read(source.holders)) is not MISSING:
-                return value
+        is_live = source.ref is not None and need.spec.timing == "live"
+        obstacle = live.obstacle(provider, source, route.to, self._inventory) if is_live else None
+        if is_live and not obstacle:
+            return source
+        if (value := source.read()) is not MISSING:
+            return value
+        if is_live:
             return Shortfall(
                 "AwaitingLiveValue",
                 f"{source} exists only once {provider} runs, and apply-time-mutation cannot "
                 f"work, as {obstacle}. Deploy the provider, then add an export of that object",
             )
-        if (value := source.read(source.holders)) is not MISSING:
-            return value
         return Shortfall(
             "ValueMissing",
             f"{source} is not in view, or is encrypted; add it, or set timing: live",

@@ -3,10 +3,11 @@
 import re
 import textwrap
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from krmfn.core.results import listed, printable
-from krmfn.rollout.outline import Node, Outline, loop_edges
+from krmfn.rollout.outline import Node, Outline
 
 _COLOURS = {
     "plain": "#eef2f7",
@@ -159,7 +160,8 @@ def _numbered(
 
 def _drawing(plan: Outline) -> tuple[list[_Box], list[_Arrow]]:
     keys = {node.id: f"n{index}" for index, node in enumerate(plan.nodes)}
-    children, notes, looped = _children(plan), _notes(plan), loop_edges(plan.cycles)
+    children, notes = _children(plan), _notes(plan)
+    looped = {pair for cycle in plan.cycles for pair in pairwise([*cycle.loop, cycle.loop[0]])}
 
     def box(node: Node) -> _Box:
         role, remark = notes.get(node.id, ("plain", ""))

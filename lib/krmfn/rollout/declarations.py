@@ -16,6 +16,7 @@ from krmfn.rollout.subjects import Subject, resource
 
 GROUP = annotations.API_VERSION.partition("/")[0]
 REQUIREMENT, PROVISION, POOL = "Requirement", "Provision", "Pool"
+SUBJECT_FIELDS = ("capability", "resource", "api", "image")
 
 S = TypeVar("S", bound=StrictModel)
 Name = Annotated[str, Field(min_length=1)]
@@ -123,7 +124,7 @@ class Wanted(_Subjects):
         return self
 
     def _check_subject(self) -> None:
-        _exactly_one(self, "capability", "resource", "api", "image")
+        _exactly_one(self, *SUBJECT_FIELDS)
 
 
 class RequirementSpec(Wanted):
@@ -150,7 +151,7 @@ class RequirementSpec(Wanted):
 
     def _check_subject(self) -> None:
         if not self.manual or self.values or self.subject("").sort != "step":
-            _exactly_one(self, "capability", "resource", "api", "image", "pool")
+            _exactly_one(self, *SUBJECT_FIELDS, "pool")
         named = self.resource.kind if self.resource and self.resource.name else None
         if self.is_seeded and named != "Secret":
             raise ValueError("has bootstrap.seed, so its resource must name a Secret")
@@ -188,7 +189,7 @@ class ProvisionSpec(_Subjects):
 
     @model_validator(mode="after")
     def _is_valid(self) -> Self:
-        _exactly_one(self, "capability", "resource", "api", "image")
+        _exactly_one(self, *SUBJECT_FIELDS)
         if self.version and not has_placeholder(self.version) and not parse_version(self.version):
             raise ValueError(f"the version {self.version} is not a version such as 15.4.0")
         if self.resource and not self.resource.name:

@@ -11,7 +11,7 @@ from krmfn.releases.installers import HELM_RELEASE, KUSTOMIZATION, type_of
 from krmfn.rollout import kpt_live
 from krmfn.rollout.inventory import Package
 from krmfn.rollout.needs import Implicit, Needs, Requirement
-from krmfn.rollout.providers import Node, Provider, Rank
+from krmfn.rollout.providers import ANY, Node, Provider, Rank
 from krmfn.rollout.subjects import Subject, resource
 
 
@@ -38,6 +38,7 @@ class Gate(NamedTuple):
 
 Vertex = Resource | Boundary | Gate
 Origin = Literal["declared", "implicit", "dependsOn", "depends-on"]
+TYPES_WITH_DEPENDS_ON = (HELM_RELEASE, KUSTOMIZATION)
 
 
 class Give(IntEnum):
@@ -112,7 +113,7 @@ class Edges:
 
     def applied(self, subject: Subject, package: Package) -> Resource | None:
         """The object, if it is applied from here."""
-        for found in self._needs.providers.search(subject, package, "*"):
+        for found in self._needs.providers.search(subject, package, ANY):
             for provider in found:
                 if provider.rank == Rank.ITSELF:
                     return provider.item
@@ -142,9 +143,9 @@ class Edges:
         before = None if node is None or node is need.package else self._vertex(node, is_end=True)
         give = Give.BY_HAND if need.spec.manual else Give.NEVER
         consumers = list(self._consumers(need, node))
-        is_for_release = provider and provider.spec and provider.spec.owner
-        if is_for_release and isinstance(need.owner, Package) and not consumers:
-            self.ownerless += [] if need.is_imposed else [need]
+        has_owner = provider and provider.spec and provider.spec.owner
+        if has_owner and isinstance(need.owner, Package) and not (consumers or need.is_imposed):
+            self.ownerless.append(need)
         for consumer in consumers:
             if before is not None:
                 self.edges.append(Edge(consumer, before, "declared", need, give))
@@ -229,7 +230,7 @@ class Edges:
         if item.mentions("apply-time-mutation"):
             sources = kpt_live.mutation_sources(item)
             written += [("depends-on", "apply-time-mutation", one) for one in sources]
-        if type_of(item) in (HELM_RELEASE, KUSTOMIZATION):
+        if type_of(item) in TYPES_WITH_DEPENDS_ON:
             for _, entry in item.find("spec.dependsOn[*]"):
                 if isinstance(entry, dict):
                     namespace = str(entry.get("namespace") or self._inventory.namespace_of(item))
@@ -244,10 +245,8 @@ class Edges:
                 raise KrmError(f"{message}; remove that entry", item, code="rollout-cycle")
             if provider:
                 self.edges.append(Edge(item, provider, origin, f"its {field} says so"))
-            elif origin == "depends-on" and any(
-                self._needs.providers.search(subject, package, "*")
-            ):
-                self.outside.append((item, field, identity))
-            elif not any(self._needs.providers.search(subject, package, "*")):
+            elif not any(self._needs.providers.search(subject, package, ANY)):
                 text = f"its {field} names {identity}, which is not in view"
                 self.unmet.append(Unmet(item, text, origin))
+            elif origin == "depends-on":
+                self.outside.append((item, field, identity))

@@ -65,6 +65,9 @@ class Levels:
                         self._untangle(level, depth)
             depth += 1
 
+    def links(self) -> list[Link]:
+        return [link for level in self.levels for link in level.links()]
+
     def lineage(self, vertex: Vertex) -> list[Vertex]:
         """From its outermost ancestor down to itself."""
         chain = [vertex]

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 
-from krmfn.core.resource import Resource
 from krmfn.core.results import listed
-from krmfn.rollout.edges import Edge, Vertex
 from krmfn.rollout.levels import Link
 
 _MOST_LINKS = 25
@@ -20,11 +18,12 @@ def reasons(loop: Sequence[Link]) -> list[str]:
 
 
 def reason(link: Link) -> str:
-    return f"{_name(link.consumer)} needs {_name(link.provider)}: {cause(link)}"
+    return f"{link.consumer} needs {link.provider}: {cause(link)}"
 
 
 def cause(link: Link) -> str:
-    edge = _telling(link)
+    # Prefer an edge from a Requirement, which explains more than a reference does.
+    edge = min(link.edges, key=lambda edge: edge.origin != "declared")
     inner = "" if edge.consumer == link.consumer else f"in {edge.consumer}, "
     more = f" (and {len(link.edges) - 1} more)" if len(link.edges) > 1 else ""
     return f"{inner}{edge.reason}{more}"
@@ -42,18 +41,6 @@ def remedies(loop: Sequence[Link]) -> list[str]:
         "set timing: eventually on a Requirement whose order does not matter",
     ]
     return ways + [f"remove the order written by hand on {listed(written)}"] * bool(written)
-
-
-def _name(vertex: Vertex) -> str:
-    """A hook may have only the start of a name."""
-    if isinstance(vertex, Resource) and not vertex.name:
-        return str(vertex.id._replace(name=f"{vertex.get('metadata.generateName')}*"))
-    return str(vertex)
-
-
-def _telling(link: Link) -> Edge:
-    """A Requirement says more than a reference."""
-    return min(link.edges, key=lambda edge: edge.origin != "declared")
 
 
 def _rest(loop: Sequence[Link]) -> list[str]:

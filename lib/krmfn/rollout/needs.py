@@ -12,7 +12,7 @@ from krmfn.helm.versions import satisfies
 from krmfn.releases import installers as releases
 from krmfn.rollout.declarations import (
     REQUIREMENT,
-    ProvisionSpec,
+    SUBJECT_FIELDS,
     RequirementSpec,
     Selector,
     Wanted,
@@ -53,8 +53,8 @@ class Requirement:
     def is_met(self) -> bool:
         """A person or a script may be what provides it."""
         is_by_hand = self.spec.manual or self.spec.is_seeded
-        is_built_in = self.subject.is_built_in
-        return bool(self.providers or ((is_by_hand or is_built_in) and not self.spec.values))
+        needs_no_provider = (is_by_hand or self.subject.is_built_in) and not self.spec.values
+        return bool(self.providers or needs_no_provider)
 
 
 class Implicit(NamedTuple):
@@ -138,7 +138,7 @@ class Needs:
         offers = among or self.providers
         alias = wanted.provider or ANY
         clusters = [self.inventory.resolved(wanted.cluster or cluster)]
-        is_reachable = subject.sort != "api" and subject.sort != "resource"
+        is_reachable = subject.sort not in ("api", "resource")
         if among or (is_reachable and wanted.relation != "hostedOn" and not wanted.cluster):
             clusters.append(ANY)
         for place in clusters:
@@ -205,7 +205,7 @@ class Needs:
         if offer is None or offer.required_by is None:
             return
         inventory = self.inventory
-        spec = RequirementSpec.model_validate(_subject_fields(offer))
+        spec = RequirementSpec.model_validate(offer.model_dump(include=set(SUBJECT_FIELDS)))
         for owner in self._selected(offer.required_by):
             is_release = isinstance(owner, Resource)
             package = inventory.package_of(owner) if isinstance(owner, Resource) else owner
@@ -314,7 +314,3 @@ def _with_details(provider: Provider) -> str:
     version, cluster = _version_of(provider), provider.cluster
     details = ", ".join(filter(None, (version, cluster and f"cluster {cluster}")))
     return f"{provider} ({details})" if details else str(provider)
-
-
-def _subject_fields(offer: ProvisionSpec) -> dict[str, object]:
-    return offer.model_dump(include={"capability", "resource", "api", "image"})

@@ -1,7 +1,6 @@
 """A plan as plain data, for showing."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from krmfn.core.resource import Resource
 from krmfn.kube.graph import contracted, reduced, waves
@@ -123,11 +122,6 @@ def outline(plan: Plan, *, every_object: bool) -> Outline:
             for loop in plan.loops
         ],
     )
-
-
-def loop_edges(cycles: list[Cycle]) -> set[tuple[str, str]]:
-    """Each as the node that needs, and the node that it needs."""
-    return {pair for cycle in cycles for pair in pairwise([*cycle.loop, cycle.loop[0]])}
 
 
 class _Names:

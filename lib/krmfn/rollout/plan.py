@@ -11,14 +11,17 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import listed
 from krmfn.errors import ConfigError, KrmError
 from krmfn.kube.graph import dependants
-from krmfn.releases.installers import (
-    APPLICATION,
-    HELM_RELEASE,
-    KUSTOMIZATION,
-    source_paths,
-    type_of,
+from krmfn.releases.installers import APPLICATION, KUSTOMIZATION, source_paths, type_of
+from krmfn.rollout.edges import (
+    TYPES_WITH_DEPENDS_ON,
+    Boundary,
+    Edge,
+    Edges,
+    Gate,
+    Give,
+    Vertex,
+    Wait,
 )
-from krmfn.rollout.edges import Boundary, Edge, Edges, Gate, Give, Vertex, Wait
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.inventory import Inventory, Package
 from krmfn.rollout.levels import Level, Levels
@@ -89,8 +92,7 @@ class Plan:
         self.engine = options.engine or ("flux" if is_built else _engine_in(resources))
         self.inventory = Inventory(resources, options, _PARENT_TYPES[self.engine], applied_by)
         self.needs = Needs(self.inventory)
-        self.parent: dict[Vertex, Resource] = {}
-        self.parent.update(self.inventory.parent.items())
+        self.parent: dict[Vertex, Resource] = dict(self.inventory.parent.items())
         self._placed: set[Boundary] = set()
         self.gates: dict[Gate, Resource] = {}
         """Each with the object that it goes beside."""
@@ -196,9 +198,8 @@ class Plan:
             is_completed = not completed.isdisjoint(aliases)
             owners = need.owner.members if isinstance(need.owner, Package) else [need.owner]
             behind = set() if is_completed else dependants(graph, owners)
-            steps.append(
-                Step(need, is_completed, [i for i in self.inventory.deployed if i in behind])
-            )
+            holds = [item for item in self.inventory.deployed if item in behind]
+            steps.append(Step(need, is_completed, holds))
         for name in sorted(completed - known):
             message = f"the option completed names {name}, which is no Requirement with spec.manual"
             self.results.warning(message, code="step-unknown")
@@ -213,11 +214,10 @@ class Plan:
             return ("done", vertex) if vertex in parents else vertex
 
         for edge in edges:
-            around = (
-                self.inventory.ancestors(one) if isinstance(one := edge.consumer, Resource) else []
-            )
-            if edge.provider not in around:
-                graph.setdefault(edge.consumer, []).append(done(edge.provider))
+            consumer = edge.consumer
+            ancestors = self.inventory.ancestors(consumer) if isinstance(consumer, Resource) else []
+            if edge.provider not in ancestors:
+                graph.setdefault(consumer, []).append(done(edge.provider))
         for item, parent in self.inventory.parent.items():
             graph.setdefault(item, []).append(parent)
             graph.setdefault(done(parent), [parent]).append(done(item))
@@ -268,7 +268,7 @@ class Plan:
         if not isinstance(after, Resource) or not isinstance(before, Resource):
             return False
         if self.engine == "flux":
-            return type_of(after) == type_of(before) in (HELM_RELEASE, KUSTOMIZATION)
+            return type_of(after) == type_of(before) in TYPES_WITH_DEPENDS_ON
         return self.inventory.cluster_of(after) == self.inventory.cluster_of(before)
 
     def _gate_edges(self) -> list[Edge]:
@@ -333,7 +333,7 @@ def _engine_in(resources: ResourceList) -> Engine:
             for group, kind in types
             for i in resources.in_view(kind, group=group)
         )
-        for types in ([APPLICATION], [HELM_RELEASE, KUSTOMIZATION])
+        for types in ([APPLICATION], TYPES_WITH_DEPENDS_ON)
     )
     if has_argo and has_flux:
         raise ConfigError("the input has both Argo CD and Flux objects; set the option engine")

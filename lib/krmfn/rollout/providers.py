@@ -142,12 +142,12 @@ class Providers:
         inventory = self._inventory
         provider = self._provider(item, spec.subject(item.namespace), Rank.DECLARED)
         provider.spec = spec
-        if spec.owner and not spec.package and item in inventory.resources:
-            release = inventory.find(spec.owner, item, "spec.for")
-            provider.node = release if release in inventory.deployed else None
-            provider.cluster = inventory.target_cluster(release)
-        elif not spec.package and item in inventory.resources:
+        if not spec.package and item in inventory.resources:
             provider.node = provider.package
+            if spec.owner:
+                release = inventory.find(spec.owner, item, "spec.for")
+                provider.node = release if release in inventory.deployed else None
+                provider.cluster = inventory.target_cluster(release)
         provider.cluster = inventory.resolved(spec.cluster or provider.cluster)
         self.provisions.append(provider)
         self._offer(self.available if spec.package else self._installed, provider)
