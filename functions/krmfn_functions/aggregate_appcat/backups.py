@@ -7,8 +7,8 @@ from typing import Any, NamedTuple
 
 from krmfn import Resource, ResourceList
 from krmfn.flux.helmrelease import text_at
+from krmfn_functions.aggregate_appcat.exports import distinct, omit_empty
 from krmfn_functions.aggregate_appcat.statuses import database_status, snapshot_status
-from krmfn_functions.aggregate_appcat.view import each_once, present
 
 _GROUP = "vshn.appcat.vshn.io"
 _DATABASE = "XVSHNPostgreSQL"
@@ -44,7 +44,7 @@ class Backups:
                 ("VSHNKeycloak", "VSHNKeycloakBackup", self._of_keycloak),
                 ("VSHNNextcloud", "VSHNNextcloudBackup", self._of_nextcloud),
             )
-            for claim in each_once(self._resources, _GROUP, claim_kind)
+            for claim in distinct(self._resources, _GROUP, claim_kind)
             if self._has_instance(claim)
             for backup, status in find(claim)
         ]
@@ -92,7 +92,7 @@ class Backups:
                 status | _database_part(waiting.popleft() if is_paired else None, database),
             )
         for backup in (*alone, *waiting):
-            files = present(
+            files = omit_empty(
                 {"date": backup.get("metadata.creationTimestamp"), "instance": claim.name}
             )
             status = {"FileBackupAvailable": False, "nextcloudFileBackup": files}
@@ -118,7 +118,7 @@ class Backups:
     def _by_namespace(self, *kinds: tuple[str, str]) -> dict[str, list[Resource]]:
         found: dict[str, list[Resource]] = {}
         for group, kind in kinds:
-            for item in each_once(self._resources, group, kind):
+            for item in distinct(self._resources, group, kind):
                 if item.namespace:
                     found.setdefault(item.namespace, []).append(item)
         return found

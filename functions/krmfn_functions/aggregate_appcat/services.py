@@ -7,7 +7,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from krmfn import Resource, ResourceList, Results
 from krmfn.core.model import Model
-from krmfn_functions.aggregate_appcat.view import each_once, present
+from krmfn_functions.aggregate_appcat.exports import distinct, omit_empty
 
 _PREFIX = "metadata.appcat.vshn.io/"
 _PLANS = _PREFIX + "plans"
@@ -25,7 +25,7 @@ class _Plan(Model):
 
 
 def offered(resources: ResourceList) -> list[Resource]:
-    compositions = each_once(resources, "apiextensions.crossplane.io", "Composition")
+    compositions = distinct(resources, "apiextensions.crossplane.io", "Composition")
     return [item for item in compositions if item.labels.get(_PREFIX + "offered") == "true"]
 
 
@@ -36,7 +36,7 @@ def service_fields(composition: Resource, results: Results) -> dict[str, Any]:
         if key.startswith(_PREFIX) and key != _PLANS
     }
     fields = {"details": details, "plans": _plans(composition, results)}
-    return present(fields) | {"status": {"compositionName": composition.name}}
+    return omit_empty(fields) | {"status": {"compositionName": composition.name}}
 
 
 def _camel(key: str) -> str:
@@ -58,6 +58,6 @@ def _plans(composition: Resource, results: Results) -> dict[str, Any]:
         )
         return {}
     return {
-        name: present({"note": plan.note}) | {"size": present(plan.size.model_dump())}
+        name: omit_empty({"note": plan.note}) | {"size": omit_empty(plan.size.model_dump())}
         for name, plan in plans.items()
     }

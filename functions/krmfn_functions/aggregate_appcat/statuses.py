@@ -3,7 +3,7 @@
 from typing import Any
 
 from krmfn import Resource
-from krmfn_functions.aggregate_appcat.view import present
+from krmfn_functions.aggregate_appcat.exports import omit_empty
 
 _CNPG_INFORMATION = (
     "backupId",
@@ -18,7 +18,7 @@ _CNPG_INFORMATION = (
 
 def snapshot_status(snapshot: Resource, instance: str) -> dict[str, Any]:
     fields = {"id": snapshot.get("spec.id"), "date": snapshot.get("spec.date")}
-    return present(fields) | {"instance": instance}
+    return omit_empty(fields) | {"instance": instance}
 
 
 def database_status(backup: Resource, instance: str) -> dict[str, Any]:
@@ -27,13 +27,13 @@ def database_status(backup: Resource, instance: str) -> dict[str, Any]:
         process, information = backup.get("status.process"), backup.get("status.backupInformation")
     else:
         timing = {"start": backup.get("status.startedAt"), "end": backup.get("status.stoppedAt")}
-        process = present(
+        process = omit_empty(
             {
                 "jobPod": backup.get("status.instanceID.podName"),
                 "status": backup.get("status.phase"),
-                "timing": present(timing),
+                "timing": omit_empty(timing),
             }
         )
-        information = present({key: backup.get(("status", key)) for key in _CNPG_INFORMATION})
+        information = omit_empty({key: backup.get(("status", key)) for key in _CNPG_INFORMATION})
     fields = {"process": process, "backupInformation": information}
-    return present(fields) | {"databaseInstance": instance}
+    return omit_empty(fields) | {"databaseInstance": instance}

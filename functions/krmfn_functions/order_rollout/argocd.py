@@ -15,15 +15,15 @@ from krmfn.rollout.plan import Plan
 from krmfn.rollout.providers import Rank
 from krmfn.yaml import emit
 from krmfn_functions.order_rollout.findings import (
-    inexpressible,
     is_editable,
     object_of,
     report_ungated,
+    warn_unenforced,
 )
 from krmfn_functions.order_rollout.gates import Gates
 from krmfn_functions.order_rollout.health import health_edges
 from krmfn_functions.order_rollout.hooks import PHASES, SYNC, WAVE, is_hook, phase_of, wave_field
-from krmfn_functions.order_rollout.layers import ties
+from krmfn_functions.order_rollout.shared_waves import wave_constraints
 from krmfn_functions.order_rollout.waves import Waves
 
 _SYNC_OPTIONS = ("metadata", "annotations", "argocd.argoproj.io/sync-options")
@@ -91,25 +91,25 @@ def _number(
 
     # What the hand-set waves deny, and a sync can do without, is left as it is.
     kept = [link for link in health if holds_now(link)]
-    rings = [Link(a, b, []) for ring in level.together for a, b in pairwise([*ring, ring[0]])]
+    loop_links = [Link(a, b, []) for loop in level.together for a, b in pairwise([*loop, loop[0]])]
     ordered = [link for link in level.links() if holds_now(link) or not _can_come_late(link)]
     numbers: dict[Vertex, int] = {}
     for phase in range(len(PHASES)):
         own = dict.fromkeys(v for v in vertices if isinstance(v, Boundary) or phase_of(v) == phase)
         real, unspaced = (
             [link for link in links if link.consumer in own and link.provider in own]
-            for links in (ordered, kept + rings)
+            for links in (ordered, kept + loop_links)
         )
         fixed = {vertex: number for vertex, number in by_hand.items() if vertex in own}
         # A person who has set waves has left the other objects in wave 0 on purpose.
         spaced = {link[:2] for link in real if _is_wait(link) or not fixed}
         if real and not fixed:
-            unspaced += ties(list(own), real + unspaced, _is_wait)
+            unspaced += wave_constraints(list(own), real + unspaced, _is_wait)
         waves = Waves(own, real + unspaced, fixed, spaced)
         for vertex, other, chain in waves.conflicts:
             _report(plan, vertex, other, chain, fixed)
         for link in waves.lost:
-            inexpressible(
+            warn_unenforced(
                 plan,
                 object_of(link.consumer),
                 f"{loops.reason(link)}. But {link.provider} may not become healthy without it, "
@@ -165,7 +165,7 @@ def _fixed_waves(plan: Plan, vertices: list[Vertex]) -> dict[Vertex, int]:
             fixed[item] = int(text)
         elif has_placeholder(text):
             message = "its wave is a placeholder. Give its value with the option vars"
-            inexpressible(plan, item, message)
+            warn_unenforced(plan, item, message)
         elif text:
             plan.results.error("must be a whole number", item, field=field, code="invalid-object")
         elif not is_editable(item):
@@ -202,7 +202,7 @@ def _check_phases(plan: Plan, link: Link) -> None:
             f"Argo CD runs {PHASES[after]} before {PHASES[before]}, whatever the waves; "
             "put the two in one phase"
         )
-    inexpressible(plan, object_of(link.consumer), f"{loops.reason(link)}. But {problem}")
+    warn_unenforced(plan, object_of(link.consumer), f"{loops.reason(link)}. But {problem}")
 
 
 def _skip_dry_run(link: Link, edits: Edits) -> None:

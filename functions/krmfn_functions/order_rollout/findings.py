@@ -24,11 +24,11 @@ def report(plan: Plan) -> None:
             results.warning(message, item, code="order-incomplete")
         elif plan.options.implicit == "require":
             results.error(f"nothing in view provides {text}", item, code="implicit-unmet")
-    for need in plan.found.abroad:
-        inexpressible(plan, need.item, f"{need.providers[0]} is applied to another cluster")
+    for need in plan.found.in_other_cluster:
+        warn_unenforced(plan, need.item, f"{need.providers[0]} is applied to another cluster")
     for need in plan.found.ownerless:
         message = f"{need.providers[0]} is for an object in the same package, and a package cannot "
-        inexpressible(
+        warn_unenforced(
             plan, need.item, f"{message}wait for itself. Name the waiting object in spec.for"
         )
     for need, adopter, keys in plan.seeds:
@@ -51,13 +51,13 @@ def report(plan: Plan) -> None:
             )
 
 
-def inexpressible(plan: Plan, item: Resource | None, message: str) -> None:
+def warn_unenforced(plan: Plan, item: Resource | None, message: str) -> None:
     plan.results.warning(f"this order is not enforced: {message}", item, code="order-unenforced")
 
 
 def report_ungated(plan: Plan) -> None:
     for need, *_ in plan.ungated:
-        inexpressible(plan, need.item, f"a Job here cannot see {need}, so nothing waits for it")
+        warn_unenforced(plan, need.item, f"a Job here cannot see {need}, so nothing waits for it")
 
 
 def is_editable(item: Resource) -> bool:
@@ -66,7 +66,7 @@ def is_editable(item: Resource) -> bool:
 
 def check_editable(item: Resource, plan: Plan, purpose: str) -> bool:
     if item.is_encrypted:
-        inexpressible(plan, item, f"it is encrypted, so it cannot be {purpose}")
+        warn_unenforced(plan, item, f"it is encrypted, so it cannot be {purpose}")
     return is_editable(item)
 
 

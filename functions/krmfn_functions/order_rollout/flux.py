@@ -8,7 +8,7 @@ from krmfn import Resource
 from krmfn.kube.graph import contracted, reduced
 from krmfn.releases.installers import HELM_RELEASE, KUSTOMIZATION, is_release, type_of
 from krmfn.rollout import loops
-from krmfn.rollout.edges import TYPES_WITH_DEPENDS_ON, Boundary, Edge, Gate, Vertex, Wait
+from krmfn.rollout.edges import FLUX_TYPES, Boundary, Edge, Gate, Vertex, Wait
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.levels import Link
 from krmfn.rollout.overlays import Overlays
@@ -16,7 +16,7 @@ from krmfn.rollout.plan import Plan
 from krmfn.rollout.references import ARTIFACT_GENERATOR, FLUX_SOURCE
 from krmfn.rollout.subjects import RBAC, is_namespaced
 from krmfn.yaml.data import mapping
-from krmfn_functions.order_rollout.findings import check_editable, inexpressible, object_of
+from krmfn_functions.order_rollout.findings import check_editable, object_of, warn_unenforced
 from krmfn_functions.order_rollout.gates import Gates
 
 # Ready as soon as they are applied.
@@ -44,7 +44,7 @@ class _Writer:
 
     def write(self) -> None:
         awaited: set[Vertex] = set()
-        for kind in TYPES_WITH_DEPENDS_ON:
+        for kind in FLUX_TYPES:
             awaited |= self._write_depends_on(kind)
         for link in self._links:
             ours = [edge for edge in link.edges if edge.origin != "dependsOn"]
@@ -52,7 +52,7 @@ class _Writer:
                 for edge in ours:
                     self._await(edge, link.provider)
             if any(map(_matters, ours)) and not self._is_expressed(link):
-                inexpressible(
+                warn_unenforced(
                     self._plan,
                     object_of(link.consumer),
                     f"{loops.reason(link)}. Flux orders only HelmReleases among themselves, and "
@@ -103,7 +103,7 @@ class _Writer:
         return None
 
     def _report_unnameable(self, item: Resource | None, target: object, field: str) -> None:
-        inexpressible(
+        warn_unenforced(
             self._plan,
             item,
             f"its {field} should name {target}, but the files do not show the one name and "
@@ -129,10 +129,11 @@ class _Writer:
     def _await_whole(self, item: Resource) -> None:
         if type_of(item) == HELM_RELEASE and item.get("spec.install.disableWait") is True:
             message = "with install.disableWait, it is Ready before its workloads are"
-            inexpressible(self._plan, item, message)
+            warn_unenforced(self._plan, item, message)
         elif type_of(item) == KUSTOMIZATION and not item.get("spec.healthChecks"):
             if item.get("spec.wait") is False:
-                inexpressible(self._plan, item, "with wait: false, it is Ready once it is applied")
+                message = "with wait: false, it is Ready once it is applied"
+                warn_unenforced(self._plan, item, message)
             elif check_editable(item, self._plan, "edited"):
                 self._edits.set(item, "spec.wait", True)
 
@@ -155,7 +156,7 @@ class _Writer:
             else:
                 self._report_unnameable(holder, need.subject, "healthChecks")
             return
-        inexpressible(
+        warn_unenforced(
             self._plan,
             need.item,
             f"Flux can wait for {need} only through a health check of an earlier Kustomization "
@@ -184,9 +185,7 @@ class _Writer:
         providers = self._active(link.provider, self._graph)
         consumers = self._active(link.consumer, self._followers)
         kinds = providers | consumers
-        return not (providers and consumers) or (
-            len(kinds) == 1 and kinds <= {*TYPES_WITH_DEPENDS_ON}
-        )
+        return not (providers and consumers) or (len(kinds) == 1 and kinds <= {*FLUX_TYPES})
 
     def _active(self, vertex: Vertex, beyond: dict[Vertex, list[Vertex]]) -> set[tuple[str, str]]:
         """The types of what it stands for. Flux's own sources need no order."""
@@ -200,7 +199,7 @@ def _direct(link: Link) -> Iterator[Link]:
     is_liftable = type_of(link.consumer) == type_of(link.provider)
     lifted = []
     for edge in link.edges:
-        is_pair = type_of(edge.consumer) == type_of(edge.provider) in TYPES_WITH_DEPENDS_ON
+        is_pair = type_of(edge.consumer) == type_of(edge.provider) in FLUX_TYPES
         if edge.origin == "dependsOn" or (is_pair and not is_liftable):
             yield Link(edge.consumer, edge.provider, [edge])
         else:

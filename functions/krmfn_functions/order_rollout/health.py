@@ -69,9 +69,9 @@ class _Health:
         self._by_account: dict[tuple[str, str, str], list[Resource]] = {}
         for item in self._inventory.deployed:
             if (pod := _pod_of(item)) is not None:
-                self._workloads.setdefault(self._home(item), []).append(item)
+                self._workloads.setdefault(self._location(item), []).append(item)
                 account = str(item.get((*pod, "spec", "serviceAccountName")) or "default")
-                self._by_account.setdefault((*self._home(item), account), []).append(item)
+                self._by_account.setdefault((*self._location(item), account), []).append(item)
 
     def needs(self) -> Iterator[_Need]:
         yield from self._of_claims()
@@ -81,7 +81,7 @@ class _Health:
                 for _, named in item.find(path):
                     if needed := self._find(item, named, default):
                         yield item, needed, "it does not work without it"
-                        for backend in self._behind(needed):
+                        for backend in self._backends(needed):
                             yield item, backend, f"it calls that through {needed}"
 
     def _of_claims(self) -> Iterator[_Need]:
@@ -114,7 +114,7 @@ class _Health:
         for binding in self._inventory.deployed:
             if binding.group != RBAC:
                 continue
-            cluster, namespace = self._home(binding)
+            cluster, namespace = self._location(binding)
             role = self._find(binding, binding.get("roleRef"), (RBAC, "Role"))
             for _, subject in binding.find("subjects[*]"):
                 if not isinstance(subject, dict) or subject.get("kind") != "ServiceAccount":
@@ -134,7 +134,7 @@ class _Health:
         """The object that is applied from here, or what brings it about."""
         ref = named if isinstance(named, dict) else {"name": named}
         group = ref.get("apiGroup") or str(ref.get("apiVersion", "")).rpartition("/")[0]
-        cluster, namespace = self._home(item)
+        cluster, namespace = self._location(item)
         subject = resource(
             str(group or default[0]),
             str(ref.get("kind") or default[1]),
@@ -147,15 +147,15 @@ class _Health:
         nodes = (provider.node for provider in next(search, []))
         return next((node for node in nodes if isinstance(node, Resource)), None)
 
-    def _behind(self, service: Resource) -> Iterator[Resource]:
+    def _backends(self, service: Resource) -> Iterator[Resource]:
         selector = service.get("spec.selector") if type_of(service) == _SERVICE else None
         if selector and isinstance(selector, dict):
-            for workload in self._workloads.get(self._home(service), ()):
+            for workload in self._workloads.get(self._location(service), ()):
                 labels = workload.get((*(_pod_of(workload) or ()), "metadata", "labels"))
                 if isinstance(labels, dict) and all(labels.get(k) == selector[k] for k in selector):
                     yield workload
 
-    def _home(self, item: Resource) -> tuple[str, str]:
+    def _location(self, item: Resource) -> tuple[str, str]:
         return self._inventory.cluster_of(item), self._inventory.namespace_of(item)
 
 

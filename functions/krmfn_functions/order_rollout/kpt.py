@@ -23,7 +23,7 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
         graph |= dict.fromkeys(access, graph.get(gate, []))
         graph[job] = [*access, *graph.get(gate, [])]
         graph[gate] = [job]
-        findings.inexpressible(
+        findings.warn_unenforced(
             plan,
             job,
             "kpt counts a Job as ready as soon as it starts. To hold back what follows, "
@@ -88,7 +88,7 @@ def _report_lost(plan: Plan, item: Vertex, providers: list[Vertex]) -> None:
     lost = [one for one in providers if type_of(one) != ("", "Namespace")]
     if lost and isinstance(item, Resource) and findings.check_editable(item, plan, "annotated"):
         for one in lost:
-            findings.inexpressible(
+            findings.warn_unenforced(
                 plan,
                 item,
                 f"kpt cannot refer to {one} without its namespace. Set metadata.namespace, or if "

@@ -66,11 +66,11 @@ class Waves:
 
     def _assign(self) -> None:
         latest: dict[Vertex, float] = {}
-        roomy: dict[Vertex, float] = {}  # the latest that leaves the usual spacing after it
-        snug: dict[Vertex, float] = {}  # the latest that leaves any
+        latest_spaced: dict[Vertex, float] = {}  # the latest that leaves the usual spacing after it
+        latest_apart: dict[Vertex, float] = {}  # the latest that leaves any
         for unit in reversed(self._units):
-            by_hand = self._by_hand(unit)
-            for limit, spacing in ((latest, 0), (snug, 1), (roomy, _SPACING)):
+            by_hand = self._fixed_wave(unit)
+            for limit, spacing in ((latest, 0), (latest_apart, 1), (latest_spaced, _SPACING)):
                 bound = min(limit.get(one, inf) for one in unit) if by_hand is None else by_hand
                 limit.update(dict.fromkeys(unit, bound))
                 for link in self._needs(unit):
@@ -78,7 +78,7 @@ class Waves:
                     limit[link.provider] = min(limit.get(link.provider, inf), bound - step)
         numbers: dict[Vertex, float] = {}
         for unit in self._units:
-            number: float | None = self._by_hand(unit)
+            number: float | None = self._fixed_wave(unit)
             behind = [(numbers[link.provider], self._has_room(link)) for link in self._needs(unit)]
             first = max((after + is_spaced for after, is_spaced in behind), default=-inf)
             if all(isinstance(vertex, Boundary) for vertex in unit):
@@ -86,16 +86,16 @@ class Waves:
             elif number is None:
                 usual = max([0, *(_next_round(after) if room else after for after, room in behind)])
                 least = min(first, latest[unit[0]])
-                tight = max(least, min(0, snug[unit[0]]))
-                wide = max(least, min(usual, roomy[unit[0]]))
-                number = tight if self._passes_one_by_hand(tight, wide) else wide
+                tight = max(least, min(0, latest_apart[unit[0]]))
+                wide = max(least, min(usual, latest_spaced[unit[0]]))
+                number = tight if self._crosses_fixed_wave(tight, wide) else wide
             numbers.update(dict.fromkeys(unit, number))
         self.numbers = {one: int(n) for one, n in numbers.items() if not isinstance(one, Boundary)}
 
     def _has_room(self, link: Link) -> bool:
         return link[:2] in self._spaced and not isinstance(link.consumer, Boundary)
 
-    def _passes_one_by_hand(self, start: float, end: float) -> bool:
+    def _crosses_fixed_wave(self, start: float, end: float) -> bool:
         """Spacing is no reason to change the order that a person has chosen."""
         index = bisect_left(self._taken, min(start, end))
         return index < len(self._taken) and self._taken[index] <= max(start, end)
@@ -103,7 +103,7 @@ class Waves:
     def _needs(self, unit: list[Vertex]) -> list[Link]:
         return [link for vertex in unit for link in self._links[vertex]]
 
-    def _by_hand(self, unit: list[Vertex]) -> int | None:
+    def _fixed_wave(self, unit: list[Vertex]) -> int | None:
         return next((self._fixed[one] for one in unit if one in self._fixed), None)
 
 

@@ -53,16 +53,16 @@ class _Binder:
         package = self._inventory.package_of(placeholder)
         kind = f"{annotations.PREFIX}binding.{placeholder.kind}.{placeholder.name}"
         target = self._target(placeholder)
-        question = placeholder.annotations.get(_BIND_TO, "")
+        request = placeholder.annotations.get(_BIND_TO, "")
         if target is None:
-            if not self._conditions.is_met_by_parent(package, kind, question, placeholder):
-                wanted = f"{placeholder.kind} {question or placeholder.name}"
+            if not self._conditions.is_met_by_parent(package, kind, request, placeholder):
+                wanted = f"{placeholder.kind} {request or placeholder.name}"
                 message = f"{wanted} is not in view; add it, or {_REMEDY}"
                 condition = Condition(kind, False, "Unbound", message)
                 self._conditions.unmet(package, condition, placeholder, code="placeholder-unbound")
             return None
         scope = package.shared_with(self._inventory.package_of(target))
-        condition = Condition(kind, True, "Bound", f"bound to {target}", True, scope, question)
+        condition = Condition(kind, True, "Bound", f"bound to {target}", True, scope, request)
         self._conditions.set(package, condition)
         return Binding(placeholder, target, scope)
 

@@ -33,7 +33,7 @@ class Condition:
     is_gated: bool = True
     scope: Package | None = None
     """The innermost package that holds all that it rests on."""
-    question: object = None
+    request: object = None
     """What was asked. None if a Provision asked it."""
 
 
@@ -71,11 +71,11 @@ class Conditions:
         )
 
     def is_met_by_parent(
-        self, package: Package, kind: str, question: object, item: Resource
+        self, package: Package, kind: str, request: object, item: Resource
     ) -> bool:
         """Whether a parent's pipeline, which saw more, has met this very need. If so it stays."""
         record = self._from_parent(package).get(kind)
-        if record is None or record[1] != _digest(question):
+        if record is None or record[1] != _digest(request):
             return False
         self._kept.setdefault(package.folder, set()).add(kind)
         message = f"{kind} is not checked again: the parent package met it, and is not in view"
@@ -115,7 +115,7 @@ class Conditions:
         for kind, condition in ours.items():
             if condition.scope and condition.scope.folder != package.folder:
                 path = posixpath.relpath(f"/{condition.scope.folder}", f"/{package.folder}")
-                records[kind] = [path, _digest(condition.question)]
+                records[kind] = [path, _digest(condition.request)]
         if records:
             lines = (f"{kind} {' '.join(records[kind])}\n" for kind in sorted(records))
             kptfile.annotations[_FROM_PARENT] = "".join(lines)
@@ -195,5 +195,5 @@ def _weight(condition: Condition) -> tuple[bool, bool]:
     return condition.is_gated, not condition.is_met
 
 
-def _digest(question: object) -> str:
-    return _IMPOSED if question is None else short_digest(str(question))
+def _digest(request: object) -> str:
+    return _IMPOSED if request is None else short_digest(str(request))

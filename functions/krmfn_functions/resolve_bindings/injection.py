@@ -69,9 +69,9 @@ def _fill(
     conditions: Conditions,
 ) -> None:
     package, kind = inventory.package_of(point), _condition_type(point)
-    is_required, question = point.get(_MODE) == "required", (point.api_version, point.get(_MODE))
+    is_required, request = point.get(_MODE) == "required", (point.api_version, point.get(_MODE))
     if _INJECTED in point.annotations:  # by Porch, or by a parent package's pipeline
-        conditions.is_met_by_parent(package, kind, question, point)
+        conditions.is_met_by_parent(package, kind, request, point)
         return
     source = _source(point, candidates)
     if source is None:
@@ -87,10 +87,10 @@ def _fill(
     scope = package.shared_with(inventory.package_of(source))
     edits.set(point, field, source.get(field))
     edits.set(point, _INJECTED_FIELD, source.name)
-    edits.reach(point, scope.folder)
+    edits.note_scope(point, scope.folder)
     message = f'injected resource "{source.name}"'
     conditions.set(
-        package, Condition(kind, True, "ConfigInjected", message, is_required, scope, question)
+        package, Condition(kind, True, "ConfigInjected", message, is_required, scope, request)
     )
 
 

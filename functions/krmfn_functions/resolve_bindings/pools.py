@@ -39,13 +39,13 @@ def allocate(
     for item in inventory.declared(declarations.REQUIREMENT):
         if text := item.annotations.get(_ALLOCATED):
             holders.setdefault(text, []).append(item)
-    is_settled = all(_ALLOCATED in need.item.annotations for need in claims)
-    taken = set(holders) if is_settled else {*holders, *_used(inventory, claims)}
+    are_all_recorded = all(_ALLOCATED in need.item.annotations for need in claims)
+    taken = set(holders) if are_all_recorded else {*holders, *_used(inventory, claims)}
     pools: dict[Resource, _Pool] = {}
     owners: dict[tuple[Resource, Value], Requirement] = {}
     allocated = {}
 
-    def settle(need: Requirement, *, may_search: bool) -> bool:
+    def assign(need: Requirement, *, may_search: bool) -> bool:
         item = need.providers[0].item
         try:
             pool = pools.get(item) or pools.setdefault(item, _read(item))
@@ -70,9 +70,10 @@ def allocate(
         return True
 
     # Those whose fields hold a value go first, so that no newcomer takes it.
-    newcomers = [need for need in sorted(claims, key=_seed) if not settle(need, may_search=False)]
+    by_name = sorted(claims, key=_full_name)
+    newcomers = [need for need in by_name if not assign(need, may_search=False)]
     for need in newcomers:
-        settle(need, may_search=True)
+        assign(need, may_search=True)
     return allocated
 
 
@@ -95,7 +96,7 @@ def _fresh(need: Requirement, pool: _Pool, taken: set[str]) -> Value:
 
     So it seldom moves even under kustomize, which cannot keep the record.
     """
-    start = int(short_digest(_seed(need)), 16)
+    start = int(short_digest(_full_name(need)), 16)
     for offset in range(pool.size):
         if str(value := pool.at((start + offset) % pool.size)) not in taken:
             return value
@@ -103,7 +104,7 @@ def _fresh(need: Requirement, pool: _Pool, taken: set[str]) -> Value:
     raise KrmError(message, field="spec.pool", code="pool-exhausted")
 
 
-def _seed(need: Requirement) -> str:
+def _full_name(need: Requirement) -> str:
     return f"{need.package.name}/{need.item.namespace}/{need.item.name}"
 
 

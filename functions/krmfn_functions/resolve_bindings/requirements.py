@@ -21,22 +21,22 @@ def resolve_requirements(
     transfers.run(needs.requirements)
     for need in needs.requirements:
         kind = f"{annotations.PREFIX}requirement.{need.item.name}"
-        question = None if need.is_imposed else need.item.value["spec"]
+        request = None if need.is_imposed else need.item.value["spec"]
         is_gated, shortfall = not need.spec.optional, transfers.shortfalls.get(need)
         scope = transfers.scope_of(need).shared_with(needs.inventory.package_of(need.item))
         if need.is_met and not shortfall:
             reason, message = _how_met(need, transfers)
-            condition = Condition(kind, True, reason, message, is_gated, scope, question)
+            condition = Condition(kind, True, reason, message, is_gated, scope, request)
             conditions.set(need.package, condition)
             continue
-        if question and conditions.is_met_by_parent(need.package, kind, question, need.item):
+        if request and conditions.is_met_by_parent(need.package, kind, request, need.item):
             continue
         if shortfall is None:
             remedy = proposals.for_requirement(needs, need) if is_gated else "it is optional"
             shortfall = Shortfall("NoProvider", f"{needs.why_unmet(need)}; {remedy}")
         reason, message = shortfall
         message = f"{need.owner} needs it, but {message}" if need.is_imposed else message
-        condition = Condition(kind, False, reason, message, is_gated, None if question else scope)
+        condition = Condition(kind, False, reason, message, is_gated, None if request else scope)
         conditions.unmet(need.package, condition, need.item, code="requirement-unmet")
     return transfers.has_moved_objects
 
@@ -71,16 +71,16 @@ def _require(
     proposals: Proposals,
 ) -> None:
     """One condition stands for all the implicit needs of a package."""
-    question = sorted({need.subject for need in found})
+    request = sorted({need.subject for need in found})
     if not missing:
         scope = package
         for other in {need.providers[0].package for need in found}:
             scope = scope.shared_with(other)
         message = "all that its objects refer to is provided"
         conditions.set(
-            package, Condition(_IMPLICIT, True, "Provided", message, True, scope, question)
+            package, Condition(_IMPLICIT, True, "Provided", message, True, scope, request)
         )
-    elif not conditions.is_met_by_parent(package, _IMPLICIT, question, found[0].item):
+    elif not conditions.is_met_by_parent(package, _IMPLICIT, request, found[0].item):
         message = f"nothing in view provides {listed(sorted(str(key[0]) for key in missing))}"
         conditions.set(package, Condition(_IMPLICIT, False, "NoProvider", message))
         for users in missing.values():

@@ -94,7 +94,7 @@ class _Rewriter(NamedTuple):
                 placeholder = binding.placeholder
                 namespaces = {identity.namespace, placeholder.namespace} - {""}
                 if identity.group in ("*", placeholder.group) and len(namespaces) < 2:
-                    self.edits.reach(self.item, binding.scope.folder)
+                    self.edits.note_scope(self.item, binding.scope.folder)
                     return binding
         return None
 

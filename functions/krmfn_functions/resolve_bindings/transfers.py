@@ -53,7 +53,7 @@ class Transfers:
         self.allocations = pools.allocate(self._inventory, claims) if claims else {}
         for need in self._in_order():
             try:
-                self._carry(need)
+                self._transfer(need)
             except KrmError as error:
                 results.caught(error, need.item)
 
@@ -93,7 +93,7 @@ class Transfers:
                 graph.setdefault(route.to.item, []).append(need)
         return [node for knot in knots(graph) for node in knot if isinstance(node, Requirement)]
 
-    def _carry(self, need: Requirement) -> None:
+    def _transfer(self, need: Requirement) -> None:
         """All of its values, or none."""
         if need.spec.pool and need not in self.allocations:
             return
@@ -111,7 +111,7 @@ class Transfers:
             else:
                 to.write(value, self._edits)
             if to.patch or isinstance(value, Source):
-                self._edits.reach(to.item, self.scope_of(need).folder)
+                self._edits.note_scope(to.item, self.scope_of(need).folder)
             self.has_moved_objects |= to.item.id != identity
 
     def _claim(self, need: Requirement, field: str, to: Destination, value: Any) -> None:

@@ -58,7 +58,7 @@ class Target(StrictModel):
     patch: Operations | None = None
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _is_valid(self) -> Self:
         _exactly_one(self, "path", "helm_value", "patch")
         if bool(self.kind) != bool(self.name):
             raise ValueError("must have both a kind and a name")
@@ -84,7 +84,7 @@ class Bootstrap(StrictModel):
     seed: bool = False
 
     @model_validator(mode="after")
-    def _has_one_device(self) -> Self:
+    def _is_valid(self) -> Self:
         _exactly_one(self, "patch", "seed")
         return self
 
@@ -157,8 +157,7 @@ class RequirementSpec(Wanted):
             raise ValueError("has bootstrap.seed, so its resource must name a Secret")
         if self.condition and not named:
             raise ValueError("has a condition to wait for, so it must name a resource")
-        device = self.bootstrap
-        if device and device.patch and not (device.target or self.owner):
+        if self.bootstrap and self.bootstrap.patch and not (self.bootstrap.target or self.owner):
             raise ValueError(
                 "has bootstrap.patch, so 'for' or bootstrap.target must name an object"
             )

@@ -38,16 +38,16 @@ class Gate(NamedTuple):
 
 Vertex = Resource | Boundary | Gate
 Origin = Literal["declared", "implicit", "dependsOn", "depends-on"]
-TYPES_WITH_DEPENDS_ON = (HELM_RELEASE, KUSTOMIZATION)
+FLUX_TYPES = (HELM_RELEASE, KUSTOMIZATION)  # the kinds that Flux orders with dependsOn
 
 
-class Give(IntEnum):
+class Priority(IntEnum):
     """Why an edge may be left out if it closes a loop. The lowest gives way first."""
 
     BY_HAND = 1  # a person meets the need, or another provider does
     FIRST_GENERATION = 2  # the provider's first generation is running already
     FINAL_ONLY = 3  # the first generation did without it
-    NEVER = 4
+    REQUIRED = 4
 
 
 @dataclass(eq=False, slots=True)
@@ -56,7 +56,7 @@ class Edge:
     provider: Vertex
     origin: Origin
     why: Requirement | Implicit | str
-    give: Give = Give.NEVER
+    priority: Priority = Priority.REQUIRED
 
     @property
     def subject(self) -> Subject | None:
@@ -95,7 +95,7 @@ class Edges:
         self.edges: list[Edge] = []
         self.waits: list[Wait] = []
         self.unmet: list[Unmet] = []
-        self.abroad: list[Requirement] = []
+        self.in_other_cluster: list[Requirement] = []
         """Those whose provider goes to another cluster by other means."""
         self.ownerless: list[Requirement] = []
         """Those that a release in their own package meets, and that name nothing to wait."""
@@ -119,9 +119,9 @@ class Edges:
                     return provider.item
         return None
 
-    def _orders(self, need: Requirement) -> bool:
-        is_put_off = self._is_first_generation and need.spec.bootstrap is not None
-        return need.spec.is_ordered and not is_put_off and not self._is_seeded(need.subject)
+    def _creates_order(self, need: Requirement) -> bool:
+        is_deferred = self._is_first_generation and need.spec.bootstrap is not None
+        return need.spec.is_ordered and not is_deferred and not self._is_seeded(need.subject)
 
     def _is_seeded(self, subject: Subject) -> bool:
         seeded = self._seeded
@@ -130,25 +130,25 @@ class Edges:
     def _add_declared(self, need: Requirement) -> None:
         if not need.is_met and not need.spec.optional:
             self.unmet.append(Unmet(need.item, self._needs.why_unmet(need), "declared"))
-        if not self._orders(need):
+        if not self._creates_order(need):
             return
         provider = need.providers[0] if need.providers else None
         node = self._node_of(provider) if provider else None
         if provider and isinstance(node, Package) and provider.cluster:
-            self.abroad.append(need)
+            self.in_other_cluster.append(need)
             return
         is_waited_for = self._is_waited_for(need, provider, node)
         if node is None and not is_waited_for:
             return
         before = None if node is None or node is need.package else self._vertex(node, is_end=True)
-        give = Give.BY_HAND if need.spec.manual else Give.NEVER
+        priority = Priority.BY_HAND if need.spec.manual else Priority.REQUIRED
         consumers = list(self._consumers(need, node))
         has_owner = provider and provider.spec and provider.spec.owner
         if has_owner and isinstance(need.owner, Package) and not (consumers or need.is_imposed):
             self.ownerless.append(need)
         for consumer in consumers:
             if before is not None:
-                self.edges.append(Edge(consumer, before, "declared", need, give))
+                self.edges.append(Edge(consumer, before, "declared", need, priority))
             if is_waited_for:
                 self.waits.append(Wait(need, consumer, before))
 
@@ -205,7 +205,7 @@ class Edges:
             return
         if not need.is_ordered or self._is_seeded(need.subject):
             return
-        if stated and not self._orders(stated):
+        if stated and not self._creates_order(stated):
             return
         inventory = self._inventory
         own = (need.item, inventory.package_of(need.item), *inventory.ancestors(need.item))
@@ -213,8 +213,9 @@ class Edges:
         if node is None or node in own or self._provides_for_itself(need, own):
             return
         has_other_way = len(need.providers) > 1 or (stated and stated.spec.manual)
-        give = Give.BY_HAND if has_other_way else Give.NEVER
-        self.edges.append(Edge(need.item, self._vertex(node, is_end=True), "implicit", need, give))
+        priority = Priority.BY_HAND if has_other_way else Priority.REQUIRED
+        before = self._vertex(node, is_end=True)
+        self.edges.append(Edge(need.item, before, "implicit", need, priority))
 
     def _provides_for_itself(self, need: Implicit, own: tuple[object, ...]) -> bool:
         if len(need.providers) == 1:
@@ -230,7 +231,7 @@ class Edges:
         if item.mentions("apply-time-mutation"):
             sources = kpt_live.mutation_sources(item)
             written += [("depends-on", "apply-time-mutation", one) for one in sources]
-        if type_of(item) in TYPES_WITH_DEPENDS_ON:
+        if type_of(item) in FLUX_TYPES:
             for _, entry in item.find("spec.dependsOn[*]"):
                 if isinstance(entry, dict):
                     namespace = str(entry.get("namespace") or self._inventory.namespace_of(item))

@@ -42,7 +42,7 @@ class Edits:
         self._annotation = annotation
         self._packages = Packages(resources)
         self._changes: dict[Resource, list[Change]] = {}
-        self._reach: dict[Resource, int] = {}
+        self._levels_up: dict[Resource, int] = {}
         self._layouts = layout.Layouts((*_ANNOTATIONS, annotation))
         self._inherited: set[Resource] = set()
 
@@ -77,10 +77,10 @@ class Edits:
     def forget(self, item: Resource) -> None:
         del item.annotations[self._annotation]
 
-    def reach(self, item: Resource, folder: str) -> None:
+    def note_scope(self, item: Resource, folder: str) -> None:
         """Note that the item's changes rest on something in this enclosing package."""
         levels = _depth(self._packages.of(item)) - _depth(folder)
-        self._reach[item] = max(levels, self._reach.get(item, 0))
+        self._levels_up[item] = max(levels, self._levels_up.get(item, 0))
 
     def set(self, item: Resource, path: Path, value: Any) -> None:
         old = _at(item, path)
@@ -110,13 +110,13 @@ class Edits:
             for path, how in _differences(old, item.value, ()):
                 self._note(item, path, how)
 
-    def record(self, reach: str | None = None) -> None:
+    def record(self, scope: str | None = None) -> None:
         """`reach` is a package that all of the changes rest on."""
         for item, changes in self._changes.items():
-            if reach:
-                self.reach(item, reach)
+            if scope:
+                self.note_scope(item, scope)
             entries: list[tuple[str, Any]] = list(changes)
-            if levels := self._reach.get(item):
+            if levels := self._levels_up.get(item):
                 entries.append(("pipeline", "/".join([".."] * levels)))
             lines = (f"- {emit.text(path)}: {emit.flow(how)}\n" for path, how in entries)
             item.annotations[self._annotation] = "".join(lines)

@@ -67,7 +67,7 @@ class Inventory:
         self._package: dict[Resource, Package] = {}
         self._by_kind: dict[str, list[Resource]] = {}
         self._by_name: dict[str, dict[tuple[Package, str, str], list[Resource]]] = {}
-        self._sort(takes_hooks=APPLICATION in parent_types)
+        self._classify(takes_hooks=APPLICATION in parent_types)
         self._scopes = {
             (str(crd.get("spec.group")), str(crd.get("spec.names.kind"))): str(
                 crd.get("spec.scope")
@@ -78,7 +78,7 @@ class Inventory:
             self._find_parents(parent_types)
         for item, parent in (applied_by or {}).items():
             if item in self.deployed and parent in self.deployed:
-                self._adopt(item, parent)
+                self._set_parent(item, parent)
 
     def package_of(self, item: Resource) -> Package:
         return self._package.get(item, self.root)
@@ -205,7 +205,7 @@ class Inventory:
                             index.setdefault((scope, name, namespace), []).append(item)
         return self._by_name[kind]
 
-    def _sort(self, *, takes_hooks: bool) -> None:
+    def _classify(self, *, takes_hooks: bool) -> None:
         """Only Argo CD applies an object that has a `generateName` and no name."""
         resources, folders = self.resources, Packages(self.resources)
         for item in (*resources, *resources.given):
@@ -247,10 +247,10 @@ class Inventory:
             return
         for item in self.deployed:
             for folder in _outward(posixpath.dirname(self.path_of(item))):
-                if folder in by_path and self._adopt(item, by_path[folder][0]):
+                if folder in by_path and self._set_parent(item, by_path[folder][0]):
                     break
 
-    def _adopt(self, item: Resource, parent: Resource) -> bool:
+    def _set_parent(self, item: Resource, parent: Resource) -> bool:
         """One that applies itself is nobody's child."""
         if item is not parent and item not in self.ancestors(parent):
             self.parent[item] = parent

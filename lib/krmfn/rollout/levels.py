@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from krmfn.core.resource import Resource
 from krmfn.kube.graph import cycles, knots
-from krmfn.rollout.edges import Edge, Give, Vertex
+from krmfn.rollout.edges import Edge, Priority, Vertex
 
 
 class Link(NamedTuple):
@@ -62,7 +62,7 @@ class Levels:
                     done.add(owner)
                     if (level := self._by_parent[owner]).parents[:1] in ([], [owner]):
                         self.levels.append(level)
-                        self._untangle(level, depth)
+                        self._break_cycles(level, depth)
             depth += 1
 
     def links(self) -> list[Link]:
@@ -88,22 +88,22 @@ class Levels:
             self._by_parent[parent] = Level([parent] if parent else [])
         return self._by_parent[parent]
 
-    def _untangle(self, level: Level, depth: int) -> None:
-        for knot in _tangles(level):
-            self._loosen(level, knot)
-        for knot in _tangles(level):
-            if all(self._crosses(link) for link in level.links(knot)):
-                self._merge(level, knot, depth)
+    def _break_cycles(self, level: Level, depth: int) -> None:
+        for group in _cyclic_groups(level):
+            self._drop_optional_links(level, group)
+        for group in _cyclic_groups(level):
+            if all(self._crosses(link) for link in level.links(group)):
+                self._merge(level, group, depth)
             else:
-                self.loops.append(self._loop(level, knot))
+                self.loops.append(self._loop(level, group))
 
-    def _loosen(self, level: Level, knot: list[Vertex]) -> None:
+    def _drop_optional_links(self, level: Level, group: list[Vertex]) -> None:
         """Take out the links that may give way, and put back each that closes no loop."""
-        loose = [link for link in level.links(knot) if _give(link) < Give.NEVER]
-        for consumer, provider, _ in loose:
+        optional = [link for link in level.links(group) if _priority(link) < Priority.REQUIRED]
+        for consumer, provider, _ in optional:
             del level.needs[consumer][provider]
-        members = set(knot)
-        for consumer, provider, edges in sorted(loose, key=_give, reverse=True):
+        members = set(group)
+        for consumer, provider, edges in sorted(optional, key=_priority, reverse=True):
             if _leads_to(level, provider, consumer, members):
                 self.dropped.update((edge.consumer, edge.provider) for edge in edges)
             else:
@@ -117,31 +117,31 @@ class Levels:
             for edge in link.edges
         )
 
-    def _merge(self, level: Level, knot: list[Vertex], depth: int) -> None:
+    def _merge(self, level: Level, group: list[Vertex], depth: int) -> None:
         """The parents need each other, though their objects may not. Order those as one set."""
-        merged = Level([parent for parent in knot if isinstance(parent, Resource)])
+        merged = Level([parent for parent in group if isinstance(parent, Resource)])
         for parent in merged.parents:
             merged.needs |= self._level(parent).needs
             self._by_parent[parent] = merged
-        level.together.append(knot)
-        for consumer, provider, edges in level.links(knot):
+        level.together.append(group)
+        for consumer, provider, edges in level.links(group):
             del level.needs[consumer][provider]
             for edge in edges:
                 self._lift(edge, depth + 1)
 
-    def _loop(self, level: Level, knot: list[Vertex]) -> list[Link]:
-        members = set(knot)
-        (loop,) = cycles({one: [b for b in level.needs[one] if b in members] for one in knot})
+    def _loop(self, level: Level, group: list[Vertex]) -> list[Link]:
+        members = set(group)
+        (loop,) = cycles({one: [b for b in level.needs[one] if b in members] for one in group})
         pairs = zip(loop, [*loop[1:], loop[0]], strict=True)
         return [Link(after, before, level.needs[after][before]) for after, before in pairs]
 
 
-def _tangles(level: Level) -> list[list[Vertex]]:
-    return [knot for knot in knots(level.needs) if len(knot) > 1]
+def _cyclic_groups(level: Level) -> list[list[Vertex]]:
+    return [group for group in knots(level.needs) if len(group) > 1]
 
 
-def _give(link: Link) -> Give:
-    return max(edge.give for edge in link.edges)
+def _priority(link: Link) -> Priority:
+    return max(edge.priority for edge in link.edges)
 
 
 def _leads_to(level: Level, start: Vertex, goal: Vertex, members: set[Vertex]) -> bool:

@@ -19,7 +19,7 @@ from krmfn.rollout.declarations import (
     specs_of,
 )
 from krmfn.rollout.inventory import Inventory, Package
-from krmfn.rollout.providers import ANY, Node, Offers, Provider, Providers, Rank
+from krmfn.rollout.providers import ANY, Node, Provider, ProviderIndex, Providers, Rank
 from krmfn.rollout.references import references
 from krmfn.rollout.subjects import (
     Subject,
@@ -121,8 +121,8 @@ class Needs:
                 if subject.sort == "api":
                     version = item.api_version.rpartition("/")[2]
                     found = [one for one in found if not one.served or version in one.served]
-                is_open = has_placeholder(f"{subject.namespace}/{subject.name}")
-                if found or not (is_open or subject.comes_with_flux):
+                is_unresolved = has_placeholder(f"{subject.namespace}/{subject.name}")
+                if found or not (is_unresolved or subject.comes_with_flux):
                     yield Implicit(item, subject, steps, cluster, is_ordered, found)
 
     def choose(
@@ -131,27 +131,27 @@ class Needs:
         subject: Subject,
         package: Package,
         cluster: str,
-        among: Offers | None = None,
-        but_for: Node | None = None,
+        among: ProviderIndex | None = None,
+        excluding: Node | None = None,
     ) -> list[Provider]:
         """The nearest providers that fit. More than one is a tie."""
-        offers = among or self.providers
+        index = among or self.providers
         alias = wanted.provider or ANY
         clusters = [self.inventory.resolved(wanted.cluster or cluster)]
         is_reachable = subject.sort not in ("api", "resource")
         if among or (is_reachable and wanted.relation != "hostedOn" and not wanted.cluster):
             clusters.append(ANY)
         for place in clusters:
-            for found in offers.search(subject, package, place, alias):
-                key = id(found), wanted.version, place, but_for
+            for found in index.search(subject, package, place, alias):
+                key = id(found), wanted.version, place, excluding
                 if key not in self._fitting:
                     self._fitting[key] = _best(
                         [
                             provider
                             for provider in found
                             if self._has_version(provider, wanted.version)
-                            and (place != ANY or _is_offered_abroad(provider, bool(among)))
-                            and (but_for is None or provider.node is not but_for)
+                            and (place != ANY or _is_shared(provider, bool(among)))
+                            and (excluding is None or provider.node is not excluding)
                         ]
                     )
                 if self._fitting[key]:
@@ -177,7 +177,8 @@ class Needs:
         need = Requirement(item, spec, subject, package, owner, cluster)
         is_peer = spec.relation == "clusteredWith"
         is_own_peer = is_peer and (isinstance(owner, Resource) or owner.kptfile is not None)
-        found = self.choose(spec, subject, package, cluster, but_for=owner if is_own_peer else None)
+        excluded = owner if is_own_peer else None
+        found = self.choose(spec, subject, package, cluster, excluding=excluded)
         if not found and isinstance(owner, Resource) and subject.sort == "resource":
             # A release that installs elsewhere reads its values and kubeconfig where it is itself.
             found = self.choose(spec, subject, package, inventory.cluster_of(owner))
@@ -190,7 +191,7 @@ class Needs:
             if isinstance(owner, Resource) and is_namespaced(subject.group, subject.kind):
                 home = home or inventory.namespace_of(owner)
             need.subject = self._resolved(subject._replace(namespace=home))
-        if found and spec.version and self._is_open(spec.version, _version_of(found[0])):
+        if found and spec.version and self._is_unresolved(spec.version, _version_of(found[0])):
             self._results.warning(
                 f"assumed that {found[0]} has a version in {spec.version}. To check it, give "
                 "the placeholder's value with the option vars",
@@ -218,7 +219,7 @@ class Needs:
             )
             if offer.package:
                 need.providers = self.choose(spec, need.subject, package, cluster)[:1]
-            elif not is_release or cluster == provision.cluster or _is_offered_abroad(provision):
+            elif not is_release or cluster == provision.cluster or _is_shared(provision):
                 need.providers = [provision]
             else:
                 continue
@@ -270,9 +271,10 @@ class Needs:
         if not wanted:
             return True
         resolved, version = self.inventory.resolved, _version_of(provider)
-        return self._is_open(wanted, version) or satisfies(resolved(version), resolved(wanted))
+        is_unknown = self._is_unresolved(wanted, version)
+        return is_unknown or satisfies(resolved(version), resolved(wanted))
 
-    def _is_open(self, *texts: str) -> bool:
+    def _is_unresolved(self, *texts: str) -> bool:
         return has_placeholder(self.inventory.resolved(" ".join(texts)))
 
 
@@ -300,7 +302,7 @@ def _best(providers: list[Provider]) -> list[Provider]:
     return list(best.values())
 
 
-def _is_offered_abroad(provider: Provider, is_available: bool = False) -> bool:
+def _is_shared(provider: Provider, is_available: bool = False) -> bool:
     """What a release installs into one workload cluster is not meant for another."""
     states_cluster = provider.spec is not None and bool(provider.spec.cluster)
     return not provider.cluster or (states_cluster and not is_available)

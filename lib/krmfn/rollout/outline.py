@@ -74,7 +74,7 @@ def outline(plan: Plan, *, every_object: bool) -> Outline:
     names = _Names(plan)
     has_releases = any(map(is_release, plan.inventory.deployed))
     notable: set[object] = {link.consumer for loop in plan.loops for link in loop}
-    notable |= {device.need.owner for devices in (plan.seeds, plan.steps) for device in devices}
+    notable |= {one.need.owner for found in (plan.seeds, plan.steps) for one in found}
 
     def is_shown(vertex: Vertex) -> bool:
         is_plain = not isinstance(vertex, Boundary) and (every_object or not has_releases)

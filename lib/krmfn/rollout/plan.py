@@ -12,16 +12,7 @@ from krmfn.core.results import listed
 from krmfn.errors import ConfigError, KrmError
 from krmfn.kube.graph import dependants
 from krmfn.releases.installers import APPLICATION, KUSTOMIZATION, source_paths, type_of
-from krmfn.rollout.edges import (
-    TYPES_WITH_DEPENDS_ON,
-    Boundary,
-    Edge,
-    Edges,
-    Gate,
-    Give,
-    Vertex,
-    Wait,
-)
+from krmfn.rollout.edges import FLUX_TYPES, Boundary, Edge, Edges, Gate, Priority, Vertex, Wait
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.inventory import Inventory, Package
 from krmfn.rollout.levels import Level, Levels
@@ -49,7 +40,7 @@ class Records(NamedTuple):
 
     def save(self) -> None:
         for edits in self:
-            edits.record(reach=ROOT)
+            edits.record(scope=ROOT)
 
 
 class Seed(NamedTuple):
@@ -108,7 +99,7 @@ class Plan:
         # The final generation is laid over the first, so the first must be possible as well.
         whole = self._arrange(first.edges if is_final or self.held else [])
         if is_final:
-            self._relax(first.edges, self.found.edges, whole.dropped)
+            self._prioritize(first.edges, self.found.edges, whole.dropped)
         self.waits = [wait for wait in self.found.waits if not self._is_held(wait.consumer)]
         self.ungated: list[Wait] = []
         edges = [edge for edge in self.found.edges if self._is_released(edge)]
@@ -135,9 +126,9 @@ class Plan:
     def _patch_targets(self) -> dict[Requirement, Resource]:
         targets = {}
         for need in self.needs.requirements:
-            if not (device := need.spec.bootstrap) or not device.patch:
+            if not (bootstrap := need.spec.bootstrap) or not bootstrap.patch:
                 continue
-            field, ref = "spec.bootstrap.target", device.target
+            field, ref = "spec.bootstrap.target", bootstrap.target
             try:
                 item = self.inventory.find(ref, need.item, field) if ref else need.owner
                 if not isinstance(item, Resource) or item not in self.inventory.deployed:
@@ -165,7 +156,7 @@ class Plan:
                 item.set((), value)
         return edges
 
-    def _relax(
+    def _prioritize(
         self, first: Iterable[Edge], final: Iterable[Edge], dropped: set[tuple[Vertex, Vertex]]
     ) -> None:
         """Loops that only the final generation has give way at what the first has running."""
@@ -179,9 +170,10 @@ class Plan:
             if edge.origin not in ("declared", "implicit") or isinstance(edge.why, str):
                 continue
             if (edge.consumer, edge.provider) not in earlier:
-                edge.give = min(edge.give, Give.FINAL_ONLY)
+                edge.priority = min(edge.priority, Priority.FINAL_ONLY)
             elif (edge.consumer, edge.provider) not in dropped:
-                edge.give = Give.FIRST_GENERATION if edge.provider in running else Give.NEVER
+                is_running = edge.provider in running
+                edge.priority = Priority.FIRST_GENERATION if is_running else Priority.REQUIRED
 
     def _steps(self, edges: Sequence[Edge]) -> list[Step]:
         names = self.options.completed
@@ -268,7 +260,7 @@ class Plan:
         if not isinstance(after, Resource) or not isinstance(before, Resource):
             return False
         if self.engine == "flux":
-            return type_of(after) == type_of(before) in TYPES_WITH_DEPENDS_ON
+            return type_of(after) == type_of(before) in FLUX_TYPES
         return self.inventory.cluster_of(after) == self.inventory.cluster_of(before)
 
     def _gate_edges(self) -> list[Edge]:
@@ -333,7 +325,7 @@ def _engine_in(resources: ResourceList) -> Engine:
             for group, kind in types
             for i in resources.in_view(kind, group=group)
         )
-        for types in ([APPLICATION], TYPES_WITH_DEPENDS_ON)
+        for types in ([APPLICATION], FLUX_TYPES)
     )
     if has_argo and has_flux:
         raise ConfigError("the input has both Argo CD and Flux objects; set the option engine")

@@ -14,7 +14,7 @@ class Preexisting:
         self._inventory = inventory
         self._given = {item.id for item in inventory.resources.given}
         # Argo CD is running, and so its own namespace exists.
-        self._homes = {
+        self._argo_namespaces = {
             item.namespace
             for item in inventory.of_kind(APPLICATION[1])
             if type_of(item) == APPLICATION and item not in inventory.parent
@@ -30,9 +30,9 @@ class Preexisting:
             return is_here
         if subject.kind == "Namespace":
             made = map(created_namespace, self._inventory.ancestors(need.item))
-            if subject.name in made or (is_here and subject.name in self._homes):
+            if subject.name in made or (is_here and subject.name in self._argo_namespaces):
                 return True
-        is_argos = subject.namespace in self._homes and subject.name.startswith("argocd-")
+        is_argos = subject.namespace in self._argo_namespaces and subject.name.startswith("argocd-")
         return is_here and (
             provider.id in self._given or (is_argos and provider.kind == subject.kind)
         )

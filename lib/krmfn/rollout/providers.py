@@ -50,7 +50,7 @@ class Provider:
         return f"{self.item} in {self.package}" if is_packaged else str(self.item)
 
 
-class Offers:
+class ProviderIndex:
     """An index of providers that answers in constant time, however many there are."""
 
     def __init__(self, inventory: Inventory) -> None:
@@ -94,10 +94,10 @@ class Offers:
 class Providers:
     def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
-        self._installed = Offers(inventory)
+        self._installed = ProviderIndex(inventory)
         self._indexed_kinds: set[str] = set()
         self._external = set(inventory.external)
-        self.available = Offers(inventory)
+        self.available = ProviderIndex(inventory)
         """The Provisions of packages that could be installed."""
         self.provisions: list[Provider] = []
         results = inventory.resources.results
@@ -150,30 +150,30 @@ class Providers:
                 provider.cluster = inventory.target_cluster(release)
         provider.cluster = inventory.resolved(spec.cluster or provider.cluster)
         self.provisions.append(provider)
-        self._offer(self.available if spec.package else self._installed, provider)
+        self._register(self.available if spec.package else self._installed, provider)
 
     def _add_indirect(self, item: Resource) -> None:
         inventory = self._inventory
         for subject, served in _apis_of(item):
             provider = self._provider(item, subject, Rank.INDIRECT)
             provider.served = served
-            self._offer(self._installed, provider)
+            self._register(self._installed, provider)
         for namespace, name in secrets_of(item):
             subject = resource("", "Secret", namespace or inventory.namespace_of(item), name)
-            self._offer(self._installed, self._provider(item, subject, Rank.INDIRECT))
+            self._register(self._installed, self._provider(item, subject, Rank.INDIRECT))
         if releases.type_of(item) == ARTIFACT_GENERATOR:
             for _, made in item.find("spec.artifacts[*].name"):
                 home = inventory.namespace_of(item)
                 subject = resource(FLUX_SOURCE, "ExternalArtifact", home, str(made))
-                self._offer(self._installed, self._provider(item, subject, Rank.INDIRECT))
+                self._register(self._installed, self._provider(item, subject, Rank.INDIRECT))
         if releases.is_release(item) and (name := releases.created_namespace(item)):
             provider = self._provider(item, resource("", "Namespace", "", name), Rank.INDIRECT)
             provider.cluster = inventory.target_cluster(item)
-            self._offer(self._installed, provider)
+            self._register(self._installed, provider)
 
-    def _offer(self, offers: Offers, provider: Provider) -> None:
+    def _register(self, index: ProviderIndex, provider: Provider) -> None:
         resolved, subject = self._inventory.resolved, provider.subject
-        offers.add(provider, [resolved(subject.name)], [resolved(subject.namespace)])
+        index.add(provider, [resolved(subject.name)], [resolved(subject.namespace)])
 
 
 def secrets_of(item: Resource) -> Iterator[tuple[str, str]]:

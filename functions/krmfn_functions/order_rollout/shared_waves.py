@@ -15,7 +15,7 @@ from krmfn.rollout.levels import Link
 from krmfn_functions.order_rollout.health import is_passive
 
 
-def ties(
+def wave_constraints(
     vertices: Sequence[Vertex], links: Sequence[Link], is_wait: Callable[[Link], bool]
 ) -> list[Link]:
     """Links without edges, each of which says "no earlier than"."""

@@ -6,7 +6,7 @@ from krmfn import Resource, ResourceList
 from krmfn.core.resource import ResourceId
 
 
-def each_once(resources: ResourceList, group: str, kind: str) -> list[Resource]:
+def distinct(resources: ResourceList, group: str, kind: str) -> list[Resource]:
     """The objects in view by namespace and name, so that the output's order is not the input's."""
     found: dict[ResourceId, Resource] = {}
     for item in resources.in_view(kind, group=group):
@@ -14,6 +14,6 @@ def each_once(resources: ResourceList, group: str, kind: str) -> list[Resource]:
     return [found[key] for key in sorted(found) if not found[key].is_skipped]
 
 
-def present(fields: dict[str, Any]) -> dict[str, Any]:
+def omit_empty(fields: dict[str, Any]) -> dict[str, Any]:
     """Without what VSHN's API would omit as empty."""
     return {key: value for key, value in fields.items() if value not in (None, "", {})}
