@@ -1,4 +1,4 @@
-"""Finding each claim's backups, which lie in its instance's namespace."""
+"""Finds each claim's backups, which are in the namespace of the claim's instance."""
 
 from collections import Counter, deque
 from collections.abc import Iterator
@@ -12,7 +12,7 @@ from krmfn_functions.aggregate_appcat.statuses import database_status, snapshot_
 
 _GROUP = "vshn.appcat.vshn.io"
 _DATABASE = "XVSHNPostgreSQL"
-# A Nextcloud's file backup and database backup are one if they are this close.
+# A Nextcloud file backup and database backup are listed as one if their times are this close.
 _SAME_RUN = timedelta(minutes=1)
 
 _Found = Iterator[tuple[Resource, dict[str, Any]]]
@@ -34,7 +34,7 @@ class Backups:
         )
 
     def all(self) -> list[Backup]:
-        """Backups of two instances may share a name. Then each gets its claim's in front."""
+        """If two backups would share a name, each is prefixed with the name of its claim."""
         found = [
             Backup(kind, backup.name, claim, status)
             for claim_kind, kind, find in (
@@ -48,7 +48,7 @@ class Backups:
             if self._has_instance(claim)
             for backup, status in find(claim)
         ]
-        # An instance that moved from StackGres to CloudNativePG may have a name in both.
+        # After a move from StackGres to CloudNativePG, both may have a backup of the same name.
         found = list({(each.kind, each.name, each.claim): each for each in found}.values())
         uses = Counter((each.kind, each.claim.namespace, each.name) for each in found)
         return [
@@ -99,7 +99,7 @@ class Backups:
             yield backup, status | _database_part(backup, database)
 
     def _database_of(self, claim: Resource) -> tuple[str, list[Resource]]:
-        """The name and the backups of the PostgreSQL that the claim's composite has of its own."""
+        """The name and the backups of the PostgreSQL instance that the claim's composite owns."""
         kind, name = f"X{claim.kind}", text_at(claim, "spec.resourceRef.name")
         if composite := self._resources.find(kind, name, group=_GROUP):
             kind, name = _DATABASE, text_at(composite, f"spec.resourceRefs[kind={_DATABASE}].name")
@@ -134,7 +134,7 @@ def _database_part(backup: Resource | None, database: str) -> dict[str, Any]:
 
 
 def _time(backup: Resource) -> datetime:
-    """One without a time is taken to be as old as can be, or as new, so that it pairs with none."""
+    """Without a valid time, a snapshot sorts first and a database backup last, so neither pairs."""
     is_snapshot = backup.kind == "Snapshot"
     text = text_at(backup, "spec.date" if is_snapshot else "metadata.creationTimestamp")
     try:

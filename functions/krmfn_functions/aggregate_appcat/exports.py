@@ -1,4 +1,4 @@
-"""Reading exports of a cluster."""
+"""Helpers for objects that were exported from a cluster."""
 
 from typing import Any
 
@@ -7,7 +7,7 @@ from krmfn.core.resource import ResourceId
 
 
 def distinct(resources: ResourceList, group: str, kind: str) -> list[Resource]:
-    """The objects in view by namespace and name, so that the output's order is not the input's."""
+    """Each object of a kind once, sorted so that the input's order does not affect the output."""
     found: dict[ResourceId, Resource] = {}
     for item in resources.in_view(kind, group=group):
         found.setdefault(item.id, item)
@@ -15,5 +15,5 @@ def distinct(resources: ResourceList, group: str, kind: str) -> list[Resource]:
 
 
 def omit_empty(fields: dict[str, Any]) -> dict[str, Any]:
-    """Without what VSHN's API would omit as empty."""
+    """Drop the empty fields, as VSHN's API does."""
     return {key: value for key, value in fields.items() if value not in (None, "", {})}

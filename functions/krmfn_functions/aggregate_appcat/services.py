@@ -1,4 +1,4 @@
-"""The AppCat of a Crossplane Composition."""
+"""Builds the AppCat object for a Crossplane Composition."""
 
 import re
 from typing import Any

@@ -1,4 +1,4 @@
-"""What VSHN's API reports of a K8up Snapshot, and of a StackGres or CloudNativePG backup."""
+"""The status that VSHN's API gives a K8up Snapshot, or a StackGres or CloudNativePG backup."""
 
 from typing import Any
 
@@ -22,7 +22,7 @@ def snapshot_status(snapshot: Resource, instance: str) -> dict[str, Any]:
 
 
 def database_status(backup: Resource, instance: str) -> dict[str, Any]:
-    """CloudNativePG's status is put in StackGres's terms."""
+    """A CloudNativePG status is translated to the fields that StackGres uses."""
     if backup.kind == "SGBackup":
         process, information = backup.get("status.process"), backup.get("status.backupInformation")
     else:

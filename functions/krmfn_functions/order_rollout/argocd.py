@@ -1,4 +1,4 @@
-"""The order as sync waves, with the settings that make Argo CD honour them."""
+"""Writes the order as sync waves, with the settings that make Argo CD honour them."""
 
 import re
 from itertools import pairwise
@@ -47,7 +47,7 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
         members += [] if level.parents else children.get(None, [])
         vertices = list(dict.fromkeys([*level.needs, *members]))
         found = _number(plan, level, vertices, [one for v in vertices for one in health.get(v, ())])
-        # Wave 0 is the default.
+        # Wave 0 is the default, so it is written only on a release that is part of the order.
         numbers |= {v: n for v, n in found.items() if n or (is_release(v) and v in level.needs)}
     for parent, own in children.items() if levels else ():
         if parent and plan.inventory.applies_itself(parent):
@@ -70,7 +70,7 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
 
 
 def _health_links(plan: Plan) -> dict[Vertex, list[Link]]:
-    """Each between its ends and between the Applications around them, by the one that needs."""
+    """The health needs by consumer, as links between the objects and between their Applications."""
     found: dict[Vertex, list[Link]] = {}
     for edge in health_edges(plan):
         lineages = plan.levels.lineage(edge.consumer), plan.levels.lineage(edge.provider)
@@ -83,13 +83,13 @@ def _health_links(plan: Plan) -> dict[Vertex, list[Link]]:
 def _number(
     plan: Plan, level: Level, vertices: list[Vertex], health: list[Link]
 ) -> dict[Vertex, int]:
-    """The waves that are not set by hand. Each phase of a sync has its own."""
+    """Number the objects that have no hand-set wave. Each sync phase is numbered separately."""
     by_hand = _fixed_waves(plan, vertices)
 
     def holds_now(link: Link) -> bool:
         return by_hand.get(link.consumer, 0) >= by_hand.get(link.provider, 0)
 
-    # What the hand-set waves deny, and a sync can do without, is left as it is.
+    # Ignore a link that the hand-set waves contradict, if the sync can succeed without it.
     kept = [link for link in health if holds_now(link)]
     loop_links = [Link(a, b, []) for loop in level.together for a, b in pairwise([*loop, loop[0]])]
     ordered = [link for link in level.links() if holds_now(link) or not _can_come_late(link)]
@@ -120,7 +120,7 @@ def _number(
 
 
 def _put_last(plan: Plan, parent: Resource, own: list[Vertex], numbers: dict[Vertex, int]) -> None:
-    """An Application that applies itself is healthy only once all its other objects are."""
+    """Put an Application that applies itself in its last wave, or it would wait for itself."""
     waves = numbers | _fixed_waves(plan, [parent, *own])
     last = max((waves.get(one, 0) for one in own if phase_of(one) == SYNC), default=0)
     if last > waves.get(parent, 0):
@@ -131,7 +131,7 @@ def _put_last(plan: Plan, parent: Resource, own: list[Vertex], numbers: dict[Ver
 
 
 def _is_wait(link: Link) -> bool:
-    """Whether a person has asked for this order, or it is between Applications."""
+    """Whether the user declared this order, or the provider is inside another Application."""
     return any(
         edge.origin != "implicit"
         or (
@@ -149,7 +149,7 @@ def _is_moved_up(link: Link) -> bool:
 
 
 def _can_come_late(link: Link) -> bool:
-    """An Ingress is healthy without its certificate, and a pod may pull without its secret."""
+    """Whether the provider may have a later wave, as a TLS Secret or a pull Secret may."""
     fields = (edge.why.field if isinstance(edge.why, Implicit) else () for edge in link.edges)
     return _is_moved_up(link) or all({"tls", "imagePullSecrets"} & {*field} for field in fields)
 
@@ -190,7 +190,7 @@ def _report(
 
 
 def _check_phases(plan: Plan, link: Link) -> None:
-    """Argo CD sorts by the phase of hooks first, and by wave only within a phase."""
+    """Warn if hook phases contradict the link. Argo CD sorts by phase first, and then by wave."""
     after, before = phase_of(link.consumer), phase_of(link.provider)
     if after is None or _is_moved_up(link) or (before is not None and before <= after):
         return
@@ -206,7 +206,7 @@ def _check_phases(plan: Plan, link: Link) -> None:
 
 
 def _skip_dry_run(link: Link, edits: Edits) -> None:
-    """Argo CD tries every wave before it applies the first, and fails on an unknown kind."""
+    """Skip the dry run for a kind that is installed later, as it fails on an unknown kind."""
     item = link.consumer
     if not isinstance(item, Resource) or not is_editable(item):
         return

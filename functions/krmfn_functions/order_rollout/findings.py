@@ -1,4 +1,4 @@
-"""What the plan has to tell, whatever the engine."""
+"""The warnings and errors about a plan that are not specific to one engine's writer."""
 
 from krmfn import Resource
 from krmfn.core.results import listed

@@ -1,4 +1,4 @@
-"""The order as `dependsOn`, with the health checks that make a Kustomization wait."""
+"""Writes the order as `dependsOn`, with the health checks that make a Kustomization wait."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -19,7 +19,7 @@ from krmfn.yaml.data import mapping
 from krmfn_functions.order_rollout.findings import check_editable, object_of, warn_unenforced
 from krmfn_functions.order_rollout.gates import Gates
 
-# Ready as soon as they are applied.
+# Objects of these kinds are Ready as soon as they are applied.
 _PASSIVE = (
     *("ConfigMap", "IngressClass", "Namespace", "NetworkPolicy", "PriorityClass", "Secret"),
     *("ServiceAccount", "StorageClass"),
@@ -68,12 +68,12 @@ class _Writer:
                 self._edits.add(item, "spec.healthChecks", entries)
 
     def _write_depends_on(self, kind: tuple[str, str]) -> set[Vertex]:
-        """Returns the objects that others of their kind wait for."""
+        """Write `dependsOn` for one kind. Return the objects that others of that kind wait for."""
         written = {
             link[:2] for link in self._links if any(e.origin == "dependsOn" for e in link.edges)
         }
         graph = contracted(self._graph, lambda vertex: type_of(vertex) == kind)
-        # An edge that cannot be written implies no other.
+        # Drop unwritable edges before the reduction, so that they make no other edge redundant.
         possible = {
             item: [one for one in before if (item, one) in written or self._entry(item, one)]
             for item, before in graph.items()
@@ -92,7 +92,7 @@ class _Writer:
         return {one for before in possible.values() for one in before}
 
     def _entry(self, item: Vertex, provider: Vertex) -> dict[str, str] | None:
-        """How the item's `dependsOn` names the provider, if that can be known."""
+        """The item's `dependsOn` entry for the provider, or None if its built name is uncertain."""
         if not isinstance(item, Resource) or not isinstance(provider, Resource):
             return None
         if self._overlays.is_beside(item, provider):
@@ -112,7 +112,7 @@ class _Writer:
         )
 
     def _await(self, edge: Edge, top: Vertex) -> None:
-        """Have `top` be Ready only once the edge's provider is."""
+        """Make `top`, which is the provider or its ancestor, wait until the provider is Ready."""
         provider = edge.provider
         targets = provider.package.members if isinstance(provider, Boundary) else [provider]
         for target in targets:
@@ -138,7 +138,7 @@ class _Writer:
                 self._edits.set(item, "spec.wait", True)
 
     def _await_foreign(self, wait: Wait, awaited: set[Vertex]) -> None:
-        """A health check may name an object that the Kustomization did not apply."""
+        """Wait for an object through a health check, even if the Kustomization did not apply it."""
         need, consumer, provider = wait
         lineage = self._plan.levels.lineage
         around = [
@@ -164,7 +164,7 @@ class _Writer:
         )
 
     def _check_object(self, holder: Resource, item: Resource) -> None:
-        """Flux gives a health check no default namespace."""
+        """Add a health check for the item, with its namespace: Flux has no default for that."""
         built = self._overlays.identity(item)
         is_global = self._plan.inventory.has_namespace(item) is False
         if built and (is_global or built.namespace):
@@ -188,14 +188,18 @@ class _Writer:
         return not (providers and consumers) or (len(kinds) == 1 and kinds <= {*FLUX_TYPES})
 
     def _active(self, vertex: Vertex, beyond: dict[Vertex, list[Vertex]]) -> set[tuple[str, str]]:
-        """The types of what it stands for. Flux's own sources need no order."""
+        """The types that need an order, of the vertex or of a Boundary's neighbours in `beyond`."""
         vertices = beyond.get(vertex, []) if isinstance(vertex, Boundary) else [vertex]
         types = {type_of(one) for one in vertices if not _is_passive(one)}
         return {one for one in types if one[0] != FLUX_SOURCE and one != ARTIFACT_GENERATOR}
 
 
 def _direct(link: Link) -> Iterator[Link]:
-    """Two objects of one kind can name each other wherever they are, if their parents cannot."""
+    """Split off the edges to write between the objects themselves instead of their parents.
+
+    Those are hand-written `dependsOn` entries, and edges between Flux objects of one kind whose
+    lifted ends differ in kind.
+    """
     is_liftable = type_of(link.consumer) == type_of(link.provider)
     lifted = []
     for edge in link.edges:
@@ -213,7 +217,11 @@ def _checked(check: Any) -> tuple[str, ...]:
 
 
 def _matters(edge: Edge) -> bool:
-    """Flux retries until an implicit need is met, but an unknown kind fails the whole apply."""
+    """Whether to warn if the edge cannot be written.
+
+    Flux retries until an implicit need is met, so such an edge matters only for an API that a
+    release installs: an unknown kind fails the whole apply.
+    """
     if edge.origin == "implicit":
         is_api = edge.subject is not None and edge.subject.sort == "api"
         return is_api and is_release(edge.provider)

@@ -1,4 +1,4 @@
-"""Jobs that wait for an object or an image, each with the right to read that one object."""
+"""Generates Jobs that wait for an object or an image. A Job may read only its one object."""
 
 import re
 from typing import Any
@@ -12,7 +12,7 @@ from krmfn.rollout.subjects import RBAC, Subject, is_namespaced
 from krmfn_functions.order_rollout.config import OrderRollout
 
 Gates = dict[Gate, list[Resource]]
-"""Each gate's objects, the Job last."""
+"""The objects generated for each gate. The Job comes last."""
 
 _NOBODY = 65534
 _READY_KINDS = (
@@ -43,7 +43,7 @@ def generate_gates(plan: Plan, config: OrderRollout) -> Gates:
             generated.put(wanted, origin, beside=beside)
             for wanted in _objects(gate, plural, config)
         ]
-    # Also those of subpackages' pipelines: the outermost one decides the order.
+    # Prune old gates, also those of subpackages' pipelines: the outermost one decides the order.
     wanted_now = {item for objects in gates.values() for item in objects}
     for item in resources:
         if generator_of(item) == "order-rollout" and item not in wanted_now:
@@ -54,7 +54,7 @@ def generate_gates(plan: Plan, config: OrderRollout) -> Gates:
 def _objects(gate: Gate, plural: str, config: OrderRollout) -> list[dict[str, Any]]:
     subject = gate.subject
     containers = _containers(gate, plural, config)
-    # A Job's pod cannot be changed, so other content gets another name.
+    # A Job's pod template is immutable, so the name includes a digest of the content.
     parent = gate.parent and origin_of(gate.parent)
     digest = short_digest(repr((containers, parent, config.gate_deadline_seconds)))[:8]
     words = re.findall("[a-z0-9]+", subject.name.lower().rpartition("/")[2])
@@ -78,7 +78,7 @@ def _objects(gate: Gate, plural: str, config: OrderRollout) -> list[dict[str, An
         "metadata": metadata,
         "spec": {
             "activeDeadlineSeconds": config.gate_deadline_seconds,
-            "backoffLimit": 1000,  # the deadline is what ends it
+            "backoffLimit": 1000,  # retry until the deadline
             "template": {"spec": pod},
         },
     }
@@ -86,7 +86,7 @@ def _objects(gate: Gate, plural: str, config: OrderRollout) -> list[dict[str, An
 
 
 def _containers(gate: Gate, plural: str, config: OrderRollout) -> list[dict[str, Any]]:
-    """kubectl cannot wait for a condition of something that does not exist yet."""
+    """Wait for creation first, as kubectl cannot wait for a condition of a missing object."""
     subject = gate.subject
     if subject.sort == "image":
         arguments = ["image", "digest", "--", subject.name]
@@ -141,7 +141,7 @@ def _access(subject: Subject, plural: str, account: dict[str, str]) -> list[dict
 
 
 def plural_of(kind: str) -> str:
-    """As kubebuilder makes it. A CRD in view has the last word."""
+    """Guess a kind's plural by kubebuilder's rules."""
     name = kind.lower()
     if name == "endpoints":
         return name

@@ -1,6 +1,7 @@
-"""What an object needs in order to become healthy, though it could be applied without.
+"""Finds what an object needs in order to become healthy, though it can be applied without that.
 
-Argo CD and kpt wait for what they have applied before they go on, so none of these may come later.
+Argo CD and kpt wait for applied objects to become healthy before they go on. So what an object's
+health needs must not be applied later than the object itself.
 """
 
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from krmfn_functions.order_rollout.gates import plural_of
 
 _CLAIM, _SERVICE = ("", "PersistentVolumeClaim"), ("", "Service")
 _DEPLOYMENT, _SECRET = ("apps", "Deployment"), ("", "Secret")
-# By kind: the fields that name something, as text or as a mapping, and its usual type.
+# For each kind: the fields that refer to an object, and that object's default group and kind.
 _NAMED = {
     "APIService": {"spec.service": _SERVICE},
     "MutatingWebhookConfiguration": {"webhooks[*].clientConfig.service": _SERVICE},
@@ -36,7 +37,7 @@ _NAMED = {
     },
     "VolumeSnapshot": {"spec.source.persistentVolumeClaimName": _CLAIM},
 }
-# Healthy as soon as they are applied, and in nobody's way.
+# Objects of these kinds are healthy as soon as they are applied, so they never block a wave.
 _PASSIVE = (
     *("ConfigMap", "CSIDriver", "CustomResourceDefinition", "Endpoints", "EndpointSlice"),
     *("IngressClass", "LimitRange", "Namespace", "NetworkPolicy", "PersistentVolume"),
@@ -85,7 +86,7 @@ class _Health:
                             yield item, backend, f"it calls that through {needed}"
 
     def _of_claims(self) -> Iterator[_Need]:
-        """With them, the other references that order nothing, such as a route's backends."""
+        """Yield references that create no order, such as to claims, and each claim's first pod."""
         users: dict[Resource, list[Resource]] = {}
         for need in self._plan.needs.implicit(even_if_ignored=True):
             needed = need.providers[0].node if need.providers else None
@@ -109,7 +110,7 @@ class _Health:
         return bool(claim.get("spec.volumeName") or name == "" or (classes and is_immediate))
 
     def _of_roles(self) -> Iterator[_Need]:
-        """A workload needs its permissions. One that may write a kind's status controls it."""
+        """A workload needs its role bindings. A kind whose status they cover needs the workload."""
         controllers: dict[tuple[str, str, str], dict[Resource, None]] = {}
         for binding in self._inventory.deployed:
             if binding.group != RBAC:
@@ -131,7 +132,7 @@ class _Health:
                     yield item, workload, "that is its controller"
 
     def _find(self, item: Resource, named: Any, default: tuple[str, str]) -> Resource | None:
-        """The object that is applied from here, or what brings it about."""
+        """The object that the reference names, or its creator, if that is applied from here."""
         ref = named if isinstance(named, dict) else {"name": named}
         group = ref.get("apiGroup") or str(ref.get("apiVersion", "")).rpartition("/")[0]
         cluster, namespace = self._location(item)
@@ -160,7 +161,7 @@ class _Health:
 
 
 def _pod_of(item: Resource) -> tuple[str, ...] | None:
-    """The path to the pod, or the template of pods, that it starts."""
+    """The path to the item's pod template: () for a Pod, and None if it has no template."""
     if type_of(item) == ("", "Pod"):
         return ()
     return ("spec", "template") if item.has("spec.template.spec.containers") else None

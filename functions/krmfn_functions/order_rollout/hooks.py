@@ -24,7 +24,7 @@ def is_hook(vertex: Vertex) -> bool:
 
 
 def phase_of(vertex: Vertex) -> int | None:
-    """The first in which it runs. None for a hook that no sync runs, such as a Helm test."""
+    """The first phase that applies the object. None for a hook that no sync runs (a Helm test)."""
     if not isinstance(vertex, Resource) or not is_hook(vertex):
         return SYNC
     own, helms = (
@@ -36,6 +36,6 @@ def phase_of(vertex: Vertex) -> int | None:
 
 
 def wave_field(item: Resource) -> tuple[str, ...]:
-    """Without a wave of its own, an object's Helm hook weight is its wave."""
+    """The annotation that holds the wave. Argo CD falls back on the Helm hook weight."""
     notes = item.annotations
     return WEIGHT if WEIGHT[-1] in notes and not notes.get(WAVE[-1]) else WAVE

@@ -1,4 +1,4 @@
-"""The order as `depends-on` annotations."""
+"""Writes the order as kpt's `depends-on` annotations."""
 
 from krmfn import Resource
 from krmfn.kube.graph import contracted, knots, reduced
@@ -40,7 +40,7 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
 
     _keep_up_with_health(plan, graph)
     objects = contracted(graph, lambda vertex: isinstance(vertex, Resource))
-    # An edge that cannot be written implies no other.
+    # Drop unwritable edges before the reduction, so that they make no other edge redundant.
     possible = {
         item: [one for one in before if (item, one) in written or _can_write(plan, item, one)]
         for item, before in objects.items()
@@ -55,9 +55,10 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
 
 
 def _keep_up_with_health(plan: Plan, graph: dict[Vertex, list[Vertex]]) -> None:
-    """kpt applies in rounds and waits for each, so nothing may precede what its health needs.
+    """Add edges so that no object is applied before something that its health needs.
 
-    An object that depends on all that another depends on is in no earlier round.
+    kpt applies in rounds and waits for each round. An object that gets all the dependencies of
+    another object cannot be in an earlier round than that object.
     """
     health: dict[Vertex, list[Vertex]] = {}
     for edge in health_edges(plan) if graph else ():
@@ -76,7 +77,7 @@ def _keep_up_with_health(plan: Plan, graph: dict[Vertex, list[Vertex]]) -> None:
 
 
 def _can_write(plan: Plan, item: Vertex, provider: Vertex) -> bool:
-    """kpt refuses a reference that lacks the namespace which it later gives the object."""
+    """A reference needs the provider's namespace, even if kpt only sets that when it applies."""
     if not isinstance(item, Resource) or not isinstance(provider, Resource):
         return False
     is_nameable = bool(provider.namespace) or plan.inventory.has_namespace(provider) is False

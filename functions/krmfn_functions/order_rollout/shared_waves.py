@@ -1,8 +1,9 @@
-"""Which objects must go on sharing a wave, since they may need each other in unseen ways.
+"""Keeps objects in one sync wave if they may need each other in ways that krmfn cannot see.
 
-Without waves, Argo CD applies everything and the objects settle in any order. A wave that starts
-later than another takes that freedom away. So one object is put behind another's health only if a
-person asked for that, or if it could not have worked before the other anyway.
+Without waves, Argo CD applies everything at once and the objects become healthy in any order. A
+later wave waits until the earlier ones are healthy, so a hidden need could block the sync forever.
+So an object waits for another's health only if the user asked for that, or if it could not have
+worked before the other anyway.
 """
 
 from collections.abc import Callable, Sequence
@@ -18,7 +19,7 @@ from krmfn_functions.order_rollout.health import is_passive
 def wave_constraints(
     vertices: Sequence[Vertex], links: Sequence[Link], is_wait: Callable[[Link], bool]
 ) -> list[Link]:
-    """Links without edges, each of which says "no earlier than"."""
+    """Return extra links that only keep each consumer from an earlier wave than its provider."""
     needs: dict[Vertex, list[Link]] = {vertex: [] for vertex in vertices}
     for link in links:
         needs[link.consumer].append(link)
@@ -39,7 +40,8 @@ def wave_constraints(
             found |= dict.fromkeys(unit, max([*behind, *(floor.get(one, 0) for one in unit)]))
         return found
 
-    # What nothing waits for goes last, where it holds nothing up. But others may run on a release.
+    # An object that nothing waits for goes last, where it delays nothing. A release does not,
+    # because other objects may need what it installs.
     users = {vertex: list[Vertex]() for vertex in vertices}
     for link in links:
         users[link.provider].append(link.consumer)
@@ -64,8 +66,8 @@ def wave_constraints(
 
 
 def _layers(units: list[list[Vertex]], graph: dict[Vertex, list[Vertex]]) -> list[list[Vertex]]:
-    """Cut ordered units wherever each one after the cut needs each one before it."""
-    reach: dict[Vertex, int] = {}  # as bits: its unit, and all that this needs
+    """Split the sorted units at each point where every later unit needs every earlier one."""
+    reach: dict[Vertex, int] = {}  # a bit set of the vertex's unit and all units that it needs
     leading = []  # for each unit, how many of the first units it needs
     for index, unit in enumerate(units):
         bits = 0

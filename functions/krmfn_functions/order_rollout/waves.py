@@ -1,4 +1,4 @@
-"""Numbering sync waves around those that were set by hand."""
+"""Numbers the sync waves, fitting them around the waves that were set by hand."""
 
 from bisect import bisect_left
 from collections.abc import Container, Iterable, Mapping
@@ -12,8 +12,11 @@ _SPACING = 10
 
 
 class Waves:
-    """A declared need takes an earlier wave, and any other no later one. Vertices whose links
-    form a loop share a wave. The ends of a link in `spaced` get separate waves if there is room.
+    """Assigns a wave to each vertex, keeping those in `fixed`.
+
+    The provider of a declared need gets an earlier wave than its consumer. Any other provider may
+    also share the consumer's wave. The vertices of a cycle form a unit and share a wave. The ends
+    of a link in `spaced` get separate waves if there is room.
     """
 
     def __init__(
@@ -27,7 +30,7 @@ class Waves:
         self._taken = sorted(fixed.values())
         self.numbers: dict[Vertex, int] = {}
         self.conflicts: list[tuple[Vertex, Vertex, list[Link]]] = []
-        """A hand-set object, the hand-set one that it cannot follow, and the links between."""
+        """Pairs of objects whose hand-set waves contradict a need, with the links between them."""
         self._links: dict[Vertex, list[Link]] = {vertex: [] for vertex in vertices}
         for link in links:
             self._links[link.consumer].append(link)
@@ -65,9 +68,9 @@ class Waves:
             cause.update(dict.fromkeys(unit, None if by_hand else link))
 
     def _assign(self) -> None:
-        latest: dict[Vertex, float] = {}
-        latest_spaced: dict[Vertex, float] = {}  # the latest that leaves the usual spacing after it
-        latest_apart: dict[Vertex, float] = {}  # the latest that leaves any
+        latest: dict[Vertex, float] = {}  # the latest wave that the hand-set waves allow
+        latest_spaced: dict[Vertex, float] = {}  # the same, but _SPACING before spaced consumers
+        latest_apart: dict[Vertex, float] = {}  # the same, but 1 before spaced consumers
         for unit in reversed(self._units):
             by_hand = self._fixed_wave(unit)
             for limit, spacing in ((latest, 0), (latest_apart, 1), (latest_spaced, _SPACING)):
@@ -96,7 +99,7 @@ class Waves:
         return link[:2] in self._spaced and not isinstance(link.consumer, Boundary)
 
     def _crosses_fixed_wave(self, start: float, end: float) -> bool:
-        """Spacing is no reason to change the order that a person has chosen."""
+        """Whether a hand-set wave lies in this range. Spacing must not move an object past one."""
         index = bisect_left(self._taken, min(start, end))
         return index < len(self._taken) and self._taken[index] <= max(start, end)
 

@@ -1,4 +1,4 @@
-"""`local-config: binding` placeholders: which object each stands for."""
+"""Finds the object that each `local-config: binding` placeholder stands for."""
 
 from collections import Counter
 
@@ -24,7 +24,7 @@ def bind_placeholders(
         if item.annotations.get(annotations.LOCAL_CONFIG) == "binding"
     ]
     binder = _Binder(inventory, Candidates(inventory, config.injectors), conditions, placeholders)
-    # Namespaces first: they move the other placeholders, and what refers to those.
+    # Bind Namespaces first: that changes the namespace of other placeholders and references.
     for is_namespace in (True, False):
         bound: dict[Package, list[Binding]] = {}
         for placeholder in placeholders:
@@ -79,7 +79,7 @@ class _Binder:
         if found or not is_alone or candidates.has_injector(placeholder):
             return candidates.one(placeholder, found, _REMEDY)
         if target := candidates.one(placeholder, candidates.unnamed(placeholder), _REMEDY):
-            # Written down, so that it does not move when other candidates come.
+            # Record the guess, so that the binding stays when more candidates appear.
             candidates.warn_of_guess(placeholder, target, _REMEDY)
             choice = "/".join(filter(None, (target.namespace, target.name)))
             placeholder.annotations[_BIND_TO] = choice

@@ -31,7 +31,7 @@ class Candidates:
         return []
 
     def unnamed(self, placeholder: Resource) -> list[Resource]:
-        """What it may stand for if nothing says. Its package's own ConfigMaps have other jobs."""
+        """The candidates if no name is given, without the package's own ConfigMaps and Secrets."""
         inventory = self._inventory
         found = [item for named in self._of_type(placeholder).values() for item in named]
         if placeholder.kind not in ("ConfigMap", "Secret"):
@@ -46,7 +46,7 @@ class Candidates:
         ]
 
     def one(self, placeholder: Resource, found: list[Resource], remedy: str) -> Resource | None:
-        """The nearest. An object and its export are the same one."""
+        """Pick the nearest candidate, or raise on a tie. An object and its export count as one."""
         if placeholder.namespace:
             found = [item for item in found if item.namespace == placeholder.namespace] or found
         package_of = self._inventory.package_of

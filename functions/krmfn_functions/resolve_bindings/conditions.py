@@ -1,4 +1,4 @@
-"""The Kptfiles' conditions and readiness gates, and the results that go with unmet ones."""
+"""Writes the Kptfiles' conditions and readiness gates, and reports the unmet conditions."""
 
 import posixpath
 from collections.abc import Callable
@@ -13,11 +13,11 @@ from krmfn.rollout.inventory import Inventory, Package
 from krmfn.yaml import Path
 
 INJECTION_PREFIX = "config.injection."
-# Porch uses the same condition types for injection, so the message tells ours from its own.
+# Porch uses the same condition types for injection, so this suffix in the message marks ours.
 SIGNATURE = " (resolve-bindings)"
 
 _SUBPACKAGES = annotations.PREFIX + "subpackages"
-# Lines of "TYPE PATH DIGEST": conditions that rest on something in the parent package at PATH.
+# Each line is "TYPE PATH DIGEST": a condition that depends on the parent package at PATH.
 _FROM_PARENT = annotations.PREFIX + "from-parent"
 _IMPOSED = "imposed"
 _CONDITIONS, _GATES = "status.conditions", "info.readinessGates"
@@ -32,9 +32,9 @@ class Condition:
     message: str
     is_gated: bool = True
     scope: Package | None = None
-    """The innermost package that holds all that it rests on."""
+    """The innermost package that holds everything that the condition depends on."""
     request: object = None
-    """What was asked. None if a Provision asked it."""
+    """What was asked for. Its digest shows if the need changes. None if a Provision imposed it."""
 
 
 class Conditions:
@@ -47,7 +47,7 @@ class Conditions:
         self._inherited: dict[str, dict[str, list[str]]] = {}
 
     def set(self, package: Package, condition: Condition) -> None:
-        """Of two of one type, an unmet one counts, and a gated one before that."""
+        """Of two conditions of the same type, keep the gated one, or else the unmet one."""
         present = self._set[package.folder]
         other = present.get(condition.type)
         if other is None or _weight(condition) > _weight(other):
@@ -73,7 +73,7 @@ class Conditions:
     def is_met_by_parent(
         self, package: Package, kind: str, request: object, item: Resource
     ) -> bool:
-        """Whether a parent's pipeline, which saw more, has met this very need. If so it stays."""
+        """Whether a parent's pipeline met this need, unchanged since. If so, keep its condition."""
         record = self._from_parent(package).get(kind)
         if record is None or record[1] != _digest(request):
             return False
@@ -83,7 +83,7 @@ class Conditions:
         return True
 
     def write(self) -> None:
-        """Subpackages first, because Porch reads only the top Kptfile and must learn of theirs."""
+        """Write the Kptfiles, innermost first. Porch reads only the top one, so it sums them up."""
         blocked: dict[Package, dict[str, bool]] = {}
         for package in sorted(self._packages.values(), key=lambda one: -len(one.scopes)):
             if package.kptfile is None:
@@ -95,7 +95,7 @@ class Conditions:
                     blocked.setdefault(outer, {})[package.folder] = not is_ready
 
     def _write(self, package: Package, kptfile: Resource) -> bool | None:
-        """Returns whether all gates are open, or None if it has none of ours."""
+        """Return whether all our readiness gates are met, or None if there are none."""
         ours, inherited = self._set[package.folder], self._from_parent(package)
         kept = self._kept.get(package.folder, set())
         kept |= {kind for kind, record in inherited.items() if record[1] == _IMPOSED}
@@ -125,7 +125,7 @@ class Conditions:
         return all(gate["conditionType"] in met for gate in gates) if gates else None
 
     def _from_parent(self, package: Package) -> dict[str, list[str]]:
-        """The records that point past the package whose pipeline is running."""
+        """The from-parent records that refer to a package above the one whose pipeline runs."""
         if package.folder not in self._inherited:
             text = package.kptfile.annotations.get(_FROM_PARENT, "") if package.kptfile else ""
             self._inherited[package.folder] = {
@@ -154,7 +154,7 @@ def _replace(
     is_replaced: Callable[[str], bool],
     kept: set[str],
 ) -> list[dict[str, Any]]:
-    """Put our entries, sorted, where the first of them stood. Returns them."""
+    """Replace our entries in the list, sorted, at the position of the first. Return them."""
     old, key = entries_of(kptfile, path), _KEYS[path]
     ours = new + [entry for entry in old if entry[key] in kept]
     ours.sort(key=lambda entry: entry[key])

@@ -1,4 +1,4 @@
-"""Porch's injection points, filled by its rules from the objects in view."""
+"""Fills Porch's injection points from the objects in view, following Porch's rules."""
 
 from krmfn import KrmError, Resource, ResourceList
 from krmfn.core import annotations
@@ -22,7 +22,7 @@ _REMEDY = "name the right one in the option injectors"
 
 
 def yield_to_porch(resources: ResourceList, edits: Edits) -> None:
-    """A point that was filled here, and by Porch since, must not get its defaults back."""
+    """Drop the undo record of each point that Porch has since filled, to keep Porch's values."""
     points = [item for item in edits.recorded() if _INJECTED in item.annotations]
     if not points:
         return
@@ -70,7 +70,7 @@ def _fill(
 ) -> None:
     package, kind = inventory.package_of(point), _condition_type(point)
     is_required, request = point.get(_MODE) == "required", (point.api_version, point.get(_MODE))
-    if _INJECTED in point.annotations:  # by Porch, or by a parent package's pipeline
+    if _INJECTED in point.annotations:  # Porch or a parent package's pipeline filled it
         conditions.is_met_by_parent(package, kind, request, point)
         return
     source = _source(point, candidates)

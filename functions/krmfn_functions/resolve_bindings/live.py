@@ -1,4 +1,4 @@
-"""Values that exist only once their provider runs, as kpt's apply-time-mutation."""
+"""Writes kpt's apply-time-mutation for values that exist only once their provider runs."""
 
 import json
 import re

@@ -1,4 +1,4 @@
-"""Handing out numbers and addresses. An allocation is recorded on its Requirement, and stays."""
+"""Allocates numbers and addresses from Pools, and records each allocation on its Requirement."""
 
 import ipaddress
 import re
@@ -17,7 +17,7 @@ from krmfn_functions.resolve_bindings.targets import Place
 
 _ALLOCATED = annotations.PREFIX + "allocated"
 _FIELD = f'metadata.annotations["{_ALLOCATED}"]'
-# `replicas: 100` does not use VLAN 100, so a number counts only under a telling key.
+# `replicas: 100` does not use VLAN 100, so a number counts as used only under certain keys.
 _NUMBER_KEYS = re.compile("nodeport|vlan", re.I)
 _NUMBER_IN_TEXT = re.compile(r"""(?:nodeport|vlan)[\w-]*["']?\s*[:=]\s*["']?([0-9]+)""", re.I)
 
@@ -69,7 +69,7 @@ def allocate(
             allocated[need] = value
         return True
 
-    # Those whose fields hold a value go first, so that no newcomer takes it.
+    # Requirements that already have a value go first, so that no new allocation takes that value.
     by_name = sorted(claims, key=_full_name)
     newcomers = [need for need in by_name if not assign(need, may_search=False)]
     for need in newcomers:
@@ -86,16 +86,13 @@ def _recorded(need: Requirement, pool: _Pool) -> Value:
 
 
 def _present(pool: _Pool, places: Sequence[Place], taken: set[str]) -> Value | None:
-    """What its field has already, if that is free."""
+    """The value that a target field already holds, if it is in the pool and not taken."""
     values = (pool.find(str(place.value)) for place in places)
     return next((one for one in values if one is not None and str(one) not in taken), None)
 
 
 def _fresh(need: Requirement, pool: _Pool, taken: set[str]) -> Value:
-    """The search starts where its name points.
-
-    So it seldom moves even under kustomize, which cannot keep the record.
-    """
+    """Search from a hash of the name, for a stable value where kustomize cannot save it."""
     start = int(short_digest(_full_name(need)), 16)
     for offset in range(pool.size):
         if str(value := pool.at((start + offset) % pool.size)) not in taken:
@@ -127,7 +124,7 @@ def _read(item: Resource) -> _Pool:
     except ValueError:
         message = "must be a network such as 10.0.0.0/28, with no host bits set"
         raise KrmError(message, item, field="spec.cidr", code="invalid-object") from None
-    # The network's own address, and IPv4's broadcast address, are for no host.
+    # Leave out the network address and the IPv4 broadcast address, which no host can have.
     first = int(network.num_addresses > 2)
     size = network.num_addresses - first * (2 if network.version == 4 else 1)
 
@@ -148,10 +145,10 @@ def _address(text: str) -> ipaddress.IPv4Address | ipaddress.IPv6Address | None:
 
 
 def _used(inventory: Inventory, claims: Mapping[Requirement, Sequence[Place]]) -> Iterator[str]:
-    """The values in view, but for those in the fields that are about to be written."""
+    """Yield the values that objects in view use, except in the fields about to be written."""
     places = [place for places in claims.values() for place in places]
     own = {(place.item, place.steps, str(place.value)) for place in places}
-    # An export of a target shows the same use, perhaps in another field.
+    # An export of a target object has the same value, perhaps in another field. Ignore it too.
     exported = {(place.item.id, str(place.value)) for place in places}
     keys = {_key(place.steps) for place in places if place.is_whole}
     for item in (*inventory.deployed, *inventory.external):
@@ -173,7 +170,7 @@ def _uses(steps: Steps, value: Any, keys: set[str]) -> Iterator[str]:
 
 
 def _addresses_in(text: str) -> Iterator[str]:
-    """Also in lists, URLs and embedded YAML."""
+    """Yield the IP addresses anywhere in the text, which may be a list, a URL or embedded YAML."""
     yield from re.findall(r"(?<![0-9.])[0-9]{1,3}(?:\.[0-9]{1,3}){3}(?![0-9])", text)
     if text.count(":") > 1:
         yield from map(str, filter(None, map(_address, re.findall(r"[0-9a-fA-F:]{3,39}", text))))

@@ -1,4 +1,4 @@
-"""What would meet an unmet need: an available package, with what that needs in turn."""
+"""Proposes an available package for an unmet need, and the packages that it requires in turn."""
 
 import posixpath
 import re
@@ -37,7 +37,7 @@ class Proposals:
         self._asked_by: dict[_Proposal, Resource] = {}
 
     def add_namespaces(self, needs: Needs) -> bool:
-        """They are permanent, because pruning a Namespace takes everything in it along."""
+        """Add missing Namespaces for good: pruning one would delete everything in it."""
         missing = [
             (need.subject, need.item)
             for need in needs.requirements
@@ -61,7 +61,7 @@ class Proposals:
         return len(taken) > count
 
     def for_requirement(self, needs: Needs, need: Requirement) -> str:
-        """Proposes what it can, and returns the remedy for the message."""
+        """Propose a package if one fits, and return the advice for the result's message."""
         return self._remedy(needs, need.item, need.spec, need.subject, need.cluster)
 
     def for_implicit(self, needs: Needs, need: Implicit) -> str:
@@ -75,7 +75,7 @@ class Proposals:
             except KrmError as error:
                 self._resources.results.caught(error, proposal.provision.item)
         self._generated.prune()
-        # A subpackage's pipeline could not see the providers that this one does.
+        # Remove subpackages' proposals that are not needed here, where more providers are in view.
         origins = {origin_of(proposal.provision.item) for proposal in self._needs_first}
         for item in self._resources.select(kind="PackageVariant", group=_PORCH):
             is_inner = generator_of(item) == "resolve-bindings" and (
@@ -176,7 +176,7 @@ class Proposals:
             "spec": {
                 "upstream": upstream,
                 "downstream": {"repo": downstream, "package": item.name},
-                # This object goes once the need is met, and the package must stay.
+                # The PackageVariant is pruned once the need is met, but its package must stay.
                 "deletionPolicy": "orphan",
             },
         }

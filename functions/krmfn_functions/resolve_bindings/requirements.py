@@ -1,4 +1,4 @@
-"""The verdict on each need: a condition, and a result if it is unmet."""
+"""Sets a Kptfile condition for each need, and reports the needs that are unmet."""
 
 from krmfn.core import annotations
 from krmfn.core.results import listed

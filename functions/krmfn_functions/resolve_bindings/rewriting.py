@@ -22,10 +22,10 @@ _NAME_KEYS = {
     "secretName": "Secret",
     "configMapName": "ConfigMap",
 }
-# Keys whose `name` does, such as nodePublishSecretRef.
+# Keys whose mapping has the `name` of a Secret or ConfigMap, such as nodePublishSecretRef.
 _SECRET_KEY = re.compile(r".*[sS]ecret(Key)?Refs?|certificateRefs|imagePullSecrets|secrets")
 _CONFIG_MAP_KEY = re.compile(r".*[cC]onfigMap(Key)?Refs?")
-# Users' own data, where a key called `namespace` or `name` need not be a reference.
+# These keys hold free-form data, in which a `namespace` or `name` need not be a reference.
 _OPAQUE_KEYS = frozenset(
     (
         *("annotations", "labels", "matchLabels", "selector", "status", "versions"),
@@ -49,7 +49,7 @@ class _Mention(NamedTuple):
 def rewrite_references(
     inventory: Inventory, bound: dict[Package, list[Binding]], edits: Edits
 ) -> None:
-    """A placeholder holds for its package and that package's subpackages."""
+    """A binding applies to the placeholder's package and to all of its subpackages."""
     index: dict[tuple[Package, str, str], list[Binding]] = {}
     for package, bindings in bound.items():
         for binding in bindings:
@@ -84,7 +84,7 @@ class _Rewriter(NamedTuple):
             self.edits.set(item, kpt_live.DEPENDS_ON_FIELD, text)
         origin = item.annotations.get(annotations.ORIGIN, "")
         if item.namespace != home and origin.startswith(f"{APP[1]}/{home}/"):
-            # Its App has moved as well, and app-to-helmrelease must still know it.
+            # The item's App has moved too. Update the origin, so app-to-helmrelease still finds it.
             origin = origin.replace(f"/{home}/", f"/{item.namespace}/", 1)
             self.edits.set(item, ("metadata", "annotations", annotations.ORIGIN), origin)
 
@@ -137,7 +137,7 @@ def _by_shape(item: Resource, value: Any, at: Steps) -> Iterator[_Mention]:
     for key, child in value.items():
         if (kind := _NAME_KEYS.get(key)) and isinstance(child, str):
             home = "" if kind == "Namespace" else item.namespace
-            if kind != "Secret" or ("", child) not in secrets_of(item):  # else it is an output
+            if kind != "Secret" or ("", child) not in secrets_of(item):  # skip Secrets it creates
                 yield _Mention(ResourceId("", kind, home, child), (*at, key), False)
         elif key not in _OPAQUE_KEYS or (key == "values" and isinstance(child, list)):
             yield from _by_shape(item, child, (*at, key))

@@ -30,7 +30,7 @@ class Source(NamedTuple):
     ref: ObjectRef | None = None
     path: str = ""
     holders: tuple[Resource, ...] = ()
-    """The object as far as it is in view: its manifest first, then exports of it."""
+    """The copies of the object that are in view: its manifest first, then its exports."""
 
     def __str__(self) -> str:
         return f"{self.path} of {self.ref}"
@@ -41,7 +41,7 @@ class Source(NamedTuple):
         return is_in_secret and parse_path(self.path) not in _OPEN_FIELDS
 
     def read(self) -> Any:
-        """A Secret's entry comes decoded, whether it is under data or stringData."""
+        """Return the value, or MISSING. A Secret's entry is returned decoded."""
         steps = parse_path(self.path)
         for item in self.holders:
             if sealed(item) and steps not in _OPEN_FIELDS:

@@ -21,7 +21,7 @@ _VALUE = "$(value)"
 
 
 class Place(NamedTuple):
-    """A field that a value will be written to, and what stands there now."""
+    """A field that a value will be written to, with its current value."""
 
     item: Resource
     steps: Steps
@@ -53,7 +53,7 @@ class Destination:
         return all(map(_is_in_section, paths)) if paths else _is_in_section(self.steps)
 
     def places(self) -> list[Place]:
-        """The fields that exist now."""
+        """The fields to be written that exist already."""
         item = self.item
         if self.patch is not None:
             slots = [slot for operation in self.patch for slot in _slots(item, operation)]
@@ -89,7 +89,7 @@ class Destination:
 
 def destination_of(need: Requirement, to: Target, field: str, inventory: Inventory) -> Destination:
     item = inventory.find(to.ref, need.item, field) if to.ref else need.owner
-    assert isinstance(item, Resource)  # the model demands `for` where there is no ref
+    assert isinstance(item, Resource)  # RequirementSpec demands `for` if `to` names no object
     if item not in inventory.resources or need.package not in inventory.package_of(item).scopes:
         message = f"{item} is not in {need.package}, so no value can be written to it"
         raise KrmError(message, need.item, field=field, code="object-missing")
@@ -128,7 +128,7 @@ def _helm_destination(release: Resource, path: str, inventory: Inventory) -> Des
 
 
 def _patch_entries(secret: Resource, operations: list[dict[str, Any]]) -> list[dict[str, Any]]:
-    """Apply what touches its data, which no record may hold. Returns the other operations."""
+    """Patch a Secret's data directly, as an undo record would leak it. Return other operations."""
     entries, others = [], []
     for operation in operations:
         paths = [_pointer(operation[key]) for key in ("path", "from") if key in operation]
@@ -152,7 +152,7 @@ def _is_in_section(steps: tuple[Step, ...]) -> bool:
 
 
 def _slots(item: Resource, operation: dict[str, Any]) -> list[Steps]:
-    """The field that an operation sets to the bare value, if it does."""
+    """The field that the operation sets to exactly the passed value, in a list of at most one."""
     if operation.get("op") not in ("add", "replace") or operation.get("value", _VALUE) != _VALUE:
         return []
     steps: Steps = ()
@@ -165,7 +165,7 @@ def _slots(item: Resource, operation: dict[str, Any]) -> list[Steps]:
 
 
 def _filled(item: Resource, operation: dict[str, Any], value: Any) -> dict[str, Any]:
-    """An operation without a value gets it. So does each `$(value)` in one that has a value."""
+    """Put the value into the operation: in place of each `$(value)`, or as its missing `value`."""
     if operation.get("op") not in ("add", "replace"):
         return operation
     template, steps = operation.get("value", _VALUE), _pointer(operation.get("path"))

@@ -1,4 +1,4 @@
-"""Carrying the values of met Requirements from their sources to their destinations."""
+"""Copies the values of met Requirements from their sources to their destinations."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -67,7 +67,7 @@ class Transfers:
         return scope
 
     def _plan(self, need: Requirement) -> None:
-        """Destinations are checked even while the need is unmet."""
+        """Find each value's source and destination. Check destinations even without a provider."""
         routes = []
         for index, transfer in enumerate(need.spec.values):
             field, name = f"spec.values[{index}]", transfer.source
@@ -85,7 +85,7 @@ class Transfers:
             self._routes[need] = routes
 
     def _in_order(self) -> list[Requirement]:
-        """One Requirement may write the field that another's provider passes on."""
+        """Sort the Requirements so that one that writes to an object precedes one that reads it."""
         graph: dict[Requirement | Resource, list[Any]] = {}
         for need, routes in self._routes.items():
             graph[need] = [item for one in routes if one.source for item in one.source.holders]
@@ -94,7 +94,7 @@ class Transfers:
         return [node for knot in knots(graph) for node in knot if isinstance(node, Requirement)]
 
     def _transfer(self, need: Requirement) -> None:
-        """All of its values, or none."""
+        """Write the Requirement's values, or none of them if any is missing."""
         if need.spec.pool and need not in self.allocations:
             return
         routes = self._routes[need]
@@ -115,7 +115,7 @@ class Transfers:
             self.has_moved_objects |= to.item.id != identity
 
     def _claim(self, need: Requirement, field: str, to: Destination, value: Any) -> None:
-        """No value may replace an earlier one, in its own field or by replacing one around it."""
+        """Raise if the value would overwrite an earlier one, in this field or a field inside it."""
         key = (to.item, *to.steps, *parse_path(to.inner or ""))
         earlier, other = self._written.setdefault(key, (value, need))
         if key in self._enclosing or not same(earlier, value):
@@ -125,7 +125,7 @@ class Transfers:
         self._enclosing.update((key[:length], need) for length in range(2, len(key)))
 
     def _value(self, need: Requirement, route: _Route) -> Any:
-        """The value; or its Source, if kpt is to read that; or a Shortfall."""
+        """Return the value, a Shortfall if it is missing, or the Source if kpt is to read it."""
         if need.spec.pool:
             return self.allocations[need]
         provider, source = need.providers[0], route.source

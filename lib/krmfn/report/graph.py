@@ -1,4 +1,4 @@
-"""A plan's outline as a table, as Mermaid and as Graphviz dot. Arrows point the way of time."""
+"""A plan's outline as a table, Mermaid or Graphviz dot. Arrows point from earlier to later."""
 
 import re
 import textwrap
@@ -134,7 +134,7 @@ def _sections(plan: Outline) -> dict[str, list[str]]:
 
 
 def _notes(plan: Outline) -> dict[str, tuple[str, str]]:
-    """The role and the remark of each node that has one."""
+    """The role, which sets the colour, and the note of each held or patched node."""
     notes = {name: ("held", f"held by {step.name}") for step in plan.steps for name in step.holds}
     for name in plan.patched:
         held = [notes[name][1]] if name in notes else []

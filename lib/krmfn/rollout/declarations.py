@@ -21,7 +21,7 @@ SUBJECT_FIELDS = ("capability", "resource", "api", "image")
 S = TypeVar("S", bound=StrictModel)
 Name = Annotated[str, Field(min_length=1)]
 Operations = Annotated[list[dict[str, Any]], Field(min_length=1)]
-# `15` is safe to take as text. `15.10` is not, as it may have become 15.1 on the way here.
+# An unquoted `15` is accepted as text. `15.10` is not, because YAML may have read it as 15.1.
 Version = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) is int else v)]
 
 
@@ -47,7 +47,7 @@ class FieldRef(ObjectRef):
 
 
 class Target(StrictModel):
-    """Without a kind and a name, it is the release that `for` names."""
+    """Where a value is written. Without a kind and a name, that is the object in `spec.for`."""
 
     kind: str = ""
     name: str = ""
@@ -98,7 +98,7 @@ class _Subjects(StrictModel):
     cluster: str | None = None
 
     def subject(self, namespace: str) -> Subject:
-        """`namespace` is that of a resource which names none."""
+        """`namespace` is the default for a resource reference that has no namespace."""
         if ref := self.resource:
             group = ref.api_version.rpartition("/")[0]
             return resource(group, ref.kind, ref.namespace or namespace, ref.name)
@@ -219,7 +219,7 @@ class PoolSpec(StrictModel):
 def specs_of(
     items: list[Resource], model: type[S], results: Results
 ) -> Iterator[tuple[Resource, S]]:
-    """Each item with its spec. The faulty ones are reported and left out."""
+    """Yield each item with its parsed spec. Invalid items are reported and left out."""
     for item in items:
         try:
             if not item.name:

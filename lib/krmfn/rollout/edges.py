@@ -1,4 +1,4 @@
-"""What must come before what: from Requirements, from content, and from order written by hand."""
+"""The edges of the dependency graph: from Requirements, references and hand-written order."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -16,7 +16,7 @@ from krmfn.rollout.subjects import Subject, resource
 
 
 class Boundary(NamedTuple):
-    """A package's start or end. It saves an edge from each of its objects to each of another's."""
+    """A package's start or end. Through it, two packages are ordered without an edge per object."""
 
     package: Package
     is_end: bool
@@ -26,7 +26,7 @@ class Boundary(NamedTuple):
 
 
 class Gate(NamedTuple):
-    """A Job that waits for an object or an image. There is one for each parent that needs it."""
+    """A Job that waits for an object or an image. Each parent that needs it gets its own Job."""
 
     subject: Subject
     condition: str | None
@@ -42,11 +42,11 @@ FLUX_TYPES = (HELM_RELEASE, KUSTOMIZATION)  # the kinds that Flux orders with de
 
 
 class Priority(IntEnum):
-    """Why an edge may be left out if it closes a loop. The lowest gives way first."""
+    """Which edges may be dropped to break a cycle. The lowest priority is dropped first."""
 
-    BY_HAND = 1  # a person meets the need, or another provider does
-    FIRST_GENERATION = 2  # the provider's first generation is running already
-    FINAL_ONLY = 3  # the first generation did without it
+    BY_HAND = 1  # a manual step or another provider can meet the need
+    FIRST_GENERATION = 2  # the provider is already running with its bootstrap patch
+    FINAL_ONLY = 3  # the bootstrap phase worked without this edge
     REQUIRED = 4
 
 
@@ -70,7 +70,7 @@ class Edge:
 
 
 class Wait(NamedTuple):
-    """A need that is not met just by applying something first."""
+    """A Requirement that needs an explicit wait, because applying its provider is not enough."""
 
     need: Requirement
     consumer: Vertex
@@ -84,23 +84,23 @@ class Unmet(NamedTuple):
 
 
 class Edges:
-    """In the first generation, a Requirement with a bootstrap patch orders nothing."""
+    """Collects the edges. In the first generation, a Requirement with `bootstrap` adds none."""
 
     def __init__(self, needs: Needs, *, is_first_generation: bool) -> None:
         self._needs, self._inventory = needs, needs.inventory
         self._is_first_generation = is_first_generation
         self._seeded = {need.subject for need in needs.requirements if need.spec.is_seeded}
         self._boundaries: set[Boundary] = set()
-        self._nodes: dict[int, set[Node | None]] = {}  # of each shared list of providers
+        self._nodes: dict[int, set[Node | None]] = {}  # by the id() of a cached provider list
         self.edges: list[Edge] = []
         self.waits: list[Wait] = []
         self.unmet: list[Unmet] = []
         self.in_other_cluster: list[Requirement] = []
-        """Those whose provider goes to another cluster by other means."""
+        """Requirements whose provider is a package that is applied to another cluster."""
         self.ownerless: list[Requirement] = []
-        """Those that a release in their own package meets, and that name nothing to wait."""
+        """Requirements without `for` whose provider is in their own package, so nothing waits."""
         self.outside: list[tuple[Resource, str, ResourceId]] = []
-        """kpt's annotations that name an object which is in view, but not applied from here."""
+        """kpt annotations that name an object which is in view but is not applied from here."""
         for requirement in needs.requirements:
             self._add_declared(requirement)
         for need in needs.implicit():
@@ -112,7 +112,7 @@ class Edges:
                 self._inventory.resources.results.caught(error)
 
     def applied(self, subject: Subject, package: Package) -> Resource | None:
-        """The object, if it is applied from here."""
+        """Return the object that `subject` names, if it is applied from here."""
         for found in self._needs.providers.search(subject, package, ANY):
             for provider in found:
                 if provider.rank == Rank.ITSELF:
@@ -170,7 +170,7 @@ class Edges:
         return bool(need.spec.condition) or not (is_itself or is_indirect)
 
     def _consumers(self, need: Requirement, provider: Node | None) -> Iterator[Vertex]:
-        """A package cannot wait for a part of itself, so there only the values' targets do."""
+        """What must wait. If the provider is in the package itself, only the values' targets do."""
         inventory, owner = self._inventory, need.owner
         if isinstance(owner, Resource):
             yield from [owner] if owner in inventory.deployed else []
@@ -193,7 +193,7 @@ class Edges:
             for item in node.members:
                 if is_end:
                     self.edges.append(Edge(boundary, item, "declared", f"it holds {item}"))
-                elif item.kind != "Namespace":  # others, and gates, may have to live in it
+                elif item.kind != "Namespace":  # providers and wait Jobs may need the Namespace
                     self.edges.append(Edge(item, boundary, "declared", f"it is in {node}"))
         return boundary
 

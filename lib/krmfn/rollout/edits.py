@@ -36,7 +36,7 @@ class Edits:
     def __init__(
         self, resources: ResourceList, annotation: str, *, keeps_layout: bool = False
     ) -> None:
-        """With `keeps_layout`, undoing a patch also brings back comments and key order."""
+        """With `keeps_layout`, undoing a patch also restores comments and key order."""
         self._resources = resources
         self._keeps_layout = keeps_layout
         self._annotation = annotation
@@ -51,7 +51,7 @@ class Edits:
         return [item for item in self._resources if item.mentions(key) and key in item.annotations]
 
     def undo(self) -> list[tuple[Resource, str]]:
-        """Returns the fields that someone has changed since. Those stay as they are."""
+        """Undo the recorded edits. Fields that someone has changed since are kept and returned."""
         changed = []
         for item in self.recorded():
             if self.is_inherited(item):
@@ -65,12 +65,12 @@ class Edits:
         return changed
 
     def is_inherited(self, item: Resource) -> bool:
-        """Whether its record is a parent package's, which is not in view. No edit touches it."""
+        """Whether a parent package that is not in view wrote the record. Edits skip the item."""
         pipeline = self._read(item)[1].get("pipeline", ROOT)
         return posixpath.normpath(f"{self._packages.of(item)}/{pipeline}").startswith("..")
 
     def is_intact(self, item: Resource, path: Path) -> bool:
-        """Whether the field has the value that it was last set to."""
+        """Whether the field still has the value that the record says it was set to."""
         change = dict(self._read(item)[0]).get(format_path(path), {})
         return same(_at(item, path), change.get("set", _ABSENT))
 
@@ -78,7 +78,7 @@ class Edits:
         del item.annotations[self._annotation]
 
     def note_scope(self, item: Resource, folder: str) -> None:
-        """Note that the item's changes rest on something in this enclosing package."""
+        """Note that the item's edits depend on something in the enclosing package `folder`."""
         levels = _depth(self._packages.of(item)) - _depth(folder)
         self._levels_up[item] = max(levels, self._levels_up.get(item, 0))
 
@@ -111,7 +111,7 @@ class Edits:
                 self._note(item, path, how)
 
     def record(self, scope: str | None = None) -> None:
-        """`reach` is a package that all of the changes rest on."""
+        """Write the undo records. `scope` is a package that all of the edits depend on."""
         for item, changes in self._changes.items():
             if scope:
                 self.note_scope(item, scope)
@@ -172,7 +172,7 @@ def _undo(item: Resource, path: str, how: dict[str, Any]) -> bool:
         else:
             item.set(path, was)
     elif "set" not in how and isinstance(current, dict) and isinstance(was, dict):
-        # An earlier function has written into the mapping that was taken out.
+        # The patch removed this mapping, and another function has since written into it.
         item.set(path, merge(was, current))
     else:
         return same(current, was)
@@ -196,7 +196,7 @@ def _differences(old: Any, new: Any, at: tuple[Step, ...]) -> Iterator[Change]:
 
 
 def _list_difference(old: list[Any], new: list[Any]) -> dict[str, Any]:
-    """One run of elements, where that is exact, so that others' elements can come and go."""
+    """Record one changed slice, which survives others' edits. If ambiguous, record both lists."""
     start, shorter = 0, min(len(old), len(new))
     while start < shorter and same(old[start], new[start]):
         start += 1
@@ -236,7 +236,7 @@ def _elements(item: Resource, path: Path) -> list[Any]:
 
 
 def _made(item: Resource, path: Path, start: int) -> dict[str, int]:
-    """How many levels do not exist yet, from `start` levels above the field."""
+    """Count the missing levels of the path, leaving out its last `start` steps."""
     steps: Any = parse_path(path)
     if steps[:2] == _ANNOTATIONS:
         return {}

@@ -1,4 +1,4 @@
-"""The objects in view, sorted: which package each is in, what applies it, and where it lands."""
+"""An index of the objects in view: each one's package, parent, namespace and cluster."""
 
 import posixpath
 from collections.abc import Collection, Iterator, Mapping
@@ -21,7 +21,7 @@ from krmfn.rollout.subjects import is_cluster_scoped, is_flux_group, is_namespac
 
 KUSTOMIZE_GROUP = "kustomize.config.k8s.io"
 _TOOL_GROUPS = (declarations.GROUP, "kpt.dev", "fn.kpt.dev", KUSTOMIZE_GROUP)
-# What these make is a result of the graph, so it must not feed back into it.
+# These functions generate objects from the graph, so those objects must not feed back into it.
 _OWN_FUNCTIONS = ("resolve-bindings", "order-rollout")
 
 
@@ -32,7 +32,7 @@ class Package:
     members: list[Resource] = field(default_factory=list)
     """The objects that it deploys, without those of its subpackages."""
     scopes: list["Package"] = field(default_factory=list)
-    """Itself, its parent, and so on outward."""
+    """This package, then its parent package, and so on up to the root."""
 
     def __str__(self) -> str:
         return f"package {self.name}" if self.name else "the package"
@@ -54,7 +54,7 @@ class Inventory:
         parent_types: Collection[tuple[str, str]] = (APPLICATION, KUSTOMIZATION),
         applied_by: Mapping[Resource, Resource] | None = None,
     ) -> None:
-        """Without `applied_by`, an object's file tells what applies it."""
+        """Without `applied_by`, each object's parent is found from the path of its file."""
         self.resources, self.options = resources, options
         self.root = Package(ROOT)
         self.packages = {ROOT: self.root}
@@ -84,21 +84,21 @@ class Inventory:
         return self._package.get(item, self.root)
 
     def of_kind(self, kind: str) -> list[Resource]:
-        """The items and the given objects, placeholders aside."""
+        """The items and the given objects of this kind, except for placeholders."""
         return self._by_kind.get(kind, [])
 
     def declared(self, kind: str) -> list[Resource]:
         return [item for item in self.of_kind(kind) if item.group == declarations.GROUP]
 
     def mark_declarations(self) -> None:
-        """No cluster knows these kinds, so keep hosts from applying them."""
+        """Mark Requirements, Provisions and Pools as local-config: no cluster knows those kinds."""
         for kind in (declarations.REQUIREMENT, declarations.PROVISION, declarations.POOL):
             for item in self.declared(kind):
                 if self.resources.is_deployed(item):
                     item.annotations[annotations.LOCAL_CONFIG] = "true"
 
     def ancestors(self, item: Resource) -> list[Resource]:
-        """What applies it, what applies that, and so on."""
+        """The parent that applies the item, then the parent of that, and so on."""
         found = []
         while item in self.parent:
             found.append(item := self.parent[item])
@@ -109,7 +109,7 @@ class Inventory:
         return any(self.resolved(path) in folders for path in releases.source_paths(item))
 
     def namespace_of(self, item: Resource) -> str:
-        """Flux overrides an object's namespace, and Argo CD fills in a missing one."""
+        """The namespace once applied: Flux overrides it, and Argo CD fills in a missing one."""
         parent = self.parent.get(item)
         if parent is None or (item.namespace and type_of(parent) == APPLICATION):
             return item.namespace
@@ -121,12 +121,12 @@ class Inventory:
         return "" if parent is None else self.target_cluster(parent)
 
     def target_cluster(self, item: Resource) -> str:
-        """The cluster where it takes effect, which for a release is where it installs."""
+        """The cluster that a release installs into, or that any other object is applied to."""
         remote = releases.remote_cluster(item) if releases.is_release(item) else ""
         return self.resolved(remote) or self.cluster_of(item)
 
     def path_of(self, item: Resource) -> str:
-        """Where its file is in the repository, or "" if it has none."""
+        """The path of the item's file in the repository, or "" if it has no file."""
         file = item.file or ""
         if annotations.PACKAGE_PATH in item.annotations:
             file = posixpath.join(self.package_of(item).folder, file)
@@ -134,7 +134,7 @@ class Inventory:
         return posixpath.normpath(posixpath.join(root, file)) if file else ""
 
     def has_namespace(self, item: Resource) -> bool | None:
-        """Whether its kind lives in namespaces. None for a custom kind that nothing tells of."""
+        """Whether the item's kind is namespaced. None for a custom kind whose scope is unknown."""
         if (scope := self._scopes.get(type_of(item))) in ("Namespaced", "Cluster"):
             return scope == "Namespaced"
         if is_cluster_scoped(item.group, item.kind):
@@ -145,7 +145,7 @@ class Inventory:
         return substitute(text, self.options.vars)
 
     def names_of(self, item: Resource) -> list[str]:
-        """kustomize renames objects before it mends references, so former names count."""
+        """The current and former names, as kustomize renames objects before it fixes references."""
         return self._with_former(item.name, item.annotations.get(annotations.PREVIOUS_NAMES))
 
     def namespaces_of(self, item: Resource) -> list[str]:
@@ -153,7 +153,7 @@ class Inventory:
         return self._with_former(self.namespace_of(item), former)
 
     def matching(self, ref: ObjectRef, near: Resource) -> list[Resource]:
-        """The objects that a reference in `near` may mean: those of the nearest package."""
+        """The objects that match a reference made by `near`, from the nearest package with any."""
         index, name = self._named(ref.kind), self.resolved(ref.name)
         namespaces = [ref.namespace] if ref.namespace else [near.namespace, "*"]
         group = ref.api_version.rpartition("/")[0]
@@ -165,7 +165,7 @@ class Inventory:
         return []
 
     def find(self, ref: ObjectRef, near: Resource, field: str) -> Resource:
-        """The one object that a reference means. An App stands for its HelmRelease."""
+        """The one object that a reference means. A migrated App resolves to its HelmRelease."""
         found = self.matching(ref, near)
         if not found and ref.kind == APP[1]:
             twin = ObjectRef(kind=HELM_RELEASE[1], name=ref.name, namespace=ref.namespace)
@@ -206,7 +206,7 @@ class Inventory:
         return self._by_name[kind]
 
     def _classify(self, *, takes_hooks: bool) -> None:
-        """Only Argo CD applies an object that has a `generateName` and no name."""
+        """`takes_hooks` accepts objects with only a `generateName`, which only Argo CD applies."""
         resources, folders = self.resources, Packages(self.resources)
         for item in (*resources, *resources.given):
             if not isinstance(item.value, dict) or not item.kind:
@@ -251,14 +251,14 @@ class Inventory:
                     break
 
     def _set_parent(self, item: Resource, parent: Resource) -> bool:
-        """One that applies itself is nobody's child."""
+        """Return whether the item now has a parent. It never becomes its own ancestor."""
         if item is not parent and item not in self.ancestors(parent):
             self.parent[item] = parent
         return item in self.parent
 
 
 def _outward(folder: str) -> Iterator[str]:
-    """A folder and those around it, short of the top."""
+    """Yield the folder and each folder above it, except for the root."""
     while folder.strip("/") not in ("", ROOT):
         yield folder
         folder = posixpath.dirname(folder)

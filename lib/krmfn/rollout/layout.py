@@ -1,8 +1,8 @@
-"""The comments and key order of what a patch takes out, so that undoing it restores the text.
+"""Saves the comments and key order that a patch removes, so that undoing it restores the text.
 
-A hunk is two texts: some lines as the patch left them, and as they were. Hunks only ever affect
-spelling. If they no longer fit, the value is still restored. They are kept in a comment, so that
-they reach no cluster, and go wherever the comments that they save would go.
+A hunk is a pair of texts: some lines after the patch, and the same lines before it. Hunks affect
+only formatting, so the value is restored even if they no longer match. They are stored in a YAML
+comment: it never reaches a cluster, and a tool that strips it also strips the comments it saves.
 """
 
 import json
@@ -20,21 +20,21 @@ _PREFIX = "layout "
 
 class Layouts:
     def __init__(self, field: Path) -> None:
-        """The comment goes on `field`."""
+        """`field` is the field whose comment stores the hunks."""
         self._field = field
         self._original: dict[Resource, str] = {}
         self._recalled: dict[Resource, Hunks] = {}
         self._operations: dict[Resource, list[Mapping[str, Any]]] = {}
 
     def recall(self, item: Resource) -> None:
-        """Before an item's record is undone."""
+        """Rebuild the item's original text from its hunks. Call this before undoing its edits."""
         text, hunks = item.text, _parsed(item.comment(self._field) or "")
         for patched, original in hunks:
             text = text.replace(patched, original, 1)
         self._original[item], self._recalled[item] = text, hunks
 
     def note(self, item: Resource, operations: Sequence[Mapping[str, Any]]) -> None:
-        """Before a patch is applied."""
+        """Remember the item's text if the patch may remove some. Call this before patching."""
         if any(operation.get("op") in ("remove", "move", "replace") for operation in operations):
             if item not in self._original:
                 self._original[item] = item.text
@@ -61,7 +61,7 @@ class Layouts:
             return []
 
     def restore(self, keep: Collection[Resource]) -> None:
-        """Give their old text to the items that are patched no longer."""
+        """Restore the original formatting of the recalled items, except for those in `keep`."""
         for item in self._recalled.keys() - keep:
             with suppress(KrmError):
                 item.adopt_layout(self._original[item])
@@ -79,7 +79,8 @@ def _hunks(patched: str, original: str) -> Hunks:
                 first -= 1
             context = "".join(new[first:start])
             hunks.append(["".join(new[first:end]), context + "".join(old[old_start:old_end])])
-    # From the end, so that no hunk alters the context of the next. Hosts' notes must not be kept.
+    # The last hunk goes first, so that no hunk alters the context of the next. Hunks with the
+    # annotations that kpt and kustomize add while they run are left out.
     return [hunk for hunk in hunks[::-1] if "config.k" not in hunk[0] + hunk[1]]
 
 

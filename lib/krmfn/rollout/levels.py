@@ -1,4 +1,8 @@
-"""An engine orders only siblings, so each edge is lifted to the two siblings that hold its ends."""
+"""Groups the edges by parent, which is the Application or Flux Kustomization that applies them.
+
+An engine orders only objects that have the same parent. So an edge between objects of different
+parents is lifted: it becomes an edge between the two ancestors that are siblings.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -17,7 +21,7 @@ class Link(NamedTuple):
 
 @dataclass(eq=False)
 class Level:
-    """The children of one parent, or of parents that need each other and so start together."""
+    """The order among one parent's children. Parents that need each other share a Level."""
 
     parents: list[Resource]
     needs: dict[Vertex, dict[Vertex, list[Edge]]] = field(default_factory=dict)
@@ -51,10 +55,10 @@ class Levels:
         self.levels: list[Level] = []
         self.loops: list[list[Link]] = []
         self.dropped: set[tuple[Vertex, Vertex]] = set()
-        """The ends of the edges that gave way."""
+        """The consumer and provider of each edge that was dropped to break a cycle."""
         for edge in edges:
             self._lift(edge, 0)
-        # Outermost first, because crossing edges move inward.
+        # Start with the outermost level, because merging parents moves their edges one level in.
         depth, done = 0, set()
         while pending := [parent for parent in self._by_parent if parent not in done]:
             for owner in pending:
@@ -69,14 +73,14 @@ class Levels:
         return [link for level in self.levels for link in level.links()]
 
     def lineage(self, vertex: Vertex) -> list[Vertex]:
-        """From its outermost ancestor down to itself."""
+        """The vertex's ancestors, outermost first, and then the vertex itself."""
         chain = [vertex]
         while parent := self._parent.get(chain[-1]):
             chain.append(parent)
         return chain[::-1]
 
     def _lift(self, edge: Edge, depth: int) -> None:
-        """Nothing is needed between a parent and what it applies."""
+        """Add the edge between two siblings. Nothing orders a parent and its own descendant."""
         after, before = self.lineage(edge.consumer), self.lineage(edge.provider)
         for consumer, provider in zip(after[depth:], before[depth:], strict=False):
             if consumer != provider:
@@ -98,7 +102,7 @@ class Levels:
                 self.loops.append(self._loop(level, group))
 
     def _drop_optional_links(self, level: Level, group: list[Vertex]) -> None:
-        """Take out the links that may give way, and put back each that closes no loop."""
+        """Remove the links that may be dropped, then put back each one that closes no cycle."""
         optional = [link for link in level.links(group) if _priority(link) < Priority.REQUIRED]
         for consumer, provider, _ in optional:
             del level.needs[consumer][provider]
@@ -118,7 +122,7 @@ class Levels:
         )
 
     def _merge(self, level: Level, group: list[Vertex], depth: int) -> None:
-        """The parents need each other, though their objects may not. Order those as one set."""
+        """Order the objects of parents that need each other as one set, which may have no cycle."""
         merged = Level([parent for parent in group if isinstance(parent, Resource)])
         for parent in merged.parents:
             merged.needs |= self._level(parent).needs

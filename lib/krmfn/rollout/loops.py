@@ -1,4 +1,4 @@
-"""A cycle in words: each edge with its reason, and the ways to break it."""
+"""Text that describes a dependency cycle: the reason for each edge, and the ways to break it."""
 
 from collections.abc import Sequence
 

@@ -1,4 +1,4 @@
-"""What is needed, by declaration or by content, and which provider meets each need."""
+"""Finds the needs, from Requirements and from references in objects, and a provider for each."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -33,7 +33,7 @@ from krmfn.yaml import Steps, format_path
 
 @dataclass(eq=False, slots=True)
 class Requirement:
-    """A Requirement object, or one that a Provision imposes."""
+    """A Requirement object, or a need that a Provision imposes with `requiredBy`."""
 
     item: Resource
     spec: RequirementSpec
@@ -41,24 +41,24 @@ class Requirement:
     package: Package
     owner: Node
     cluster: str
-    """Where the owner runs."""
+    """The cluster where the owner runs."""
     is_imposed: bool = False
     providers: list[Provider] = field(default_factory=list)
-    """At most one, peers aside."""
+    """At most one provider, unless the relation is clusteredWith."""
 
     def __str__(self) -> str:
         return describe(self.subject, self.spec)
 
     @property
     def is_met(self) -> bool:
-        """A person or a script may be what provides it."""
+        """A manual step, a seed or a built-in object needs no provider, unless values are asked."""
         is_by_hand = self.spec.manual or self.spec.is_seeded
         needs_no_provider = (is_by_hand or self.subject.is_built_in) and not self.spec.values
         return bool(self.providers or needs_no_provider)
 
 
 class Implicit(NamedTuple):
-    """A need that an object's content shows."""
+    """A need that follows from an object's content, such as its kind or a Secret that it names."""
 
     item: Resource
     subject: Subject
@@ -66,7 +66,7 @@ class Implicit(NamedTuple):
     cluster: str
     is_ordered: bool
     providers: list[Provider]
-    """Any one of them is enough."""
+    """Any one of these providers meets the need."""
 
     @property
     def reason(self) -> str:
@@ -74,7 +74,7 @@ class Implicit(NamedTuple):
 
 
 class Needs:
-    """Reads the declarations, and matches each Requirement. Faults go to the results."""
+    """Reads the declarations and finds each Requirement's provider. Errors go to the results."""
 
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
@@ -82,7 +82,7 @@ class Needs:
         self.requirements: list[Requirement] = []
         self._results = inventory.resources.results
         self._implicit: dict[tuple[Subject, Package, str], list[Provider]] = {}
-        self._fitting: dict[tuple[object, ...], list[Provider]] = {}  # by the index's own lists
+        self._fitting: dict[tuple[object, ...], list[Provider]] = {}  # a cache for choose()
         items = [item for item in inventory.declared(REQUIREMENT) if item in inventory.resources]
         for item, spec in specs_of(items, RequirementSpec, self._results):
             try:
@@ -94,7 +94,7 @@ class Needs:
             self.requirements += self._imposed_by(provision)
 
     def stated(self, need: Implicit) -> Requirement | None:
-        """The Requirement that says more about this need, and so replaces it."""
+        """The Requirement that declares the same need, and so replaces the implicit one."""
         if not self._stated:
             return None
         inventory = self.inventory
@@ -106,7 +106,7 @@ class Needs:
         return None
 
     def implicit(self, *, even_if_ignored: bool = False) -> Iterator[Implicit]:
-        """Every need in the content, but for what all clusters have."""
+        """Yield the implicit needs, except for those that every cluster meets."""
         if self.inventory.options.implicit == "ignore" and not even_if_ignored:
             return
         for item in self.inventory.deployed:
@@ -134,7 +134,7 @@ class Needs:
         among: ProviderIndex | None = None,
         excluding: Node | None = None,
     ) -> list[Provider]:
-        """The nearest providers that fit. More than one is a tie."""
+        """The nearest providers that match. More than one means that the choice is ambiguous."""
         index = among or self.providers
         alias = wanted.provider or ANY
         clusters = [self.inventory.resolved(wanted.cluster or cluster)]
@@ -180,7 +180,7 @@ class Needs:
         excluded = owner if is_own_peer else None
         found = self.choose(spec, subject, package, cluster, excluding=excluded)
         if not found and isinstance(owner, Resource) and subject.sort == "resource":
-            # A release that installs elsewhere reads its values and kubeconfig where it is itself.
+            # A release for a remote cluster reads its values and kubeconfig from its own cluster.
             found = self.choose(spec, subject, package, inventory.cluster_of(owner))
         if len(found) > 1 and (spec.values or not is_peer):
             message = f"{need} has several providers: {listed(found, 10)}; pick one with 'provider'"
@@ -285,7 +285,7 @@ def describe(subject: Subject, wanted: Wanted) -> str:
 
 
 def _best(providers: list[Provider]) -> list[Provider]:
-    """An object, its export and whatever brings it about are one provider, not three."""
+    """Keep one provider per subject: an object, its export and its creator count as one."""
     if len(providers) == 1:
         return providers
     declared = {one.subject for one in providers if one.rank == Rank.DECLARED}
@@ -303,7 +303,11 @@ def _best(providers: list[Provider]) -> list[Provider]:
 
 
 def _is_shared(provider: Provider, is_available: bool = False) -> bool:
-    """What a release installs into one workload cluster is not meant for another."""
+    """Whether other clusters may use the provider.
+
+    A provider in a workload cluster serves only that cluster, unless its Provision sets `cluster`.
+    On a package that is only available to install, `cluster` limits it to that cluster instead.
+    """
     states_cluster = provider.spec is not None and bool(provider.spec.cluster)
     return not provider.cluster or (states_cluster and not is_available)
 

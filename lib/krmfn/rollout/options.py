@@ -1,4 +1,4 @@
-"""The options that decide which needs there are, shared by every reader of the graph."""
+"""The options that resolve-bindings, order-rollout and `krmfn graph` share."""
 
 from typing import Literal
 

@@ -1,4 +1,4 @@
-"""A plan as plain data, for showing."""
+"""A rollout plan as plain data, for `krmfn graph` to print."""
 
 from dataclasses import dataclass, field
 
@@ -22,7 +22,7 @@ class Need:
 class Node:
     id: str
     wave: int
-    """Among the objects of its parent, counting from one."""
+    """The wave among the objects of the same parent, counting from one."""
     parent: str | None
     after: list[Need] = field(default_factory=list)
 
@@ -70,7 +70,7 @@ class Outline:
 
 
 def outline(plan: Plan, *, every_object: bool) -> Outline:
-    """Where there are releases, other objects are shown only if something is said of them."""
+    """If there are releases, other objects that need no attention are shown only on request."""
     names = _Names(plan)
     has_releases = any(map(is_release, plan.inventory.deployed))
     notable: set[object] = {link.consumer for loop in plan.loops for link in loop}
@@ -125,7 +125,7 @@ def outline(plan: Plan, *, every_object: bool) -> Outline:
 
 
 class _Names:
-    """Objects under different parents, or in different packages, may have one identity."""
+    """Gives each vertex a unique name. Objects of different parents or packages may share an id."""
 
     def __init__(self, plan: Plan) -> None:
         self._parents = plan.parent

@@ -26,7 +26,7 @@ _PARENT_TYPES = {"flux": [KUSTOMIZATION], "argocd": [APPLICATION], "kpt": []}
 
 
 class Records(NamedTuple):
-    """What earlier runs wrote: the first generation's patches, and the order."""
+    """The undo records of earlier runs: one for the bootstrap patches, and one for the order."""
 
     patches: Edits
     order: Edits
@@ -56,7 +56,7 @@ class Step(NamedTuple):
 
 
 class Plan:
-    """Making it undoes the records, and leaves the objects in the generation that is asked for."""
+    """Creating a Plan undoes earlier runs' edits. In the bootstrap phase it applies the patches."""
 
     def __init__(
         self,
@@ -67,10 +67,10 @@ class Plan:
         hold: bool = True,
         applied_by: Mapping[Resource, Resource] | None = None,
     ) -> None:
-        """Without `hold`, the order also covers what manual steps hold back.
+        """Without `hold`, objects that wait for a manual step are ordered too.
 
-        `applied_by` gives each object's Flux Kustomization, and so says that the objects are one
-        cluster's, as built. Then they are taken as they are, and none is edited.
+        `applied_by` maps each object to its Flux Kustomization. Pass it for the built objects of
+        one cluster: they are then taken as they are, and none is edited.
         """
         self.results = resources.results
         self.options = options
@@ -86,7 +86,7 @@ class Plan:
         self.parent: dict[Vertex, Resource] = dict(self.inventory.parent.items())
         self._placed: set[Boundary] = set()
         self.gates: dict[Gate, Resource] = {}
-        """Each with the object that it goes beside."""
+        """Each wait Job, and the object next to which its file is written."""
         self.patched = {} if is_built else self._patch_targets()
 
         first = self._first_generation(records.patches)
@@ -96,7 +96,7 @@ class Plan:
         self.steps = self._steps(first.edges)
         self.held = {item: step for step in self.steps[::-1] for item in step.holds if hold}
 
-        # The final generation is laid over the first, so the first must be possible as well.
+        # The final generation is deployed after the first, so the first must be free of cycles too.
         whole = self._arrange(first.edges if is_final or self.held else [])
         if is_final:
             self._prioritize(first.edges, self.found.edges, whole.dropped)
@@ -159,7 +159,11 @@ class Plan:
     def _prioritize(
         self, first: Iterable[Edge], final: Iterable[Edge], dropped: set[tuple[Vertex, Vertex]]
     ) -> None:
-        """Loops that only the final generation has give way at what the first has running."""
+        """Mark the edges that may be dropped from a cycle that only the final generation has.
+
+        An edge may be dropped if its provider already runs with a bootstrap patch, or if the first
+        generation worked without that edge.
+        """
         earlier = {(edge.consumer, edge.provider) for edge in first}
         running: set[object] = {*self.patched.values()}
         running |= {
@@ -246,7 +250,7 @@ class Plan:
         return Levels(edges, self.parent, self._can_cross)
 
     def _place(self, vertex: Vertex) -> Resource | None:
-        """A boundary belongs to the innermost parent of all the package's objects."""
+        """The vertex's parent. A Boundary gets the innermost parent that all its objects share."""
         if isinstance(vertex, Boundary) and vertex not in self._placed:
             self._placed.add(vertex)
             chains = [self.inventory.ancestors(item) for item in vertex.package.members]
@@ -281,7 +285,7 @@ class Plan:
         return edges
 
     def _gate_place(self, wait: Wait) -> Resource | None:
-        """The object that a Job could go beside. Flux waits only for a whole Kustomization."""
+        """Where a wait Job goes, if any: beside the provider for Flux, or else the consumer."""
         need, consumer, provider = wait
         vertex = provider if self.engine == "flux" else consumer
         if vertex is None:
@@ -299,7 +303,7 @@ class Plan:
         return beside if is_reachable else None
 
     def _gate_crossings(self, level: Level) -> None:
-        """Waves mean nothing from one Application to another, so a Job waits in their place."""
+        """Add wait Jobs between Applications that start together: waves work only within one."""
         for consumer, provider, edges in level.links() if len(level.parents) > 1 else ():
             if self.parent[consumer] is self.parent[provider] or not isinstance(consumer, Resource):
                 continue

@@ -1,4 +1,4 @@
-"""What is there before Argo CD syncs, even though some Application also applies it."""
+"""Objects that exist before Argo CD syncs, so nothing waits for the Application that has them."""
 
 from krmfn.core.resource import Resource
 from krmfn.releases.installers import APPLICATION, created_namespace, type_of
@@ -21,7 +21,7 @@ class Preexisting:
         }
 
     def meets(self, edge: Edge) -> bool:
-        """Whether the edge is only for a need in an object's content, and that is met already."""
+        """Whether the edge comes from an implicit need for something that exists already."""
         need, provider = edge.why, edge.provider
         if not isinstance(need, Implicit) or not isinstance(provider, Resource):
             return False

@@ -1,4 +1,4 @@
-"""Who provides what: Provisions, objects themselves, and objects that bring others about."""
+"""The providers: Provisions, the objects themselves, and objects that create other objects."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ ANY = "*"
 
 
 class Rank(IntEnum):
-    """Of several ways in which one thing is provided, the first counts."""
+    """How a subject is provided. If there are several ways, the lowest rank wins."""
 
     DECLARED = 0
     ITSELF = 1
@@ -39,7 +39,7 @@ class Provider:
     package: Package
     cluster: str
     node: Node | None
-    """What has to be applied first. None if it is not applied from here."""
+    """The object or package to apply first. None if the provider is not applied from here."""
     spec: ProvisionSpec | None = None
     served: tuple[str, ...] = ()
     """The versions of an API, if they are known."""
@@ -51,7 +51,7 @@ class Provider:
 
 
 class ProviderIndex:
-    """An index of providers that answers in constant time, however many there are."""
+    """Finds the providers of a subject in constant time, however many there are."""
 
     def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
@@ -69,7 +69,7 @@ class ProviderIndex:
     def search(
         self, subject: Subject, package: Package, cluster: str, alias: str = ANY
     ) -> Iterator[list[Provider]]:
-        """Sets of providers, the best first: those in the package, then its parent, and so on."""
+        """Yield lists of providers, nearest first: from the package, then its parent, and so on."""
         for key in _keys(subject):
             if key in self._by_subject:
                 narrowed = self._narrowed.get(key) or self._narrow(key)
@@ -177,7 +177,7 @@ class Providers:
 
 
 def secrets_of(item: Resource) -> Iterator[tuple[str, str]]:
-    """The namespace, if it is not the item's, and the name of each Secret that it brings about."""
+    """The namespace ("" for the item's own) and name of each Secret that the item creates."""
     group, kind = item.group, item.kind
     names: list[object] = []
     if (group, kind) == (EXTERNAL_SECRETS, "ExternalSecret"):
@@ -203,7 +203,7 @@ def _apis_of(item: Resource) -> Iterator[tuple[Subject, tuple[str, ...]]]:
 
 
 def _keys(subject: Subject) -> Iterator[tuple[str, ...]]:
-    """An object without a namespace gets one later, so it may turn out to be in any."""
+    """The index keys to try. An object without a namespace gets one later, so it matches any."""
     sort, group, kind, namespace, name = subject
     yield sort, group, kind, namespace, name
     if sort == "api":

@@ -21,11 +21,11 @@ ARTIFACT_GENERATOR = ("source.extensions.fluxcd.io", "ArtifactGenerator")
 class Rule(NamedTuple):
     group: str
     kind: str
-    # The mapping that holds the name may have a `kind`, `group` and `namespace` as well.
+    # Whether the mapping that holds the name may also set `kind` and `group`, or `namespace`.
     is_typed: bool = False
     has_namespace: bool = False
     is_ordered: bool = True
-    # It names something in the cluster that a release installs into.
+    # Whether the named object is in the cluster that the release installs into.
     is_remote: bool = False
 
 
@@ -82,7 +82,7 @@ _FLUX = {
     "spec.kubeConfig.secretRef.name": _SECRET,
     "spec.kubeConfig.configMapRef.name": _CONFIG_MAP,
 }
-# By group and kind, or by group alone.
+# A key is a group and kind, or a group alone for all of its kinds.
 _RULES: dict[tuple[str, str] | str, dict[str, Rule]] = {
     ("", "Pod"): {f"spec.{path}": rule for path, rule in _POD.items()},
     ("", "PersistentVolumeClaim"): {"spec.storageClassName": _STORAGE_CLASS},
@@ -137,7 +137,7 @@ _ANNOTATIONS = ISSUER_ANNOTATIONS | {"kubernetes.io/ingress.class": _INGRESS_CLA
 
 
 def references(item: Resource, namespace: str) -> list[Reference]:
-    """`namespace` is the item's own, which is where most references point."""
+    """`namespace` is the item's own namespace, which is the default for its references."""
     found: list[Reference] = []
     _walk(item.value, _tree(item.group, item.kind), (), namespace, found)
     if item.kind in ("Ingress", "Gateway"):
@@ -147,7 +147,7 @@ def references(item: Resource, namespace: str) -> list[Reference]:
 
 @dataclass
 class _Tree:
-    """The rules' paths merged, so that one walk tries them all."""
+    """The paths of all rules as one tree, so that one walk over an object finds every reference."""
 
     branches: dict[str, "_Tree"] = field(default_factory=dict)
     rule: Rule | None = None

@@ -1,4 +1,4 @@
-"""The outlines of several clusters as one, with a node for each cluster around its objects."""
+"""Joins the outlines of several clusters, with one parent node for each cluster's objects."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -7,7 +7,7 @@ from krmfn.rollout.outline import Node, Outline
 
 
 def side_by_side(outlines: Mapping[str, Outline]) -> Outline:
-    """Clusters share names, so each name gets its cluster's in front."""
+    """Each name is prefixed with its cluster's name, because clusters may use the same names."""
     first = next(iter(outlines.values()))
     whole = Outline(first.engine, first.phase, [], [], [], [], [], [])
     for cluster, part in outlines.items():

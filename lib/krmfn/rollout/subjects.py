@@ -39,7 +39,7 @@ _BUILT_IN_NAMES = {
 
 
 class Subject(NamedTuple):
-    """An API has a group and a kind, and a resource all four parts. The rest have only a name."""
+    """What is required or provided. An API has a group and a kind, and most others just a name."""
 
     sort: Literal["capability", "resource", "api", "image", "pool", "step"]
     group: str = ""
@@ -64,7 +64,7 @@ class Subject(NamedTuple):
 
     @property
     def comes_with_flux(self) -> bool:
-        """Whatever applies Flux's objects has Flux installed."""
+        """Whether installing Flux provides it. A cluster that applies Flux objects has Flux."""
         if self.sort == "api":
             return is_flux_group(self.group)
         return (self.kind, self.name) == ("Namespace", "flux-system")
@@ -85,7 +85,7 @@ def is_flux_group(group: str) -> bool:
 
 
 def is_cluster_scoped(group: str, kind: str) -> bool:
-    """Exact for built-in kinds. Custom ones go by the convention of ClusterIssuer and its like."""
+    """Exact for built-in kinds. For custom kinds it is a guess from names like ClusterIssuer."""
     if group in _BUILT_IN_GROUPS:
         return kind in _CLUSTER_SCOPED
     return kind in _CUSTOM_CLUSTER_SCOPED or (
