@@ -60,13 +60,21 @@ class Proposals:
                 self._resources.results.info(f"added Namespace {name}", item, code="proposal")
         return len(taken) > count
 
-    def for_requirement(self, needs: Needs, need: Requirement) -> str:
+    def remedy_for(self, needs: Needs, need: Requirement | Implicit) -> str:
         """Propose a package if one fits, and return the advice for the result's message."""
-        return self._remedy(needs, need.item, need.spec, need.subject, need.cluster)
-
-    def for_implicit(self, needs: Needs, need: Implicit) -> str:
-        anything = Wanted.model_construct()
-        return self._remedy(needs, need.item, anything, need.subject, need.cluster)
+        wanted = need.spec if isinstance(need, Requirement) else Wanted.model_construct()
+        found = self._available(needs, need.item, wanted, need.subject, need.cluster)
+        if not found:
+            return "add it or a Provision for it, or give an export with --given"
+        if len(found) > 1:
+            return f"pick one of the packages {listed(found)} with 'provider'"
+        pending = [found[0]]
+        while pending:
+            if (proposal := pending.pop()) not in self._needs_first:
+                self._asked_by[proposal] = need.item
+                self._needs_first[proposal] = self._prerequisites(needs, proposal)
+                pending += self._needs_first[proposal]
+        return f"install the package {found[0]}"
 
     def finish(self) -> None:
         for proposal in (one for knot in knots(self._needs_first) for one in knot):
@@ -84,22 +92,6 @@ class Proposals:
             )
             if is_inner and item.annotations.get(annotations.ORIGIN) not in origins:
                 self._resources.remove(item)
-
-    def _remedy(
-        self, needs: Needs, item: Resource, wanted: Wanted, subject: Subject, cluster: str
-    ) -> str:
-        found = self._available(needs, item, wanted, subject, cluster)
-        if not found:
-            return "add it or a Provision for it, or give an export with --given"
-        if len(found) > 1:
-            return f"pick one of the packages {listed(found)} with 'provider'"
-        pending = [found[0]]
-        while pending:
-            if (proposal := pending.pop()) not in self._needs_first:
-                self._asked_by[proposal] = item
-                self._needs_first[proposal] = self._prerequisites(needs, proposal)
-                pending += self._needs_first[proposal]
-        return f"install the package {found[0]}"
 
     def _available(
         self, needs: Needs, item: Resource, wanted: Wanted, subject: Subject, cluster: str

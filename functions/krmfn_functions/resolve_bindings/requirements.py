@@ -32,7 +32,7 @@ def resolve_requirements(
         if request and conditions.is_met_by_parent(need.package, kind, request, need.item):
             continue
         if shortfall is None:
-            remedy = proposals.for_requirement(needs, need) if is_gated else "it is optional"
+            remedy = proposals.remedy_for(needs, need) if is_gated else "it is optional"
             shortfall = Shortfall("NoProvider", f"{needs.why_unmet(need)}; {remedy}")
         reason, message = shortfall
         message = f"{need.owner} needs it, but {message}" if need.is_imposed else message
@@ -95,7 +95,7 @@ def _describe(needs: Needs, users: list[Implicit], proposals: Proposals) -> str:
     place = f" in cluster {first.cluster}" if first.cluster else ""
     version = f" at {first.item.api_version}" if first.subject.sort == "api" else ""
     others = f", which {count} objects need" if count > 1 else ""
-    remedy = proposals.for_implicit(needs, first)
+    remedy = proposals.remedy_for(needs, first)
     return f"nothing in view provides {first.subject}{version}{place}{others}; {remedy}"
 
 
