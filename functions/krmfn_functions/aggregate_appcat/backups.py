@@ -1,4 +1,4 @@
-"""Finding each claim's backups, which lie in its instance's namespace."""
+"""Finds each claim's backups, which are in the namespace of the claim's instance."""
 
 from collections import Counter, deque
 from collections.abc import Iterator
@@ -7,12 +7,12 @@ from typing import Any, NamedTuple
 
 from krmfn import Resource, ResourceList
 from krmfn.flux.helmrelease import text_at
+from krmfn_functions.aggregate_appcat.exports import distinct, omit_empty
 from krmfn_functions.aggregate_appcat.statuses import database_status, snapshot_status
-from krmfn_functions.aggregate_appcat.view import each_once, present
 
 _GROUP = "vshn.appcat.vshn.io"
 _DATABASE = "XVSHNPostgreSQL"
-# A Nextcloud's file backup and database backup are one if they are this close.
+# A Nextcloud file backup and database backup are listed as one if their times are this close.
 _SAME_RUN = timedelta(minutes=1)
 
 _Found = Iterator[tuple[Resource, dict[str, Any]]]
@@ -34,7 +34,7 @@ class Backups:
         )
 
     def all(self) -> list[Backup]:
-        """Backups of two instances may share a name. Then each gets its claim's in front."""
+        """If two backups would share a name, each is prefixed with the name of its claim."""
         found = [
             Backup(kind, backup.name, claim, status)
             for claim_kind, kind, find in (
@@ -44,11 +44,11 @@ class Backups:
                 ("VSHNKeycloak", "VSHNKeycloakBackup", self._of_keycloak),
                 ("VSHNNextcloud", "VSHNNextcloudBackup", self._of_nextcloud),
             )
-            for claim in each_once(self._resources, _GROUP, claim_kind)
+            for claim in distinct(self._resources, _GROUP, claim_kind)
             if self._has_instance(claim)
             for backup, status in find(claim)
         ]
-        # An instance that moved from StackGres to CloudNativePG may have a name in both.
+        # After a move from StackGres to CloudNativePG, both may have a backup of the same name.
         found = list({(each.kind, each.name, each.claim): each for each in found}.values())
         uses = Counter((each.kind, each.claim.namespace, each.name) for each in found)
         return [
@@ -92,14 +92,14 @@ class Backups:
                 status | _database_part(waiting.popleft() if is_paired else None, database),
             )
         for backup in (*alone, *waiting):
-            files = present(
+            files = omit_empty(
                 {"date": backup.get("metadata.creationTimestamp"), "instance": claim.name}
             )
             status = {"FileBackupAvailable": False, "nextcloudFileBackup": files}
             yield backup, status | _database_part(backup, database)
 
     def _database_of(self, claim: Resource) -> tuple[str, list[Resource]]:
-        """The name and the backups of the PostgreSQL that the claim's composite has of its own."""
+        """The name and the backups of the PostgreSQL instance that the claim's composite owns."""
         kind, name = f"X{claim.kind}", text_at(claim, "spec.resourceRef.name")
         if composite := self._resources.find(kind, name, group=_GROUP):
             kind, name = _DATABASE, text_at(composite, f"spec.resourceRefs[kind={_DATABASE}].name")
@@ -118,7 +118,7 @@ class Backups:
     def _by_namespace(self, *kinds: tuple[str, str]) -> dict[str, list[Resource]]:
         found: dict[str, list[Resource]] = {}
         for group, kind in kinds:
-            for item in each_once(self._resources, group, kind):
+            for item in distinct(self._resources, group, kind):
                 if item.namespace:
                     found.setdefault(item.namespace, []).append(item)
         return found
@@ -134,7 +134,7 @@ def _database_part(backup: Resource | None, database: str) -> dict[str, Any]:
 
 
 def _time(backup: Resource) -> datetime:
-    """One without a time is taken to be as old as can be, or as new, so that it pairs with none."""
+    """Without a valid time, a snapshot sorts first and a database backup last, so neither pairs."""
     is_snapshot = backup.kind == "Snapshot"
     text = text_at(backup, "spec.date" if is_snapshot else "metadata.creationTimestamp")
     try:

@@ -1,4 +1,4 @@
-"""The order as sync waves, with the settings that make Argo CD honour them."""
+"""Writes the order as sync waves, with the settings that make Argo CD honour them."""
 
 import re
 from itertools import pairwise
@@ -14,11 +14,16 @@ from krmfn.rollout.needs import Implicit
 from krmfn.rollout.plan import Plan
 from krmfn.rollout.providers import Rank
 from krmfn.yaml import emit
-from krmfn_functions.order_rollout.findings import inexpressible, object_of
+from krmfn_functions.order_rollout.findings import (
+    is_editable,
+    object_of,
+    report_ungated,
+    warn_unenforced,
+)
 from krmfn_functions.order_rollout.gates import Gates
 from krmfn_functions.order_rollout.health import health_edges
 from krmfn_functions.order_rollout.hooks import PHASES, SYNC, WAVE, is_hook, phase_of, wave_field
-from krmfn_functions.order_rollout.layers import ties
+from krmfn_functions.order_rollout.shared_waves import wave_constraints
 from krmfn_functions.order_rollout.waves import Waves
 
 _SYNC_OPTIONS = ("metadata", "annotations", "argocd.argoproj.io/sync-options")
@@ -42,31 +47,30 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
         members += [] if level.parents else children.get(None, [])
         vertices = list(dict.fromkeys([*level.needs, *members]))
         found = _number(plan, level, vertices, [one for v in vertices for one in health.get(v, ())])
-        # Wave 0 is the default.
+        # Wave 0 is the default, so it is written only on a release that is part of the order.
         numbers |= {v: n for v, n in found.items() if n or (is_release(v) and v in level.needs)}
     for parent, own in children.items() if levels else ():
         if parent and plan.inventory.applies_itself(parent):
             _put_last(plan, parent, own, numbers)
     for vertex, number in numbers.items():
         for one in gates[vertex] if isinstance(vertex, Gate) else [vertex]:
-            if isinstance(one, Resource) and WAVE[-1] not in one.annotations and _is_free(one):
+            if isinstance(one, Resource) and WAVE[-1] not in one.annotations and is_editable(one):
                 edits.set(one, WAVE, str(number))
 
-    links = [link for level in levels for link in level.links()]
+    links = plan.levels.links()
     for link in links:
         _skip_dry_run(link, edits)
         _check_phases(plan, link)
     for link in (link for vertex, own in health.items() if is_hook(vertex) for link in own):
         if plan.parent.get(link.consumer) is plan.parent.get(link.provider):
             _check_phases(plan, link)
-    for need, *_ in plan.ungated:
-        inexpressible(plan, need.item, f"a Job here cannot see {need}, so nothing waits for it")
+    report_ungated(plan)
     if any(type_of(link.provider) == APPLICATION for link in links):
         _make_applications_wait(plan, edits)
 
 
 def _health_links(plan: Plan) -> dict[Vertex, list[Link]]:
-    """Each between its ends and between the Applications around them, by the one that needs."""
+    """The health needs by consumer, as links between the objects and between their Applications."""
     found: dict[Vertex, list[Link]] = {}
     for edge in health_edges(plan):
         lineages = plan.levels.lineage(edge.consumer), plan.levels.lineage(edge.provider)
@@ -79,33 +83,33 @@ def _health_links(plan: Plan) -> dict[Vertex, list[Link]]:
 def _number(
     plan: Plan, level: Level, vertices: list[Vertex], health: list[Link]
 ) -> dict[Vertex, int]:
-    """The waves that are not set by hand. Each phase of a sync has its own."""
+    """Number the objects that have no hand-set wave. Each sync phase is numbered separately."""
     by_hand = _fixed_waves(plan, vertices)
 
     def holds_now(link: Link) -> bool:
         return by_hand.get(link.consumer, 0) >= by_hand.get(link.provider, 0)
 
-    # What the hand-set waves deny, and a sync can do without, is left as it is.
+    # Ignore a link that the hand-set waves contradict, if the sync can succeed without it.
     kept = [link for link in health if holds_now(link)]
-    rings = [Link(a, b, []) for ring in level.together for a, b in pairwise([*ring, ring[0]])]
+    loop_links = [Link(a, b, []) for loop in level.together for a, b in pairwise([*loop, loop[0]])]
     ordered = [link for link in level.links() if holds_now(link) or not _can_come_late(link)]
     numbers: dict[Vertex, int] = {}
     for phase in range(len(PHASES)):
         own = dict.fromkeys(v for v in vertices if isinstance(v, Boundary) or phase_of(v) == phase)
         real, unspaced = (
             [link for link in links if link.consumer in own and link.provider in own]
-            for links in (ordered, kept + rings)
+            for links in (ordered, kept + loop_links)
         )
         fixed = {vertex: number for vertex, number in by_hand.items() if vertex in own}
         # A person who has set waves has left the other objects in wave 0 on purpose.
         spaced = {link[:2] for link in real if _is_wait(link) or not fixed}
         if real and not fixed:
-            unspaced += ties(list(own), real + unspaced, _is_wait)
+            unspaced += wave_constraints(list(own), real + unspaced, _is_wait)
         waves = Waves(own, real + unspaced, fixed, spaced)
         for vertex, other, chain in waves.conflicts:
             _report(plan, vertex, other, chain, fixed)
         for link in waves.lost:
-            inexpressible(
+            warn_unenforced(
                 plan,
                 object_of(link.consumer),
                 f"{loops.reason(link)}. But {link.provider} may not become healthy without it, "
@@ -116,7 +120,7 @@ def _number(
 
 
 def _put_last(plan: Plan, parent: Resource, own: list[Vertex], numbers: dict[Vertex, int]) -> None:
-    """An Application that applies itself is healthy only once all its other objects are."""
+    """Put an Application that applies itself in its last wave, or it would wait for itself."""
     waves = numbers | _fixed_waves(plan, [parent, *own])
     last = max((waves.get(one, 0) for one in own if phase_of(one) == SYNC), default=0)
     if last > waves.get(parent, 0):
@@ -127,7 +131,7 @@ def _put_last(plan: Plan, parent: Resource, own: list[Vertex], numbers: dict[Ver
 
 
 def _is_wait(link: Link) -> bool:
-    """Whether a person has asked for this order, or it is between Applications."""
+    """Whether the user declared this order, or the provider is inside another Application."""
     return any(
         edge.origin != "implicit"
         or (
@@ -145,13 +149,9 @@ def _is_moved_up(link: Link) -> bool:
 
 
 def _can_come_late(link: Link) -> bool:
-    """An Ingress is healthy without its certificate, and a pod may pull without its secret."""
+    """Whether the provider may have a later wave, as a TLS Secret or a pull Secret may."""
     fields = (edge.why.field if isinstance(edge.why, Implicit) else () for edge in link.edges)
     return _is_moved_up(link) or all({"tls", "imagePullSecrets"} & {*field} for field in fields)
-
-
-def _is_free(item: Resource) -> bool:
-    return not (item.is_encrypted or item.is_skipped)
 
 
 def _fixed_waves(plan: Plan, vertices: list[Vertex]) -> dict[Vertex, int]:
@@ -165,10 +165,10 @@ def _fixed_waves(plan: Plan, vertices: list[Vertex]) -> dict[Vertex, int]:
             fixed[item] = int(text)
         elif has_placeholder(text):
             message = "its wave is a placeholder. Give its value with the option vars"
-            inexpressible(plan, item, message)
+            warn_unenforced(plan, item, message)
         elif text:
             plan.results.error("must be a whole number", item, field=field, code="invalid-object")
-        elif not _is_free(item):
+        elif not is_editable(item):
             fixed[item] = 0
     return fixed
 
@@ -190,7 +190,7 @@ def _report(
 
 
 def _check_phases(plan: Plan, link: Link) -> None:
-    """Argo CD sorts by the phase of hooks first, and by wave only within a phase."""
+    """Warn if hook phases contradict the link. Argo CD sorts by phase first, and then by wave."""
     after, before = phase_of(link.consumer), phase_of(link.provider)
     if after is None or _is_moved_up(link) or (before is not None and before <= after):
         return
@@ -202,13 +202,13 @@ def _check_phases(plan: Plan, link: Link) -> None:
             f"Argo CD runs {PHASES[after]} before {PHASES[before]}, whatever the waves; "
             "put the two in one phase"
         )
-    inexpressible(plan, object_of(link.consumer), f"{loops.reason(link)}. But {problem}")
+    warn_unenforced(plan, object_of(link.consumer), f"{loops.reason(link)}. But {problem}")
 
 
 def _skip_dry_run(link: Link, edits: Edits) -> None:
-    """Argo CD tries every wave before it applies the first, and fails on an unknown kind."""
+    """Skip the dry run for a kind that is installed later, as it fails on an unknown kind."""
     item = link.consumer
-    if not isinstance(item, Resource) or not _is_free(item):
+    if not isinstance(item, Resource) or not is_editable(item):
         return
     for edge in link.edges:
         is_own_api = edge.consumer is item and edge.subject == ("api", *type_of(item), "", "")

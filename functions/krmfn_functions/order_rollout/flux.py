@@ -1,4 +1,4 @@
-"""The order as `dependsOn`, with the health checks that make a Kustomization wait."""
+"""Writes the order as `dependsOn`, with the health checks that make a Kustomization wait."""
 
 from collections.abc import Iterator
 from itertools import pairwise
@@ -8,18 +8,18 @@ from krmfn import Resource
 from krmfn.kube.graph import contracted, reduced
 from krmfn.releases.installers import HELM_RELEASE, KUSTOMIZATION, is_release, type_of
 from krmfn.rollout import loops
-from krmfn.rollout.edges import Boundary, Edge, Gate, Vertex, Wait
+from krmfn.rollout.edges import FLUX_TYPES, Boundary, Edge, Gate, Vertex, Wait
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.levels import Link
 from krmfn.rollout.overlays import Overlays
 from krmfn.rollout.plan import Plan
 from krmfn.rollout.references import ARTIFACT_GENERATOR, FLUX_SOURCE
 from krmfn.rollout.subjects import RBAC, is_namespaced
-from krmfn_functions.order_rollout.findings import inexpressible, is_editable, object_of
+from krmfn.yaml.data import mapping
+from krmfn_functions.order_rollout.findings import check_editable, object_of, warn_unenforced
 from krmfn_functions.order_rollout.gates import Gates
 
-_ORDERED = (HELM_RELEASE, KUSTOMIZATION)
-# Ready as soon as they are applied.
+# Objects of these kinds are Ready as soon as they are applied.
 _PASSIVE = (
     *("ConfigMap", "IngressClass", "Namespace", "NetworkPolicy", "PriorityClass", "Secret"),
     *("ServiceAccount", "StorageClass"),
@@ -33,9 +33,7 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
 class _Writer:
     def __init__(self, plan: Plan, gates: Gates, edits: Edits) -> None:
         self._plan, self._gates, self._edits = plan, gates, edits
-        self._links = [
-            part for level in plan.levels.levels for one in level.links() for part in _direct(one)
-        ]
+        self._links = [part for link in plan.levels.links() for part in _direct(link)]
         self._graph: dict[Vertex, list[Vertex]] = {}
         self._followers: dict[Vertex, list[Vertex]] = {}
         for consumer, provider, _ in self._links:
@@ -46,7 +44,7 @@ class _Writer:
 
     def write(self) -> None:
         awaited: set[Vertex] = set()
-        for kind in _ORDERED:
+        for kind in FLUX_TYPES:
             awaited |= self._write_depends_on(kind)
         for link in self._links:
             ours = [edge for edge in link.edges if edge.origin != "dependsOn"]
@@ -54,7 +52,7 @@ class _Writer:
                 for edge in ours:
                     self._await(edge, link.provider)
             if any(map(_matters, ours)) and not self._is_expressed(link):
-                inexpressible(
+                warn_unenforced(
                     self._plan,
                     object_of(link.consumer),
                     f"{loops.reason(link)}. Flux orders only HelmReleases among themselves, and "
@@ -63,19 +61,19 @@ class _Writer:
         for wait in self._plan.ungated:
             self._await_foreign(wait, awaited)
         for item, checks in self._checks.items():
-            if item.get("spec.wait") is not True and is_editable(item, self._plan, "edited"):
+            if item.get("spec.wait") is not True and check_editable(item, self._plan, "edited"):
                 present = {_checked(one) for _, one in item.find("spec.healthChecks[*]")}
                 new = {_checked(one): one for one in checks}
                 entries = [new[key] for key in sorted(new.keys() - present)]
                 self._edits.add(item, "spec.healthChecks", entries)
 
     def _write_depends_on(self, kind: tuple[str, str]) -> set[Vertex]:
-        """Returns the objects that others of their kind wait for."""
+        """Write `dependsOn` for one kind. Return the objects that others of that kind wait for."""
         written = {
             link[:2] for link in self._links if any(e.origin == "dependsOn" for e in link.edges)
         }
         graph = contracted(self._graph, lambda vertex: type_of(vertex) == kind)
-        # An edge that cannot be written implies no other.
+        # Drop unwritable edges before the reduction, so that they make no other edge redundant.
         possible = {
             item: [one for one in before if (item, one) in written or self._entry(item, one)]
             for item, before in graph.items()
@@ -88,26 +86,24 @@ class _Writer:
             new = [
                 one for one in before if isinstance(one, Resource) and (item, one) not in written
             ]
-            if isinstance(item, Resource) and new and is_editable(item, self._plan, "edited"):
+            if isinstance(item, Resource) and new and check_editable(item, self._plan, "edited"):
                 entries = [self._entry(item, one) for one in sorted(new, key=lambda one: one.id)]
                 self._edits.add(item, "spec.dependsOn", entries)
         return {one for before in possible.values() for one in before}
 
     def _entry(self, item: Vertex, provider: Vertex) -> dict[str, str] | None:
-        """How the item's `dependsOn` names the provider, if that can be known."""
+        """The item's `dependsOn` entry for the provider, or None if its built name is uncertain."""
         if not isinstance(item, Resource) or not isinstance(provider, Resource):
             return None
         if self._overlays.is_beside(item, provider):
             return {"name": provider.name}
         built = self._overlays.identity(provider)
-        return (
-            {"name": built.name, "namespace": built.namespace}
-            if built and built.namespace
-            else None
-        )
+        if built and built.namespace:
+            return {"name": built.name, "namespace": built.namespace}
+        return None
 
     def _report_unnameable(self, item: Resource | None, target: object, field: str) -> None:
-        inexpressible(
+        warn_unenforced(
             self._plan,
             item,
             f"its {field} should name {target}, but the files do not show the one name and "
@@ -116,7 +112,7 @@ class _Writer:
         )
 
     def _await(self, edge: Edge, top: Vertex) -> None:
-        """Have `top` be Ready only once the edge's provider is."""
+        """Make `top`, which is the provider or its ancestor, wait until the provider is Ready."""
         provider = edge.provider
         targets = provider.package.members if isinstance(provider, Boundary) else [provider]
         for target in targets:
@@ -133,15 +129,16 @@ class _Writer:
     def _await_whole(self, item: Resource) -> None:
         if type_of(item) == HELM_RELEASE and item.get("spec.install.disableWait") is True:
             message = "with install.disableWait, it is Ready before its workloads are"
-            inexpressible(self._plan, item, message)
+            warn_unenforced(self._plan, item, message)
         elif type_of(item) == KUSTOMIZATION and not item.get("spec.healthChecks"):
             if item.get("spec.wait") is False:
-                inexpressible(self._plan, item, "with wait: false, it is Ready once it is applied")
-            elif is_editable(item, self._plan, "edited"):
+                message = "with wait: false, it is Ready once it is applied"
+                warn_unenforced(self._plan, item, message)
+            elif check_editable(item, self._plan, "edited"):
                 self._edits.set(item, "spec.wait", True)
 
     def _await_foreign(self, wait: Wait, awaited: set[Vertex]) -> None:
-        """A health check may name an object that the Kustomization did not apply."""
+        """Wait for an object through a health check, even if the Kustomization did not apply it."""
         need, consumer, provider = wait
         lineage = self._plan.levels.lineage
         around = [
@@ -159,7 +156,7 @@ class _Writer:
             else:
                 self._report_unnameable(holder, need.subject, "healthChecks")
             return
-        inexpressible(
+        warn_unenforced(
             self._plan,
             need.item,
             f"Flux can wait for {need} only through a health check of an earlier Kustomization "
@@ -167,7 +164,7 @@ class _Writer:
         )
 
     def _check_object(self, holder: Resource, item: Resource) -> None:
-        """Flux gives a health check no default namespace."""
+        """Add a health check for the item, with its namespace: Flux has no default for that."""
         built = self._overlays.identity(item)
         is_global = self._plan.inventory.has_namespace(item) is False
         if built and (is_global or built.namespace):
@@ -188,21 +185,25 @@ class _Writer:
         providers = self._active(link.provider, self._graph)
         consumers = self._active(link.consumer, self._followers)
         kinds = providers | consumers
-        return not (providers and consumers) or (len(kinds) == 1 and kinds <= {*_ORDERED})
+        return not (providers and consumers) or (len(kinds) == 1 and kinds <= {*FLUX_TYPES})
 
     def _active(self, vertex: Vertex, beyond: dict[Vertex, list[Vertex]]) -> set[tuple[str, str]]:
-        """The types of what it stands for. Flux's own sources need no order."""
+        """The types that need an order, of the vertex or of a Boundary's neighbours in `beyond`."""
         vertices = beyond.get(vertex, []) if isinstance(vertex, Boundary) else [vertex]
         types = {type_of(one) for one in vertices if not _is_passive(one)}
         return {one for one in types if one[0] != FLUX_SOURCE and one != ARTIFACT_GENERATOR}
 
 
 def _direct(link: Link) -> Iterator[Link]:
-    """Two objects of one kind can name each other wherever they are, if their parents cannot."""
+    """Split off the edges to write between the objects themselves instead of their parents.
+
+    Those are hand-written `dependsOn` entries, and edges between Flux objects of one kind whose
+    lifted ends differ in kind.
+    """
     is_liftable = type_of(link.consumer) == type_of(link.provider)
     lifted = []
     for edge in link.edges:
-        is_pair = type_of(edge.consumer) == type_of(edge.provider) in _ORDERED
+        is_pair = type_of(edge.consumer) == type_of(edge.provider) in FLUX_TYPES
         if edge.origin == "dependsOn" or (is_pair and not is_liftable):
             yield Link(edge.consumer, edge.provider, [edge])
         else:
@@ -212,12 +213,15 @@ def _direct(link: Link) -> Iterator[Link]:
 
 
 def _checked(check: Any) -> tuple[str, ...]:
-    fields = check if isinstance(check, dict) else {}
-    return tuple(str(fields.get(key)) for key in ("kind", "name", "namespace"))
+    return tuple(str(mapping(check).get(key)) for key in ("kind", "name", "namespace"))
 
 
 def _matters(edge: Edge) -> bool:
-    """Flux retries until an implicit need is met, but an unknown kind fails the whole apply."""
+    """Whether to warn if the edge cannot be written.
+
+    Flux retries until an implicit need is met, so such an edge matters only for an API that a
+    release installs: an unknown kind fails the whole apply.
+    """
     if edge.origin == "implicit":
         is_api = edge.subject is not None and edge.subject.sort == "api"
         return is_api and is_release(edge.provider)

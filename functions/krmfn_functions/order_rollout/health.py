@@ -1,6 +1,7 @@
-"""What an object needs in order to become healthy, though it could be applied without.
+"""Finds what an object needs in order to become healthy, though it can be applied without that.
 
-Argo CD and kpt wait for what they have applied before they go on, so none of these may come later.
+Argo CD and kpt wait for applied objects to become healthy before they go on. So what an object's
+health needs must not be applied later than the object itself.
 """
 
 from collections.abc import Iterator
@@ -16,7 +17,7 @@ from krmfn_functions.order_rollout.gates import plural_of
 
 _CLAIM, _SERVICE = ("", "PersistentVolumeClaim"), ("", "Service")
 _DEPLOYMENT, _SECRET = ("apps", "Deployment"), ("", "Secret")
-# By kind: the fields that name something, as text or as a mapping, and its usual type.
+# For each kind: the fields that refer to an object, and that object's default group and kind.
 _NAMED = {
     "APIService": {"spec.service": _SERVICE},
     "MutatingWebhookConfiguration": {"webhooks[*].clientConfig.service": _SERVICE},
@@ -36,7 +37,7 @@ _NAMED = {
     },
     "VolumeSnapshot": {"spec.source.persistentVolumeClaimName": _CLAIM},
 }
-# Healthy as soon as they are applied, and in nobody's way.
+# Objects of these kinds are healthy as soon as they are applied, so they never block a wave.
 _PASSIVE = (
     *("ConfigMap", "CSIDriver", "CustomResourceDefinition", "Endpoints", "EndpointSlice"),
     *("IngressClass", "LimitRange", "Namespace", "NetworkPolicy", "PersistentVolume"),
@@ -69,9 +70,9 @@ class _Health:
         self._by_account: dict[tuple[str, str, str], list[Resource]] = {}
         for item in self._inventory.deployed:
             if (pod := _pod_of(item)) is not None:
-                self._workloads.setdefault(self._home(item), []).append(item)
+                self._workloads.setdefault(self._location(item), []).append(item)
                 account = str(item.get((*pod, "spec", "serviceAccountName")) or "default")
-                self._by_account.setdefault((*self._home(item), account), []).append(item)
+                self._by_account.setdefault((*self._location(item), account), []).append(item)
 
     def needs(self) -> Iterator[_Need]:
         yield from self._of_claims()
@@ -81,11 +82,11 @@ class _Health:
                 for _, named in item.find(path):
                     if needed := self._find(item, named, default):
                         yield item, needed, "it does not work without it"
-                        for backend in self._behind(needed):
+                        for backend in self._backends(needed):
                             yield item, backend, f"it calls that through {needed}"
 
     def _of_claims(self) -> Iterator[_Need]:
-        """With them, the other references that order nothing, such as a route's backends."""
+        """Yield references that create no order, such as to claims, and each claim's first pod."""
         users: dict[Resource, list[Resource]] = {}
         for need in self._plan.needs.implicit(even_if_ignored=True):
             needed = need.providers[0].node if need.providers else None
@@ -109,12 +110,12 @@ class _Health:
         return bool(claim.get("spec.volumeName") or name == "" or (classes and is_immediate))
 
     def _of_roles(self) -> Iterator[_Need]:
-        """A workload needs its permissions. One that may write a kind's status controls it."""
+        """A workload needs its role bindings. A kind whose status they cover needs the workload."""
         controllers: dict[tuple[str, str, str], dict[Resource, None]] = {}
         for binding in self._inventory.deployed:
             if binding.group != RBAC:
                 continue
-            cluster, namespace = self._home(binding)
+            cluster, namespace = self._location(binding)
             role = self._find(binding, binding.get("roleRef"), (RBAC, "Role"))
             for _, subject in binding.find("subjects[*]"):
                 if not isinstance(subject, dict) or subject.get("kind") != "ServiceAccount":
@@ -131,10 +132,10 @@ class _Health:
                     yield item, workload, "that is its controller"
 
     def _find(self, item: Resource, named: Any, default: tuple[str, str]) -> Resource | None:
-        """The object that is applied from here, or what brings it about."""
+        """The object that the reference names, or its creator, if that is applied from here."""
         ref = named if isinstance(named, dict) else {"name": named}
         group = ref.get("apiGroup") or str(ref.get("apiVersion", "")).rpartition("/")[0]
-        cluster, namespace = self._home(item)
+        cluster, namespace = self._location(item)
         subject = resource(
             str(group or default[0]),
             str(ref.get("kind") or default[1]),
@@ -147,20 +148,20 @@ class _Health:
         nodes = (provider.node for provider in next(search, []))
         return next((node for node in nodes if isinstance(node, Resource)), None)
 
-    def _behind(self, service: Resource) -> Iterator[Resource]:
+    def _backends(self, service: Resource) -> Iterator[Resource]:
         selector = service.get("spec.selector") if type_of(service) == _SERVICE else None
         if selector and isinstance(selector, dict):
-            for workload in self._workloads.get(self._home(service), ()):
+            for workload in self._workloads.get(self._location(service), ()):
                 labels = workload.get((*(_pod_of(workload) or ()), "metadata", "labels"))
                 if isinstance(labels, dict) and all(labels.get(k) == selector[k] for k in selector):
                     yield workload
 
-    def _home(self, item: Resource) -> tuple[str, str]:
+    def _location(self, item: Resource) -> tuple[str, str]:
         return self._inventory.cluster_of(item), self._inventory.namespace_of(item)
 
 
 def _pod_of(item: Resource) -> tuple[str, ...] | None:
-    """The path to the pod, or the template of pods, that it starts."""
+    """The path to the item's pod template: () for a Pod, and None if it has no template."""
     if type_of(item) == ("", "Pod"):
         return ()
     return ("spec", "template") if item.has("spec.template.spec.containers") else None

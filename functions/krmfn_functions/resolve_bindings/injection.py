@@ -1,4 +1,4 @@
-"""Porch's injection points, filled by its rules from the objects in view."""
+"""Fills Porch's injection points from the objects in view, following Porch's rules."""
 
 from krmfn import KrmError, Resource, ResourceList
 from krmfn.core import annotations
@@ -16,12 +16,13 @@ from krmfn_functions.resolve_bindings.conditions import (
 from krmfn_functions.resolve_bindings.config import ResolveBindings
 
 _INJECTED = "kpt.dev/injected-resource"
+_INJECTED_FIELD = ("metadata", "annotations", _INJECTED)
 _MODE = ("metadata", "annotations", annotations.CONFIG_INJECTION)
 _REMEDY = "name the right one in the option injectors"
 
 
 def yield_to_porch(resources: ResourceList, edits: Edits) -> None:
-    """A point that was filled here, and by Porch since, must not get its defaults back."""
+    """Drop the undo record of each point that Porch has since filled, to keep Porch's values."""
     points = [item for item in edits.recorded() if _INJECTED in item.annotations]
     if not points:
         return
@@ -33,9 +34,8 @@ def yield_to_porch(resources: ResourceList, edits: Edits) -> None:
         if entry.get("status") == "True" and not str(entry.get("message")).endswith(SIGNATURE)
     }
     for point in points:
-        if (packages.of(point), _condition_type(point)) in filled_by_porch or not edits.is_intact(
-            point, ("metadata", "annotations", _INJECTED)
-        ):
+        is_filled_by_porch = (packages.of(point), _condition_type(point)) in filled_by_porch
+        if is_filled_by_porch or not edits.is_intact(point, _INJECTED_FIELD):
             edits.forget(point)
 
 
@@ -69,9 +69,9 @@ def _fill(
     conditions: Conditions,
 ) -> None:
     package, kind = inventory.package_of(point), _condition_type(point)
-    is_required, question = point.get(_MODE) == "required", (point.api_version, point.get(_MODE))
-    if _INJECTED in point.annotations:  # by Porch, or by a parent package's pipeline
-        conditions.is_met_by_parent(package, kind, question, point)
+    is_required, request = point.get(_MODE) == "required", (point.api_version, point.get(_MODE))
+    if _INJECTED in point.annotations:  # Porch or a parent package's pipeline filled it
+        conditions.is_met_by_parent(package, kind, request, point)
         return
     source = _source(point, candidates)
     if source is None:
@@ -86,11 +86,11 @@ def _fill(
         raise KrmError(f"{source} {cause}; {_REMEDY}", point, code="injection-failed")
     scope = package.shared_with(inventory.package_of(source))
     edits.set(point, field, source.get(field))
-    edits.set(point, ("metadata", "annotations", _INJECTED), source.name)
-    edits.reach(point, scope.folder)
+    edits.set(point, _INJECTED_FIELD, source.name)
+    edits.note_scope(point, scope.folder)
     message = f'injected resource "{source.name}"'
     conditions.set(
-        package, Condition(kind, True, "ConfigInjected", message, is_required, scope, question)
+        package, Condition(kind, True, "ConfigInjected", message, is_required, scope, request)
     )
 
 

@@ -1,4 +1,4 @@
-"""What would meet an unmet need: an available package, with what that needs in turn."""
+"""Proposes an available package for an unmet need, and the packages that it requires in turn."""
 
 import posixpath
 import re
@@ -18,7 +18,6 @@ from krmfn.rollout.subjects import Subject
 from krmfn_functions.resolve_bindings.config import ResolveBindings
 
 _PORCH = "config.porch.kpt.dev"
-_NO_PROPOSAL = "add it or a Provision for it, or give an export with --given"
 
 
 class _Proposal(NamedTuple):
@@ -38,7 +37,7 @@ class Proposals:
         self._asked_by: dict[_Proposal, Resource] = {}
 
     def add_namespaces(self, needs: Needs) -> bool:
-        """They are permanent, because pruning a Namespace takes everything in it along."""
+        """Add missing Namespaces for good: pruning one would delete everything in it."""
         missing = [
             (need.subject, need.item)
             for need in needs.requirements
@@ -61,13 +60,21 @@ class Proposals:
                 self._resources.results.info(f"added Namespace {name}", item, code="proposal")
         return len(taken) > count
 
-    def for_requirement(self, needs: Needs, need: Requirement) -> str:
-        """Proposes what it can, and returns the remedy for the message."""
-        return self._remedy(needs, need.item, need.spec, need.subject, need.cluster)
-
-    def for_implicit(self, needs: Needs, need: Implicit) -> str:
-        anything = Wanted.model_construct()
-        return self._remedy(needs, need.item, anything, need.subject, need.cluster)
+    def remedy_for(self, needs: Needs, need: Requirement | Implicit) -> str:
+        """Propose a package if one fits, and return the advice for the result's message."""
+        wanted = need.spec if isinstance(need, Requirement) else Wanted.model_construct()
+        found = self._available(needs, need.item, wanted, need.subject, need.cluster)
+        if not found:
+            return "add it or a Provision for it, or give an export with --given"
+        if len(found) > 1:
+            return f"pick one of the packages {listed(found)} with 'provider'"
+        pending = [found[0]]
+        while pending:
+            if (proposal := pending.pop()) not in self._needs_first:
+                self._asked_by[proposal] = need.item
+                self._needs_first[proposal] = self._prerequisites(needs, proposal)
+                pending += self._needs_first[proposal]
+        return f"install the package {found[0]}"
 
     def finish(self) -> None:
         for proposal in (one for knot in knots(self._needs_first) for one in knot):
@@ -76,7 +83,7 @@ class Proposals:
             except KrmError as error:
                 self._resources.results.caught(error, proposal.provision.item)
         self._generated.prune()
-        # A subpackage's pipeline could not see the providers that this one does.
+        # Remove subpackages' proposals that are not needed here, where more providers are in view.
         origins = {origin_of(proposal.provision.item) for proposal in self._needs_first}
         for item in self._resources.select(kind="PackageVariant", group=_PORCH):
             is_inner = generator_of(item) == "resolve-bindings" and (
@@ -85,24 +92,6 @@ class Proposals:
             )
             if is_inner and item.annotations.get(annotations.ORIGIN) not in origins:
                 self._resources.remove(item)
-
-    def _remedy(
-        self, needs: Needs, item: Resource, wanted: Wanted, subject: Subject, cluster: str
-    ) -> str:
-        found = self._available(needs, item, wanted, subject, cluster)
-        if len(found) != 1:
-            return (
-                f"pick one of the packages {listed(found)} with 'provider'"
-                if found
-                else _NO_PROPOSAL
-            )
-        pending = [found[0]]
-        while pending:
-            if (proposal := pending.pop()) not in self._needs_first:
-                self._asked_by[proposal] = item
-                self._needs_first[proposal] = self._prerequisites(needs, proposal)
-                pending += self._needs_first[proposal]
-        return f"install the package {found[0]}"
 
     def _available(
         self, needs: Needs, item: Resource, wanted: Wanted, subject: Subject, cluster: str
@@ -179,7 +168,7 @@ class Proposals:
             "spec": {
                 "upstream": upstream,
                 "downstream": {"repo": downstream, "package": item.name},
-                # This object goes once the need is met, and the package must stay.
+                # The PackageVariant is pruned once the need is met, but its package must stay.
                 "deletionPolicy": "orphan",
             },
         }

@@ -1,4 +1,4 @@
-"""Carrying the values of met Requirements from their sources to their destinations."""
+"""Copies the values of met Requirements from their sources to their destinations."""
 
 from collections.abc import Sequence
 from typing import Any, NamedTuple
@@ -53,7 +53,7 @@ class Transfers:
         self.allocations = pools.allocate(self._inventory, claims) if claims else {}
         for need in self._in_order():
             try:
-                self._carry(need)
+                self._transfer(need)
             except KrmError as error:
                 results.caught(error, need.item)
 
@@ -67,7 +67,7 @@ class Transfers:
         return scope
 
     def _plan(self, need: Requirement) -> None:
-        """Destinations are checked even while the need is unmet."""
+        """Find each value's source and destination. Check destinations even without a provider."""
         routes = []
         for index, transfer in enumerate(need.spec.values):
             field, name = f"spec.values[{index}]", transfer.source
@@ -85,7 +85,7 @@ class Transfers:
             self._routes[need] = routes
 
     def _in_order(self) -> list[Requirement]:
-        """One Requirement may write the field that another's provider passes on."""
+        """Sort the Requirements so that one that writes to an object precedes one that reads it."""
         graph: dict[Requirement | Resource, list[Any]] = {}
         for need, routes in self._routes.items():
             graph[need] = [item for one in routes if one.source for item in one.source.holders]
@@ -93,8 +93,8 @@ class Transfers:
                 graph.setdefault(route.to.item, []).append(need)
         return [node for knot in knots(graph) for node in knot if isinstance(node, Requirement)]
 
-    def _carry(self, need: Requirement) -> None:
-        """All of its values, or none."""
+    def _transfer(self, need: Requirement) -> None:
+        """Write the Requirement's values, or none of them if any is missing."""
         if need.spec.pool and need not in self.allocations:
             return
         routes = self._routes[need]
@@ -111,11 +111,11 @@ class Transfers:
             else:
                 to.write(value, self._edits)
             if to.patch or isinstance(value, Source):
-                self._edits.reach(to.item, self.scope_of(need).folder)
+                self._edits.note_scope(to.item, self.scope_of(need).folder)
             self.has_moved_objects |= to.item.id != identity
 
     def _claim(self, need: Requirement, field: str, to: Destination, value: Any) -> None:
-        """No value may replace an earlier one, in its own field or by replacing one around it."""
+        """Raise if the value would overwrite an earlier one, in this field or a field inside it."""
         key = (to.item, *to.steps, *parse_path(to.inner or ""))
         earlier, other = self._written.setdefault(key, (value, need))
         if key in self._enclosing or not same(earlier, value):
@@ -125,7 +125,7 @@ class Transfers:
         self._enclosing.update((key[:length], need) for length in range(2, len(key)))
 
     def _value(self, need: Requirement, route: _Route) -> Any:
-        """The value; or its Source, if kpt is to read that; or a Shortfall."""
+        """Return the value, a Shortfall if it is missing, or the Source if kpt is to read it."""
         if need.spec.pool:
             return self.allocations[need]
         provider, source = need.providers[0], route.source
@@ -134,18 +134,18 @@ class Transfers:
             offered = [*(spec.values or ()), *(spec.values_from or ())] if spec else []
             hint = f"it has {listed(offered)}" if offered else "it has none"
             return Shortfall("ValueMissing", f"{provider} has no value '{route.name}'; {hint}")
-        if source.ref and need.spec.timing == "live":
-            if not (obstacle := live.obstacle(provider, source, route.to, self._inventory)):
-                return source
-            if (value := source.read(source.holders)) is not MISSING:
-                return value
+        is_live = source.ref is not None and need.spec.timing == "live"
+        obstacle = live.obstacle(provider, source, route.to, self._inventory) if is_live else None
+        if is_live and not obstacle:
+            return source
+        if (value := source.read()) is not MISSING:
+            return value
+        if is_live:
             return Shortfall(
                 "AwaitingLiveValue",
                 f"{source} exists only once {provider} runs, and apply-time-mutation cannot "
                 f"work, as {obstacle}. Deploy the provider, then add an export of that object",
             )
-        if (value := source.read(source.holders)) is not MISSING:
-            return value
         return Shortfall(
             "ValueMissing",
             f"{source} is not in view, or is encrypted; add it, or set timing: live",

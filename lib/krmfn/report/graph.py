@@ -1,12 +1,13 @@
-"""A plan's outline as a table, as Mermaid and as Graphviz dot. Arrows point the way of time."""
+"""A plan's outline as a table, Mermaid or Graphviz dot. Arrows point from earlier to later."""
 
 import re
 import textwrap
 from collections.abc import Iterator
+from itertools import pairwise
 from typing import NamedTuple
 
 from krmfn.core.results import listed, printable
-from krmfn.rollout.outline import Node, Outline, loop_edges
+from krmfn.rollout.outline import Node, Outline
 
 _COLOURS = {
     "plain": "#eef2f7",
@@ -133,7 +134,7 @@ def _sections(plan: Outline) -> dict[str, list[str]]:
 
 
 def _notes(plan: Outline) -> dict[str, tuple[str, str]]:
-    """The role and the remark of each node that has one."""
+    """The role, which sets the colour, and the note of each held or patched node."""
     notes = {name: ("held", f"held by {step.name}") for step in plan.steps for name in step.holds}
     for name in plan.patched:
         held = [notes[name][1]] if name in notes else []
@@ -159,7 +160,8 @@ def _numbered(
 
 def _drawing(plan: Outline) -> tuple[list[_Box], list[_Arrow]]:
     keys = {node.id: f"n{index}" for index, node in enumerate(plan.nodes)}
-    children, notes, looped = _children(plan), _notes(plan), loop_edges(plan.cycles)
+    children, notes = _children(plan), _notes(plan)
+    looped = {pair for cycle in plan.cycles for pair in pairwise([*cycle.loop, cycle.loop[0]])}
 
     def box(node: Node) -> _Box:
         role, remark = notes.get(node.id, ("plain", ""))

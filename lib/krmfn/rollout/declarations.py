@@ -16,11 +16,12 @@ from krmfn.rollout.subjects import Subject, resource
 
 GROUP = annotations.API_VERSION.partition("/")[0]
 REQUIREMENT, PROVISION, POOL = "Requirement", "Provision", "Pool"
+SUBJECT_FIELDS = ("capability", "resource", "api", "image")
 
 S = TypeVar("S", bound=StrictModel)
 Name = Annotated[str, Field(min_length=1)]
 Operations = Annotated[list[dict[str, Any]], Field(min_length=1)]
-# `15` is safe to take as text. `15.10` is not, as it may have become 15.1 on the way here.
+# An unquoted `15` is accepted as text. `15.10` is not, because YAML may have read it as 15.1.
 Version = Annotated[str, BeforeValidator(lambda v: str(v) if type(v) is int else v)]
 
 
@@ -46,7 +47,7 @@ class FieldRef(ObjectRef):
 
 
 class Target(StrictModel):
-    """Without a kind and a name, it is the release that `for` names."""
+    """Where a value is written. Without a kind and a name, that is the object in `spec.for`."""
 
     kind: str = ""
     name: str = ""
@@ -57,7 +58,7 @@ class Target(StrictModel):
     patch: Operations | None = None
 
     @model_validator(mode="after")
-    def _is_whole(self) -> Self:
+    def _is_valid(self) -> Self:
         _exactly_one(self, "path", "helm_value", "patch")
         if bool(self.kind) != bool(self.name):
             raise ValueError("must have both a kind and a name")
@@ -83,7 +84,7 @@ class Bootstrap(StrictModel):
     seed: bool = False
 
     @model_validator(mode="after")
-    def _has_one_device(self) -> Self:
+    def _is_valid(self) -> Self:
         _exactly_one(self, "patch", "seed")
         return self
 
@@ -97,7 +98,7 @@ class _Subjects(StrictModel):
     cluster: str | None = None
 
     def subject(self, namespace: str) -> Subject:
-        """`namespace` is that of a resource which names none."""
+        """`namespace` is the default for a resource reference that has no namespace."""
         if ref := self.resource:
             group = ref.api_version.rpartition("/")[0]
             return resource(group, ref.kind, ref.namespace or namespace, ref.name)
@@ -123,7 +124,7 @@ class Wanted(_Subjects):
         return self
 
     def _check_subject(self) -> None:
-        _exactly_one(self, "capability", "resource", "api", "image")
+        _exactly_one(self, *SUBJECT_FIELDS)
 
 
 class RequirementSpec(Wanted):
@@ -150,14 +151,13 @@ class RequirementSpec(Wanted):
 
     def _check_subject(self) -> None:
         if not self.manual or self.values or self.subject("").sort != "step":
-            _exactly_one(self, "capability", "resource", "api", "image", "pool")
+            _exactly_one(self, *SUBJECT_FIELDS, "pool")
         named = self.resource.kind if self.resource and self.resource.name else None
         if self.is_seeded and named != "Secret":
             raise ValueError("has bootstrap.seed, so its resource must name a Secret")
         if self.condition and not named:
             raise ValueError("has a condition to wait for, so it must name a resource")
-        device = self.bootstrap
-        if device and device.patch and not (device.target or self.owner):
+        if self.bootstrap and self.bootstrap.patch and not (self.bootstrap.target or self.owner):
             raise ValueError(
                 "has bootstrap.patch, so 'for' or bootstrap.target must name an object"
             )
@@ -188,7 +188,7 @@ class ProvisionSpec(_Subjects):
 
     @model_validator(mode="after")
     def _is_valid(self) -> Self:
-        _exactly_one(self, "capability", "resource", "api", "image")
+        _exactly_one(self, *SUBJECT_FIELDS)
         if self.version and not has_placeholder(self.version) and not parse_version(self.version):
             raise ValueError(f"the version {self.version} is not a version such as 15.4.0")
         if self.resource and not self.resource.name:
@@ -219,7 +219,7 @@ class PoolSpec(StrictModel):
 def specs_of(
     items: list[Resource], model: type[S], results: Results
 ) -> Iterator[tuple[Resource, S]]:
-    """Each item with its spec. The faulty ones are reported and left out."""
+    """Yield each item with its parsed spec. Invalid items are reported and left out."""
     for item in items:
         try:
             if not item.name:

@@ -1,4 +1,4 @@
-"""What must come before what: from Requirements, from content, and from order written by hand."""
+"""The edges of the dependency graph: from Requirements, references and hand-written order."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from krmfn.releases.installers import HELM_RELEASE, KUSTOMIZATION, type_of
 from krmfn.rollout import kpt_live
 from krmfn.rollout.inventory import Package
 from krmfn.rollout.needs import Implicit, Needs, Requirement
-from krmfn.rollout.providers import Node, Provider, Rank
+from krmfn.rollout.providers import ANY, Node, Provider, Rank
 from krmfn.rollout.subjects import Subject, resource
 
 
 class Boundary(NamedTuple):
-    """A package's start or end. It saves an edge from each of its objects to each of another's."""
+    """A package's start or end. Through it, two packages are ordered without an edge per object."""
 
     package: Package
     is_end: bool
@@ -26,7 +26,7 @@ class Boundary(NamedTuple):
 
 
 class Gate(NamedTuple):
-    """A Job that waits for an object or an image. There is one for each parent that needs it."""
+    """A Job that waits for an object or an image. Each parent that needs it gets its own Job."""
 
     subject: Subject
     condition: str | None
@@ -38,15 +38,16 @@ class Gate(NamedTuple):
 
 Vertex = Resource | Boundary | Gate
 Origin = Literal["declared", "implicit", "dependsOn", "depends-on"]
+FLUX_TYPES = (HELM_RELEASE, KUSTOMIZATION)  # the kinds that Flux orders with dependsOn
 
 
-class Give(IntEnum):
-    """Why an edge may be left out if it closes a loop. The lowest gives way first."""
+class Priority(IntEnum):
+    """Which edges may be dropped to break a cycle. The lowest priority is dropped first."""
 
-    BY_HAND = 1  # a person meets the need, or another provider does
-    FIRST_GENERATION = 2  # the provider's first generation is running already
-    FINAL_ONLY = 3  # the first generation did without it
-    NEVER = 4
+    BY_HAND = 1  # a manual step or another provider can meet the need
+    FIRST_GENERATION = 2  # the provider is already running with its bootstrap patch
+    FINAL_ONLY = 3  # the bootstrap phase worked without this edge
+    REQUIRED = 4
 
 
 @dataclass(eq=False, slots=True)
@@ -55,7 +56,7 @@ class Edge:
     provider: Vertex
     origin: Origin
     why: Requirement | Implicit | str
-    give: Give = Give.NEVER
+    priority: Priority = Priority.REQUIRED
 
     @property
     def subject(self) -> Subject | None:
@@ -69,7 +70,7 @@ class Edge:
 
 
 class Wait(NamedTuple):
-    """A need that is not met just by applying something first."""
+    """A Requirement that needs an explicit wait, because applying its provider is not enough."""
 
     need: Requirement
     consumer: Vertex
@@ -83,23 +84,23 @@ class Unmet(NamedTuple):
 
 
 class Edges:
-    """In the first generation, a Requirement with a bootstrap patch orders nothing."""
+    """Collects the edges. In the first generation, a Requirement with `bootstrap` adds none."""
 
     def __init__(self, needs: Needs, *, is_first_generation: bool) -> None:
         self._needs, self._inventory = needs, needs.inventory
         self._is_first_generation = is_first_generation
         self._seeded = {need.subject for need in needs.requirements if need.spec.is_seeded}
         self._boundaries: set[Boundary] = set()
-        self._nodes: dict[int, set[Node | None]] = {}  # of each shared list of providers
+        self._nodes: dict[int, set[Node | None]] = {}  # by the id() of a cached provider list
         self.edges: list[Edge] = []
         self.waits: list[Wait] = []
         self.unmet: list[Unmet] = []
-        self.abroad: list[Requirement] = []
-        """Those whose provider goes to another cluster by other means."""
+        self.in_other_cluster: list[Requirement] = []
+        """Requirements whose provider is a package that is applied to another cluster."""
         self.ownerless: list[Requirement] = []
-        """Those that a release in their own package meets, and that name nothing to wait."""
+        """Requirements without `for` whose provider is in their own package, so nothing waits."""
         self.outside: list[tuple[Resource, str, ResourceId]] = []
-        """kpt's annotations that name an object which is in view, but not applied from here."""
+        """kpt annotations that name an object which is in view but is not applied from here."""
         for requirement in needs.requirements:
             self._add_declared(requirement)
         for need in needs.implicit():
@@ -111,16 +112,16 @@ class Edges:
                 self._inventory.resources.results.caught(error)
 
     def applied(self, subject: Subject, package: Package) -> Resource | None:
-        """The object, if it is applied from here."""
-        for found in self._needs.providers.search(subject, package, "*"):
+        """Return the object that `subject` names, if it is applied from here."""
+        for found in self._needs.providers.search(subject, package, ANY):
             for provider in found:
                 if provider.rank == Rank.ITSELF:
                     return provider.item
         return None
 
-    def _orders(self, need: Requirement) -> bool:
-        is_put_off = self._is_first_generation and need.spec.bootstrap is not None
-        return need.spec.is_ordered and not is_put_off and not self._is_seeded(need.subject)
+    def _creates_order(self, need: Requirement) -> bool:
+        is_deferred = self._is_first_generation and need.spec.bootstrap is not None
+        return need.spec.is_ordered and not is_deferred and not self._is_seeded(need.subject)
 
     def _is_seeded(self, subject: Subject) -> bool:
         seeded = self._seeded
@@ -129,25 +130,25 @@ class Edges:
     def _add_declared(self, need: Requirement) -> None:
         if not need.is_met and not need.spec.optional:
             self.unmet.append(Unmet(need.item, self._needs.why_unmet(need), "declared"))
-        if not self._orders(need):
+        if not self._creates_order(need):
             return
         provider = need.providers[0] if need.providers else None
         node = self._node_of(provider) if provider else None
         if provider and isinstance(node, Package) and provider.cluster:
-            self.abroad.append(need)
+            self.in_other_cluster.append(need)
             return
         is_waited_for = self._is_waited_for(need, provider, node)
         if node is None and not is_waited_for:
             return
         before = None if node is None or node is need.package else self._vertex(node, is_end=True)
-        give = Give.BY_HAND if need.spec.manual else Give.NEVER
+        priority = Priority.BY_HAND if need.spec.manual else Priority.REQUIRED
         consumers = list(self._consumers(need, node))
-        is_for_release = provider and provider.spec and provider.spec.owner
-        if is_for_release and isinstance(need.owner, Package) and not consumers:
-            self.ownerless += [] if need.is_imposed else [need]
+        has_owner = provider and provider.spec and provider.spec.owner
+        if has_owner and isinstance(need.owner, Package) and not (consumers or need.is_imposed):
+            self.ownerless.append(need)
         for consumer in consumers:
             if before is not None:
-                self.edges.append(Edge(consumer, before, "declared", need, give))
+                self.edges.append(Edge(consumer, before, "declared", need, priority))
             if is_waited_for:
                 self.waits.append(Wait(need, consumer, before))
 
@@ -169,7 +170,7 @@ class Edges:
         return bool(need.spec.condition) or not (is_itself or is_indirect)
 
     def _consumers(self, need: Requirement, provider: Node | None) -> Iterator[Vertex]:
-        """A package cannot wait for a part of itself, so there only the values' targets do."""
+        """What must wait. If the provider is in the package itself, only the values' targets do."""
         inventory, owner = self._inventory, need.owner
         if isinstance(owner, Resource):
             yield from [owner] if owner in inventory.deployed else []
@@ -192,7 +193,7 @@ class Edges:
             for item in node.members:
                 if is_end:
                     self.edges.append(Edge(boundary, item, "declared", f"it holds {item}"))
-                elif item.kind != "Namespace":  # others, and gates, may have to live in it
+                elif item.kind != "Namespace":  # providers and wait Jobs may need the Namespace
                     self.edges.append(Edge(item, boundary, "declared", f"it is in {node}"))
         return boundary
 
@@ -204,7 +205,7 @@ class Edges:
             return
         if not need.is_ordered or self._is_seeded(need.subject):
             return
-        if stated and not self._orders(stated):
+        if stated and not self._creates_order(stated):
             return
         inventory = self._inventory
         own = (need.item, inventory.package_of(need.item), *inventory.ancestors(need.item))
@@ -212,8 +213,9 @@ class Edges:
         if node is None or node in own or self._provides_for_itself(need, own):
             return
         has_other_way = len(need.providers) > 1 or (stated and stated.spec.manual)
-        give = Give.BY_HAND if has_other_way else Give.NEVER
-        self.edges.append(Edge(need.item, self._vertex(node, is_end=True), "implicit", need, give))
+        priority = Priority.BY_HAND if has_other_way else Priority.REQUIRED
+        before = self._vertex(node, is_end=True)
+        self.edges.append(Edge(need.item, before, "implicit", need, priority))
 
     def _provides_for_itself(self, need: Implicit, own: tuple[object, ...]) -> bool:
         if len(need.providers) == 1:
@@ -229,7 +231,7 @@ class Edges:
         if item.mentions("apply-time-mutation"):
             sources = kpt_live.mutation_sources(item)
             written += [("depends-on", "apply-time-mutation", one) for one in sources]
-        if type_of(item) in (HELM_RELEASE, KUSTOMIZATION):
+        if type_of(item) in FLUX_TYPES:
             for _, entry in item.find("spec.dependsOn[*]"):
                 if isinstance(entry, dict):
                     namespace = str(entry.get("namespace") or self._inventory.namespace_of(item))
@@ -244,10 +246,8 @@ class Edges:
                 raise KrmError(f"{message}; remove that entry", item, code="rollout-cycle")
             if provider:
                 self.edges.append(Edge(item, provider, origin, f"its {field} says so"))
-            elif origin == "depends-on" and any(
-                self._needs.providers.search(subject, package, "*")
-            ):
-                self.outside.append((item, field, identity))
-            elif not any(self._needs.providers.search(subject, package, "*")):
+            elif not any(self._needs.providers.search(subject, package, ANY)):
                 text = f"its {field} names {identity}, which is not in view"
                 self.unmet.append(Unmet(item, text, origin))
+            elif origin == "depends-on":
+                self.outside.append((item, field, identity))

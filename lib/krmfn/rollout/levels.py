@@ -1,4 +1,8 @@
-"""An engine orders only siblings, so each edge is lifted to the two siblings that hold its ends."""
+"""Groups the edges by parent, which is the Application or Flux Kustomization that applies them.
+
+An engine orders only objects that have the same parent. So an edge between objects of different
+parents is lifted: it becomes an edge between the two ancestors that are siblings.
+"""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
@@ -6,7 +10,7 @@ from typing import NamedTuple
 
 from krmfn.core.resource import Resource
 from krmfn.kube.graph import cycles, knots
-from krmfn.rollout.edges import Edge, Give, Vertex
+from krmfn.rollout.edges import Edge, Priority, Vertex
 
 
 class Link(NamedTuple):
@@ -17,7 +21,7 @@ class Link(NamedTuple):
 
 @dataclass(eq=False)
 class Level:
-    """The children of one parent, or of parents that need each other and so start together."""
+    """The order among one parent's children. Parents that need each other share a Level."""
 
     parents: list[Resource]
     needs: dict[Vertex, dict[Vertex, list[Edge]]] = field(default_factory=dict)
@@ -51,10 +55,10 @@ class Levels:
         self.levels: list[Level] = []
         self.loops: list[list[Link]] = []
         self.dropped: set[tuple[Vertex, Vertex]] = set()
-        """The ends of the edges that gave way."""
+        """The consumer and provider of each edge that was dropped to break a cycle."""
         for edge in edges:
             self._lift(edge, 0)
-        # Outermost first, because crossing edges move inward.
+        # Start with the outermost level, because merging parents moves their edges one level in.
         depth, done = 0, set()
         while pending := [parent for parent in self._by_parent if parent not in done]:
             for owner in pending:
@@ -62,18 +66,21 @@ class Levels:
                     done.add(owner)
                     if (level := self._by_parent[owner]).parents[:1] in ([], [owner]):
                         self.levels.append(level)
-                        self._untangle(level, depth)
+                        self._break_cycles(level, depth)
             depth += 1
 
+    def links(self) -> list[Link]:
+        return [link for level in self.levels for link in level.links()]
+
     def lineage(self, vertex: Vertex) -> list[Vertex]:
-        """From its outermost ancestor down to itself."""
+        """The vertex's ancestors, outermost first, and then the vertex itself."""
         chain = [vertex]
         while parent := self._parent.get(chain[-1]):
             chain.append(parent)
         return chain[::-1]
 
     def _lift(self, edge: Edge, depth: int) -> None:
-        """Nothing is needed between a parent and what it applies."""
+        """Add the edge between two siblings. Nothing orders a parent and its own descendant."""
         after, before = self.lineage(edge.consumer), self.lineage(edge.provider)
         for consumer, provider in zip(after[depth:], before[depth:], strict=False):
             if consumer != provider:
@@ -85,22 +92,22 @@ class Levels:
             self._by_parent[parent] = Level([parent] if parent else [])
         return self._by_parent[parent]
 
-    def _untangle(self, level: Level, depth: int) -> None:
-        for knot in _tangles(level):
-            self._loosen(level, knot)
-        for knot in _tangles(level):
-            if all(self._crosses(link) for link in level.links(knot)):
-                self._merge(level, knot, depth)
+    def _break_cycles(self, level: Level, depth: int) -> None:
+        for group in _cyclic_groups(level):
+            self._drop_optional_links(level, group)
+        for group in _cyclic_groups(level):
+            if all(self._crosses(link) for link in level.links(group)):
+                self._merge(level, group, depth)
             else:
-                self.loops.append(self._loop(level, knot))
+                self.loops.append(self._loop(level, group))
 
-    def _loosen(self, level: Level, knot: list[Vertex]) -> None:
-        """Take out the links that may give way, and put back each that closes no loop."""
-        loose = [link for link in level.links(knot) if _give(link) < Give.NEVER]
-        for consumer, provider, _ in loose:
+    def _drop_optional_links(self, level: Level, group: list[Vertex]) -> None:
+        """Remove the links that may be dropped, then put back each one that closes no cycle."""
+        optional = [link for link in level.links(group) if _priority(link) < Priority.REQUIRED]
+        for consumer, provider, _ in optional:
             del level.needs[consumer][provider]
-        members = set(knot)
-        for consumer, provider, edges in sorted(loose, key=_give, reverse=True):
+        members = set(group)
+        for consumer, provider, edges in sorted(optional, key=_priority, reverse=True):
             if _leads_to(level, provider, consumer, members):
                 self.dropped.update((edge.consumer, edge.provider) for edge in edges)
             else:
@@ -114,31 +121,31 @@ class Levels:
             for edge in link.edges
         )
 
-    def _merge(self, level: Level, knot: list[Vertex], depth: int) -> None:
-        """The parents need each other, though their objects may not. Order those as one set."""
-        merged = Level([parent for parent in knot if isinstance(parent, Resource)])
+    def _merge(self, level: Level, group: list[Vertex], depth: int) -> None:
+        """Order the objects of parents that need each other as one set, which may have no cycle."""
+        merged = Level([parent for parent in group if isinstance(parent, Resource)])
         for parent in merged.parents:
             merged.needs |= self._level(parent).needs
             self._by_parent[parent] = merged
-        level.together.append(knot)
-        for consumer, provider, edges in level.links(knot):
+        level.together.append(group)
+        for consumer, provider, edges in level.links(group):
             del level.needs[consumer][provider]
             for edge in edges:
                 self._lift(edge, depth + 1)
 
-    def _loop(self, level: Level, knot: list[Vertex]) -> list[Link]:
-        members = set(knot)
-        (loop,) = cycles({one: [b for b in level.needs[one] if b in members] for one in knot})
+    def _loop(self, level: Level, group: list[Vertex]) -> list[Link]:
+        members = set(group)
+        (loop,) = cycles({one: [b for b in level.needs[one] if b in members] for one in group})
         pairs = zip(loop, [*loop[1:], loop[0]], strict=True)
         return [Link(after, before, level.needs[after][before]) for after, before in pairs]
 
 
-def _tangles(level: Level) -> list[list[Vertex]]:
-    return [knot for knot in knots(level.needs) if len(knot) > 1]
+def _cyclic_groups(level: Level) -> list[list[Vertex]]:
+    return [group for group in knots(level.needs) if len(group) > 1]
 
 
-def _give(link: Link) -> Give:
-    return max(edge.give for edge in link.edges)
+def _priority(link: Link) -> Priority:
+    return max(edge.priority for edge in link.edges)
 
 
 def _leads_to(level: Level, start: Vertex, goal: Vertex, members: set[Vertex]) -> bool:

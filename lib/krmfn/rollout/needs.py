@@ -1,4 +1,4 @@
-"""What is needed, by declaration or by content, and which provider meets each need."""
+"""Finds the needs, from Requirements and from references in objects, and a provider for each."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -12,14 +12,14 @@ from krmfn.helm.versions import satisfies
 from krmfn.releases import installers as releases
 from krmfn.rollout.declarations import (
     REQUIREMENT,
-    ProvisionSpec,
+    SUBJECT_FIELDS,
     RequirementSpec,
     Selector,
     Wanted,
     specs_of,
 )
 from krmfn.rollout.inventory import Inventory, Package
-from krmfn.rollout.providers import ANY, Node, Offers, Provider, Providers, Rank
+from krmfn.rollout.providers import ANY, Node, Provider, ProviderIndex, Providers, Rank
 from krmfn.rollout.references import references
 from krmfn.rollout.subjects import (
     Subject,
@@ -33,7 +33,7 @@ from krmfn.yaml import Steps, format_path
 
 @dataclass(eq=False, slots=True)
 class Requirement:
-    """A Requirement object, or one that a Provision imposes."""
+    """A Requirement object, or a need that a Provision imposes with `requiredBy`."""
 
     item: Resource
     spec: RequirementSpec
@@ -41,24 +41,24 @@ class Requirement:
     package: Package
     owner: Node
     cluster: str
-    """Where the owner runs."""
+    """The cluster where the owner runs."""
     is_imposed: bool = False
     providers: list[Provider] = field(default_factory=list)
-    """At most one, peers aside."""
+    """At most one provider, unless the relation is clusteredWith."""
 
     def __str__(self) -> str:
         return describe(self.subject, self.spec)
 
     @property
     def is_met(self) -> bool:
-        """A person or a script may be what provides it."""
+        """A manual step, a seed or a built-in object needs no provider, unless values are asked."""
         is_by_hand = self.spec.manual or self.spec.is_seeded
-        is_built_in = self.subject.is_built_in
-        return bool(self.providers or ((is_by_hand or is_built_in) and not self.spec.values))
+        needs_no_provider = (is_by_hand or self.subject.is_built_in) and not self.spec.values
+        return bool(self.providers or needs_no_provider)
 
 
 class Implicit(NamedTuple):
-    """A need that an object's content shows."""
+    """A need that follows from an object's content, such as its kind or a Secret that it names."""
 
     item: Resource
     subject: Subject
@@ -66,7 +66,7 @@ class Implicit(NamedTuple):
     cluster: str
     is_ordered: bool
     providers: list[Provider]
-    """Any one of them is enough."""
+    """Any one of these providers meets the need."""
 
     @property
     def reason(self) -> str:
@@ -74,7 +74,7 @@ class Implicit(NamedTuple):
 
 
 class Needs:
-    """Reads the declarations, and matches each Requirement. Faults go to the results."""
+    """Reads the declarations and finds each Requirement's provider. Errors go to the results."""
 
     def __init__(self, inventory: Inventory) -> None:
         self.inventory = inventory
@@ -82,7 +82,7 @@ class Needs:
         self.requirements: list[Requirement] = []
         self._results = inventory.resources.results
         self._implicit: dict[tuple[Subject, Package, str], list[Provider]] = {}
-        self._fitting: dict[tuple[object, ...], list[Provider]] = {}  # by the index's own lists
+        self._fitting: dict[tuple[object, ...], list[Provider]] = {}  # a cache for choose()
         items = [item for item in inventory.declared(REQUIREMENT) if item in inventory.resources]
         for item, spec in specs_of(items, RequirementSpec, self._results):
             try:
@@ -94,7 +94,7 @@ class Needs:
             self.requirements += self._imposed_by(provision)
 
     def stated(self, need: Implicit) -> Requirement | None:
-        """The Requirement that says more about this need, and so replaces it."""
+        """The Requirement that declares the same need, and so replaces the implicit one."""
         if not self._stated:
             return None
         inventory = self.inventory
@@ -106,7 +106,7 @@ class Needs:
         return None
 
     def implicit(self, *, even_if_ignored: bool = False) -> Iterator[Implicit]:
-        """Every need in the content, but for what all clusters have."""
+        """Yield the implicit needs, except for those that every cluster meets."""
         if self.inventory.options.implicit == "ignore" and not even_if_ignored:
             return
         for item in self.inventory.deployed:
@@ -121,8 +121,8 @@ class Needs:
                 if subject.sort == "api":
                     version = item.api_version.rpartition("/")[2]
                     found = [one for one in found if not one.served or version in one.served]
-                is_open = has_placeholder(f"{subject.namespace}/{subject.name}")
-                if found or not (is_open or subject.comes_with_flux):
+                is_unresolved = has_placeholder(f"{subject.namespace}/{subject.name}")
+                if found or not (is_unresolved or subject.comes_with_flux):
                     yield Implicit(item, subject, steps, cluster, is_ordered, found)
 
     def choose(
@@ -131,27 +131,27 @@ class Needs:
         subject: Subject,
         package: Package,
         cluster: str,
-        among: Offers | None = None,
-        but_for: Node | None = None,
+        among: ProviderIndex | None = None,
+        excluding: Node | None = None,
     ) -> list[Provider]:
-        """The nearest providers that fit. More than one is a tie."""
-        offers = among or self.providers
+        """The nearest providers that match. More than one means that the choice is ambiguous."""
+        index = among or self.providers
         alias = wanted.provider or ANY
         clusters = [self.inventory.resolved(wanted.cluster or cluster)]
-        is_reachable = subject.sort != "api" and subject.sort != "resource"
+        is_reachable = subject.sort not in ("api", "resource")
         if among or (is_reachable and wanted.relation != "hostedOn" and not wanted.cluster):
             clusters.append(ANY)
         for place in clusters:
-            for found in offers.search(subject, package, place, alias):
-                key = id(found), wanted.version, place, but_for
+            for found in index.search(subject, package, place, alias):
+                key = id(found), wanted.version, place, excluding
                 if key not in self._fitting:
                     self._fitting[key] = _best(
                         [
                             provider
                             for provider in found
                             if self._has_version(provider, wanted.version)
-                            and (place != ANY or _is_offered_abroad(provider, bool(among)))
-                            and (but_for is None or provider.node is not but_for)
+                            and (place != ANY or _is_shared(provider, bool(among)))
+                            and (excluding is None or provider.node is not excluding)
                         ]
                     )
                 if self._fitting[key]:
@@ -177,9 +177,10 @@ class Needs:
         need = Requirement(item, spec, subject, package, owner, cluster)
         is_peer = spec.relation == "clusteredWith"
         is_own_peer = is_peer and (isinstance(owner, Resource) or owner.kptfile is not None)
-        found = self.choose(spec, subject, package, cluster, but_for=owner if is_own_peer else None)
+        excluded = owner if is_own_peer else None
+        found = self.choose(spec, subject, package, cluster, excluding=excluded)
         if not found and isinstance(owner, Resource) and subject.sort == "resource":
-            # A release that installs elsewhere reads its values and kubeconfig where it is itself.
+            # A release for a remote cluster reads its values and kubeconfig from its own cluster.
             found = self.choose(spec, subject, package, inventory.cluster_of(owner))
         if len(found) > 1 and (spec.values or not is_peer):
             message = f"{need} has several providers: {listed(found, 10)}; pick one with 'provider'"
@@ -190,7 +191,7 @@ class Needs:
             if isinstance(owner, Resource) and is_namespaced(subject.group, subject.kind):
                 home = home or inventory.namespace_of(owner)
             need.subject = self._resolved(subject._replace(namespace=home))
-        if found and spec.version and self._is_open(spec.version, _version_of(found[0])):
+        if found and spec.version and self._is_unresolved(spec.version, _version_of(found[0])):
             self._results.warning(
                 f"assumed that {found[0]} has a version in {spec.version}. To check it, give "
                 "the placeholder's value with the option vars",
@@ -205,7 +206,7 @@ class Needs:
         if offer is None or offer.required_by is None:
             return
         inventory = self.inventory
-        spec = RequirementSpec.model_validate(_subject_fields(offer))
+        spec = RequirementSpec.model_validate(offer.model_dump(include=set(SUBJECT_FIELDS)))
         for owner in self._selected(offer.required_by):
             is_release = isinstance(owner, Resource)
             package = inventory.package_of(owner) if isinstance(owner, Resource) else owner
@@ -218,7 +219,7 @@ class Needs:
             )
             if offer.package:
                 need.providers = self.choose(spec, need.subject, package, cluster)[:1]
-            elif not is_release or cluster == provision.cluster or _is_offered_abroad(provision):
+            elif not is_release or cluster == provision.cluster or _is_shared(provision):
                 need.providers = [provision]
             else:
                 continue
@@ -270,9 +271,10 @@ class Needs:
         if not wanted:
             return True
         resolved, version = self.inventory.resolved, _version_of(provider)
-        return self._is_open(wanted, version) or satisfies(resolved(version), resolved(wanted))
+        is_unknown = self._is_unresolved(wanted, version)
+        return is_unknown or satisfies(resolved(version), resolved(wanted))
 
-    def _is_open(self, *texts: str) -> bool:
+    def _is_unresolved(self, *texts: str) -> bool:
         return has_placeholder(self.inventory.resolved(" ".join(texts)))
 
 
@@ -283,7 +285,7 @@ def describe(subject: Subject, wanted: Wanted) -> str:
 
 
 def _best(providers: list[Provider]) -> list[Provider]:
-    """An object, its export and whatever brings it about are one provider, not three."""
+    """Keep one provider per subject: an object, its export and its creator count as one."""
     if len(providers) == 1:
         return providers
     declared = {one.subject for one in providers if one.rank == Rank.DECLARED}
@@ -300,8 +302,12 @@ def _best(providers: list[Provider]) -> list[Provider]:
     return list(best.values())
 
 
-def _is_offered_abroad(provider: Provider, is_available: bool = False) -> bool:
-    """What a release installs into one workload cluster is not meant for another."""
+def _is_shared(provider: Provider, is_available: bool = False) -> bool:
+    """Whether other clusters may use the provider.
+
+    A provider in a workload cluster serves only that cluster, unless its Provision sets `cluster`.
+    On a package that is only available to install, `cluster` limits it to that cluster instead.
+    """
     states_cluster = provider.spec is not None and bool(provider.spec.cluster)
     return not provider.cluster or (states_cluster and not is_available)
 
@@ -314,7 +320,3 @@ def _with_details(provider: Provider) -> str:
     version, cluster = _version_of(provider), provider.cluster
     details = ", ".join(filter(None, (version, cluster and f"cluster {cluster}")))
     return f"{provider} ({details})" if details else str(provider)
-
-
-def _subject_fields(offer: ProvisionSpec) -> dict[str, object]:
-    return offer.model_dump(include={"capability", "resource", "api", "image"})

@@ -1,7 +1,6 @@
-"""A plan as plain data, for showing."""
+"""A rollout plan as plain data, for `krmfn graph` to print."""
 
 from dataclasses import dataclass, field
-from itertools import pairwise
 
 from krmfn.core.resource import Resource
 from krmfn.kube.graph import contracted, reduced, waves
@@ -23,7 +22,7 @@ class Need:
 class Node:
     id: str
     wave: int
-    """Among the objects of its parent, counting from one."""
+    """The wave among the objects of the same parent, counting from one."""
     parent: str | None
     after: list[Need] = field(default_factory=list)
 
@@ -71,11 +70,11 @@ class Outline:
 
 
 def outline(plan: Plan, *, every_object: bool) -> Outline:
-    """Where there are releases, other objects are shown only if something is said of them."""
+    """If there are releases, other objects that need no attention are shown only on request."""
     names = _Names(plan)
     has_releases = any(map(is_release, plan.inventory.deployed))
     notable: set[object] = {link.consumer for loop in plan.loops for link in loop}
-    notable |= {device.need.owner for devices in (plan.seeds, plan.steps) for device in devices}
+    notable |= {one.need.owner for found in (plan.seeds, plan.steps) for one in found}
 
     def is_shown(vertex: Vertex) -> bool:
         is_plain = not isinstance(vertex, Boundary) and (every_object or not has_releases)
@@ -125,13 +124,8 @@ def outline(plan: Plan, *, every_object: bool) -> Outline:
     )
 
 
-def loop_edges(cycles: list[Cycle]) -> set[tuple[str, str]]:
-    """Each as the node that needs, and the node that it needs."""
-    return {pair for cycle in cycles for pair in pairwise([*cycle.loop, cycle.loop[0]])}
-
-
 class _Names:
-    """Objects under different parents, or in different packages, may have one identity."""
+    """Gives each vertex a unique name. Objects of different parents or packages may share an id."""
 
     def __init__(self, plan: Plan) -> None:
         self._parents = plan.parent

@@ -11,14 +11,8 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import listed
 from krmfn.errors import ConfigError, KrmError
 from krmfn.kube.graph import dependants
-from krmfn.releases.installers import (
-    APPLICATION,
-    HELM_RELEASE,
-    KUSTOMIZATION,
-    source_paths,
-    type_of,
-)
-from krmfn.rollout.edges import Boundary, Edge, Edges, Gate, Give, Vertex, Wait
+from krmfn.releases.installers import APPLICATION, KUSTOMIZATION, source_paths, type_of
+from krmfn.rollout.edges import FLUX_TYPES, Boundary, Edge, Edges, Gate, Priority, Vertex, Wait
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.inventory import Inventory, Package
 from krmfn.rollout.levels import Level, Levels
@@ -32,7 +26,7 @@ _PARENT_TYPES = {"flux": [KUSTOMIZATION], "argocd": [APPLICATION], "kpt": []}
 
 
 class Records(NamedTuple):
-    """What earlier runs wrote: the first generation's patches, and the order."""
+    """The undo records of earlier runs: one for the bootstrap patches, and one for the order."""
 
     patches: Edits
     order: Edits
@@ -46,7 +40,7 @@ class Records(NamedTuple):
 
     def save(self) -> None:
         for edits in self:
-            edits.record(reach=ROOT)
+            edits.record(scope=ROOT)
 
 
 class Seed(NamedTuple):
@@ -62,7 +56,7 @@ class Step(NamedTuple):
 
 
 class Plan:
-    """Making it undoes the records, and leaves the objects in the generation that is asked for."""
+    """Creating a Plan undoes earlier runs' edits. In the bootstrap phase it applies the patches."""
 
     def __init__(
         self,
@@ -73,10 +67,10 @@ class Plan:
         hold: bool = True,
         applied_by: Mapping[Resource, Resource] | None = None,
     ) -> None:
-        """Without `hold`, the order also covers what manual steps hold back.
+        """Without `hold`, objects that wait for a manual step are ordered too.
 
-        `applied_by` gives each object's Flux Kustomization, and so says that the objects are one
-        cluster's, as built. Then they are taken as they are, and none is edited.
+        `applied_by` maps each object to its Flux Kustomization. Pass it for the built objects of
+        one cluster: they are then taken as they are, and none is edited.
         """
         self.results = resources.results
         self.options = options
@@ -89,11 +83,10 @@ class Plan:
         self.engine = options.engine or ("flux" if is_built else _engine_in(resources))
         self.inventory = Inventory(resources, options, _PARENT_TYPES[self.engine], applied_by)
         self.needs = Needs(self.inventory)
-        self.parent: dict[Vertex, Resource] = {}
-        self.parent.update(self.inventory.parent.items())
+        self.parent: dict[Vertex, Resource] = dict(self.inventory.parent.items())
         self._placed: set[Boundary] = set()
         self.gates: dict[Gate, Resource] = {}
-        """Each with the object that it goes beside."""
+        """Each wait Job, and the object next to which its file is written."""
         self.patched = {} if is_built else self._patch_targets()
 
         first = self._first_generation(records.patches)
@@ -103,10 +96,10 @@ class Plan:
         self.steps = self._steps(first.edges)
         self.held = {item: step for step in self.steps[::-1] for item in step.holds if hold}
 
-        # The final generation is laid over the first, so the first must be possible as well.
+        # The final generation is deployed after the first, so the first must be free of cycles too.
         whole = self._arrange(first.edges if is_final or self.held else [])
         if is_final:
-            self._relax(first.edges, self.found.edges, whole.dropped)
+            self._prioritize(first.edges, self.found.edges, whole.dropped)
         self.waits = [wait for wait in self.found.waits if not self._is_held(wait.consumer)]
         self.ungated: list[Wait] = []
         edges = [edge for edge in self.found.edges if self._is_released(edge)]
@@ -133,9 +126,9 @@ class Plan:
     def _patch_targets(self) -> dict[Requirement, Resource]:
         targets = {}
         for need in self.needs.requirements:
-            if not (device := need.spec.bootstrap) or not device.patch:
+            if not (bootstrap := need.spec.bootstrap) or not bootstrap.patch:
                 continue
-            field, ref = "spec.bootstrap.target", device.target
+            field, ref = "spec.bootstrap.target", bootstrap.target
             try:
                 item = self.inventory.find(ref, need.item, field) if ref else need.owner
                 if not isinstance(item, Resource) or item not in self.inventory.deployed:
@@ -163,10 +156,14 @@ class Plan:
                 item.set((), value)
         return edges
 
-    def _relax(
+    def _prioritize(
         self, first: Iterable[Edge], final: Iterable[Edge], dropped: set[tuple[Vertex, Vertex]]
     ) -> None:
-        """Loops that only the final generation has give way at what the first has running."""
+        """Mark the edges that may be dropped from a cycle that only the final generation has.
+
+        An edge may be dropped if its provider already runs with a bootstrap patch, or if the first
+        generation worked without that edge.
+        """
         earlier = {(edge.consumer, edge.provider) for edge in first}
         running: set[object] = {*self.patched.values()}
         running |= {
@@ -177,9 +174,10 @@ class Plan:
             if edge.origin not in ("declared", "implicit") or isinstance(edge.why, str):
                 continue
             if (edge.consumer, edge.provider) not in earlier:
-                edge.give = min(edge.give, Give.FINAL_ONLY)
+                edge.priority = min(edge.priority, Priority.FINAL_ONLY)
             elif (edge.consumer, edge.provider) not in dropped:
-                edge.give = Give.FIRST_GENERATION if edge.provider in running else Give.NEVER
+                is_running = edge.provider in running
+                edge.priority = Priority.FIRST_GENERATION if is_running else Priority.REQUIRED
 
     def _steps(self, edges: Sequence[Edge]) -> list[Step]:
         names = self.options.completed
@@ -196,9 +194,8 @@ class Plan:
             is_completed = not completed.isdisjoint(aliases)
             owners = need.owner.members if isinstance(need.owner, Package) else [need.owner]
             behind = set() if is_completed else dependants(graph, owners)
-            steps.append(
-                Step(need, is_completed, [i for i in self.inventory.deployed if i in behind])
-            )
+            holds = [item for item in self.inventory.deployed if item in behind]
+            steps.append(Step(need, is_completed, holds))
         for name in sorted(completed - known):
             message = f"the option completed names {name}, which is no Requirement with spec.manual"
             self.results.warning(message, code="step-unknown")
@@ -213,11 +210,10 @@ class Plan:
             return ("done", vertex) if vertex in parents else vertex
 
         for edge in edges:
-            around = (
-                self.inventory.ancestors(one) if isinstance(one := edge.consumer, Resource) else []
-            )
-            if edge.provider not in around:
-                graph.setdefault(edge.consumer, []).append(done(edge.provider))
+            consumer = edge.consumer
+            ancestors = self.inventory.ancestors(consumer) if isinstance(consumer, Resource) else []
+            if edge.provider not in ancestors:
+                graph.setdefault(consumer, []).append(done(edge.provider))
         for item, parent in self.inventory.parent.items():
             graph.setdefault(item, []).append(parent)
             graph.setdefault(done(parent), [parent]).append(done(item))
@@ -254,7 +250,7 @@ class Plan:
         return Levels(edges, self.parent, self._can_cross)
 
     def _place(self, vertex: Vertex) -> Resource | None:
-        """A boundary belongs to the innermost parent of all the package's objects."""
+        """The vertex's parent. A Boundary gets the innermost parent that all its objects share."""
         if isinstance(vertex, Boundary) and vertex not in self._placed:
             self._placed.add(vertex)
             chains = [self.inventory.ancestors(item) for item in vertex.package.members]
@@ -268,7 +264,7 @@ class Plan:
         if not isinstance(after, Resource) or not isinstance(before, Resource):
             return False
         if self.engine == "flux":
-            return type_of(after) == type_of(before) in (HELM_RELEASE, KUSTOMIZATION)
+            return type_of(after) == type_of(before) in FLUX_TYPES
         return self.inventory.cluster_of(after) == self.inventory.cluster_of(before)
 
     def _gate_edges(self) -> list[Edge]:
@@ -289,7 +285,7 @@ class Plan:
         return edges
 
     def _gate_place(self, wait: Wait) -> Resource | None:
-        """The object that a Job could go beside. Flux waits only for a whole Kustomization."""
+        """Where a wait Job goes, if any: beside the provider for Flux, or else the consumer."""
         need, consumer, provider = wait
         vertex = provider if self.engine == "flux" else consumer
         if vertex is None:
@@ -307,7 +303,7 @@ class Plan:
         return beside if is_reachable else None
 
     def _gate_crossings(self, level: Level) -> None:
-        """Waves mean nothing from one Application to another, so a Job waits in their place."""
+        """Add wait Jobs between Applications that start together: waves work only within one."""
         for consumer, provider, edges in level.links() if len(level.parents) > 1 else ():
             if self.parent[consumer] is self.parent[provider] or not isinstance(consumer, Resource):
                 continue
@@ -333,7 +329,7 @@ def _engine_in(resources: ResourceList) -> Engine:
             for group, kind in types
             for i in resources.in_view(kind, group=group)
         )
-        for types in ([APPLICATION], [HELM_RELEASE, KUSTOMIZATION])
+        for types in ([APPLICATION], FLUX_TYPES)
     )
     if has_argo and has_flux:
         raise ConfigError("the input has both Argo CD and Flux objects; set the option engine")

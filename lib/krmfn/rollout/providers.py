@@ -1,4 +1,4 @@
-"""Who provides what: Provisions, objects themselves, and objects that bring others about."""
+"""The providers: Provisions, the objects themselves, and objects that create other objects."""
 
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
@@ -23,7 +23,7 @@ ANY = "*"
 
 
 class Rank(IntEnum):
-    """Of several ways in which one thing is provided, the first counts."""
+    """How a subject is provided. If there are several ways, the lowest rank wins."""
 
     DECLARED = 0
     ITSELF = 1
@@ -39,7 +39,7 @@ class Provider:
     package: Package
     cluster: str
     node: Node | None
-    """What has to be applied first. None if it is not applied from here."""
+    """The object or package to apply first. None if the provider is not applied from here."""
     spec: ProvisionSpec | None = None
     served: tuple[str, ...] = ()
     """The versions of an API, if they are known."""
@@ -50,8 +50,8 @@ class Provider:
         return f"{self.item} in {self.package}" if is_packaged else str(self.item)
 
 
-class Offers:
-    """An index of providers that answers in constant time, however many there are."""
+class ProviderIndex:
+    """Finds the providers of a subject in constant time, however many there are."""
 
     def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
@@ -69,7 +69,7 @@ class Offers:
     def search(
         self, subject: Subject, package: Package, cluster: str, alias: str = ANY
     ) -> Iterator[list[Provider]]:
-        """Sets of providers, the best first: those in the package, then its parent, and so on."""
+        """Yield lists of providers, nearest first: from the package, then its parent, and so on."""
         for key in _keys(subject):
             if key in self._by_subject:
                 narrowed = self._narrowed.get(key) or self._narrow(key)
@@ -94,10 +94,10 @@ class Offers:
 class Providers:
     def __init__(self, inventory: Inventory) -> None:
         self._inventory = inventory
-        self._installed = Offers(inventory)
+        self._installed = ProviderIndex(inventory)
         self._indexed_kinds: set[str] = set()
         self._external = set(inventory.external)
-        self.available = Offers(inventory)
+        self.available = ProviderIndex(inventory)
         """The Provisions of packages that could be installed."""
         self.provisions: list[Provider] = []
         results = inventory.resources.results
@@ -142,42 +142,42 @@ class Providers:
         inventory = self._inventory
         provider = self._provider(item, spec.subject(item.namespace), Rank.DECLARED)
         provider.spec = spec
-        if spec.owner and not spec.package and item in inventory.resources:
-            release = inventory.find(spec.owner, item, "spec.for")
-            provider.node = release if release in inventory.deployed else None
-            provider.cluster = inventory.target_cluster(release)
-        elif not spec.package and item in inventory.resources:
+        if not spec.package and item in inventory.resources:
             provider.node = provider.package
+            if spec.owner:
+                release = inventory.find(spec.owner, item, "spec.for")
+                provider.node = release if release in inventory.deployed else None
+                provider.cluster = inventory.target_cluster(release)
         provider.cluster = inventory.resolved(spec.cluster or provider.cluster)
         self.provisions.append(provider)
-        self._offer(self.available if spec.package else self._installed, provider)
+        self._register(self.available if spec.package else self._installed, provider)
 
     def _add_indirect(self, item: Resource) -> None:
         inventory = self._inventory
         for subject, served in _apis_of(item):
             provider = self._provider(item, subject, Rank.INDIRECT)
             provider.served = served
-            self._offer(self._installed, provider)
+            self._register(self._installed, provider)
         for namespace, name in secrets_of(item):
             subject = resource("", "Secret", namespace or inventory.namespace_of(item), name)
-            self._offer(self._installed, self._provider(item, subject, Rank.INDIRECT))
+            self._register(self._installed, self._provider(item, subject, Rank.INDIRECT))
         if releases.type_of(item) == ARTIFACT_GENERATOR:
             for _, made in item.find("spec.artifacts[*].name"):
                 home = inventory.namespace_of(item)
                 subject = resource(FLUX_SOURCE, "ExternalArtifact", home, str(made))
-                self._offer(self._installed, self._provider(item, subject, Rank.INDIRECT))
+                self._register(self._installed, self._provider(item, subject, Rank.INDIRECT))
         if releases.is_release(item) and (name := releases.created_namespace(item)):
             provider = self._provider(item, resource("", "Namespace", "", name), Rank.INDIRECT)
             provider.cluster = inventory.target_cluster(item)
-            self._offer(self._installed, provider)
+            self._register(self._installed, provider)
 
-    def _offer(self, offers: Offers, provider: Provider) -> None:
+    def _register(self, index: ProviderIndex, provider: Provider) -> None:
         resolved, subject = self._inventory.resolved, provider.subject
-        offers.add(provider, [resolved(subject.name)], [resolved(subject.namespace)])
+        index.add(provider, [resolved(subject.name)], [resolved(subject.namespace)])
 
 
 def secrets_of(item: Resource) -> Iterator[tuple[str, str]]:
-    """The namespace, if it is not the item's, and the name of each Secret that it brings about."""
+    """The namespace ("" for the item's own) and name of each Secret that the item creates."""
     group, kind = item.group, item.kind
     names: list[object] = []
     if (group, kind) == (EXTERNAL_SECRETS, "ExternalSecret"):
@@ -203,7 +203,7 @@ def _apis_of(item: Resource) -> Iterator[tuple[Subject, tuple[str, ...]]]:
 
 
 def _keys(subject: Subject) -> Iterator[tuple[str, ...]]:
-    """An object without a namespace gets one later, so it may turn out to be in any."""
+    """The index keys to try. An object without a namespace gets one later, so it matches any."""
     sort, group, kind, namespace, name = subject
     yield sort, group, kind, namespace, name
     if sort == "api":
