@@ -23,7 +23,6 @@ class Demand:
     reference: CatalogRef
     provider: Resource  # the Catalog or the hand-written source
     urls: tuple[str, ...]
-    catalog_type: str
     guarded_urls: tuple[str, ...] = ()  # those that are given with credentials
     wants_all: bool = False
     charts: set[str] = field(default_factory=set)  # those whose newest versions get entries
@@ -34,6 +33,10 @@ class Demand:
     followers: dict[Resource, ChartUse] = field(default_factory=dict)
 
     @property
+    def catalog_type(self) -> str:
+        return self.provider.labels.get(CATALOG_TYPE_LABEL, "")
+
+    @property
     def sought(self) -> list[str]:
         used = {use.chart for use in self.uses.values() if not has_placeholder(use.chart)}
         return sorted(self.charts | used)
@@ -42,7 +45,7 @@ class Demand:
 def demands(resources: ResourceList, config: DiscoverCatalog) -> tuple[list[Demand], set[str]]:
     """Also the names of the catalogs that are used but not in view."""
     found = {
-        each.item: _new(
+        each.item: Demand(
             CatalogRef(each.name, each.namespace), each.item, each.urls, each.guarded_urls
         )
         for each in catalog.catalogs(resources)
@@ -64,7 +67,7 @@ def demands(resources: ResourceList, config: DiscoverCatalog) -> tuple[list[Dema
             )
             continue
         if use.provider not in found:
-            found[use.provider] = _new(use.catalog, use.provider, (repository_url(use.provider),))
+            found[use.provider] = Demand(use.catalog, use.provider, (repository_url(use.provider),))
         _add_use(found[use.provider], release, use, config, resources.results)
     for demand in found.values():
         _choose_charts(demand, config)
@@ -76,12 +79,6 @@ def wanted_of(use: ChartUse, variables: Mapping[str, str]) -> Wanted:
     if use.version_holder.kind == app.KIND:
         return Wanted(use.chart, use.version or "", "App")
     return wanted_by(use.source, use.chart, use.version or "", variables)
-
-
-def _new(
-    reference: CatalogRef, provider: Resource, urls: tuple[str, ...], guarded: tuple[str, ...] = ()
-) -> Demand:
-    return Demand(reference, provider, urls, provider.labels.get(CATALOG_TYPE_LABEL, ""), guarded)
 
 
 def _uses(resources: ResourceList, config: DiscoverCatalog) -> Iterator[tuple[Resource, ChartUse]]:

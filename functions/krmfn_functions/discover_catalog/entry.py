@@ -11,7 +11,7 @@ from krmfn.helm.fetch.repository import list_in, text_in
 from krmfn.helm.fetch.urls import without_login
 from krmfn.helm.values.copies import short_digest
 from krmfn_functions.discover_catalog.demand import CATALOG_TYPE_LABEL, Demand
-from krmfn_functions.discover_catalog.metadata import Metadata
+from krmfn_functions.discover_catalog.metadata import Metadata, without_empty
 from krmfn_functions.discover_catalog.survey import Described
 from krmfn_functions.discover_catalog.trimming import UNDATED, moment
 
@@ -55,11 +55,11 @@ def entry_for(
         "appName": listed.chart,
         "appVersion": text_in(listed.fields, "appVersion"),
         "version": listed.version,
-        "catalog": _present(demand.reference._asdict()),
-        "chart": _present(chart),
+        "catalog": without_empty(demand.reference._asdict()),
+        "chart": without_empty(chart),
         "dateCreated": date,
         "dateUpdated": date,
-        **_present({"restrictions": metadata.restrictions()}),
+        **without_empty({"restrictions": metadata.restrictions()}),
     }
     labels = {
         "app.kubernetes.io/name": listed.chart,
@@ -94,7 +94,3 @@ def _label_value(text: str) -> str:
     if has_placeholder(text):
         return text
     return re.sub(r"[^A-Za-z0-9._-]", "_", text)[:_MAX_LABEL].strip("._-")
-
-
-def _present(fields: dict[str, Any]) -> dict[str, Any]:
-    return {key: value for key, value in fields.items() if value}

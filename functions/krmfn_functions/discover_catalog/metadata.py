@@ -6,6 +6,7 @@ from typing import Any
 from krmfn.giantswarm.app import GROUP
 from krmfn.helm.fetch.repository import text_in
 from krmfn.helm.fetch.urls import redacted
+from krmfn.yaml.data import mapping
 
 _PREFIXES = (f"{GROUP}/", "io.giantswarm.application.")
 _FLAGS = ("clusterSingleton", "namespaceSingleton", "gpuInstances")
@@ -24,11 +25,11 @@ class Metadata:
         self._annotations: dict[str, str] = {}
         self._facts: dict[str, str] = {}
         for document in documents:
-            for key, value in _mapping(document.get("annotations")).items():
+            for key, value in mapping(document.get("annotations")).items():
                 self._annotations[key] = text = _text(value)
                 for prefix in filter(key.startswith, _PREFIXES):
                     self._facts[_folded(key.removeprefix(prefix))] = text
-            for key, value in _mapping(document.get("restrictions")).items():
+            for key, value in mapping(document.get("restrictions")).items():
                 self._facts[_folded(f"restrictions/{key}")] = _text(value)
             if upstream := text_in(document, "upstreamChartVersion"):
                 self._facts[_folded("upstreamChartVersion")] = upstream
@@ -43,7 +44,7 @@ class Metadata:
         found["fixedNamespace"] = self.get("restrictions/fixedNamespace")
         providers = self.get("restrictions/compatibleProviders")
         found["compatibleProviders"] = re.findall(r"[\w.-]+", providers)
-        return {key: value for key, value in found.items() if value}
+        return without_empty(found)
 
     def annotations(self) -> dict[str, str]:
         notes = {
@@ -54,6 +55,10 @@ class Metadata:
         if team := self.get("team"):
             notes[f"{GROUP}/team"] = team
         return dict(sorted(notes.items()))
+
+
+def without_empty(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value}
 
 
 def _folded(name: str) -> str:
@@ -67,7 +72,3 @@ def _text(value: Any) -> str:
         value = value.get("args")
     parts = value if isinstance(value, list) else [value]
     return ",".join(text_in({"part": part}, "part") for part in parts)
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

@@ -93,6 +93,11 @@ class Survey:
             if url not in self.working and not isinstance(self.faults.get(url), BusyError)
         ]
 
+    @property
+    def is_stale(self) -> bool:
+        """Whether no repository gave a whole listing, so that the last run's objects must stay."""
+        return not self.working or not self.is_whole
+
     def doubt_of(self, wanted: Wanted) -> FetchError | None:
         """Why a digest that no repository gave may still exist. No listing would show it."""
         faults = self._version_faults[wanted].values() if wanted.rule == "digest" else ()
@@ -175,9 +180,8 @@ class Survey:
         for url, version in holders.items():
             name = wanted.version if wanted.rule == "digest" else version
             try:
-                return _Served(
-                    url, version, self._once(_schema, self._repositories[url], wanted.chart, name)
-                )
+                schema = self._once(_schema, self._repositories[url], wanted.chart, name)
+                return _Served(url, version, schema)
             except FetchError as error:
                 faults[url] = error
         return next((_Served(url, version, faults[url]) for url, version in holders.items()), None)

@@ -92,15 +92,13 @@ class Writer:
 
 def _status(survey: Survey, earlier: dict[_Subject, Resource]) -> dict[str, Any]:
     spec: dict[str, Any] = {"failedRepositories": list(map(shown, survey.failed))}
-    if not survey.working or not survey.is_whole:
+    if survey.is_stale:
         before = earlier.get((catalog_status.KIND, "", ""))
         spec |= {"stale": True, "versions": before.get("spec.versions", {}) if before else {}}
     else:
         doubtful = _doubtful_charts(survey)
-        listings = {
-            chart: dates for chart, dates in survey.listings.items() if chart not in doubtful
-        }
-        spec["versions"] = {chart: highest_first(dates) for chart, dates in listings.items()}
+        certain = [chart for chart in survey.listings if chart not in doubtful]
+        spec["versions"] = {chart: highest_first(survey.listings[chart]) for chart in certain}
     return _local(catalog_status.KIND, spec)
 
 
@@ -113,7 +111,7 @@ def _doubtful_charts(survey: Survey) -> set[str]:
 
 def _not_refuted(survey: Survey, earlier: dict[_Subject, Resource]) -> list[Resource]:
     """The earlier objects that this survey could not replace, or cannot say are outdated."""
-    if not survey.working or not survey.is_whole:
+    if survey.is_stale:
         return list(earlier.values())
     doubtful = _doubtful_charts(survey)
     unserved: dict[str, list[str]] = {}

@@ -44,9 +44,8 @@ def arrange(
         lowest = set(before.catalog) | {entry_name(entry) for entry in _below(current, ours, first)}
     else:
         lowest = {entry_name(entry) for entry in catalog}
-    above = int(
-        bool(wanted) and wanted[0]["kind"] == "ConfigMap" and entry_name(wanted[0]) in lowest
-    )
+    starts_with_config_map = wanted and wanted[0]["kind"] == "ConfigMap"
+    above = 1 if starts_with_config_map and entry_name(wanted[0]) in lowest else 0
     wanted[above:above] = first
     wanted += last
 

@@ -7,10 +7,7 @@ from krmfn.core.results import listed
 from krmfn.core.variables import substitute
 from krmfn.flux.sources import ChartSource
 from krmfn.giantswarm.app import CATALOG_LABEL
-from krmfn.giantswarm.catalog import (
-    Catalog,
-    find_catalog,
-)
+from krmfn.giantswarm.catalog import Catalog, find_catalog
 from krmfn.giantswarm.chart_use import CatalogRef
 from krmfn.releases.catalogs import CatalogIndex
 from krmfn.releases.clusters import cluster_id

@@ -111,9 +111,8 @@ class Supply:
         # Two configs may each have a layer of one name.
         config_name = self._generated.scope(release).rpartition("/")[2]
         config_name = re.sub(r"[^a-z0-9]+", "-", config_name.lower())
-        name = "-".join(
-            ["values", *([] if config_name == "default" else [config_name]), config.name]
-        )
+        prefix = "values" if config_name == "default" else f"values-{config_name}"
+        name = f"{prefix}-{config.name}"
         metadata: dict[str, Any] = {"name": name}
         if release.namespace:
             metadata["namespace"] = release.namespace

@@ -12,6 +12,7 @@ from krmfn.errors import ConfigError
 from krmfn.kube import images
 from krmfn.kube.images import Reference
 from krmfn.yaml import Steps
+from krmfn_functions.set_image.places import scalars
 
 D = TypeVar("D", bound=Document)
 
@@ -181,13 +182,11 @@ class SetImage(Config):
         return options
 
 
-def retyped_tags(value: Any, at: Steps = ()) -> Iterator[Steps]:
+def retyped_tags(config: Any) -> Iterator[Steps]:
     """The tags in a config that YAML reads as numbers or booleans."""
-    if isinstance(value, dict | list):
-        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from retyped_tags(child, (*at, step))
-    elif at and at[-1] in _TAG_KEYS and isinstance(value, int | float):
-        yield at
+    for steps, value in scalars(config):
+        if steps and steps[-1] in _TAG_KEYS and isinstance(value, int | float):
+            yield steps
 
 
 def _with_tags_as_typed(config: D) -> D:

@@ -15,9 +15,7 @@ from krmfn_functions.set_image.config import ImageField
 from krmfn_functions.set_image.places import Holder, Location, Place, Slot
 
 _OCI = "oci://"
-
-
-CHART_SOURCES = by_kind(
+_CHART_SOURCES = by_kind(
     {
         "application.giantswarm.io Catalog": ("spec/storage/URL", "spec/repositories/URL"),
         "argoproj.io Application": ("spec/source/repoURL", "spec/sources/repoURL"),
@@ -75,7 +73,7 @@ def locations(holder: Holder) -> Iterator[Location]:
     if (item.group, item.kind) == _IMAGE_REPOSITORY:
         yield Location(Slot.of(holder, ("spec", "image"), item.get("spec.image")), is_image=True)
     elif item.mentions(_OCI) or item.mentions("chart"):
-        for steps, url in _known(item, CHART_SOURCES, str):
+        for steps, url in _known(item, _CHART_SOURCES, str):
             if url.startswith(_OCI):
                 yield Location(Slot(holder, steps, url), _OCI)
             elif "://" not in url and item.has((*steps[:-1], "chart")):

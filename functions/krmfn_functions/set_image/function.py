@@ -40,8 +40,7 @@ def set_image(resources: ResourceList, config: SetImage) -> None:
 
     policies = Policies(config.policies, config.vars)
     for item in items:
-        if item.mentions("$imagepolicy") and not item.is_skipped:
-            policies.read_markers(changes.holder(item))
+        policies.read_markers(item, changes)
     policies.set(changes, results)
     changes.apply()
 
@@ -49,9 +48,8 @@ def set_image(resources: ResourceList, config: SetImage) -> None:
         setter = Setter(rules, changes, results, config)
         for found in _in_objects(items, resources, config, rules, changes):
             setter.set(found)
-        for found in Releases(
-            resources, changes, must_see_all=bool(config.require_pinned)
-        ).images():
+        in_releases = Releases(resources, changes, must_see_all=bool(config.require_pinned))
+        for found in in_releases.images():
             setter.set(found)
         policies.warn_if_marked(changes.apply(), results)
         setter.report_charts()

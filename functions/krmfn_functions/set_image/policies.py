@@ -2,15 +2,15 @@
 
 import json
 import re
-from collections.abc import Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import NamedTuple
 
-from krmfn import Results
+from krmfn import Resource, Results
 from krmfn.core.variables import substitute
 from krmfn.kube.images import Reference
 from krmfn.yaml import Steps
 from krmfn_functions.set_image.changes import Changes
-from krmfn_functions.set_image.places import Holder, Slot
+from krmfn_functions.set_image.places import Holder, Slot, scalars
 
 _KEY = "$imagepolicy"
 _MARKER = re.compile(r"(?P<policy>.+?:.+?)(?::(?P<part>name|tag|digest))?")
@@ -34,11 +34,11 @@ class Policies:
         self._images = {substitute(name, variables): image for name, image in images.items()}
         self._markers: dict[tuple[Holder, Steps], Marker] = {}
 
-    def read_markers(self, holder: Holder) -> None:
-        item = holder.item
-        if not (item.mentions(_KEY) and _KEY in item.text):
+    def read_markers(self, item: Resource, changes: Changes) -> None:
+        if not item.mentions(_KEY) or item.is_skipped or _KEY not in item.text:
             return
-        for steps, value in _scalars(item.value):
+        holder = changes.holder(item)
+        for steps, value in scalars(item.value):
             if found := _MARKER.fullmatch(_policy_in(item.comment(steps))):
                 policy = substitute(found["policy"], self._variables)
                 slot = Slot.of(holder, steps, value)
@@ -88,11 +88,3 @@ def _policy_in(comment: str | None) -> str:
     except ValueError:
         return ""
     return str(marker.get(_KEY, "")) if isinstance(marker, dict) else ""
-
-
-def _scalars(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, Any]]:
-    if isinstance(value, dict | list):
-        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _scalars(child, (*at, step))
-    else:
-        yield at, value

@@ -52,9 +52,8 @@ def maintain(release: Resource, entries: list[Entry], changes: Changes, results:
         if entry["name"] in present:
             steps, old = present[entry["name"]]
             sets_version = "newTag" in entry or "digest" in entry
-            for key, text in (
-                ({"newTag": "", "digest": ""} if sets_version else {}) | entry
-            ).items():
+            cleared = {"newTag": "", "digest": ""} if sets_version else {}
+            for key, text in (cleared | entry).items():
                 changes.plan(Slot.of(holder, (*steps, key), old.get(key)), text)
             continue
         renderers = release.get(_RENDERERS, [])

@@ -106,9 +106,8 @@ class Releases:
                 yield Node(self._changes.holder(release), ("spec", "values"), values)
             elif layer.item and layer.values:
                 target = targets.get(layer.role)
-                yield Node(
-                    self._changes.holder(layer.item, _field(layer), target), (), layer.values
-                )
+                holder = self._changes.holder(layer.item, _field(layer), target)
+                yield Node(holder, (), layer.values)
 
     def _of_app(self, app: Resource) -> Iterator[Node]:
         written = app.get("spec")
@@ -117,15 +116,10 @@ class Releases:
         filled = Resource.from_value({"spec": {"catalog": ""} | written | _APP_FILLER})
         spec, unreported = filled.read(apps.AppSpec), Results()
         catalog = catalog_of(app, spec, self._resources, unreported)
-        layers = [
-            read_layer(
-                locate(source, app, self._resources, self._options, unreported),
-                app,
-                self._options,
-                unreported,
-            )
-            for source in values_sources(app, spec, catalog)
-        ]
+        layers = []
+        for source in values_sources(app, spec, catalog):
+            located = locate(source, app, self._resources, self._options, unreported)
+            layers.append(read_layer(located, app, self._options, unreported))
         self._report_gaps(app, layers)
         for layer in layers:
             if layer.item and layer.values:

@@ -25,13 +25,11 @@ class Setter:
         """The image names that were reported as not set, each with its object."""
 
     def set(self, found: Place | Location) -> None:
-        if secret := next(
-            (slot for slot in found.slots if slot.holder.item.kind == "Secret"), None
-        ):
+        if secrets := [slot for slot in found.slots if slot.holder.item.kind == "Secret"]:
             message = (
                 "its values set an image. set-image does not change or check images in a Secret"
             )
-            self._results.warning(message, secret.holder.item, code="values-unsearched")
+            self._results.warning(message, secrets[0].holder.item, code="values-unsearched")
         elif isinstance(found, Location):
             self._mirror(found)
         elif found.is_certain or self._rules.names(found.image) or self._short_name(found):
@@ -168,12 +166,7 @@ class Setter:
             place.tag or old.tag or old.digest or (place.digest and not new.tag)
         ):
             return "the values hold no tag, so the chart adds its own. Use postRender"
-        if (
-            place.knows_defaults
-            and place.tag
-            and new.digest
-            and not (place.digest or new.tag or old.tag)
-        ):
+        if place.knows_defaults and _needs_digest_key(place, old, new):
             return (
                 "the chart has no key for a digest. Give the rule a newTag too, or use postRender"
             )
@@ -225,12 +218,17 @@ class Setter:
         self._results.warning(message, slot.holder.item, field=slot.field, code="image-not-set")
 
 
+def _needs_digest_key(place: Place, old: Reference, new: Reference) -> bool:
+    """Whether the new digest has neither a key of its own nor a tag to be appended to."""
+    return bool(place.tag and new.digest and not (place.digest or new.tag or old.tag))
+
+
 def _assumptions(place: Place, old: Reference, new: Reference) -> Iterator[str]:
     may_be_a_part = place.in_values and (place.tag or not (old.tag or old.digest))
     gains_registry = registry_of(new.name) and not (place.prefix or registry_of(old.name))
     if may_be_a_part and gains_registry:
         yield "uses this as the whole image name, and adds no registry of its own"
-    if place.tag and new.digest and not (place.digest or new.tag or old.tag):
+    if _needs_digest_key(place, old, new):
         yield "reads the key digest"
     if may_be_a_part and not place.tag and (new.tag or (new.digest and not place.digest)):
         yield "adds no tag of its own"

@@ -51,8 +51,9 @@ def places_in_values(layers: Sequence[Node]) -> Iterator[Place | Location]:
 
 def places_in_field(holder: Holder, steps: Steps, value: dict[str, Any]) -> Iterator[Place]:
     """A mapping that the user says is an image."""
-    if key := _name_key([Node(holder, steps, value)], "image", ""):
-        yield from _named_by([Node(holder, steps, value)], key, is_split=True, is_certain=True)
+    nodes = [Node(holder, steps, value)]
+    if key := _name_key(nodes, "image", ""):
+        yield from _named_by(nodes, key, is_split=True, is_certain=True)
 
 
 def _walk(nodes: Sequence[Node], around: _Around) -> Iterator[Place | Location]:
@@ -81,9 +82,8 @@ def _walk(nodes: Sequence[Node], around: _Around) -> Iterator[Place | Location]:
         is_listed = _IMAGES_KEY.fullmatch(around.key) and key not in _PART_KEYS
         is_flat = key == "imageRepository" and has_key(nodes, ("imageTag",))
         if is_flat or (not is_part and (_IMAGE_KEY.fullmatch(key) or is_listed)):
-            for place in _named_by(
-                nodes, key, is_split=False, is_certain=is_flat or key == "image"
-            ):
+            is_certain = is_flat or key == "image"
+            for place in _named_by(nodes, key, is_split=False, is_certain=is_certain):
                 yield from _with_registry(place, around.registry)
 
 
@@ -132,9 +132,8 @@ def _name_key(nodes: Sequence[Node], own_key: str, parent_key: str) -> str | Non
         return key if has_parts or key == "repository" else None
     # Elsewhere `repository` and `tag` could as well be git's.
     has_registry = has_key(nodes, ("registry",)) or registry_of(texts[key])
-    return (
-        key if key == "repository" and has_parts and has_registry and is_name(texts[key]) else None
-    )
+    is_image = key == "repository" and has_parts and has_registry and is_name(texts[key])
+    return key if is_image else None
 
 
 def _named_by(
@@ -167,7 +166,7 @@ def _named_by(
             lowest = min(next(own, rank), rank) if nodes[rank].holder.takes_new_keys else rank
             parts["tag"] = nodes[lowest].slot("tag")._replace(is_inherited=lowest < rank)
         registry, path = (parts.get(part) for part in ("registry", "path"))
-        has_both = registry and registry.text and path and path.text
+        prefixes = [slot.text for slot in (registry, path) if slot and slot.text]
         yield Place(
             name,
             registry if registry and (registry.text or not path) else path,
@@ -175,9 +174,7 @@ def _named_by(
             parts.get("digest"),
             parts.get(USE_DIGEST) if "digest" in parts else None,
             anchor,
-            common_registry=f"{registry.text}/{path.text}"
-            if registry and path and has_both
-            else "",
+            common_registry="/".join(prefixes) if len(prefixes) == 2 else "",
             is_certain=is_certain or looks_right,
             is_overridden=end < len(nodes),
         )

@@ -49,11 +49,10 @@ class _Reader:
                 settings = _settings(near) if near else {"unlisted": True}
                 yield {"name": name} | settings | self.values(subchart)
         for dependency in dependencies:
-            if meant := next(
-                (chart for fields, chart in about if _means(dependency, fields)), None
-            ):
+            matching = (chart for fields, chart in about if _means(dependency, fields))
+            if match := next(matching, None):
                 name = text_in(dependency, "name")
-                yield {"name": name} | _settings(dependency) | self.values(meant)
+                yield {"name": name} | _settings(dependency) | self.values(match)
 
     def _read(self, chart: Chart, name: str) -> dict[str, Any]:
         return mapping_in(chart.files[name], f"a {name} in {self._what}")

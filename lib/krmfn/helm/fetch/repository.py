@@ -41,9 +41,8 @@ class Fetched(NamedTuple):
 
     @classmethod
     def of(cls, archive: bytes, what: str, tag: str, digest: str = "") -> "Fetched":
-        about = mapping_in(
-            read_chart(archive, what).files["Chart.yaml"], f"the Chart.yaml of {what}"
-        )
+        chart = read_chart(archive, what)
+        about = mapping_in(chart.files["Chart.yaml"], f"the Chart.yaml of {what}")
         return cls(archive, text_in(about, "version"), tag, digest)
 
 
@@ -111,11 +110,8 @@ class Repository(ABC):
             except FetchError as error:
                 errors.append(error)
         # The index's own URL comes first, so a guess that fails too does not change the cause.
-        kind = (
-            type(errors[0])
-            if errors and isinstance(errors[0], BusyError | DigestError)
-            else FetchError
-        )
+        keeps_type = errors and isinstance(errors[0], BusyError | DigestError)
+        kind = type(errors[0]) if keeps_type else FetchError
         message = ", and ".join(error.message for error in errors)
         raise kind(message or f"{self.url} gives no URL for it")
 

@@ -157,6 +157,7 @@ _old_email = _matching(rf"\s*(?:{_MAILBOX}|[^<>@,;:]*<{_MAILBOX}>)\s*(?:\([^()]*
 
 _COMMON: dict[str, Format] = {
     "date": _date,
+    "ipv6": _ipv6,
     "json-pointer": _matching(_POINTER),
     "regex": compiled,
     "relative-json-pointer": _matching(f"{_NUMBER}(?:#|{_POINTER})"),
@@ -167,7 +168,6 @@ FORMATS: dict[str, Format] = _COMMON | {
     "email": _email,
     "hostname": lambda text: _hostname(text.removesuffix(".")),
     "ipv4": _ipv4,
-    "ipv6": _ipv6,
     "iri": _uri,
     "iri-reference": _uri_reference,
     "period": _period,
@@ -187,7 +187,6 @@ OLD_FORMATS: dict[str, Format] = _COMMON | {
     "hostname": _matching(_LABELS, 255),
     "idn-email": _old_email,
     "ipv4": lambda text: _ipv4(text) or ("." in text and _ipv6(text)),
-    "ipv6": _ipv6,
     "iri": _old_uri,
     "iri-reference": _old_uri_reference,
     "time": _old_time,

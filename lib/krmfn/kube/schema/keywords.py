@@ -134,11 +134,6 @@ def describes(schema: dict[str, Any], key: str) -> bool:
     )
 
 
-def inner(validator: Any, schema: Any) -> Any:
-    """The validator of a subschema."""
-    return validator.evolve(schema=schema)
-
-
 def referred(validator: Any, target: str) -> Any:
     """The validator of a reference's target. jsonschema has no public way to it."""
     found = validator._resolver.lookup(target)
@@ -163,7 +158,7 @@ def _applied(validator: Any, instance: dict[str, Any], seen: set[int]) -> Iterat
         taken = ("if", "then") if may_fit(schema["if"]) else ("else",)
         forms += (schema[word] for word in taken if word in schema)
     for form in forms:
-        yield from _applied(inner(validator, form), instance, seen)
+        yield from _applied(validator.evolve(schema=form), instance, seen)
     for word in _REFERENCES:
         if word in schema:
             yield from _applied(referred(validator, schema[word]), instance, seen)

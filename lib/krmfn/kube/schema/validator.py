@@ -13,14 +13,7 @@ from referencing.exceptions import InvalidAnchor, NoSuchAnchor, PointerToNowhere
 
 from krmfn.kube.schema.drafts import OLD_DRAFTS, check_keywords, dialect_of, draft_named
 from krmfn.kube.schema.faults import Verdict, verdict_of
-from krmfn.kube.schema.keywords import (
-    MAX_REFERENCES,
-    Keywords,
-    SchemaError,
-    describes,
-    inner,
-    referred,
-)
+from krmfn.kube.schema.keywords import MAX_REFERENCES, Keywords, SchemaError, describes, referred
 from krmfn.kube.schema.patterns import search
 from krmfn.yaml import Steps
 
@@ -171,11 +164,10 @@ class Schema:
         """The validators of all subschemas that may describe the value at `path`."""
         if path not in self._forms:
             if path:
-                parents = self._forms_at(path[:-1])
                 pending = [
-                    inner(p, child)
-                    for p in parents
-                    for child in _under(p.schema, path[-1])
+                    parent.evolve(schema=child)
+                    for parent in self._forms_at(path[:-1])
+                    for child in _under(parent.schema, path[-1])
                     if isinstance(child, dict)
                 ]
             else:
@@ -219,8 +211,8 @@ def _under(schema: dict[str, Any], step: str | int) -> Iterator[Any]:
 
 def _beside(form: Any) -> Iterator[Any]:
     schema = form.schema
-    yield from (inner(form, child) for word in _SAME_PLACE for child in schema.get(word, ()))
-    yield from (inner(form, schema[word]) for word in ("then", "else") if word in schema)
+    yield from (form.evolve(schema=child) for word in _SAME_PLACE for child in schema.get(word, ()))
+    yield from (form.evolve(schema=schema[word]) for word in ("then", "else") if word in schema)
     if "$ref" in schema:
         try:
             yield referred(form, schema["$ref"])
