@@ -10,10 +10,10 @@ from krmfn.giantswarm import app, entries
 from krmfn.helm.fetch.repository import list_in, text_in
 from krmfn.helm.fetch.urls import without_login
 from krmfn.helm.values.copies import short_digest
-from krmfn_functions.discover_catalog.demand import CATALOG_TYPE_LABEL, Demand
 from krmfn_functions.discover_catalog.metadata import Metadata, without_empty
-from krmfn_functions.discover_catalog.survey import Described
-from krmfn_functions.discover_catalog.trimming import UNDATED, moment
+from krmfn_functions.discover_catalog.request import CATALOG_TYPE_LABEL, CatalogRequest
+from krmfn_functions.discover_catalog.retention import UNDATED, parse_time
+from krmfn_functions.discover_catalog.scan import Described
 
 LOCAL = {annotations.LOCAL_CONFIG: "true"}
 
@@ -32,14 +32,19 @@ def object_name(catalog: str, chart: str, version: str, *, is_taken: bool = Fals
 
 
 def entry_for(
-    demand: Demand, described: Described, earlier: Resource | None, *, latest: bool, publish: bool
+    request: CatalogRequest,
+    described: Described,
+    earlier: Resource | None,
+    *,
+    latest: bool,
+    publish: bool,
 ) -> dict[str, Any]:
     """Without name and namespace. What main.yaml said to `earlier` stands while it is missing."""
     listed, main = described
     if not isinstance(main, dict):
-        main = _main_behind(earlier) if earlier else {}
+        main = _main_yaml_of(earlier) if earlier else {}
     metadata = Metadata(listed.fields, main)
-    created = moment(text_in(main, "dateCreated")) or moment(listed.created) or UNDATED
+    created = parse_time(text_in(main, "dateCreated")) or parse_time(listed.created) or UNDATED
     date = created.isoformat(timespec="seconds").replace("+00:00", "Z")
     api_version = text_in(main, "chartApiVersion") or text_in(listed.fields, "apiVersion")
     chart = {
@@ -55,7 +60,7 @@ def entry_for(
         "appName": listed.chart,
         "appVersion": text_in(listed.fields, "appVersion"),
         "version": listed.version,
-        "catalog": without_empty(demand.reference._asdict()),
+        "catalog": without_empty(request.reference._asdict()),
         "chart": without_empty(chart),
         "dateCreated": date,
         "dateUpdated": date,
@@ -64,8 +69,8 @@ def entry_for(
     labels = {
         "app.kubernetes.io/name": listed.chart,
         "app.kubernetes.io/version": listed.version,
-        app.CATALOG_LABEL: demand.reference.name,
-        CATALOG_TYPE_LABEL: demand.catalog_type,
+        app.CATALOG_LABEL: request.reference.name,
+        CATALOG_TYPE_LABEL: request.catalog_type,
         "giantswarm.io/managed-by": "app-operator-unique",
         "latest": str(latest).lower(),
     }
@@ -80,7 +85,7 @@ def entry_for(
     }
 
 
-def _main_behind(entry: Resource) -> dict[str, Any]:
+def _main_yaml_of(entry: Resource) -> dict[str, Any]:
     return {
         "annotations": dict(entry.annotations),
         "restrictions": entry.get("spec.restrictions"),

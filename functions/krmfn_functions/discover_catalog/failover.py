@@ -16,8 +16,8 @@ from krmfn.giantswarm.app import CATALOG_LABEL
 from krmfn.giantswarm.chart_use import ChartUse
 from krmfn.helm.fetch.urls import extended, has_credentials, is_oci, origin, public, shown
 from krmfn.helm.versions import parse_range
-from krmfn_functions.discover_catalog.demand import wanted_of
-from krmfn_functions.discover_catalog.survey import Survey
+from krmfn_functions.discover_catalog.request import wanted_of
+from krmfn_functions.discover_catalog.scan import Scan
 
 Users = dict[Resource, ChartUse]
 
@@ -29,20 +29,20 @@ _DROPPED_FIELDS = ("ref", "layerSelector", "insecure", "provider")
 _AS_HELM_REPOSITORY = "no registry works, so it would have to become a HelmRepository"
 
 
-def move_sources(survey: Survey, resources: ResourceList, variables: Mapping[str, str]) -> None:
-    failed = {substitute(url, variables) for url in survey.failed}
-    if not failed or not survey.working:
+def move_sources(scan: Scan, resources: ResourceList, variables: Mapping[str, str]) -> None:
+    failed = {substitute(url, variables) for url in scan.failed}
+    if not failed or not scan.working:
         return
     users: dict[Resource, Users] = {}
-    for release, use in (survey.demand.uses | survey.demand.followers).items():
+    for release, use in (scan.request.uses | scan.request.followers).items():
         if use.source and substitute(repository_url(use.source), variables) in failed:
             users.setdefault(use.source, {})[release] = use
     user_counts = Counter(
         sources.chart_source(release, resources).reference
         for release in helmrelease.releases(resources)
     )
-    pullable = [url for url in survey.working if url.startswith(_PULLABLE)]
-    guarded = survey.demand.guarded_urls
+    pullable = [url for url in scan.working if url.startswith(_PULLABLE)]
+    guarded = scan.request.guarded_urls
     pullable = [url for url in pullable if url not in guarded] or pullable
     for source, releases in users.items():
         old = repository_url(source)
@@ -54,7 +54,7 @@ def move_sources(survey: Survey, resources: ResourceList, variables: Mapping[str
                 f"{shown(new)} needs the credentials in the Catalog's URL. "
                 "Put them in a Secret, name it in secretRef, and change the URL by hand"
             )
-        if obstacle := obstacle or _lack(survey, releases, new, variables):
+        if obstacle := obstacle or _missing_version(scan, releases, new, variables):
             message = f"{shown(old)} failed, but this source stays on it: {obstacle}"
             resources.results.warning(message, source, field="spec.url", code="source-stranded")
             continue
@@ -65,7 +65,7 @@ def move_sources(survey: Survey, resources: ResourceList, variables: Mapping[str
             continue
         for release in releases:
             # Several catalogs may share the new URL.
-            release.labels.setdefault(CATALOG_LABEL, survey.demand.reference.name)
+            release.labels.setdefault(CATALOG_LABEL, scan.request.reference.name)
         resources.results.warning(
             f"moved from {shown(old)}, which failed, to {shown(new)}",
             source,
@@ -74,10 +74,12 @@ def move_sources(survey: Survey, resources: ResourceList, variables: Mapping[str
         )
 
 
-def _lack(survey: Survey, releases: Users, new: str, variables: Mapping[str, str]) -> str | None:
+def _missing_version(
+    scan: Scan, releases: Users, new: str, variables: Mapping[str, str]
+) -> str | None:
     """A source never moves back, so a mirror that lags would break its releases for good."""
     for use in releases.values():
-        if fault := survey.fault_of(new, wanted_of(use, variables)):
+        if fault := scan.fault_of(new, wanted_of(use, variables)):
             return fault.message
     return None
 

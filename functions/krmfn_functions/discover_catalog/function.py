@@ -6,9 +6,9 @@ from krmfn import ResourceList, function
 from krmfn.helm.fetch.parallel import Once, each
 from krmfn.releases.repositories import Repositories
 from krmfn_functions.discover_catalog.config import DiscoverCatalog
-from krmfn_functions.discover_catalog.demand import demands
 from krmfn_functions.discover_catalog.failover import move_sources
-from krmfn_functions.discover_catalog.survey import Survey
+from krmfn_functions.discover_catalog.request import catalog_requests
+from krmfn_functions.discover_catalog.scan import Scan
 from krmfn_functions.discover_catalog.writer import Writer
 
 
@@ -22,13 +22,13 @@ def discover_catalog(resources: ResourceList, config: DiscoverCatalog) -> None:
     Example:
       kustomize build prod | discover-catalog --given catalogs.yaml | krmfn upgrades
     """
-    asked, unknown = demands(resources, config)
+    asked, unknown = catalog_requests(resources, config)
     with Repositories(resources, config.vars, config.timeout) as repositories:
         once = Once()  # each namespace may have a source of its own for one repository
-        surveys = [Survey(demand, repositories, once) for demand in asked]
-        each(partial(Survey.run, keep=config.keep), surveys)
+        scans = [Scan(request, repositories, once) for request in asked]
+        each(partial(Scan.run, keep=config.keep), scans)
     writer = Writer(resources, config)
-    for survey in surveys:
-        writer.write(survey)
-        move_sources(survey, resources, config.vars)
-    writer.finish(surveys, unknown)
+    for scan in scans:
+        writer.write(scan)
+        move_sources(scan, resources, config.vars)
+    writer.finish(scans, unknown)

@@ -28,14 +28,14 @@ class Metadata:
             for key, value in mapping(document.get("annotations")).items():
                 self._annotations[key] = text = _text(value)
                 for prefix in filter(key.startswith, _PREFIXES):
-                    self._facts[_folded(key.removeprefix(prefix))] = text
+                    self._facts[_normalized(key.removeprefix(prefix))] = text
             for key, value in mapping(document.get("restrictions")).items():
-                self._facts[_folded(f"restrictions/{key}")] = _text(value)
+                self._facts[_normalized(f"restrictions/{key}")] = _text(value)
             if upstream := text_in(document, "upstreamChartVersion"):
-                self._facts[_folded("upstreamChartVersion")] = upstream
+                self._facts[_normalized("upstreamChartVersion")] = upstream
 
     def get(self, name: str) -> str:
-        return self._facts.get(_folded(name), "").strip()
+        return self._facts.get(_normalized(name), "").strip()
 
     def restrictions(self) -> dict[str, Any]:
         found: dict[str, Any] = {
@@ -61,7 +61,7 @@ def without_empty(fields: dict[str, Any]) -> dict[str, Any]:
     return {key: value for key, value in fields.items() if value}
 
 
-def _folded(name: str) -> str:
+def _normalized(name: str) -> str:
     """The same for `restrictions/clusterSingleton` and `restrictions.cluster-singleton`."""
     return re.sub(r"[^a-z]", "", name.lower())
 

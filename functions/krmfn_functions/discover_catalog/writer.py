@@ -12,11 +12,11 @@ from krmfn.helm.fetch.errors import FetchError
 from krmfn.helm.fetch.urls import shown
 from krmfn.helm.versions import resolve
 from krmfn_functions.discover_catalog.config import DiscoverCatalog
-from krmfn_functions.discover_catalog.demand import Demand
 from krmfn_functions.discover_catalog.entry import LOCAL, entry_for, object_name
 from krmfn_functions.discover_catalog.findings import report, report_unlisted_charts
-from krmfn_functions.discover_catalog.survey import Key, Survey
-from krmfn_functions.discover_catalog.trimming import highest_first
+from krmfn_functions.discover_catalog.request import CatalogRequest
+from krmfn_functions.discover_catalog.retention import highest_first
+from krmfn_functions.discover_catalog.scan import Key, Scan
 
 # The kind, the chart and the version. A CatalogStatus has neither of the last two.
 _Subject = tuple[str, str, str]
@@ -37,31 +37,31 @@ class Writer:
             for item in resources.in_view(entries.KIND, group=app.GROUP)
         }
 
-    def write(self, survey: Survey) -> None:
-        demand = survey.demand
-        earlier = self._earlier.get(demand.reference, {})
-        report(survey, self._resources.results, has_entries=demand.reference in self._listed_before)
-        self._put(demand, _status(survey, earlier), demand.reference.name)
-        for key, described in survey.entries.items():
-            name, digests = self._name(demand.reference, key), survey.digests.get(key, ())
+    def write(self, scan: Scan) -> None:
+        request = scan.request
+        earlier = self._earlier.get(request.reference, {})
+        report(scan, self._resources.results, has_entries=request.reference in self._listed_before)
+        self._put(request, _status(scan, earlier), request.reference.name)
+        for key, described in scan.entries.items():
+            name, digests = self._name(request.reference, key), scan.digests.get(key, ())
             if not isinstance(described, FetchError):
                 entry = entry_for(
-                    demand,
+                    request,
                     described,
                     earlier.get((entries.KIND, *key)),
-                    latest=survey.latest[key[0]] == key[1],
+                    latest=scan.latest[key[0]] == key[1],
                     publish=self._config.publish,
                 )
-                self._put(demand, entry, name, digests)
-            if isinstance(values := survey.schemas.get(key), dict):
-                spec = {"catalog": demand.reference.name, "chart": key[0], "version": key[1]}
-                self._put(demand, _local(chart_schema.KIND, spec | values), name, digests)
-        for item in _not_refuted(survey, earlier):
+                self._put(request, entry, name, digests)
+            if isinstance(values := scan.schemas.get(key), dict):
+                spec = {"catalog": request.reference.name, "chart": key[0], "version": key[1]}
+                self._put(request, _local(chart_schema.KIND, spec | values), name, digests)
+        for item in _objects_to_keep(scan, earlier):
             self._generated.keep(item)
 
-    def finish(self, surveys: list[Survey], catalogs_out_of_view: set[str]) -> None:
+    def finish(self, scans: list[Scan], catalogs_out_of_view: set[str]) -> None:
         if isinstance(self._config.charts, list):
-            report_unlisted_charts(self._config.charts, surveys, self._resources.results)
+            report_unlisted_charts(self._config.charts, scans, self._resources.results)
         for reference, earlier in self._earlier.items():
             for item in earlier.values() if reference.name in catalogs_out_of_view else ():
                 self._generated.keep(item)
@@ -74,57 +74,61 @@ class Writer:
         return object_name(catalog.name, *key, is_taken=True) if is_taken else name
 
     def _put(
-        self, demand: Demand, wanted: dict[str, Any], name: str, digests: Collection[str] = ()
+        self,
+        request: CatalogRequest,
+        wanted: dict[str, Any],
+        name: str,
+        digests: Collection[str] = (),
     ) -> None:
-        namespace = demand.reference.namespace
+        namespace = request.reference.namespace
         identity = {"name": name} | ({"namespace": namespace} if namespace else {})
         wanted = wanted | {"metadata": identity | wanted["metadata"]}
         if digests:
             metadata = wanted["metadata"]
             metadata["annotations"] = metadata["annotations"] | {DIGESTS: " ".join(digests)}
-        is_given = demand.provider not in self._resources
-        beside = next(iter(demand.uses), None) if is_given else None
+        is_given = request.provider not in self._resources
+        beside = next(iter(request.uses), None) if is_given else None
         try:
-            self._generated.put(wanted, demand.provider, beside=beside)
+            self._generated.put(wanted, request.provider, beside=beside)
         except KrmError as error:
             self._resources.results.caught(error)
 
 
-def _status(survey: Survey, earlier: dict[_Subject, Resource]) -> dict[str, Any]:
-    spec: dict[str, Any] = {"failedRepositories": list(map(shown, survey.failed))}
-    if survey.is_stale:
+def _status(scan: Scan, earlier: dict[_Subject, Resource]) -> dict[str, Any]:
+    spec: dict[str, Any] = {"failedRepositories": list(map(shown, scan.failed))}
+    if scan.is_stale:
         before = earlier.get((catalog_status.KIND, "", ""))
         spec |= {"stale": True, "versions": before.get("spec.versions", {}) if before else {}}
     else:
-        doubtful = _doubtful_charts(survey)
-        certain = [chart for chart in survey.listings if chart not in doubtful]
-        spec["versions"] = {chart: highest_first(survey.listings[chart]) for chart in certain}
+        uncertain = _uncertain_charts(scan)
+        certain = [chart for chart in scan.listings if chart not in uncertain]
+        spec["versions"] = {chart: highest_first(scan.listings[chart]) for chart in certain}
     return _local(catalog_status.KIND, spec)
 
 
-def _doubtful_charts(survey: Survey) -> set[str]:
+def _uncertain_charts(scan: Scan) -> set[str]:
     """Those of which a repository that did not answer may have what the others lack."""
-    lacking = {chart for chart, listing in survey.listings.items() if not listing}
-    lacking |= {each.chart for each in survey.demand.versions if each not in survey.resolved}
-    return set(survey.refused) | (set() if survey.is_everything_heard else lacking)
+    lacking = {chart for chart, listing in scan.listings.items() if not listing}
+    lacking |= {each.chart for each in scan.request.versions if each not in scan.resolved}
+    return set(scan.refused) | (set() if scan.all_answered else lacking)
 
 
-def _not_refuted(survey: Survey, earlier: dict[_Subject, Resource]) -> list[Resource]:
-    """The earlier objects that this survey could not replace, or cannot say are outdated."""
-    if survey.is_stale:
+def _objects_to_keep(scan: Scan, earlier: dict[_Subject, Resource]) -> list[Resource]:
+    """The earlier objects that this scan could not replace, or cannot say are outdated."""
+    if scan.is_stale:
         return list(earlier.values())
-    doubtful = _doubtful_charts(survey)
+    uncertain = _uncertain_charts(scan)
     unserved: dict[str, list[str]] = {}
-    for each in survey.demand.versions:
-        version = survey.resolved.get(each)
-        if version is None or isinstance(survey.schemas[each.chart, version], FetchError):
+    for each in scan.request.versions:
+        version = scan.resolved.get(each)
+        if version is None or isinstance(scan.schemas[each.chart, version], FetchError):
             unserved.setdefault(each.chart, []).append(each.version)
     return [
         item
         for (kind, chart, version), item in earlier.items()
-        if chart in doubtful
-        or (survey.all_refused and chart not in survey.listings)
-        or (chart, version) in (survey.entries if kind == entries.KIND else survey.schemas)
+        if chart in uncertain
+        or (scan.all_refused and chart not in scan.listings)
+        or (chart, version) in (scan.entries if kind == entries.KIND else scan.schemas)
         or any(resolve(wanted, [version, *digests_of(item)]) for wanted in unserved.get(chart, ()))
     ]
 

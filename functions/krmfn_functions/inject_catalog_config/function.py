@@ -10,9 +10,9 @@ from krmfn.yaml import format_path
 from krmfn_functions.inject_catalog_config.config import InjectCatalogConfig
 from krmfn_functions.inject_catalog_config.entries import Entry, arrange, entry_name
 from krmfn_functions.inject_catalog_config.inline import displace
-from krmfn_functions.inject_catalog_config.membership import Membership, Selection
+from krmfn_functions.inject_catalog_config.objects import LayerEntry, LayerObjects
 from krmfn_functions.inject_catalog_config.record import Displaced, read_record, write_record
-from krmfn_functions.inject_catalog_config.supply import Supplied, Supply
+from krmfn_functions.inject_catalog_config.selection import CatalogFinder, Selection
 
 
 @function
@@ -29,7 +29,7 @@ def inject_catalog_config(resources: ResourceList, config: InjectCatalogConfig) 
     injection = _Injection(resources, config)
     for release in releases(resources):
         try:
-            injection.serve(release)
+            injection.inject(release)
         except KrmError as error:
             resources.results.caught(error, release)
     injection.finish()
@@ -40,15 +40,15 @@ class _Injection:
         self._resources = resources
         self._config = config
         self._generated = Generated(resources)
-        self._catalogs = Membership(resources)
-        self._supply = Supply(resources, self._generated, config)
+        self._catalogs = CatalogFinder(resources)
+        self._objects = LayerObjects(resources, self._generated, config)
         self._unmatched = {layer.name: None for layer in config.layers}
         self._referenced: set[tuple[str, str, str]] = set()
 
-    def serve(self, release: Resource) -> None:
+    def inject(self, release: Resource) -> None:
         values_references(release)  # a malformed list is reported, not edited
         catalog: list[Entry] | None = []
-        layers: dict[str, list[Supplied]] = {"defaults": [], "overrides": []}
+        layers: dict[str, list[LayerEntry]] = {"defaults": [], "overrides": []}
         if not release.is_skipped:
             catalog = self._select(release, layers)
 
@@ -66,26 +66,26 @@ class _Injection:
             self._referenced.add((entry["kind"], release.namespace, entry["name"]))
 
     def finish(self) -> None:
-        for item in dict.fromkeys([*self._generated.unwanted(), *self._supply.made]):
+        for item in dict.fromkeys([*self._generated.unwanted(), *self._objects.made]):
             if (item.kind, item.namespace, item.name) not in self._referenced:
                 self._resources.remove(item)
         for name in self._unmatched:
             message = f"the layer {name} matches no release; check its selector"
             self._resources.results.warning(message, code="layer-unmatched")
 
-    def _select(self, release: Resource, layers: dict[str, list[Supplied]]) -> list[Entry] | None:
+    def _select(self, release: Resource, layers: dict[str, list[LayerEntry]]) -> list[Entry] | None:
         """Fills `layers`, and returns the Catalog's entries if the Catalog is known."""
         source = chart_source(release, self._resources)
         catalog = self._catalogs.catalog_of(release, source)
         selection = Selection(release, source, self._config.vars, self._resources.results)
         for layer in filter(selection.matches, self._config.layers):
             self._unmatched.pop(layer.name, None)
-            if supplied := self._supply.of_layer(layer, release):
-                layers[layer.position].append(supplied)
+            if found := self._objects.of_layer(layer, release):
+                layers[layer.position].append(found)
         if catalog is None:
             return None
-        found = (self._supply.of_source(source, release) for source in catalog_sources(catalog))
-        return [supplied.entry for supplied in found if supplied]
+        entries = (self._objects.of_source(source, release) for source in catalog_sources(catalog))
+        return [found.entry for found in entries if found]
 
     def _report_overrides(
         self,

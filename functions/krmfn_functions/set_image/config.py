@@ -182,7 +182,7 @@ class SetImage(Config):
         return options
 
 
-def retyped_tags(config: Any) -> Iterator[Steps]:
+def unquoted_tags(config: Any) -> Iterator[Steps]:
     """The tags in a config that YAML reads as numbers or booleans."""
     for steps, value in scalars(config):
         if steps and steps[-1] in _TAG_KEYS and isinstance(value, int | float):
@@ -190,7 +190,7 @@ def retyped_tags(config: Any) -> Iterator[Steps]:
 
 
 def _with_tags_as_typed(config: D) -> D:
-    spellings = {steps: config.spelling(steps) for steps in retyped_tags(config.value)}
+    spellings = {steps: config.spelling(steps) for steps in unquoted_tags(config.value)}
     if not spellings:
         return config
     mended = type(config).from_value(config.value)

@@ -8,15 +8,15 @@ from krmfn.flux import helmrelease
 from krmfn.yaml.scalars import spell
 from krmfn_functions.set_image import post_render
 from krmfn_functions.set_image.changes import Changes
-from krmfn_functions.set_image.config import SetImage, retyped_tags
-from krmfn_functions.set_image.fields import Fields, locations
-from krmfn_functions.set_image.leftovers import report_leftovers
+from krmfn_functions.set_image.config import SetImage, unquoted_tags
+from krmfn_functions.set_image.fields import Fields, registry_refs
 from krmfn_functions.set_image.mirrors import Mirrors
-from krmfn_functions.set_image.places import Location, Place
+from krmfn_functions.set_image.places import Place, RegistryRef
 from krmfn_functions.set_image.policies import Policies
 from krmfn_functions.set_image.releases import Releases
 from krmfn_functions.set_image.rules import Rules
 from krmfn_functions.set_image.setter import Setter
+from krmfn_functions.set_image.unmirrored import report_unmirrored
 
 _NEVER_SEARCHED = ("CustomResourceDefinition", "Secret")
 
@@ -55,7 +55,7 @@ def set_image(resources: ResourceList, config: SetImage) -> None:
         setter.report_charts()
         for item in items if rules.mirrors and not results.failed else ():
             if any(map(item.mentions, rules.mirrors.hosts)) and _is_applied(item):
-                report_leftovers(item, rules.mirrors, setter.named, results)
+                report_unmirrored(item, rules.mirrors, setter.named, results)
     elif not config.policies:
         message = "nothing is asked for; set images, name, mirrors, policies or requirePinned"
         results.warning(message, code="rule-unmatched")
@@ -81,7 +81,7 @@ def _is_applied(item: Resource) -> bool:
 
 def _in_objects(
     items: list[Resource], resources: ResourceList, config: SetImage, rules: Rules, changes: Changes
-) -> Iterator[Place | Location]:
+) -> Iterator[Place | RegistryRef]:
     fields = Fields(config.fields)
     words = None if config.require_pinned else rules.words()
     for item in items:
@@ -89,9 +89,9 @@ def _in_objects(
             continue
         holder = changes.holder(item)
         try:
-            found: list[Place | Location] = [*fields.places(holder)]
+            found: list[Place | RegistryRef] = [*fields.places(holder)]
             if rules.mirrors:
-                found += [place for place in locations(holder) if not item.is_local_config]
+                found += [place for place in registry_refs(holder) if not item.is_local_config]
         except KrmError as error:
             resources.results.caught(error, item)
             continue
@@ -101,7 +101,7 @@ def _in_objects(
 
 def _refuse_respelled_tags(config: Resource, resources: ResourceList) -> None:
     """kpt passes a config on as it is typed. kustomize prints 1.10 again, as 1.1."""
-    for steps in retyped_tags(config.value):
+    for steps in unquoted_tags(config.value):
         spelling, value = config.spelling(steps), config.get(steps)
         if spelling in (spell(value), repr(value)) and not resources.select(kind="Kptfile"):
             resources.results.error(

@@ -58,7 +58,7 @@ class Mirrors:
             for source in self._sources.get(prefix, ())
         ]
 
-    def note(self, path: str) -> None:
+    def mark_used(self, path: str) -> None:
         """Count as used the mirror that this goes to, or those that it may be in already."""
         for prefix, _ in _prefixes(canonical_prefix(path)):
             if sources := [prefix] if prefix in self._targets else self._sources.get(prefix):

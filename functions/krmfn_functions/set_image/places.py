@@ -132,7 +132,7 @@ class Place(NamedTuple):
         return [slot for slot in slots if slot]
 
     @property
-    def is_charts(self) -> bool:
+    def is_chart_default(self) -> bool:
         """Whether only the chart's defaults give its name and its version."""
         return self.name.holder.is_default and not self.anchor
 
@@ -166,7 +166,7 @@ class Place(NamedTuple):
         return bool(self.digest and self.digest.steps[-1] == "sha" and ":" not in self.digest.text)
 
 
-class Location(NamedTuple):
+class RegistryRef(NamedTuple):
     """A registry or a repository, to which only mirrors apply."""
 
     slot: Slot

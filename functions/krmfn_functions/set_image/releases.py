@@ -19,7 +19,7 @@ from krmfn.releases.installers import APP, APPLICATION, APPLICATION_SET, HELM_RE
 from krmfn.releases.uses import ChartUses
 from krmfn.yaml import Steps, format_path, load_values
 from krmfn_functions.set_image.changes import Changes
-from krmfn_functions.set_image.places import Holder, Location, Node, Place
+from krmfn_functions.set_image.places import Holder, Node, Place, RegistryRef
 from krmfn_functions.set_image.values import places_in_values
 
 # A patch has only some of an App's fields, and the rest have no bearing on its values objects.
@@ -35,7 +35,7 @@ class Releases:
         self._uses = ChartUses(resources)
         self._has_schemas = bool(resources.in_view(chart_schema.KIND, group=chart_schema.GROUP))
 
-    def images(self) -> Iterator[Place | Location]:
+    def images(self) -> Iterator[Place | RegistryRef]:
         for (group, kind), read in ((HELM_RELEASE, self._of_release), (APP, self._of_app)):
             for item in self._resources.in_view(kind, group=group):
                 try:
@@ -56,7 +56,7 @@ class Releases:
 
     def _in_source(
         self, item: Resource, at: Steps, helm: dict[str, Any]
-    ) -> Iterator[Place | Location]:
+    ) -> Iterator[Place | RegistryRef]:
         layers, holder = [], self._changes.holder
         if isinstance(text := helm.get("values"), str):
             try:

@@ -90,14 +90,14 @@ class Rules:
         names = (name for rule in self.all for name in (rule.entry.name, rule.entry.new_name))
         return {Reference.parse(name).name.rpartition("/")[2] for name in names if name}
 
-    def names(self, image: Reference) -> bool:
+    def has_rule_for(self, image: Reference) -> bool:
         """Whether a rule spells out this image, or what it was before an earlier run."""
         return any(
             canonical(name) in self._literal
             for name in (image.name, *self.mirrors.origins(image.name))
         )
 
-    def makes(self, image: Reference) -> bool:
+    def is_new_name(self, image: Reference) -> bool:
         """Whether a rule has this image's name as its new name."""
         return image.name in self._new_names
 
@@ -106,12 +106,12 @@ class Rules:
         if image not in self._seen:
             rewrite = self._seen[image] = self.preview(image)
             self._matched.update(rewrite.rules)
-            self.mirrors.note(canonical(rewrite.unmirrored))
+            self.mirrors.mark_used(canonical(rewrite.unmirrored))
         return self._seen[image]
 
     def note_post_rendered(self, rewrite: Rewrite) -> None:
         self._post_rendered.update(rewrite.rules)
-        self.mirrors.note(canonical(rewrite.unmirrored))
+        self.mirrors.mark_used(canonical(rewrite.unmirrored))
 
     def preview(self, image: Reference) -> Rewrite:
         first = self._once(image)

@@ -8,7 +8,7 @@ from krmfn.kube.images import DOCKER_HUB, Reference, canonical, registry_of
 from krmfn_functions.set_image.changes import Changes
 from krmfn_functions.set_image.config import SetImage
 from krmfn_functions.set_image.pinning import check_pinned
-from krmfn_functions.set_image.places import Location, Place, Slot
+from krmfn_functions.set_image.places import Place, RegistryRef, Slot
 from krmfn_functions.set_image.rules import Rules
 
 Texts = dict[Slot, str]
@@ -24,15 +24,15 @@ class Setter:
         self.named: set[tuple[Resource, str]] = set()
         """The image names that were reported as not set, each with its object."""
 
-    def set(self, found: Place | Location) -> None:
+    def set(self, found: Place | RegistryRef) -> None:
         if secrets := [slot for slot in found.slots if slot.holder.item.kind == "Secret"]:
             message = (
                 "its values set an image. set-image does not change or check images in a Secret"
             )
             self._results.warning(message, secrets[0].holder.item, code="values-unsearched")
-        elif isinstance(found, Location):
+        elif isinstance(found, RegistryRef):
             self._mirror(found)
-        elif found.is_certain or self._rules.names(found.image) or self._short_name(found):
+        elif found.is_certain or self._rules.has_rule_for(found.image) or self._short_name(found):
             try:
                 self._rewrite(found)
             except KrmError as error:
@@ -51,17 +51,17 @@ class Setter:
     def _note_in_chart(self, slot: Slot, text: str) -> None:
         self._in_charts.setdefault(slot.holder.item, {})[f"{text} ({slot.label})"] = None
 
-    def _mirror(self, location: Location) -> None:
-        mirrors, slot = self._rules.mirrors, location.slot
+    def _mirror(self, ref: RegistryRef) -> None:
+        mirrors, slot = self._rules.mirrors, ref.slot
         if not slot.text:
             return
-        path = slot.text.removeprefix(location.scheme)
-        mirrored = mirrors.image(path) if location.is_image else mirrors.location(path)
-        mirrors.note(canonical(path) if location.is_image else path)
+        path = slot.text.removeprefix(ref.scheme)
+        mirrored = mirrors.image(path) if ref.is_image else mirrors.location(path)
+        mirrors.mark_used(canonical(path) if ref.is_image else path)
         if mirrored != path and slot.holder.is_default:
             self._note_in_chart(slot, path)
         elif mirrored != path and self._may_write({slot: mirrored}, path):
-            self._changes.plan(slot, location.scheme + mirrored)
+            self._changes.plan(slot, ref.scheme + mirrored)
 
     def _rewrite(self, place: Place) -> None:
         old = place.image
@@ -73,8 +73,8 @@ class Setter:
             name = rewrite.unmirrored
             name = name if registry_of(name) else f"{place.common_registry}/{name}"
             new = rewrite.image._replace(name=self._rules.mirrors.image(name))
-        if place.is_charts:
-            # A registry that has a key of its own is mirrored, or reported, as a Location.
+        if place.is_chart_default:
+            # A registry that has a key of its own is mirrored, or reported, as a RegistryRef.
             rest = old._replace(name=self._rules.mirrors.image(old.name)) if place.prefix else old
             if new != rest and not (self._config.post_render and rewrite.rules):
                 self._note_in_chart(place.name, str(old))
@@ -102,10 +102,10 @@ class Setter:
 
     def _short_name(self, place: Place) -> Reference | None:
         """The image as its own keys spell it, if that is what a rule names."""
-        if not place.common_registry or self._rules.names(place.image):
+        if not place.common_registry or self._rules.has_rule_for(place.image):
             return None
         short = place._replace(common_registry="").image
-        return short if self._rules.names(short) or self._rules.makes(short) else None
+        return short if self._rules.has_rule_for(short) or self._rules.is_new_name(short) else None
 
     def _texts(self, place: Place, old: Reference, new: Reference) -> Texts | None:
         """What each scalar has to hold, or None if the place cannot express the image."""

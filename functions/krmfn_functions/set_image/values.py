@@ -10,9 +10,9 @@ from krmfn_functions.set_image.places import (
     NAME_KEYS,
     USE_DIGEST,
     Holder,
-    Location,
     Node,
     Place,
+    RegistryRef,
     Slot,
     has_key,
     last_with,
@@ -24,22 +24,22 @@ _IMAGES_KEY = re.compile(r"images|.*(?:Images|[_-]images)")
 _PART_KEYS = ("registry", "tag", "digest")
 
 
-class _Around(NamedTuple):
+class _Context(NamedTuple):
     """What the mappings around a mapping say of it."""
 
     key: str = ""
     parent_key: str = ""
     registry: Slot | None = None
 
-    def inner(self, key: str) -> "_Around":
-        return _Around(key, self.key, self.registry)
+    def inner(self, key: str) -> "_Context":
+        return _Context(key, self.key, self.registry)
 
 
-def places_in_values(layers: Sequence[Node]) -> Iterator[Place | Location]:
+def places_in_values(layers: Sequence[Node]) -> Iterator[Place | RegistryRef]:
     """`layers` are in rising precedence. The first may be the chart's defaults."""
     overriding = shared_registries(layers).get(OVERRIDING)
-    for found in _walk(layers, _Around()):
-        if isinstance(found, Location):
+    for found in _walk(layers, _Context()):
+        if isinstance(found, RegistryRef):
             yield found
         elif not (found.is_overridden and found.name.holder.is_default):
             yield found._replace(
@@ -53,19 +53,19 @@ def places_in_field(holder: Holder, steps: Steps, value: dict[str, Any]) -> Iter
     """A mapping that the user says is an image."""
     nodes = [Node(holder, steps, value)]
     if key := _name_key(nodes, "image", ""):
-        yield from _named_by(nodes, key, is_split=True, is_certain=True)
+        yield from _places_of(nodes, key, is_split=True, is_certain=True)
 
 
-def _walk(nodes: Sequence[Node], around: _Around) -> Iterator[Place | Location]:
-    name_key = _name_key(nodes, around.key, around.parent_key)
+def _walk(nodes: Sequence[Node], context: _Context) -> Iterator[Place | RegistryRef]:
+    name_key = _name_key(nodes, context.key, context.parent_key)
     if name_key:
-        for place in _named_by(nodes, name_key, is_split=True, is_certain=name_key != "name"):
-            yield from _with_registry(place, around.registry)
-    yield from _lone_registries(nodes, around.key, name_key)
+        for place in _places_of(nodes, name_key, is_split=True, is_certain=name_key != "name"):
+            yield from _with_registry(place, context.registry)
+    yield from _lone_registries(nodes, context.key, name_key)
     if not name_key and (shared := shared_registries(nodes)):
         # A bare `registry` could be anything, so it counts only if an image turns out to need it.
-        yield from (Location(slot) for path, slot in shared.items() if len(path) > 1)
-        around = around._replace(registry=next(iter(shared.values())))
+        yield from (RegistryRef(slot) for path, slot in shared.items() if len(path) > 1)
+        context = context._replace(registry=next(iter(shared.values())))
 
     for key in dict.fromkeys(key for node in nodes for key in node.value if isinstance(key, str)):
         mappings = []
@@ -75,40 +75,46 @@ def _walk(nodes: Sequence[Node], around: _Around) -> Iterator[Place | Location]:
                 mappings.append(node.child(key))
             elif isinstance(value, list):
                 is_overridden = node is not last_with(nodes, key)
-                yield from _walk_list(node, around.inner(key), is_overridden=is_overridden)
+                yield from _walk_list(node, context.inner(key), is_overridden=is_overridden)
         if mappings:
-            yield from _walk(mappings, around.inner(key))
+            yield from _walk(mappings, context.inner(key))
         is_part = name_key and key in (*NAME_KEYS, *_PART_KEYS)
-        is_listed = _IMAGES_KEY.fullmatch(around.key) and key not in _PART_KEYS
+        is_listed = _IMAGES_KEY.fullmatch(context.key) and key not in _PART_KEYS
         is_flat = key == "imageRepository" and has_key(nodes, ("imageTag",))
         if is_flat or (not is_part and (_IMAGE_KEY.fullmatch(key) or is_listed)):
             is_certain = is_flat or key == "image"
-            for place in _named_by(nodes, key, is_split=False, is_certain=is_certain):
-                yield from _with_registry(place, around.registry)
+            for place in _places_of(nodes, key, is_split=False, is_certain=is_certain):
+                yield from _with_registry(place, context.registry)
 
 
-def _walk_list(node: Node, around: _Around, *, is_overridden: bool) -> Iterator[Place | Location]:
-    for index, element in enumerate(node.value[around.key]):
-        steps = (*node.steps, around.key, index)
+def _walk_list(
+    node: Node, context: _Context, *, is_overridden: bool
+) -> Iterator[Place | RegistryRef]:
+    for index, element in enumerate(node.value[context.key]):
+        steps = (*node.steps, context.key, index)
         if isinstance(element, dict):
-            for found in _walk([Node(node.holder, steps, element)], around.inner("")):
+            for found in _walk([Node(node.holder, steps, element)], context.inner("")):
                 if isinstance(found, Place) and is_overridden:
                     found = found._replace(is_overridden=True)
                 yield found
-        elif isinstance(element, str) and element and _IMAGES_KEY.fullmatch(around.key):
+        elif isinstance(element, str) and element and _IMAGES_KEY.fullmatch(context.key):
             slot = Slot(node.holder, steps, element)
             yield Place(slot, is_certain=_looks_like_image(element), is_overridden=is_overridden)
 
 
-def _with_registry(place: Place, shared: Slot | None) -> Iterator[Place | Location]:
+def _with_registry(place: Place, shared: Slot | None) -> Iterator[Place | RegistryRef]:
     """A name that is only a part of a reference takes the registry from around it."""
     written = Reference.parse(place.name.text)
     is_part = place.tag or not (written.tag or written.digest)
     if shared and is_part and not (place.prefix or registry_of(written.name)):
         place = place._replace(common_registry=shared.text)
-        yield from [Location(shared)] if place.is_certain else []
-    elif place.registry and (place.is_charts or place.common_registry) and not place.is_overridden:
-        yield Location(place.registry)
+        yield from [RegistryRef(shared)] if place.is_certain else []
+    elif (
+        place.registry
+        and (place.is_chart_default or place.common_registry)
+        and not place.is_overridden
+    ):
+        yield RegistryRef(place.registry)
     yield place._replace(registry=None) if place.common_registry else place
 
 
@@ -136,7 +142,7 @@ def _name_key(nodes: Sequence[Node], own_key: str, parent_key: str) -> str | Non
     return key if is_image else None
 
 
-def _named_by(
+def _places_of(
     nodes: Sequence[Node], key: str, *, is_split: bool, is_certain: bool
 ) -> Iterator[Place]:
     """One place for each layer that names the image, with the parts that apply to that name."""
@@ -145,16 +151,16 @@ def _named_by(
         name, anchor = nodes[rank].slot(key), None
         if not name.text:
             continue
-        spellings = _spellings(key, nodes, is_split=is_split)
+        part_keys = _part_keys(key, nodes, is_split=is_split)
         if name.holder.is_default:
             # The layer that sets its version stands in for the one that would name it.
-            versions = [*spellings["tag"], *spellings["digest"]]
+            versions = [*part_keys["tag"], *part_keys["digest"]]
             rank = next((r for r in reversed(range(1, end)) if has_key([nodes[r]], versions)), rank)
             if not nodes[rank].holder.is_default:
                 anchor = nodes[rank].slot(key)
                 name = name._replace(is_inherited=anchor.holder.takes_new_keys)
         parts = {
-            p: slot for p, keys in spellings.items() if (slot := _part(nodes[:end], rank, keys))
+            p: slot for p, keys in part_keys.items() if (slot := _part(nodes[:end], rank, keys))
         }
         looks_right = bool(parts) or _looks_like_image(name.text) or (is_split and "/" in name.text)
         written = Reference.parse(name.text)
@@ -180,7 +186,7 @@ def _named_by(
         )
 
 
-def _spellings(key: str, nodes: Sequence[Node], *, is_split: bool) -> dict[str, list[str]]:
+def _part_keys(key: str, nodes: Sequence[Node], *, is_split: bool) -> dict[str, list[str]]:
     """The keys beside a name that may hold each part. `path` goes between registry and name."""
     stem = key.removesuffix("Repository")
     found = {part: [] if is_split else [stem + part.title()] for part in _PART_KEYS}
@@ -205,7 +211,7 @@ def _part(nodes: Sequence[Node], name_rank: int, keys: Sequence[str]) -> Slot | 
 
 def _lone_registries(
     nodes: Sequence[Node], own_key: str, name_key: str | None
-) -> Iterator[Location]:
+) -> Iterator[RegistryRef]:
     """Registries for names that the chart, or a higher layer, supplies."""
     for node in nodes:
         if node.holder.is_default:
@@ -213,9 +219,9 @@ def _lone_registries(
         if name_key and node.value.get(name_key):
             return
         if node.value.get("registry") and _IMAGE_KEY.fullmatch(own_key):
-            yield Location(node.slot("registry"))
+            yield RegistryRef(node.slot("registry"))
         if node.value.get("imageRegistry") and not _names_flat_image(node):
-            yield Location(node.slot("imageRegistry"))
+            yield RegistryRef(node.slot("imageRegistry"))
 
 
 def _names_flat_image(node: Node) -> bool:

@@ -42,14 +42,14 @@ class _Reader:
         about = [(self._read(subchart, "Chart.yaml"), subchart) for subchart in parent.subcharts]
         for fields, subchart in about:
             name = text_in(fields, "name")
-            if not any(_means(dependency, fields) for dependency in dependencies):
+            if not any(_matches(dependency, fields) for dependency in dependencies):
                 # A dependency on another version gives no alias, but its condition goes by name.
                 named = (each for each in dependencies if text_in(each, "name") == name)
-                near = next((each for each in named if not each.get("alias")), None)
-                settings = _settings(near) if near else {"unlisted": True}
+                by_name = next((each for each in named if not each.get("alias")), None)
+                settings = _settings(by_name) if by_name else {"unlisted": True}
                 yield {"name": name} | settings | self.values(subchart)
         for dependency in dependencies:
-            matching = (chart for fields, chart in about if _means(dependency, fields))
+            matching = (chart for fields, chart in about if _matches(dependency, fields))
             if match := next(matching, None):
                 name = text_in(dependency, "name")
                 yield {"name": name} | _settings(dependency) | self.values(match)
@@ -58,7 +58,7 @@ class _Reader:
         return mapping_in(chart.files[name], f"a {name} in {self._what}")
 
 
-def _means(dependency: Any, chart: dict[str, Any]) -> bool:
+def _matches(dependency: Any, chart: dict[str, Any]) -> bool:
     is_in_range = satisfies(text_in(chart, "version"), text_in(dependency, "version") or "-")
     return is_in_range and text_in(dependency, "name") == text_in(chart, "name")
 

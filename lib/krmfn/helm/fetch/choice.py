@@ -68,7 +68,7 @@ def _listed(repository: Repository, wanted: Wanted) -> str:
     if parse_range(wanted.version) is None:
         raise NoSuchChartError(f"{wanted.version} is neither a version nor a range")
     message = f"{repository.url} does not list {wanted if dates else f'a chart {wanted.chart}'}"
-    if repository.is_recalled:
+    if repository.is_offline:
         raise NotCachedError(f"{message}, as far as the cache knows")
     if not repository.is_whole():
         raise FetchError(f"{message}, but its index seems cut short")

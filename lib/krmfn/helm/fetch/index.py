@@ -43,13 +43,13 @@ class IndexRepository(Repository):
         self._authorization: dict[str, str] = {}
 
     def connect(self) -> None:
-        self._once(self._outline)
+        self._once(self._summary)
 
     def charts(self) -> list[str]:
-        return list(self._once(self._outline).charts)
+        return list(self._once(self._summary).charts)
 
     def versions(self, chart: str) -> dict[str, str]:
-        entries = self._once(self._outline).charts.get(chart, {})
+        entries = self._once(self._summary).charts.get(chart, {})
         return {version: created for version, (created, _) in entries.items()}
 
     def describe(self, chart: str, version: str) -> Listed:
@@ -57,11 +57,11 @@ class IndexRepository(Repository):
         return Listed(chart, version, text_in(entry, "created"), entry)
 
     def archive(self, chart: str, version: str) -> bytes:
-        _, digest = self._once(self._outline).charts[chart][version]
+        _, digest = self._once(self._summary).charts[chart][version]
 
         def download() -> bytes:
             listed = self.describe(chart, version)
-            urls = self._sought(list_in(listed.fields, "urls"), self._beside(listed))
+            urls = self._candidate_urls(list_in(listed.fields, "urls"), self._relative_link(listed))
             return self._first_of(urls, lambda url: self._archive_at(url, digest))
 
         return self._store.content(f"{chart} {version} from {self.url}", digest, download)
@@ -71,7 +71,7 @@ class IndexRepository(Repository):
         return Fetched.of(self.archive(chart, version), what, version)
 
     def is_whole(self) -> bool:
-        return self._once(self._outline).is_whole
+        return self._once(self._summary).is_whole
 
     def _archive_at(self, url: str, digest: str) -> bytes:
         if is_oci(url):
@@ -90,13 +90,13 @@ class IndexRepository(Repository):
         return OciRepository(Access(url, logins=logins), self._http, Store())
 
     def _metadata_urls(self, listed: Listed, link: str) -> list[str]:
-        return self._sought([link], f"{self._beside(listed)}-meta/main.yaml")
+        return self._candidate_urls([link], f"{self._relative_link(listed)}-meta/main.yaml")
 
-    def _sought(self, links: list[Any], guess: str) -> list[str]:
+    def _candidate_urls(self, links: list[Any], guess: str) -> list[str]:
         ordered = [guess, *links] if self._is_folder else [*links, guess]
         return [self._resolved(str(link)) for link in ordered if link]
 
-    def _beside(self, listed: Listed) -> str:
+    def _relative_link(self, listed: Listed) -> str:
         link = str(next(iter(list_in(listed.fields, "urls")), ""))
         if link and "://" not in link and not link.startswith("/"):
             return link.partition("?")[0]
@@ -143,22 +143,22 @@ class IndexRepository(Repository):
         except OSError as error:
             raise FetchError(f"{url} cannot be read: {error.strerror}") from None
 
-    def _outline(self) -> _Index:
+    def _summary(self) -> _Index:
         """Each version's date and digest. Unlike the index's URLs, they hold no credentials."""
 
-        def outlined() -> bytes:
+        def summarize() -> bytes:
             charts, is_whole = self._once(self._index)
-            outline = {
+            summary = {
                 chart: {
                     version: (text_in(entry, "created"), text_in(entry, "digest"))
                     for version, entry in entries.items()
                 }
                 for chart, entries in charts.items()
             }
-            return json.dumps((outline, is_whole)).encode()
+            return json.dumps((summary, is_whole)).encode()
 
         def current() -> bytes:
-            return self._store.derived(self._once(self._download), "dates, digests", outlined)
+            return self._store.derived(self._once(self._download), "dates, digests", summarize)
 
         return _Index(*json.loads(self._store.latest(f"the index of {self.url}", current)))
 

@@ -51,7 +51,7 @@ class Repository(ABC):
 
     def __init__(self, access: Access, http: Http, store: Store) -> None:
         self.url = access.url
-        self.is_recalled = isinstance(store, OfflineStore)  # so it may have more by now
+        self.is_offline = isinstance(store, OfflineStore)  # so it may have more by now
         self._access = access
         self._http = http
         self._store = store

@@ -43,9 +43,9 @@ class FolderStore(Store):
 class CachingStore(FolderStore):
     def latest(self, name: str, fetch: Fetch) -> bytes:
         try:
-            return _noted(name, fetch())
+            return _save_latest(name, fetch())
         except NotFoundError:
-            _noted(name, b"")
+            _save_latest(name, b"")
             raise
 
     def content(self, name: str, digest: str, fetch: Fetch) -> bytes:
@@ -55,16 +55,16 @@ class CachingStore(FolderStore):
         actual = hashlib.sha256(data).hexdigest()
         cache.store(_CONTENT, _content_key(actual), data)
         if _content_key(actual) != _content_key(digest):
-            _noted(f"{name} {digest}", actual.encode())
+            _save_latest(f"{name} {digest}", actual.encode())
         return data
 
 
 class OfflineStore(Store):
     def latest(self, name: str, fetch: Fetch) -> bytes:
-        return _required(name, _recalled(name))
+        return _required(name, _load_latest(name))
 
     def content(self, name: str, digest: str, fetch: Fetch) -> bytes:
-        actual = _recalled(f"{name} {digest}").decode() or digest
+        actual = _load_latest(f"{name} {digest}").decode() or digest
         return _required(name, cache.load(_CONTENT, _content_key(actual)))
 
 
@@ -72,12 +72,12 @@ def _content_key(digest: str) -> str:
     return cache.key_of(digest.lower().removeprefix("sha256:"))
 
 
-def _recalled(name: str) -> bytes:
+def _load_latest(name: str) -> bytes:
     return cache.load(_LATEST, cache.key_of(name)) or b""
 
 
-def _noted(name: str, data: bytes) -> bytes:
-    if _recalled(name) != data:
+def _save_latest(name: str, data: bytes) -> bytes:
+    if _load_latest(name) != data:
         cache.store(_LATEST, cache.key_of(name), data)
     return data
 

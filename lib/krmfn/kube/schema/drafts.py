@@ -59,18 +59,18 @@ def check_keywords(schema: dict[str, Any], draft: Any, *, is_old: bool, is_mixed
 def _outline(schema: dict[str, Any]) -> dict[str, Any]:
     """A schema without its prose and subschemas. A large one has only a few dozen outlines."""
 
-    def hollow(value: Any) -> Any:
+    def without_subschemas(value: Any) -> Any:
         if isinstance(value, list):
             return [{} if isinstance(element, dict) else element for element in value]
         return {} if isinstance(value, dict) else value
 
     outline = {
-        key: hollow(value)
+        key: without_subschemas(value)
         for key, value in schema.items()
         if key != "default" and type(value) is not _PROSE.get(key)
     }
     for key in schema.keys() & {"dependencies", "dependentRequired"}:
-        outline[key] = {name: hollow(needs) for name, needs in schema[key].items()}
+        outline[key] = {name: without_subschemas(needs) for name, needs in schema[key].items()}
     return outline | ({"enum": schema["enum"]} if "enum" in schema else {})
 
 

@@ -127,12 +127,12 @@ class _Walk:
         if types and not any(type(value) in _TYPES[name] for name in types):
             yield Refusal(at, "type", wrong_type(types, value), shape)
             return
-        for keyword, wanted in _broken(value, shape):
+        for keyword, wanted in _violated(value, shape):
             yield Refusal(at, keyword, demand(keyword, wanted), shape)
         if isinstance(value, dict):
             yield from self._of_mapping(value, shape, at, prunes)
         elif isinstance(value, list):
-            yield from _repeats(value, shape, at)
+            yield from _duplicates(value, shape, at)
             for index, element in enumerate(value if "items" in shape else ()):
                 keeps = shape.get(_KEEPS_UNKNOWN)
                 items = shape["items"] | {_KEEPS_UNKNOWN: True} if keeps else shape["items"]
@@ -172,7 +172,7 @@ class _Walk:
             yield Refusal(at, "not", demand("not", None), shape)
 
 
-def _broken(value: Any, shape: Shape) -> Iterator[tuple[str, Any]]:
+def _violated(value: Any, shape: Shape) -> Iterator[tuple[str, Any]]:
     """The keywords that the value itself breaks, each with what it asks for."""
     if "enum" in shape and value not in shape["enum"]:
         yield "enum", shape["enum"]
@@ -196,7 +196,7 @@ def _broken(value: Any, shape: Shape) -> Iterator[tuple[str, Any]]:
             yield "multipleOf", step
 
 
-def _repeats(elements: list[Any], shape: Shape, at: Steps) -> Iterator[Refusal]:
+def _duplicates(elements: list[Any], shape: Shape, at: Steps) -> Iterator[Refusal]:
     if shape.get("x-kubernetes-list-type") not in ("set", "map"):
         return
     keys, seen = shape.get("x-kubernetes-list-map-keys"), set()

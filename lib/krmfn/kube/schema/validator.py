@@ -17,9 +17,9 @@ from krmfn.kube.schema.keywords import MAX_REFERENCES, Keywords, SchemaError, de
 from krmfn.kube.schema.patterns import search
 from krmfn.yaml import Steps
 
-_SAME_PLACE = ("allOf", "anyOf", "oneOf")
+_COMBINATORS = ("allOf", "anyOf", "oneOf")
 _OWN_NAMES = tuple(f"{folder}values.schema.json" for folder in ("", "./", "/", "file:///"))
-_LIBRARIES = ("$defs", "definitions")
+_DEFINITIONS = ("$defs", "definitions")
 
 
 class Schema:
@@ -122,18 +122,18 @@ class Schema:
             seen.add((id(schema), is_used))
             draft = self._drafts.get(id(schema), self._draft)
             dialect = dialect_of(draft)
-            libraries = {key: schema[key] for key in _LIBRARIES if key in schema}
+            definitions = {key: schema[key] for key in _DEFINITIONS if key in schema}
             # The older validator follows unused definitions, and skips what stands beside a $ref.
             pending.extendleft(
                 (each, self._within(each, resolver), self._is_old)
-                for each in dialect.subresources_of(libraries)
+                for each in dialect.subresources_of(definitions)
             )
             if is_used and "$ref" in schema and (found := self._target(schema["$ref"], resolver)):
                 pending.append((found.contents, found.resolver, True))
             if self._is_old and "$ref" in schema:
                 continue
             check_keywords(schema, draft, is_old=self._is_old, is_mixed=self._is_mixed)
-            used = {key: value for key, value in schema.items() if key not in _LIBRARIES}
+            used = {key: value for key, value in schema.items() if key not in _DEFINITIONS}
             # `dependencies` mixes subschemas with lists of keys, and counts in every draft.
             dependent = used.pop("dependencies", {}).values()
             for child in (*dialect.subresources_of(used), *filter(_is_subschema, dependent)):
@@ -167,7 +167,7 @@ class Schema:
                 pending = [
                     parent.evolve(schema=child)
                     for parent in self._forms_at(path[:-1])
-                    for child in _under(parent.schema, path[-1])
+                    for child in _child_schemas(parent.schema, path[-1])
                     if isinstance(child, dict)
                 ]
             else:
@@ -177,7 +177,7 @@ class Schema:
                 form = pending.pop()
                 if isinstance(form.schema, dict) and id(form.schema) not in forms:
                     forms[id(form.schema)] = form
-                    pending += _beside(form)
+                    pending += _in_place_validators(form)
             self._forms[path] = list(forms.values())
         return self._forms[path]
 
@@ -198,7 +198,7 @@ def _is_subschema(value: object) -> bool:
     return isinstance(value, dict) and bool(value)
 
 
-def _under(schema: dict[str, Any], step: str | int) -> Iterator[Any]:
+def _child_schemas(schema: dict[str, Any], step: str | int) -> Iterator[Any]:
     if isinstance(step, int):
         yield schema.get("items")
     elif describes(schema, step):
@@ -209,9 +209,11 @@ def _under(schema: dict[str, Any], step: str | int) -> Iterator[Any]:
         yield schema.get("additionalProperties")
 
 
-def _beside(form: Any) -> Iterator[Any]:
+def _in_place_validators(form: Any) -> Iterator[Any]:
     schema = form.schema
-    yield from (form.evolve(schema=child) for word in _SAME_PLACE for child in schema.get(word, ()))
+    yield from (
+        form.evolve(schema=child) for word in _COMBINATORS for child in schema.get(word, ())
+    )
     yield from (form.evolve(schema=schema[word]) for word in ("then", "else") if word in schema)
     if "$ref" in schema:
         try:

@@ -24,12 +24,12 @@ from krmfn.yaml import dump, load_values
 from krmfn_functions.inject_catalog_config.config import InjectCatalogConfig, LayerConfig
 
 
-class Supplied(NamedTuple):
+class LayerEntry(NamedTuple):
     entry: dict[str, Any]  # for `valuesFrom`
     layer: Layer
 
 
-class Supply:
+class LayerObjects:
     """Each object is worked out once for a namespace, and its faults are reported once."""
 
     def __init__(
@@ -38,15 +38,15 @@ class Supply:
         self._resources = resources
         self._generated = generated
         self._config = config
-        self._known: dict[tuple[object, str], Supplied | None] = {}
+        self._known: dict[tuple[object, str], LayerEntry | None] = {}
         self.made: list[Resource] = []
         """This config's copies, which no release may turn out to need."""
 
-    def of_source(self, source: ValuesSource, release: Resource) -> Supplied | None:
-        supplied = self._once(source, release, lambda: self._referenced(source, release))
-        return supplied and self._as_the_release_has_it(supplied, release)
+    def of_source(self, source: ValuesSource, release: Resource) -> LayerEntry | None:
+        found = self._once(source, release, lambda: self._referenced(source, release))
+        return found and self._with_existing_entry(found, release)
 
-    def of_layer(self, layer: LayerConfig, release: Resource) -> Supplied | None:
+    def of_layer(self, layer: LayerConfig, release: Resource) -> LayerEntry | None:
         if reference := layer.config_map or layer.secret:
             kind = "ConfigMap" if layer.config_map else "Secret"
             source = ValuesSource(kind, reference.namespace, reference.name, f"layer {layer.name}")
@@ -54,8 +54,8 @@ class Supply:
         return self._once(layer.name, release, lambda: self._inline(layer, release))
 
     def _once(
-        self, key: object, release: Resource, make: Callable[[], Supplied]
-    ) -> Supplied | None:
+        self, key: object, release: Resource, make: Callable[[], LayerEntry]
+    ) -> LayerEntry | None:
         if (key, release.namespace) not in self._known:
             self._known[key, release.namespace] = None
             try:
@@ -64,23 +64,23 @@ class Supply:
                 self._resources.results.caught(error, release)
         return self._known[key, release.namespace]
 
-    def _as_the_release_has_it(self, supplied: Supplied, release: Resource) -> Supplied:
+    def _with_existing_entry(self, found: LayerEntry, release: Resource) -> LayerEntry:
         """It may know a key that is only assumed here, or have a copy of its own."""
-        layer = supplied.layer
+        layer = found.layer
         origin = Copy(layer.kind, layer.namespace, layer.name, release.namespace).origin
         for entry in release.get("spec.valuesFrom", []):
             if entry["kind"] != layer.kind or entry.get("targetPath"):
                 continue
-            if entry["name"] == supplied.entry["name"]:
+            if entry["name"] == found.entry["name"]:
                 is_same = layer.key is None
             else:
                 item = self._resources.find(layer.kind, entry["name"], release.namespace)
                 is_same = item is not None and item.annotations.get(annotations.ORIGIN) == origin
             if is_same:
-                return supplied._replace(entry=entry)
-        return supplied
+                return found._replace(entry=entry)
+        return found
 
-    def _referenced(self, source: ValuesSource, release: Resource) -> Supplied:
+    def _referenced(self, source: ValuesSource, release: Resource) -> LayerEntry:
         resources, config, results = self._resources, self._config, self._resources.results
         layer = locate(source, release, resources, config, results)
         name = layer.name
@@ -100,9 +100,9 @@ class Supply:
             watch(layer.item)
         layer = read_layer(layer, release, config, results)
         warn_of_assumed_key(layer, release, results)
-        return Supplied(flux_reference(layer, name), layer)
+        return LayerEntry(flux_reference(layer, name), layer)
 
-    def _inline(self, config: LayerConfig, release: Resource) -> Supplied:
+    def _inline(self, config: LayerConfig, release: Resource) -> LayerEntry:
         text = config.values if isinstance(config.values, str) else dump(config.values)
         try:
             values = load_values(text)
@@ -130,4 +130,4 @@ class Supply:
             )
         role = f"layer {config.name}"
         layer = Layer("ConfigMap", release.namespace, name, role, USUAL_KEY, item, values)
-        return Supplied(flux_reference(layer, name), layer)
+        return LayerEntry(flux_reference(layer, name), layer)

@@ -19,7 +19,7 @@ CATALOG_TYPE_LABEL = f"{app.GROUP}/catalog-type"
 
 
 @dataclass(eq=False)
-class Demand:
+class CatalogRequest:
     reference: CatalogRef
     provider: Resource  # the Catalog or the hand-written source
     urls: tuple[str, ...]
@@ -37,15 +37,17 @@ class Demand:
         return self.provider.labels.get(CATALOG_TYPE_LABEL, "")
 
     @property
-    def sought(self) -> list[str]:
+    def chart_names(self) -> list[str]:
         used = {use.chart for use in self.uses.values() if not has_placeholder(use.chart)}
         return sorted(self.charts | used)
 
 
-def demands(resources: ResourceList, config: DiscoverCatalog) -> tuple[list[Demand], set[str]]:
+def catalog_requests(
+    resources: ResourceList, config: DiscoverCatalog
+) -> tuple[list[CatalogRequest], set[str]]:
     """Also the names of the catalogs that are used but not in view."""
     found = {
-        each.item: Demand(
+        each.item: CatalogRequest(
             CatalogRef(each.name, each.namespace), each.item, each.urls, each.guarded_urls
         )
         for each in catalog.catalogs(resources)
@@ -67,12 +69,15 @@ def demands(resources: ResourceList, config: DiscoverCatalog) -> tuple[list[Dema
             )
             continue
         if use.provider not in found:
-            found[use.provider] = Demand(use.catalog, use.provider, (repository_url(use.provider),))
+            found[use.provider] = CatalogRequest(
+                use.catalog, use.provider, (repository_url(use.provider),)
+            )
         _add_use(found[use.provider], release, use, config, resources.results)
-    for demand in found.values():
-        _choose_charts(demand, config)
-    asked = [d for d in found.values() if (d.sought or d.wants_all) and not d.provider.is_skipped]
-    return sorted(asked, key=lambda demand: demand.reference), unknown
+    for request in found.values():
+        _choose_charts(request, config)
+    wanted = (each for each in found.values() if each.chart_names or each.wants_all)
+    asked = [each for each in wanted if not each.provider.is_skipped]
+    return sorted(asked, key=lambda request: request.reference), unknown
 
 
 def wanted_of(use: ChartUse, variables: Mapping[str, str]) -> Wanted:
@@ -113,27 +118,31 @@ def _follows_app(release: Resource, resources: ResourceList) -> bool:
 
 
 def _add_use(
-    demand: Demand, release: Resource, use: ChartUse, config: DiscoverCatalog, results: Results
+    request: CatalogRequest,
+    release: Resource,
+    use: ChartUse,
+    config: DiscoverCatalog,
+    results: Results,
 ) -> None:
-    demand.uses[release] = use
+    request.uses[release] = use
     wanted = wanted_of(use, config.vars)
     if has_placeholder(str(wanted)):
         cause = "its chart or version holds a placeholder; set its value in the option vars"
     elif use.version is None and wanted.rule != "digest":
         cause = "nothing in view says which version it runs"
     else:
-        demand.versions.setdefault(wanted, release)
+        request.versions.setdefault(wanted, release)
         return
     results.warning(f"this release gets no ChartSchema: {cause}", release, code="version-unknown")
 
 
-def _choose_charts(demand: Demand, config: DiscoverCatalog) -> None:
-    if demand.catalog_type == "community":
+def _choose_charts(request: CatalogRequest, config: DiscoverCatalog) -> None:
+    if request.catalog_type == "community":
         return  # the platform gives these no entries
-    used = set(demand.sought)
-    is_one_chart = demand.provider.kind == sources.OCI_REPOSITORY
+    used = set(request.chart_names)
+    is_one_chart = request.provider.kind == sources.OCI_REPOSITORY
     if isinstance(config.charts, list):
-        demand.charts = used & set(config.charts) if is_one_chart else set(config.charts)
+        request.charts = used & set(config.charts) if is_one_chart else set(config.charts)
     else:
-        demand.charts = used
-        demand.wants_all = config.charts == "all" and not is_one_chart
+        request.charts = used
+        request.wants_all = config.charts == "all" and not is_one_chart

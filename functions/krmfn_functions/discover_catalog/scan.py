@@ -13,9 +13,9 @@ from krmfn.helm.fetch.repository import Listed, Repository, list_in, text_in
 from krmfn.helm.fetch.urls import is_oci, is_under, shown
 from krmfn.helm.versions import is_exact
 from krmfn.releases.repositories import Repositories
-from krmfn_functions.discover_catalog import trimming
-from krmfn_functions.discover_catalog.demand import Demand
+from krmfn_functions.discover_catalog import retention
 from krmfn_functions.discover_catalog.metadata import Metadata
+from krmfn_functions.discover_catalog.request import CatalogRequest
 
 Key = tuple[str, str]  # a chart and a version
 Dates = dict[str, str]  # by version
@@ -32,18 +32,18 @@ class _Served(NamedTuple):
     schema: dict[str, Any] | FetchError
 
 
-class Survey:
+class Scan:
     """Every repository is asked, since a source may prefer a later one. The first sound one counts.
 
     A sound repository answers, and serves each version in use that any of them lists.
     """
 
-    def __init__(self, demand: Demand, repositories: Repositories, once: Once) -> None:
-        self.demand = demand
+    def __init__(self, request: CatalogRequest, repositories: Repositories, once: Once) -> None:
+        self.request = request
         self.faults: dict[str, FetchError] = {}  # by URL
         self.working: list[str] = []  # the sound ones, or else all that answer
         self.is_whole = True
-        self.is_everything_heard = True
+        self.all_answered = True
         self.all_refused: FetchError | None = None
         self.refused: dict[str, FetchError] = {}  # by chart, where no repository answered for it
         self.listings: dict[str, Dates] = {}
@@ -56,9 +56,9 @@ class Survey:
         self._offers: dict[str, dict[str, Dates | FetchError]] = {}  # by URL and chart
         self._version_faults: dict[Wanted, dict[str, FetchError]] = {}  # the inner key is the URL
         self._once = once
-        for url in demand.urls:
+        for url in request.urls:
             try:
-                self._repositories[url] = repositories.open(url, demand.provider)
+                self._repositories[url] = repositories.open(url, request.provider)
             except FetchError as error:
                 self.faults[url] = error
 
@@ -67,17 +67,17 @@ class Survey:
         if not self._offers:
             return
         self._fetch_versions_in_use()
-        sound = [url for url in self._offers if url not in self.faults]
-        self.working = sound or list(self._offers)
+        healthy = [url for url in self._offers if url not in self.faults]
+        self.working = healthy or list(self._offers)
         self._offers = {url: self._offers[url] for url in (*self.working, *self._offers)}
-        charts = set(self.demand.charts)
-        if self.demand.wants_all:
+        charts = set(self.request.charts)
+        if self.request.wants_all:
             charts |= self._ask_for_all(self.working[0])
         used = {(wanted.chart, version) for wanted, version in self.resolved.items()}
         kept = set(used)
-        for chart in sorted({*charts, *self.demand.sought}):
-            by_age = trimming.newest_first(self._listing(chart))
-            self.latest[chart] = latest = trimming.latest(by_age)
+        for chart in sorted({*charts, *self.request.chart_names}):
+            by_age = retention.newest_first(self._listing(chart))
+            self.latest[chart] = latest = retention.latest(by_age)
             if chart in charts:
                 kept |= {(chart, version) for version in (*by_age[:keep], latest) if version}
         for chart, version in sorted(used):
@@ -89,7 +89,7 @@ class Survey:
         """The URLs that sources should leave. A busy server is not a dead one."""
         return [
             url
-            for url in self.demand.urls
+            for url in self.request.urls
             if url not in self.working and not isinstance(self.faults.get(url), BusyError)
         ]
 
@@ -98,7 +98,7 @@ class Survey:
         """Whether no repository gave a whole listing, so that the last run's objects must stay."""
         return not self.working or not self.is_whole
 
-    def doubt_of(self, wanted: Wanted) -> FetchError | None:
+    def digest_error(self, wanted: Wanted) -> FetchError | None:
         """Why a digest that no repository gave may still exist. No listing would show it."""
         faults = self._version_faults[wanted].values() if wanted.rule == "digest" else ()
         return next((fault for fault in faults if not isinstance(fault, NoSuchChartError)), None)
@@ -125,18 +125,18 @@ class Survey:
                 self.faults[url] = offers
             else:
                 self._offers[url] = offers
-        doubtful = [url for url in self._offers if not self._repositories[url].is_whole()]
-        self.is_whole = not doubtful or len(doubtful) < len(self._offers)
-        for url in doubtful if self.is_whole else ():
+        truncated = [url for url in self._offers if not self._repositories[url].is_whole()]
+        self.is_whole = not truncated or len(truncated) < len(self._offers)
+        for url in truncated if self.is_whole else ():
             message = f"the index of {shown(url)} seems cut short (it lacks the field `generated`)"
             self.faults[url] = FetchError(message)
             del self._offers[url]
-        self.is_everything_heard = not self.faults
+        self.all_answered = not self.faults
 
     def _offers_of(self, url: str) -> dict[str, Dates | FetchError]:
         repository = self._repositories[url]
         repository.connect()
-        offers = each(partial(self._once, repository.versions), self.demand.sought)
+        offers = each(partial(self._once, repository.versions), self.request.chart_names)
         errors = [offer for offer in offers.values() if isinstance(offer, FetchError)]
         for error in errors:
             # A refusal of only some charts may just mean that their names are unknown there.
@@ -159,7 +159,7 @@ class Survey:
         return offer if isinstance(offer, dict) else {}
 
     def _fetch_versions_in_use(self) -> None:
-        faults = self._version_faults = {key: {} for key in sorted(self.demand.versions)}
+        faults = self._version_faults = {key: {} for key in sorted(self.request.versions)}
         fetched = each(lambda key: self._fetch(key, faults[key]), faults)
         for wanted, served in fetched.items():
             if isinstance(served, _Served):

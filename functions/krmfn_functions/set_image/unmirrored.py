@@ -16,7 +16,7 @@ _COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
 _MOST_NAMED = 20
 
 
-def report_leftovers(
+def report_unmirrored(
     item: Resource, mirrors: Mirrors, named: Container[tuple[Resource, str]], results: Results
 ) -> None:
     """`named` has the image names that other results have reported."""
@@ -27,7 +27,7 @@ def report_leftovers(
         for word in dict.fromkeys(words):
             name = word if is_prefix(word) else Reference.parse(word).name
             if mirrors.location(name) != name and (item, name) not in named:
-                mirrors.note(name)
+                mirrors.mark_used(name)
                 left.append(word)
         if left:
             results.warning(

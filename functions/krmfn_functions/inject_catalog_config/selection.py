@@ -14,7 +14,7 @@ from krmfn.releases.clusters import cluster_id
 from krmfn_functions.inject_catalog_config.config import LayerConfig
 
 
-class Membership:
+class CatalogFinder:
     def __init__(self, resources: ResourceList) -> None:
         self._resources = resources
         self._catalogs = CatalogIndex(resources)

@@ -8,7 +8,7 @@ from krmfn.helm.versions import Version, parse_version
 UNDATED = datetime(1970, 1, 1, tzinfo=UTC)
 
 
-def moment(text: str) -> datetime | None:
+def parse_time(text: str) -> datetime | None:
     """A time without a zone is UTC."""
     try:
         time = datetime.fromisoformat(text)
@@ -27,7 +27,7 @@ def highest_first(versions: Iterable[str]) -> list[str]:
 
 def newest_first(dates: Mapping[str, str]) -> list[str]:
     """By date. A registry's tag list has none, so there the version decides."""
-    return sorted(highest_first(dates), key=lambda v: moment(dates[v]) or UNDATED, reverse=True)
+    return sorted(highest_first(dates), key=lambda v: parse_time(dates[v]) or UNDATED, reverse=True)
 
 
 def latest(by_age: Iterable[str]) -> str | None:
