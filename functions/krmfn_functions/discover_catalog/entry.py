@@ -23,7 +23,7 @@ _MAX_LABEL = 63
 
 
 def object_name(catalog: str, chart: str, version: str, *, is_taken: bool = False) -> str:
-    """The platform's name. One that Kubernetes would refuse, or that is taken, gets a digest."""
+    """Return app-operator's name for an entry. An invalid or taken name gets a hash suffix."""
     own = f"{chart}-{version}"
     if not is_taken and _NAME.fullmatch(own) and len(catalog) + len(own) < _MAX_NAME:
         return f"{catalog}-{own}"
@@ -39,7 +39,10 @@ def entry_for(
     latest: bool,
     publish: bool,
 ) -> dict[str, Any]:
-    """Without name and namespace. What main.yaml said to `earlier` stands while it is missing."""
+    """Build an entry, without its name and namespace.
+
+    If main.yaml could not be fetched, its data is taken from `earlier`, the last run's entry.
+    """
     listed, main = described
     if not isinstance(main, dict):
         main = _main_yaml_of(earlier) if earlier else {}

@@ -77,7 +77,7 @@ def move_sources(scan: Scan, resources: ResourceList, variables: Mapping[str, st
 def _missing_version(
     scan: Scan, releases: Users, new: str, variables: Mapping[str, str]
 ) -> str | None:
-    """A source never moves back, so a mirror that lags would break its releases for good."""
+    """Say why `new` cannot serve a version in use, if so. A moved source never moves back."""
     for use in releases.values():
         if fault := scan.fault_of(new, wanted_of(use, variables)):
             return fault.message
@@ -155,7 +155,10 @@ def _move(source: Resource, releases: Users, new: str) -> None:
 
 
 def _convert(source: Resource, releases: Users) -> None:
-    """The chart keeps its name, so Flux upgrades the release and does not uninstall it."""
+    """Turn an OCIRepository into a HelmRepository, and rewrite its releases to match.
+
+    The chart keeps its name, so Flux upgrades each release and does not uninstall it.
+    """
     for release in releases:
         reference: dict[str, Any] = release.get("spec.chartRef")
         found = sources.described(release, source.id, source)

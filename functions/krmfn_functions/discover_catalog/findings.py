@@ -1,4 +1,4 @@
-"""What a scan could not fetch, as results."""
+"""The warnings and errors for what a scan could not fetch."""
 
 from collections.abc import Iterable
 
@@ -10,7 +10,7 @@ from krmfn_functions.discover_catalog.scan import Key, Scan
 
 
 def report(scan: Scan, results: Results, *, has_entries: bool) -> None:
-    """`has_entries`: an earlier run left something to go on with."""
+    """`has_entries` says that an earlier run left entries, which turns errors into warnings."""
     request = scan.request
     faults = {url: scan.faults[url] for url in request.urls if url in scan.faults}
     if not scan.working:

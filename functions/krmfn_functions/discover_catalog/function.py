@@ -24,7 +24,7 @@ def discover_catalog(resources: ResourceList, config: DiscoverCatalog) -> None:
     """
     asked, unknown = catalog_requests(resources, config)
     with Repositories(resources, config.vars, config.timeout) as repositories:
-        once = Once()  # each namespace may have a source of its own for one repository
+        once = Once()  # shared, since sources in several namespaces may name one repository
         scans = [Scan(request, repositories, once) for request in asked]
         each(partial(Scan.run, keep=config.keep), scans)
     writer = Writer(resources, config)

@@ -1,4 +1,4 @@
-"""What Giant Swarm's charts say of themselves, in each spelling that they use."""
+"""The annotations and restrictions of Giant Swarm's charts, in each spelling that they use."""
 
 import re
 from typing import Any
@@ -19,7 +19,7 @@ _CARRIED = re.compile(
 
 
 class Metadata:
-    """From Chart.yaml's fields and then main.yaml, the later of which wins."""
+    """Reads Chart.yaml's fields and, if given, main.yaml. The later document wins."""
 
     def __init__(self, *documents: dict[str, Any]) -> None:
         self._annotations: dict[str, str] = {}
@@ -62,12 +62,12 @@ def without_empty(fields: dict[str, Any]) -> dict[str, Any]:
 
 
 def _normalized(name: str) -> str:
-    """The same for `restrictions/clusterSingleton` and `restrictions.cluster-singleton`."""
+    """Make `restrictions/clusterSingleton` and `restrictions.cluster-singleton` equal."""
     return re.sub(r"[^a-z]", "", name.lower())
 
 
 def _text(value: Any) -> str:
-    """A string that Python tagged as an object is a list of one, or a mapping with `args`."""
+    """Join a list with commas. A string with a Python tag loads as a list, or under `args`."""
     if isinstance(value, dict):
         value = value.get("args")
     parts = value if isinstance(value, list) else [value]

@@ -21,15 +21,15 @@ CATALOG_TYPE_LABEL = f"{app.GROUP}/catalog-type"
 @dataclass(eq=False)
 class CatalogRequest:
     reference: CatalogRef
-    provider: Resource  # the Catalog or the hand-written source
+    provider: Resource  # the Catalog, or a hand-written HelmRepository or OCIRepository
     urls: tuple[str, ...]
-    guarded_urls: tuple[str, ...] = ()  # those that are given with credentials
+    guarded_urls: tuple[str, ...] = ()  # the URLs that the Catalog gives with credentials
     wants_all: bool = False
-    charts: set[str] = field(default_factory=set)  # those whose newest versions get entries
-    # The first release with each chart and version, as it is typed.
+    charts: set[str] = field(default_factory=set)  # the charts whose newest versions get entries
+    # Each chart and version in use, as it is written, with the first release that uses it.
     versions: dict[Wanted, Resource] = field(default_factory=dict)
     uses: dict[Resource, ChartUse] = field(default_factory=dict)
-    # Releases that a later function rewrites from their App, so that their version may be outdated.
+    # HelmReleases that a later function regenerates from their App. Their version may be outdated.
     followers: dict[Resource, ChartUse] = field(default_factory=dict)
 
     @property
@@ -45,7 +45,7 @@ class CatalogRequest:
 def catalog_requests(
     resources: ResourceList, config: DiscoverCatalog
 ) -> tuple[list[CatalogRequest], set[str]]:
-    """Also the names of the catalogs that are used but not in view."""
+    """Return the requests, and the names of the catalogs that are used but not in view."""
     found = {
         each.item: CatalogRequest(
             CatalogRef(each.name, each.namespace), each.item, each.urls, each.guarded_urls
@@ -138,7 +138,7 @@ def _add_use(
 
 def _choose_charts(request: CatalogRequest, config: DiscoverCatalog) -> None:
     if request.catalog_type == "community":
-        return  # the platform gives these no entries
+        return  # the App platform makes no entries for community catalogs
     used = set(request.chart_names)
     is_one_chart = request.provider.kind == sources.OCI_REPOSITORY
     if isinstance(config.charts, list):

@@ -26,7 +26,7 @@ def highest_first(versions: Iterable[str]) -> list[str]:
 
 
 def newest_first(dates: Mapping[str, str]) -> list[str]:
-    """By date. A registry's tag list has none, so there the version decides."""
+    """Sort by date. A registry's tags have no dates, so they are sorted by version."""
     return sorted(highest_first(dates), key=lambda v: parse_time(dates[v]) or UNDATED, reverse=True)
 
 

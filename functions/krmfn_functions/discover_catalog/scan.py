@@ -1,4 +1,4 @@
-"""Asking one catalog's repositories. It runs in a thread, so it touches no resource."""
+"""Querying one catalog's repositories. `Scan.run` runs in a thread, so it touches no resource."""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -33,23 +33,24 @@ class _Served(NamedTuple):
 
 
 class Scan:
-    """Every repository is asked, since a source may prefer a later one. The first sound one counts.
+    """Queries all of a catalog's repositories, and takes the entries from the first healthy one.
 
-    A sound repository answers, and serves each version in use that any of them lists.
+    A repository is healthy if it answers and serves each version in use that any of them lists. The
+    later ones are queried too, because a Flux source may point to one of them.
     """
 
     def __init__(self, request: CatalogRequest, repositories: Repositories, once: Once) -> None:
         self.request = request
         self.faults: dict[str, FetchError] = {}  # by URL
-        self.working: list[str] = []  # the sound ones, or else all that answer
+        self.working: list[str] = []  # the healthy URLs, or else all that answer
         self.is_whole = True
         self.all_answered = True
         self.all_refused: FetchError | None = None
-        self.refused: dict[str, FetchError] = {}  # by chart, where no repository answered for it
+        self.refused: dict[str, FetchError] = {}  # by chart, if no repository would list it
         self.listings: dict[str, Dates] = {}
         self.latest: dict[str, str | None] = {}
-        self.resolved: dict[Wanted, str] = {}  # the version that each one in use stands for
-        self.digests: dict[Key, dict[str, str]] = {}  # that pin a version, each with its URL
+        self.resolved: dict[Wanted, str] = {}  # the version that each range, tag or digest gives
+        self.digests: dict[Key, dict[str, str]] = {}  # the digests in use, each with its URL
         self.schemas: dict[Key, dict[str, Any] | FetchError] = {}
         self.entries: dict[Key, Described | FetchError] = {}
         self._repositories: dict[str, Repository] = {}
@@ -99,7 +100,7 @@ class Scan:
         return not self.working or not self.is_whole
 
     def digest_error(self, wanted: Wanted) -> FetchError | None:
-        """Why a digest that no repository gave may still exist. No listing would show it."""
+        """Return an error that leaves open whether a digest exists. No listing shows digests."""
         faults = self._version_faults[wanted].values() if wanted.rule == "digest" else ()
         return next((fault for fault in faults if not isinstance(fault, NoSuchChartError)), None)
 
@@ -111,7 +112,7 @@ class Scan:
         version = chosen(repository, wanted, self._offered(url, wanted.chart))
         if version is None or isinstance(repository, OciRepository):
             return None
-        # We may have found the file beside the index, but Flux follows the first link only.
+        # krmfn also looks for the archive beside the index, but Flux follows only the first link.
         links = list_in(repository.describe(wanted.chart, version).fields, "urls")
         link = shown(str(links[0])) if links else ""
         is_lost = not is_under(link, url) and any(is_under(link, each) for each in self.failed)
@@ -139,7 +140,7 @@ class Scan:
         offers = each(partial(self._once, repository.versions), self.request.chart_names)
         errors = [offer for offer in offers.values() if isinstance(offer, FetchError)]
         for error in errors:
-            # A refusal of only some charts may just mean that their names are unknown there.
+            # Registries also deny access to names that they lack, so only a denial of all is fatal.
             if not isinstance(error, DeniedError) or len(errors) == len(offers):
                 raise error
         return offers
@@ -170,7 +171,7 @@ class Scan:
                     self.digests.setdefault(key, {})[wanted.version] = served.url
 
     def _fetch(self, wanted: Wanted, faults: dict[str, FetchError]) -> _Served | None:
-        """From the first repository that serves it, or None if none lists it."""
+        """Fetch a schema from the first repository that serves the chart. None if none lists it."""
         holders = {}
         for url in self._offers:
             try:
@@ -229,7 +230,7 @@ def _schema(repository: Repository, chart: str, version: str) -> dict[str, Any]:
 
 
 def _described(repository: Repository, key: Key, is_used: bool) -> Described:
-    """For a version in use, main.yaml is sought even if the chart does not say that it has one."""
+    """Describe a version. For one in use, try main.yaml even if no annotation links to it."""
     listed = repository.describe(*key)
     link = Metadata(listed.fields).get("metadata")
     try:
@@ -239,5 +240,5 @@ def _described(repository: Repository, key: Key, is_used: bool) -> Described:
 
 
 def _versions_among(offer: Dates) -> Dates:
-    """A registry's tags also name signatures, branches and `latest`."""
+    """Drop a registry's tags that are not versions, such as signatures, branches and `latest`."""
     return {tag: date for tag, date in offer.items() if date or is_exact(tag)}

@@ -68,7 +68,7 @@ class Writer:
         self._generated.prune()
 
     def _name(self, catalog: CatalogRef, key: Key) -> str:
-        """Catalog a-b's chart c and catalog a's chart b-c would share a name."""
+        """Choose a unique name. Chart c of catalog a-b would clash with chart b-c of catalog a."""
         name, subject = object_name(catalog.name, *key), (catalog.name, *key)
         is_taken = self._names.setdefault((catalog.namespace, name), subject) != subject
         return object_name(catalog.name, *key, is_taken=True) if is_taken else name
@@ -107,7 +107,7 @@ def _status(scan: Scan, earlier: dict[_Subject, Resource]) -> dict[str, Any]:
 
 
 def _uncertain_charts(scan: Scan) -> set[str]:
-    """Those of which a repository that did not answer may have what the others lack."""
+    """The charts that none would list, or that may have more versions in a failed repository."""
     lacking = {chart for chart, listing in scan.listings.items() if not listing}
     lacking |= {each.chart for each in scan.request.versions if each not in scan.resolved}
     return set(scan.refused) | (set() if scan.all_answered else lacking)
@@ -134,7 +134,7 @@ def _objects_to_keep(scan: Scan, earlier: dict[_Subject, Resource]) -> list[Reso
 
 
 def _subject_of(item: Resource) -> tuple[str, _Subject]:
-    """The catalog's name, and what the object says of it."""
+    """Return the name of a generated object's catalog, and its kind, chart and version."""
     is_entry = item.kind == entries.KIND
     catalog = text_at(item, "spec.catalog.name" if is_entry else "spec.catalog") or item.name
     chart = text_at(item, "spec.appName" if is_entry else "spec.chart")

@@ -18,9 +18,9 @@ def arrange(
     defaults: Sequence[Entry],
     overrides: Sequence[Entry],
 ) -> Record:
-    """Rewrite `valuesFrom`, and return which entries are ours.
+    """Rewrite `valuesFrom`, and return a record of the entries that this config added.
 
-    With no `catalog` it is not known, and its entries stay as they are.
+    `catalog` is None if the release's Catalog is unknown. Its entries then stay as they are.
     """
     current: list[Entry] = release.get(_FIELD, [])
     ours = _positions(current, [*before.layers, *(before.catalog if catalog is not None else ())])
@@ -28,7 +28,7 @@ def arrange(
     present = {entry_name(entry) for entry in wanted if not entry.get("targetPath")}
 
     def missing(entries: Sequence[Entry]) -> list[Entry]:
-        # Of a layer that is named twice, the later counts.
+        # If two layers give the same entry, keep the later one's position.
         found = {
             entry_name(entry): entry for entry in entries[::-1] if entry_name(entry) not in present
         }
@@ -50,7 +50,7 @@ def arrange(
     wanted += last
 
     if wanted != current:
-        # Out first and then in, so that it is never one of the user's entries that moves.
+        # Delete our entries before inserting them again, so that the user's entries never move.
         for index in sorted(ours, reverse=True):
             release.delete((*_FIELD, index))
         if wanted:
@@ -75,5 +75,5 @@ def _positions(entries: list[Entry], names: list[str]) -> set[int]:
 
 
 def _below(current: list[Entry], ours: set[int], defaults: list[Entry]) -> list[Entry]:
-    """The one entry that an earlier run, with the Catalog in view, left below the defaults."""
+    """Return the first entry if an earlier run that saw the Catalog put the defaults after it."""
     return current[:1] if 1 in ours and 0 not in ours and current[1] in defaults else []

@@ -74,7 +74,7 @@ class _Injection:
             self._resources.results.warning(message, code="layer-unmatched")
 
     def _select(self, release: Resource, layers: dict[str, list[LayerEntry]]) -> list[Entry] | None:
-        """Fills `layers`, and returns the Catalog's entries if the Catalog is known."""
+        """Add the matching layers to `layers`. Return the Catalog's entries, or None if unknown."""
         source = chart_source(release, self._resources)
         catalog = self._catalogs.catalog_of(release, source)
         selection = Selection(release, source, self._config.vars, self._resources.results)

@@ -30,7 +30,7 @@ class LayerEntry(NamedTuple):
 
 
 class LayerObjects:
-    """Each object is worked out once for a namespace, and its faults are reported once."""
+    """Finds, copies or generates each object once per namespace, and reports its errors once."""
 
     def __init__(
         self, resources: ResourceList, generated: Generated, config: InjectCatalogConfig
@@ -40,7 +40,7 @@ class LayerObjects:
         self._config = config
         self._known: dict[tuple[object, str], LayerEntry | None] = {}
         self.made: list[Resource] = []
-        """This config's copies, which no release may turn out to need."""
+        """The copies that this config made. Those that no release refers to are removed later."""
 
     def of_source(self, source: ValuesSource, release: Resource) -> LayerEntry | None:
         found = self._once(source, release, lambda: self._referenced(source, release))
@@ -65,7 +65,7 @@ class LayerObjects:
         return self._known[key, release.namespace]
 
     def _with_existing_entry(self, found: LayerEntry, release: Resource) -> LayerEntry:
-        """It may know a key that is only assumed here, or have a copy of its own."""
+        """Prefer the release's own entry, if it names the unknown key or a copy of the object."""
         layer = found.layer
         origin = Copy(layer.kind, layer.namespace, layer.name, release.namespace).origin
         for entry in release.get("spec.valuesFrom", []):
@@ -108,7 +108,7 @@ class LayerObjects:
             values = load_values(text)
         except YamlError as error:
             raise ConfigError(f"the values of the layer {config.name}: {error.message}") from None
-        # Two configs may each have a layer of one name.
+        # The name includes the config's, because two configs may each have a layer of this name.
         config_name = self._generated.scope(release).rpartition("/")[2]
         config_name = re.sub(r"[^a-z0-9]+", "-", config_name.lower())
         prefix = "values" if config_name == "default" else f"values-{config_name}"

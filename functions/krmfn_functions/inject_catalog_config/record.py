@@ -18,11 +18,11 @@ class Displaced(Model):
 
     path: list[str]
     value: Any = None
-    text: str | None = None  # its lines, if they hold comments or another spelling
+    text: str | None = None  # the original YAML, if dumping the value would not reproduce it
 
 
 class Record(Model):
-    """Entries of `valuesFrom` are named KIND/NAME/KEY."""
+    """What one config added to a release or took out. A `valuesFrom` entry is KIND/NAME/KEY."""
 
     catalog: tuple[str, ...] = ()
     layers: tuple[str, ...] = ()

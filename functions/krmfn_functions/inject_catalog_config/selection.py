@@ -20,7 +20,7 @@ class CatalogFinder:
         self._catalogs = CatalogIndex(resources)
 
     def catalog_of(self, release: Resource, source: ChartSource) -> Catalog | None:
-        """None if that cannot be told. A match by URL is recorded, since mirrors change URLs."""
+        """Find the Catalog, or None. A match by URL is saved as a label, as URLs may change."""
         results = self._resources.results
         if (label := self._catalogs.label_of(release)).name:
             return self._named(label, release)
@@ -48,7 +48,7 @@ class CatalogFinder:
     def _named(self, label: CatalogRef, release: Resource) -> Catalog | None:
         findings = Results()
         catalog = find_catalog(*label, self._resources, findings, release, "metadata.labels")
-        # The release may be complete already, as a converted one is, so this is no error.
+        # Only warn: a converted release may have its Catalog's config already.
         self._resources.results.extend(replace(found, severity="warning") for found in findings)
         return catalog if catalog and catalog.item else None
 

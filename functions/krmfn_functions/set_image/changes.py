@@ -1,4 +1,4 @@
-"""The edits of one run. They are gathered first, since releases share their values objects."""
+"""The edits of one run, planned before any is made because releases share values objects."""
 
 from krmfn import KrmError, Resource, ResourceList
 from krmfn.core import annotations
@@ -19,7 +19,10 @@ class Changes:
         self._made: dict[Key, tuple[Slot, str]] = {}
 
     def holder(self, item: Resource, at: Steps = (), target: str | None = None) -> Holder:
-        """One for each place, so that its edits meet. `target` is a targetPath."""
+        """Return the same Holder for the same field, so that conflicting edits are noticed.
+
+        `target` is the targetPath or Argo CD parameter name, if the field holds a single value.
+        """
         if (item, at, target) not in self._holders:
             is_editable = item in self._resources and item.kind != "Secret"
             if is_editable and at:
@@ -30,7 +33,7 @@ class Changes:
         return self._holders[item, at, target]
 
     def plan(self, slot: Slot, text: str) -> None:
-        """Ask for a value. Asking for the present one keeps other releases from changing it."""
+        """Plan an edit. Planning a shared value's current text makes any other edit a conflict."""
         if text == slot.text and not slot.holder.at:
             return
         other = self._planned.setdefault((slot.holder, slot.steps), (slot, text))[1]
@@ -44,7 +47,7 @@ class Changes:
             )
 
     def override(self, inherited: Slot, own: Slot, text: str) -> None:
-        """Write to `own`, unless the lower layer ends up with this value anyway."""
+        """Set `own` to `text`, unless the `inherited` slot will hold that text after all edits."""
         self._overrides.append((inherited, own, text))
 
     def apply(self) -> list[Slot]:
@@ -73,7 +76,7 @@ class Changes:
         return [slot for slot, _ in changed]
 
     def keep_copies_current(self) -> None:
-        """Or a later run would take a copy for outdated, though it got its source's edits."""
+        """Update the source digest of a copy that got its source's edits, or it looks outdated."""
         edited = dict.fromkeys(holder.item for holder, _ in self._made if holder.at)
         sources = {origin_of(item): item for item in edited}
         for item in edited:

@@ -1,4 +1,4 @@
-"""The options, and the two configs of the kpt catalog's function."""
+"""set-image's options. The configs of the kpt catalog's set-image are accepted too."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -96,7 +96,7 @@ class ImageField(StrictModel):
     version: str = ""
     kind: str = ""
     path: Annotated[str, Field(min_length=1)]
-    create: bool = False  # without effect: a field that is not there holds no image to match
+    create: bool = False  # accepted for kustomize's sake; a missing field has no image to match
 
 
 class SetImage(Config):

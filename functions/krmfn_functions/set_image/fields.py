@@ -36,7 +36,7 @@ class Fields:
         self._extra = [(field, _steps(field.path)) for field in extra]
 
     def places(self, holder: Holder) -> list[Place]:
-        """An object is parsed only if its kind or its text leaves room for an image."""
+        """Find an object's images. It is parsed only if its kind or text suggests any."""
         item = holder.item
         kind = item.group, item.kind
         found = []
@@ -47,7 +47,7 @@ class Fields:
                 if not is_in_values(kind, steps)
             ]
         for steps, text in _known(item, WELL_KNOWN, str):
-            # Crossplane has a default registry of its own.
+            # A Crossplane package without a registry comes from Crossplane's own, not Docker Hub.
             is_certain = steps[-1] != "package" or bool(registry_of(text))
             found.append(Place(Slot(holder, steps, text), is_certain=is_certain))
         if kind in _KUSTOMIZE_IMAGES and item.mentions("newName"):
@@ -98,7 +98,7 @@ def _known(
 
 
 def _steps(path: str) -> Sequence[Step]:
-    """kustomize's `a/b[]/c`, or else a field path. Both may select, as in `b[name=x]` or `*`."""
+    """Parse kustomize's `a/b[]/c` or a dotted field path. Both may hold `b[name=x]` or `*`."""
     try:
         if path.startswith(("$", "{")) or "[?" in path:
             raise PathError("it is JSONPath; write it like spec/images[]/ref or spec.images[*].ref")
@@ -117,7 +117,10 @@ def _steps(path: str) -> Sequence[Step]:
 
 
 def _refuse_text_on_the_way(field: ImageField, path: Sequence[Step], item: Resource) -> None:
-    """Unless the field is for any kind, where the same key may mean something else."""
+    """Raise if the path leads into a multi-line string, such as a file in a ConfigMap.
+
+    A field without a `kind` is exempt, because its keys may mean something else in another kind.
+    """
     for length in range(1, len(path)) if field.kind else ():
         for steps, value in at_path(item.value, path[:length]):
             if isinstance(value, str) and "\n" in value:

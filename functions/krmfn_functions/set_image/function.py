@@ -100,7 +100,10 @@ def _in_objects(
 
 
 def _refuse_respelled_tags(config: Resource, resources: ResourceList) -> None:
-    """kpt passes a config on as it is typed. kustomize prints 1.10 again, as 1.1."""
+    """Refuse an unquoted tag that kustomize may have changed, as from 1.10 to 1.1.
+
+    kpt passes a config on as it was typed, so a package with a Kptfile is exempt.
+    """
     for steps in unquoted_tags(config.value):
         spelling, value = config.spelling(steps), config.get(steps)
         if spelling in (spell(value), repr(value)) and not resources.select(kind="Kptfile"):

@@ -8,7 +8,7 @@ from krmfn_functions.set_image.config import Mirror
 
 
 class Mirrors:
-    """Each `to` is also a prefix that maps to itself, so what is mirrored stays where it is."""
+    """The option mirrors. An image that is already under a `to` prefix is not mirrored again."""
 
     def __init__(self, mirrors: Sequence[Mirror]) -> None:
         self._targets: dict[str, str] = {}
@@ -32,17 +32,17 @@ class Mirrors:
 
     @property
     def hosts(self) -> set[str]:
-        """A text that spells out a mirrored registry holds one of these."""
+        """The host of each `from`. An object that mentions none of them need not be searched."""
         return {source.partition("/")[0] for source in self._targets}
 
     def image(self, name: str) -> str:
-        """Text that is no image name, such as a template, is left alone."""
+        """Mirror an image name. Other text, such as a template, is returned unchanged."""
         full = canonical(name)
         mirrored = self.location(full) if self and is_name(name) else full
         return name if mirrored == full else mirrored
 
     def location(self, path: str) -> str:
-        """For a registry, alone or with a path."""
+        """Mirror a registry, which may be followed by a path."""
         for prefix, rest in _prefixes(canonical_prefix(path)):
             if prefix in self._targets:
                 return path if self._targets[prefix] == prefix else self._targets[prefix] + rest
@@ -51,7 +51,7 @@ class Mirrors:
         return path
 
     def origins(self, name: str) -> list[str]:
-        """The names that this one may be the mirror of."""
+        """The names that an image may have had before it was mirrored."""
         return [
             canonical(source + rest)
             for prefix, rest in _prefixes(canonical(name))
@@ -59,7 +59,7 @@ class Mirrors:
         ]
 
     def mark_used(self, path: str) -> None:
-        """Count as used the mirror that this goes to, or those that it may be in already."""
+        """Mark as used the mirror whose `from` matches the path, or those whose `to` does."""
         for prefix, _ in _prefixes(canonical_prefix(path)):
             if sources := [prefix] if prefix in self._targets else self._sources.get(prefix):
                 self._used.update(sources)

@@ -16,13 +16,13 @@ USE_DIGEST = "useDigest"
 
 @dataclass(eq=False)
 class Holder:
-    """An object, or the values that one of its fields holds as text."""
+    """A document to edit: an object, or the Helm values that its field `at` holds as text."""
 
     item: Resource
     at: Steps = ()
     is_target_path: bool = False  # the field holds one value, not a document
     is_editable: bool = True
-    is_default: bool = False  # the values are those of the item's chart
+    is_default: bool = False  # the values are the chart's defaults for the release `item`
 
     @cached_property
     def document(self) -> Document:
@@ -46,13 +46,13 @@ class Holder:
 
 
 class Slot(NamedTuple):
-    """A scalar, which need not exist yet."""
+    """One scalar field in a Holder. The field need not exist yet."""
 
     holder: Holder
     steps: Steps
     text: str = ""
-    # In a lower layer of values than the image's name. Other images may inherit it too, so it
-    # is overridden beside the name rather than edited.
+    # True if it is in a lower layer of values than the image's name. Other images may inherit it
+    # too, so a new value is written beside the name instead.
     is_inherited: bool = False
 
     @classmethod
@@ -70,7 +70,7 @@ class Slot(NamedTuple):
 
     @property
     def label(self) -> str:
-        """Its name in a message, where `field` does not lead all the way to it."""
+        """The path to show in messages. Outside Helm values text, the last key is enough."""
         return format_path(
             self.steps if self.holder.at or self.holder.is_default else self.steps[-1:]
         )
@@ -80,7 +80,7 @@ class Slot(NamedTuple):
 
 
 class Node(NamedTuple):
-    """One layer's share of a mapping."""
+    """A mapping in the Helm values, as one layer has it."""
 
     holder: Holder
     steps: Steps
@@ -110,16 +110,16 @@ def scalars(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, Any]]:
 
 
 class Place(NamedTuple):
-    """Without a `tag`, the version is written after the name."""
+    """The fields that make up one image. Without a `tag` slot, `name` holds the version too."""
 
     name: Slot
     registry: Slot | None = None
     tag: Slot | None = None
     digest: Slot | None = None
     use_digest: Slot | None = None  # the switch without which the chart ignores the digest
-    anchor: Slot | None = None  # what inherited parts are overridden beside, if not the name
-    common_registry: str = ""  # one that the values give to several images
-    overriding_registry: str = ""  # one that the chart may put in place of the image's own
+    anchor: Slot | None = None  # where to override inherited parts, if not beside `name`
+    common_registry: str = ""  # a registry that the values give to several images
+    overriding_registry: str = ""  # global.imageRegistry, which may replace the image's own
     knows_defaults: bool = False
     in_values: bool = False
     is_certain: bool = True  # if not, it counts as an image only where a rule names it
@@ -133,12 +133,12 @@ class Place(NamedTuple):
 
     @property
     def is_chart_default(self) -> bool:
-        """Whether only the chart's defaults give its name and its version."""
+        """Whether the image's name and version come only from the chart's defaults."""
         return self.name.holder.is_default and not self.anchor
 
     @property
     def has_digest_as_tag(self) -> bool:
-        """As `tag: sha256:HEX`, or as `tag: HEX` after a name that ends in `@sha256`."""
+        """True for `tag: sha256:HEX`, and for `tag: HEX` after a name that ends in `@sha256`."""
         tag = self.tag.text if self.tag else ""
         return bool(tag and (is_digest(tag.removeprefix("@")) or "@" in self.name.text))
 
@@ -167,11 +167,11 @@ class Place(NamedTuple):
 
 
 class RegistryRef(NamedTuple):
-    """A registry or a repository, to which only mirrors apply."""
+    """A field that names a registry or repository. Mirrors apply to it, but rules do not."""
 
     slot: Slot
     scheme: str = ""
-    is_image: bool = False  # and so perhaps short for one on Docker Hub
+    is_image: bool = False  # an image name, which may leave out docker.io
 
     @property
     def slots(self) -> list[Slot]:

@@ -15,7 +15,10 @@ _IMAGES = "spec.postRenderers[*].kustomize.images[*]"
 
 
 def wanted_entries(rules: Rules, results: Results) -> list[Entry]:
-    """Each leads straight to the final image, so their order does not matter, tags aside."""
+    """Turn the rules into kustomize images entries, each of which gives the final image.
+
+    Their order matters only in that entries which select a tag or digest come first.
+    """
     entries: dict[str, Entry] = {}
     for rule in sorted(rules.all, key=lambda rule: not (rule.selects.tag or rule.selects.digest)):
         rewrite = rules.preview(rule.example)
@@ -41,7 +44,7 @@ def wanted_entries(rules: Rules, results: Results) -> list[Entry]:
 
 
 def maintain(release: Resource, entries: list[Entry], changes: Changes, results: Results) -> None:
-    """Update the entries of these names, and add the rest after all that the release has."""
+    """Update the release's entries of the same names, and append the others to postRenderers."""
     holder = changes.holder(release)
     present = {
         entry.get("name"): (steps, entry)
@@ -74,7 +77,7 @@ def maintain(release: Resource, entries: list[Entry], changes: Changes, results:
 
 
 def _spellings(rule: Rule, rules: Rules) -> list[str]:
-    """kustomize compares text, and a chart may write Docker Hub's name or the mirror's."""
+    """List each name that a chart may use for the image, because kustomize compares text."""
     name = rule.selects.name
     return list(dict.fromkeys((name, familiar(name), canonical(name), rules.mirrors.image(name))))
 

@@ -6,9 +6,9 @@ from krmfn.kube.images import is_prefix
 from krmfn_functions.set_image.places import NAME_KEYS, Node, Slot, has_key, last_with
 
 OVERRIDING = ("global", "imageRegistry")
-"""By convention, this one also replaces a registry that an image has of its own."""
+"""By convention, global.imageRegistry also replaces an image's own registry."""
 
-# From any mapping, for the images below it. The first counts.
+# Where a mapping may set the registry of the images below it. The first path that is set wins.
 _PATHS = (
     OVERRIDING,
     ("global", "image", "registry"),
@@ -25,7 +25,7 @@ _PATHS = (
 
 
 def shared_registries(nodes: Sequence[Node]) -> dict[tuple[str, ...], Slot]:
-    """Those that this mapping sets, each by its path from there."""
+    """Return the shared registries that a mapping sets, by their path within it."""
     found: dict[tuple[str, ...], Slot] = {}
     for path in _PATHS:
         *parents, key = path

@@ -22,7 +22,7 @@ from krmfn_functions.set_image.changes import Changes
 from krmfn_functions.set_image.places import Holder, Node, Place, RegistryRef
 from krmfn_functions.set_image.values import places_in_values
 
-# A patch has only some of an App's fields, and the rest have no bearing on its values objects.
+# Fills in the required fields that a patch of an App may lack. None affects its values objects.
 _APP_FILLER = {"name": "", "namespace": "", "version": "", "kubeConfig": {"inCluster": True}}
 
 
@@ -64,7 +64,7 @@ class Releases:
             except KrmError:
                 self._warn(item, "helm.values is not a YAML mapping")
         if isinstance(values := helm.get("valuesObject"), dict):
-            yield from places_in_values(layers)  # unused by Argo CD while there is an object
+            yield from places_in_values(layers)  # Argo CD ignores `values` if valuesObject is set
             layers = [Node(holder(item), (*at, "valuesObject"), values)]
         for steps, parameter in item.find(f"{format_path(at)}.parameters[*]"):
             if isinstance(parameter, dict) and isinstance(text := parameter.get("value"), str):
@@ -126,7 +126,7 @@ class Releases:
                 yield Node(self._changes.holder(layer.item, _field(layer)), (), layer.values)
 
     def _report_gaps(self, release: Resource, layers: list[Layer]) -> None:
-        """What is absent or encrypted is normal, unless every image has to be checked."""
+        """Warn of unreadable layers. Absent or encrypted ones matter only with requirePinned."""
         gaps = [
             layer
             for layer in layers

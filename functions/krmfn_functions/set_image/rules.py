@@ -12,13 +12,13 @@ from krmfn_functions.set_image.config import Image
 from krmfn_functions.set_image.mirrors import Mirrors
 
 ANY_TAG = "TAG"
-"""Stands for the tag of an image that is only imagined."""
+"""The tag of a rule's example image, if the rule selects no tag."""
 
 
 class Rewrite(NamedTuple):
     image: Reference
-    rules: tuple[int, ...]  # those that matched
-    obstacles: tuple[str, ...]  # why some could not be carried out in full
+    rules: tuple[int, ...]  # the indexes of the rules that matched
+    obstacles: tuple[str, ...]  # why a rule could not set the version
     unmirrored: str
 
 
@@ -35,7 +35,7 @@ class Rule:
 
     @property
     def example(self) -> Reference:
-        """An image that it matches."""
+        """An image that this rule matches."""
         name, tag, digest = (part.replace("*", "any") for part in self.selects)
         return Reference(name, tag or ANY_TAG, digest)
 
@@ -47,7 +47,7 @@ class Rule:
         return bool(self._tag.match(image.tag) and self._digest.match(image.digest))
 
     def apply(self, image: Reference) -> tuple[Reference, str | None]:
-        """The new image, and what kept its version from being set."""
+        """Return the new image, and the reason if its version could not be set."""
         new, suffix = self._new, self.entry.tag_suffix
         kept = image._replace(name=new.name or image.name)
         if new.tag or new.digest:
@@ -84,14 +84,14 @@ class Rules:
                 self.preview(rule.example._replace(tag=tag))
 
     def words(self) -> set[str] | None:
-        """Every image that matters holds one of these. None if any image may."""
+        """Words of which an object must mention one to be affected, or None if any may be."""
         if self._wild or self.mirrors:
             return None
         names = (name for rule in self.all for name in (rule.entry.name, rule.entry.new_name))
         return {Reference.parse(name).name.rpartition("/")[2] for name in names if name}
 
     def has_rule_for(self, image: Reference) -> bool:
-        """Whether a rule spells out this image, or what it was before an earlier run."""
+        """Whether a rule without a wildcard names this image, or its name before mirroring."""
         return any(
             canonical(name) in self._literal
             for name in (image.name, *self.mirrors.origins(image.name))
@@ -102,7 +102,7 @@ class Rules:
         return image.name in self._new_names
 
     def rewrite(self, image: Reference) -> Rewrite:
-        """For an image of the input."""
+        """Like `preview`, but also mark the matching rules and mirror as used."""
         if image not in self._seen:
             rewrite = self._seen[image] = self.preview(image)
             self._matched.update(rewrite.rules)
@@ -114,6 +114,7 @@ class Rules:
         self.mirrors.mark_used(canonical(rewrite.unmirrored))
 
     def preview(self, image: Reference) -> Rewrite:
+        """Apply the rules and mirrors. Raise if a second run would change the image again."""
         first = self._once(image)
         if first.image != image and (again := self._once(first.image).image) != first.image:
             raise ConfigError(
@@ -123,9 +124,9 @@ class Rules:
         return first
 
     def unused(self) -> Iterator[tuple[Rule, Reference | None]]:
-        """Those that matched nothing, and whose work an earlier run has not done either.
+        """Yield the rules that matched no image, unless an earlier run already applied them.
 
-        With each comes an image that has the rule's new name but not its version, if any does.
+        Each comes with an image that has the rule's new name but not its version, or with None.
         """
         by_name: dict[str, list[Reference]] = {}
         for image in self._seen:
@@ -156,7 +157,7 @@ class Rules:
         return Rewrite(mirrored, tuple(matched), tuple(obstacles), image.name)
 
     def _next(self, image: Reference, after: int) -> int | None:
-        """A mirrored image answers to its old name, so that a new tag still reaches it."""
+        """Find the next rule that matches. A mirrored image also matches by its old name."""
         origins = self.mirrors.origins(image.name)
         found = [
             index

@@ -1,4 +1,4 @@
-"""Carrying the rules out on one place."""
+"""Applying the rules and mirrors to the fields of one image or registry."""
 
 from collections.abc import Iterator
 
@@ -39,7 +39,7 @@ class Setter:
                 self._results.caught(error, found.name.holder.item)
 
     def report_charts(self) -> None:
-        """Once for each release, what only its chart's defaults hold."""
+        """Warn once per release of the images that only its chart's defaults set."""
         for release, left in self._in_charts.items():
             self._results.warning(
                 f"not changed, because only the chart's defaults set it: {listed(list(left), 20)}. "
@@ -74,7 +74,7 @@ class Setter:
             name = name if registry_of(name) else f"{place.common_registry}/{name}"
             new = rewrite.image._replace(name=self._rules.mirrors.image(name))
         if place.is_chart_default:
-            # A registry that has a key of its own is mirrored, or reported, as a RegistryRef.
+            # A registry with a key of its own is mirrored or reported separately, in `_mirror`.
             rest = old._replace(name=self._rules.mirrors.image(old.name)) if place.prefix else old
             if new != rest and not (self._config.post_render and rewrite.rules):
                 self._note_in_chart(place.name, str(old))
@@ -101,7 +101,7 @@ class Setter:
             check_pinned(place, new, level, self._config.vars, self._results)
 
     def _short_name(self, place: Place) -> Reference | None:
-        """The image as its own keys spell it, if that is what a rule names."""
+        """Return the image without its shared registry, if a rule names it only in that form."""
         if not place.common_registry or self._rules.has_rule_for(place.image):
             return None
         short = place._replace(common_registry="").image
@@ -173,7 +173,7 @@ class Setter:
         return None
 
     def _split(self, place: Place, name: str) -> tuple[str, str]:
-        """The registry and the rest, keeping as much of the old division as fits."""
+        """Split a name into registry and repository, at the same point as before if possible."""
         if not (prefix := place.prefix.rstrip("/")):
             return "", name
         for registry in (self._rules.mirrors.location(prefix), prefix, registry_of(name)):
@@ -209,7 +209,7 @@ class Setter:
         for assumption in _assumptions(place, old, new):
             message = f"{old} becomes {new}; assumed that the chart {assumption}"
             self._results.warning(message, item, field=field, code="chart-assumed")
-        if not new.is_valid and "{{" not in str(new):  # which the chart fills in
+        if not new.is_valid and "{{" not in str(new):  # the chart fills in a template
             message = f"{new} is not a valid image reference, so no node can pull it"
             self._results.warning(message, item, field=field, code="image-invalid")
 

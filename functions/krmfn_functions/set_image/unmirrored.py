@@ -1,4 +1,4 @@
-"""The images that still name a mirrored registry, in places that set-image does not know."""
+"""Warnings for images that still name a mirror's `from`, in fields unknown to set-image."""
 
 import re
 from collections.abc import Container, Iterator
@@ -10,7 +10,7 @@ from krmfn.kube.images import Reference, is_prefix, registry_of
 from krmfn.yaml import Steps
 from krmfn_functions.set_image.mirrors import Mirrors
 
-# HOST/PATH as a word of its own. After a scheme it is a web address, unless that is a registry's.
+# Matches HOST/PATH as a whole word. A URL matches only if its scheme is oci:// or docker://.
 _IMAGE = re.compile(r"(?:(?<![\w./:@-])|(?<=oci://)|(?<=docker://))\w[\w.:-]*/\w(?:[\w./:@-]*\w)?")
 _COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
 _MOST_NAMED = 20
@@ -19,7 +19,7 @@ _MOST_NAMED = 20
 def report_unmirrored(
     item: Resource, mirrors: Mirrors, named: Container[tuple[Resource, str]], results: Results
 ) -> None:
-    """`named` has the image names that other results have reported."""
+    """Warn of each such image in `item`, except those in `named`, which have a warning already."""
     for steps, text in _texts({key: item.value[key] for key in item.value if key != "metadata"}):
         words = [word for word in _IMAGE.findall(_COMMENT.sub("", text)) if registry_of(word)]
         words += [text] if _is_registry_key(steps[-1]) and is_prefix(text) else []
@@ -40,10 +40,10 @@ def report_unmirrored(
 
 
 def _texts(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, str]]:
-    """Those in a mapping or list that could hold an image or a registry."""
+    """Yield the strings in a mapping or list that could hold an image or a registry."""
     for step, child in value.items() if isinstance(value, dict) else enumerate(value):
         if step == "name" and "newName" in value:
-            continue  # in kustomize's images, it says what to replace
+            continue  # in a kustomize images entry, `name` is the image to replace
         if isinstance(child, str):
             if "/" in child or _is_registry_key(step):
                 yield (*at, step), child

@@ -25,7 +25,7 @@ _PART_KEYS = ("registry", "tag", "digest")
 
 
 class _Context(NamedTuple):
-    """What the mappings around a mapping say of it."""
+    """The key of a mapping, its parent's key, and the shared registry that applies to it."""
 
     key: str = ""
     parent_key: str = ""
@@ -50,7 +50,7 @@ def places_in_values(layers: Sequence[Node]) -> Iterator[Place | RegistryRef]:
 
 
 def places_in_field(holder: Holder, steps: Steps, value: dict[str, Any]) -> Iterator[Place]:
-    """A mapping that the user says is an image."""
+    """Read a mapping that the option fields names as an image in parts."""
     nodes = [Node(holder, steps, value)]
     if key := _name_key(nodes, "image", ""):
         yield from _places_of(nodes, key, is_split=True, is_certain=True)
@@ -103,7 +103,7 @@ def _walk_list(
 
 
 def _with_registry(place: Place, shared: Slot | None) -> Iterator[Place | RegistryRef]:
-    """A name that is only a part of a reference takes the registry from around it."""
+    """Give the shared registry to an image that has none and is not a whole reference."""
     written = Reference.parse(place.name.text)
     is_part = place.tag or not (written.tag or written.digest)
     if shared and is_part and not (place.prefix or registry_of(written.name)):
@@ -119,7 +119,7 @@ def _with_registry(place: Place, shared: Slot | None) -> Iterator[Place | Regist
 
 
 def _name_key(nodes: Sequence[Node], own_key: str, parent_key: str) -> str | None:
-    """The key of the name, if this mapping is an image in parts."""
+    """Return the key that holds the name, if this mapping is an image in parts."""
     texts = {
         key: text
         for node in nodes
@@ -136,7 +136,7 @@ def _name_key(nodes: Sequence[Node], own_key: str, parent_key: str) -> str | Non
     has_parts = has_key(nodes, _PART_KEYS)
     if _IMAGES_KEY.fullmatch(parent_key):
         return key if has_parts or key == "repository" else None
-    # Elsewhere `repository` and `tag` could as well be git's.
+    # Under other keys, `repository` and `tag` could be git's, so a registry is required too.
     has_registry = has_key(nodes, ("registry",)) or registry_of(texts[key])
     is_image = key == "repository" and has_parts and has_registry and is_name(texts[key])
     return key if is_image else None
@@ -153,7 +153,7 @@ def _places_of(
             continue
         part_keys = _part_keys(key, nodes, is_split=is_split)
         if name.holder.is_default:
-            # The layer that sets its version stands in for the one that would name it.
+            # Only the chart names the image, so edit the highest layer that sets its version.
             versions = [*part_keys["tag"], *part_keys["digest"]]
             rank = next((r for r in reversed(range(1, end)) if has_key([nodes[r]], versions)), rank)
             if not nodes[rank].holder.is_default:
@@ -167,7 +167,7 @@ def _places_of(
         if written.tag or ":" in written.digest or (written.digest and "tag" not in parts):
             parts = {part: slot for part, slot in parts.items() if part in ("registry", "path")}
         elif is_split and "tag" not in parts:
-            # A tag that is added beside a lower name would reach this one too.
+            # If a lower layer names the image too, a tag added there is inherited by this one.
             own = (one for one in ranks if not nodes[one].holder.is_default)
             lowest = min(next(own, rank), rank) if nodes[rank].holder.takes_new_keys else rank
             parts["tag"] = nodes[lowest].slot("tag")._replace(is_inherited=lowest < rank)
@@ -212,7 +212,7 @@ def _part(nodes: Sequence[Node], name_rank: int, keys: Sequence[str]) -> Slot | 
 def _lone_registries(
     nodes: Sequence[Node], own_key: str, name_key: str | None
 ) -> Iterator[RegistryRef]:
-    """Registries for names that the chart, or a higher layer, supplies."""
+    """Find registries that a layer sets without a name, which the chart or a higher layer has."""
     for node in nodes:
         if node.holder.is_default:
             continue
@@ -229,7 +229,7 @@ def _names_flat_image(node: Node) -> bool:
 
 
 def _repository_is_path(nodes: Sequence[Node]) -> bool:
-    """As in `repository: ghcr.io` beside `name: a/app`, or `ghcr.io/a` beside `image: app`."""
+    """Whether `repository` is only a prefix, as in `repository: ghcr.io` beside `name: a/app`."""
     repository, image, name = (
         node.slot(key).text if (node := last_with(nodes, key)) else ""
         for key in ("repository", "image", "name")
@@ -242,6 +242,6 @@ def _repository_is_path(nodes: Sequence[Node]) -> bool:
 
 
 def _looks_like_image(text: str) -> bool:
-    """Unlike a machine image or a logo, which are also called images."""
+    """Require a tag, digest or registry, because machine images and logos are "images" too."""
     image = Reference.parse(text)
     return image.is_valid and bool(image.tag or image.digest or registry_of(image.name))

@@ -9,12 +9,12 @@ from krmfn.helm.fetch.repository import list_in, mapping_in, text_in
 from krmfn.helm.versions import satisfies
 
 _MAX_BYTES = 16 * 1024 * 1024
-# Aliases repeat a subchart, with all of its own, so even an empty one has to count.
+# Each alias repeats a subchart and its own subcharts, so even an empty chart counts to the limit.
 _BYTES_PER_CHART = 1024
 
 
 def chart_values(chart: Chart, what: str) -> dict[str, Any]:
-    """The `schema`, `defaults` and `subcharts` of the spec. `what` names the chart in errors."""
+    """Return a ChartSchema's `schema`, `defaults` and `subcharts`. Errors call the chart `what`."""
     return _Reader(what).values(chart)
 
 
@@ -38,12 +38,13 @@ class _Reader:
         dependencies = list_in(self._read(parent, "Chart.yaml"), "dependencies")
         if not dependencies and b"dependencies" in parent.files.get("requirements.yaml", b""):
             dependencies = list_in(self._read(parent, "requirements.yaml"), "dependencies")
-        # Helm's order decides whose globals and imports win: first those that no dependency means.
+        # Keep Helm's order, which decides whose globals and imports win. Subcharts that match no
+        # dependency come first.
         about = [(self._read(subchart, "Chart.yaml"), subchart) for subchart in parent.subcharts]
         for fields, subchart in about:
             name = text_in(fields, "name")
             if not any(_matches(dependency, fields) for dependency in dependencies):
-                # A dependency on another version gives no alias, but its condition goes by name.
+                # Helm matches conditions by name alone, but aliases by name and version.
                 named = (each for each in dependencies if text_in(each, "name") == name)
                 by_name = next((each for each in named if not each.get("alias")), None)
                 settings = _settings(by_name) if by_name else {"unlisted": True}

@@ -1,6 +1,7 @@
-"""How Helm lays a release's values over the defaults of a chart and its subcharts.
+"""How Helm merges a release's values with the defaults of a chart and its subcharts.
 
-No argument is changed, and what a release leaves alone stays the same object, globals aside.
+No argument is modified. Defaults that a release does not override are returned as the same objects,
+except for globals, which are copied.
 """
 
 import re
@@ -17,7 +18,7 @@ _SEPARATOR = re.compile(r"^---(?=\s|$)", re.M)
 
 
 class NotAMappingError(Exception):
-    """Something else stands where a subchart's values go."""
+    """The values under a subchart's key are not a mapping."""
 
     def __init__(self, path: Steps) -> None:
         self.path = path
@@ -62,7 +63,7 @@ def coalesced(
         if value is None and not keep_nulls:
             del result[key]
         elif isinstance(value, dict) and isinstance(default, dict):
-            if key in chart.subcharts:  # it deals with the nulls that are meant for it
+            if key in chart.subcharts:  # keep the nulls, which the subchart applies to its defaults
                 result[key] = merge(default, value)
             else:
                 is_shared = shares_globals and key == GLOBAL
@@ -103,15 +104,15 @@ def _over(defaults: Values, values: Values, keep_nulls: bool, *, in_place: bool)
 
 
 def _with_own_globals(values: Values) -> Values:
-    """Globals are changed in place, so each run needs its own."""
+    """Copy the globals, because merging changes them in place."""
     return values | {GLOBAL: copied(values[GLOBAL])} if GLOBAL in values else values
 
 
 def _with_globals(own: Values, parent: Values) -> Values:
-    """The parent's globals win, except where only one side has a mapping.
+    """Merge in the parent's globals. They win, except where only one side has a mapping.
 
-    Helm copies only their first two levels. A deeper mapping is one object for the parent and
-    all its subcharts, so what one's defaults add to it, or a null deletes, holds for them all.
+    Helm copies only their first two levels. A deeper mapping is shared by the parent and all its
+    subcharts, so a key that one chart's defaults add, or that a null deletes, changes for them all.
     """
     theirs, ours = parent.get(GLOBAL, {}), own.get(GLOBAL, {})
     if not isinstance(theirs, dict) or not isinstance(ours, dict):

@@ -35,7 +35,7 @@ class Version:
         return self.text
 
     def level_above(self, other: "Version") -> Level | None:
-        """How large a step up from `other` this is, or None if it is not newer."""
+        """Whether this is a patch, minor or major upgrade from `other`, or None if not newer."""
         if self <= other:
             return None
         if self.numbers[0] != other.numbers[0]:
@@ -67,7 +67,7 @@ def is_exact(text: str) -> bool:
 
 
 def bare(version: str) -> str:
-    """Without the leading `v`, which Helm, Flux and the App platform all look past."""
+    """Remove the leading `v`, which Helm, Flux and the App platform all ignore."""
     return version.removeprefix("v")
 
 
@@ -138,7 +138,7 @@ def satisfies(version: str, wanted: str) -> bool:
 
 
 def resolve(wanted: str, offered: Iterable[str]) -> str | None:
-    """The offered version that a release gets: the one so spelled, else the newest in range.
+    """Return the offered version that is spelled like `wanted`, or else the newest in range.
 
     To Helm and Flux, 1.2.0 is also a range, which holds 1.2.0+build and 1.2.
     """
@@ -153,7 +153,7 @@ def resolve(wanted: str, offered: Iterable[str]) -> str | None:
 
 
 def newest(wanted: str, offered: Iterable[str]) -> str | None:
-    """Flux's choice in a range. It passes over `1.2`, and takes the first of equal versions."""
+    """Choose in a range as Flux does: skip versions like `1.2`, and take the first of a tie."""
     matching = [text for text in offered if is_exact(text) and satisfies(text, wanted)]
     return max(filter(None, map(parse_version, matching))).text if matching else None
 

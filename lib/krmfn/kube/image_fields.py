@@ -24,7 +24,7 @@ def _argo(spec: str) -> tuple[str, ...]:
 
 
 def by_kind(rows: dict[str, tuple[str, ...]]) -> dict[tuple[str, str], tuple[str, ...]]:
-    """Each key is a group and its kinds."""
+    """Turn a table whose keys are "GROUP KIND KIND ..." into one by (group, kind)."""
     return {(key.split()[0], kind): rows[key] for key in rows for kind in key.split()[1:]}
 
 
@@ -100,7 +100,7 @@ def in_pods(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, str]]:
 
 
 def at_path(value: Any, path: Sequence[Step], at: Steps = ()) -> Iterator[tuple[Steps, Any]]:
-    """As in kustomize, a path passes through lists without saying so."""
+    """Yield what is at a path. As in kustomize, a key applies to each element of a list."""
     if isinstance(value, list) and path and isinstance(path[0], str) and path[0].isdecimal():
         yield from at_path(value, [int(path[0]), *path[1:]], at)
     elif isinstance(value, list) and (not path or isinstance(path[0], str)):

@@ -23,7 +23,7 @@ _DIGEST = re.compile(r"[A-Za-z][A-Za-z0-9]*(?:[-_+.][A-Za-z][A-Za-z0-9]*)*:[0-9a
 
 
 class Reference(NamedTuple):
-    """The parts as they are written. One that is absent is ""."""
+    """An image's parts as they are written. An absent part is ""."""
 
     name: str
     tag: str = ""
@@ -31,7 +31,7 @@ class Reference(NamedTuple):
 
     @classmethod
     def parse(cls, text: str) -> "Reference":
-        """Any text has parts, since stand-ins such as IMAGE are common; see `is_valid`."""
+        """Split any text, since stand-ins such as IMAGE are common. `is_valid` checks the parts."""
         plain = _masked(text)
         at = plain.find("@") if "@" in plain else len(plain)
         colon = plain.find(":", plain.rfind("/", 0, at) + 1, at)
@@ -44,7 +44,7 @@ class Reference(NamedTuple):
 
     @property
     def is_valid(self) -> bool:
-        """Whether a runtime would accept it. Placeholders are taken to fit."""
+        """Whether a container runtime would accept it. Placeholders count as valid."""
         return (
             is_name(self.name)
             and (not self.tag or is_tag(self.tag))
@@ -80,7 +80,7 @@ def registry_of(name: str) -> str:
 
 
 def canonical_prefix(prefix: str) -> str:
-    """With Docker Hub under its usual host name."""
+    """Replace an alias of Docker Hub, such as index.docker.io, with docker.io."""
     host, slash, path = prefix.partition("/")
     return DOCKER_HUB + slash + path if host in _HUB_ALIASES else prefix
 
@@ -106,7 +106,7 @@ def familiar(name: str) -> str:
 
 
 def _masked(text: str) -> str:
-    """Each placeholder as digits, which fit anywhere, so that its own colons do not count."""
+    """Replace each placeholder with as many zeros, which are valid in a name and in a tag."""
     if "${" not in text:
         return text
     return replace_placeholders(text, lambda found: "0" * len(found.text))

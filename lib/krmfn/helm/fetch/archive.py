@@ -13,12 +13,12 @@ from krmfn.helm.fetch import limits
 from krmfn.helm.fetch.errors import FetchError
 
 _OWN_FILES = ("Chart.yaml", "requirements.yaml", "values.yaml", "values.schema.json")
-# Helm passes over what starts with `_` or `.` in charts/.
+# Helm ignores names in charts/ that start with `_` or `.`.
 _SUBCHART = re.compile(r"charts/([^/_.][^/]*)(?:/(.+))?")
 
 
 class Chart(NamedTuple):
-    files: dict[str, bytes]  # those that describe it and its values; no templates
+    files: dict[str, bytes]  # only those in _OWN_FILES; no templates
     subcharts: list["Chart"]
 
     def text(self, name: str) -> str:
@@ -26,13 +26,13 @@ class Chart(NamedTuple):
 
 
 def read_chart(data: bytes, what: str) -> Chart:
-    """`what` names the archive in errors. The limits cover the archives inside it too."""
+    """Read a .tgz, which errors call `what`. The limits also cover the archives inside it."""
     reader = _Reader(what)
     return reader.chart(reader.unpacked(data), 0)
 
 
 def chart_in(files: Mapping[str, bytes], what: str) -> Chart:
-    """The same for a chart that is unpacked already."""
+    """Like `read_chart`, for a chart that is already unpacked."""
     return _Reader(what).chart(files, 0)
 
 
@@ -59,7 +59,7 @@ class _Reader:
         return Chart(own, [self.chart(subchart, depth + 1) for subchart in below.values()])
 
     def unpacked(self, data: bytes) -> dict[str, bytes]:
-        """The files that matter, by their path below the archive's one top folder."""
+        """Return the _OWN_FILES and nested archives, by their path below the top folder."""
         files = {}
         try:
             with tarfile.open(fileobj=io.BytesIO(self._inflated(data)), mode="r:") as archive:

@@ -1,4 +1,4 @@
-"""Which of a repository's charts a release gets. Apps and each kind of source have their rule."""
+"""Which chart version a release gets. Apps and each kind of Flux source have their own rule."""
 
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
@@ -25,7 +25,7 @@ class Wanted(NamedTuple):
 
 
 def chosen(repository: Repository, wanted: Wanted, dates: Mapping[str, str]) -> str | None:
-    """Among what `repository.versions` gave. A digest is in no such list."""
+    """Choose among the `dates` that `repository.versions` gave. A digest is never among them."""
     in_registry, version = isinstance(repository, OciRepository), wanted.version
     if in_registry and (tag := _tag(wanted)):
         return tag if tag in dates else None
@@ -53,7 +53,7 @@ def pull(repository: Repository, wanted: Wanted) -> Fetched:
 
 
 def _tag(wanted: Wanted) -> str | None:
-    """What a registry is asked for without a look at its tags."""
+    """Return the tag or digest to pull directly, or None if the tags must be listed first."""
     if wanted.rule in ("tag", "digest"):
         return wanted.version
     if wanted.rule == "semver" or not is_exact(wanted.version):

@@ -24,7 +24,7 @@ class BusyError(FetchError):
 
 
 class NoSuchChartError(FetchError):
-    """The repository answered, and lacks the chart or version. Unlike the rest, a user's fault."""
+    """The repository answered, but lacks the chart or version. This is the user's mistake."""
 
 
 class NotCachedError(FetchError):

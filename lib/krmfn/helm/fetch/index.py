@@ -32,9 +32,9 @@ class _Index(NamedTuple):
 
 
 class IndexRepository(Repository):
-    """A file is sought where the index says, and then beside the index, so a copy is enough.
+    """Looks for a file at the index's link, then beside the index, so a plain copy is a mirror.
 
-    A folder is searched first, since it is there to do without the network.
+    For a folder the order is reversed, because a folder is meant to work without the network.
     """
 
     def __init__(self, access: Access, http: Http, store: Store) -> None:
@@ -144,7 +144,7 @@ class IndexRepository(Repository):
             raise FetchError(f"{url} cannot be read: {error.strerror}") from None
 
     def _summary(self) -> _Index:
-        """Each version's date and digest. Unlike the index's URLs, they hold no credentials."""
+        """Return each version's date and digest. Only these are cached: URLs may hold logins."""
 
         def summarize() -> bytes:
             charts, is_whole = self._once(self._index)
@@ -166,7 +166,7 @@ class IndexRepository(Repository):
         return _parsed(self._once(self._download), f"{self.url}/{_INDEX}")
 
     def _download(self) -> bytes:
-        """Also settles which login the repository takes."""
+        """Download the index, and remember which login the repository accepted."""
         url = self._resolved(_INDEX)
         if self._is_folder:
             return self._read_file(url, limits.MAX_INDEX_BYTES)
@@ -181,7 +181,7 @@ class IndexRepository(Repository):
 
 
 def _parsed(data: bytes, url: str) -> _Index:
-    """Cut YAML is often still YAML, but whatever writes an index puts `generated` last."""
+    """Parse an index. Truncated YAML often parses, but lacks `generated`, which is written last."""
     index = mapping_in(data, url)
     entries = index.get("entries")
     if not isinstance(entries, dict):

@@ -14,9 +14,9 @@ V = TypeVar("V")
 
 
 def each(fetch: Callable[[K], V], keys: Iterable[K]) -> dict[K, V | FetchError]:
-    """What `fetch` gives, or the FetchError that it raises, for each key in order.
+    """Call `fetch` for all keys in parallel, and return each one's result or FetchError.
 
-    An executor's threads would make Ctrl-C wait for every server that hangs.
+    It uses daemon threads, because an executor would make Ctrl-C wait for every server that hangs.
     """
     order = list(dict.fromkeys(keys))
     pending = deque(order)
@@ -47,9 +47,9 @@ def each(fetch: Callable[[K], V], keys: Iterable[K]) -> dict[K, V | FetchError]:
 
 
 def within(seconds: float, call: Callable[[], V]) -> V:
-    """What `call` gives or raises, or a TimeoutError. A late call is left to end by itself.
+    """Run `call`, and raise TimeoutError if it takes too long. Its thread is left running.
 
-    A socket's timeout starts again with each byte, and does not cover looking up a name.
+    A socket's timeout is not enough: it restarts with each byte, and does not cover DNS lookups.
     """
     outcomes: SimpleQueue[V | Exception] = SimpleQueue()
 

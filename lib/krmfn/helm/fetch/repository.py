@@ -28,7 +28,7 @@ class Listed(NamedTuple):
     chart: str
     version: str
     created: str  # as written; "" if the repository does not say
-    fields: dict[str, Any]  # Chart.yaml's, unchecked
+    fields: dict[str, Any]  # the fields of Chart.yaml, not validated
 
 
 class Fetched(NamedTuple):
@@ -51,7 +51,7 @@ class Repository(ABC):
 
     def __init__(self, access: Access, http: Http, store: Store) -> None:
         self.url = access.url
-        self.is_offline = isinstance(store, OfflineStore)  # so it may have more by now
+        self.is_offline = isinstance(store, OfflineStore)  # if so, listings may be outdated
         self._access = access
         self._http = http
         self._store = store
@@ -59,7 +59,7 @@ class Repository(ABC):
 
     @abstractmethod
     def connect(self) -> None:
-        """Only see that it answers."""
+        """Check that the repository answers."""
 
     @abstractmethod
     def charts(self) -> list[str]:
@@ -67,26 +67,26 @@ class Repository(ABC):
 
     @abstractmethod
     def versions(self, chart: str) -> dict[str, str]:
-        """Each version, with its date if that takes no further request. Empty if there is none."""
+        """Map each version to its date, or "" if not listed. An unknown chart has no versions."""
 
     @abstractmethod
     def describe(self, chart: str, version: str) -> Listed:
-        """For a version as `versions` spells it."""
+        """Describe a version, which must be spelled as `versions` returns it."""
 
     @abstractmethod
     def archive(self, chart: str, version: str) -> bytes:
-        """The .tgz of such a version, checked against the repository's digest."""
+        """Fetch a version's .tgz, and check it against the repository's digest."""
 
     @abstractmethod
     def pull(self, chart: str, version: str) -> Fetched:
-        """That archive, with what identifies it."""
+        """Like `archive`, but also return the chart's version, tag and digest."""
 
     def is_whole(self) -> bool:
         """False if the listing may have been cut short."""
         return True
 
     def metadata(self, listed: Listed, link: str) -> dict[str, Any]:
-        """The main.yaml that Giant Swarm publishes with a chart. `link` is where it says it is."""
+        """Fetch the main.yaml that Giant Swarm publishes for a chart. The chart gives `link`."""
 
         def read(url: str) -> dict[str, Any]:
             return mapping_in(self._read(url, limits.MAX_METADATA_BYTES), shown(url))
@@ -109,7 +109,7 @@ class Repository(ABC):
                 return read(url)
             except FetchError as error:
                 errors.append(error)
-        # The index's own URL comes first, so a guess that fails too does not change the cause.
+        # The first URL's error decides the type, since a later URL is only a fallback.
         keeps_type = errors and isinstance(errors[0], BusyError | DigestError)
         kind = type(errors[0]) if keeps_type else FetchError
         message = ", and ".join(error.message for error in errors)
@@ -126,7 +126,7 @@ def verified(data: bytes, digest: str, url: str) -> bytes:
 
 
 def mapping_in(data: bytes, what: str) -> dict[str, Any]:
-    """A YAML or JSON mapping. Tags, such as Python's, mean nothing: what they mark is data."""
+    """Parse a YAML or JSON mapping. YAML tags, such as Python's, are ignored."""
     text = data.decode("utf-8-sig", errors="replace")
     if text.startswith("{"):
         with suppress(ValueError, RecursionError):

@@ -1,7 +1,7 @@
-"""What is kept of repositories between runs.
+"""The cache of chart repositories.
 
-Online, only what a digest names is taken from the cache. What may change, such as a list of
-versions, is asked for each time, and noted for a later run that is offline.
+Online, only content that a digest names is read from the cache. Data that may change, such as a
+list of versions, is fetched each time, and saved for later offline runs.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ _CONTENT, _LATEST, _DERIVED = "charts", "listings", "indexes"
 
 
 class Store:
-    """Keeps nothing. Each `name` says what is fetched, in words for users, without credentials."""
+    """Caches nothing. A `name` is a cache key that errors show, so it must hold no credentials."""
 
     def latest(self, name: str, fetch: Fetch) -> bytes:
         return fetch()
@@ -26,12 +26,12 @@ class Store:
         return fetch()
 
     def derived(self, source: bytes, form: str, derive: Fetch) -> bytes:
-        """What is slow to work out from `source`. Another `derive` takes another `form`."""
+        """Return data that is slow to derive from `source`. `form` names `derive` in the key."""
         return derive()
 
 
 class FolderStore(Store):
-    """A folder is as near as the cache, so only the work on its index is saved."""
+    """Caches only the parsed index, because reading a folder is as fast as reading the cache."""
 
     def derived(self, source: bytes, form: str, derive: Fetch) -> bytes:
         key = cache.key_of(form, source)

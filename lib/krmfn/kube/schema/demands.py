@@ -1,4 +1,4 @@
-"""What a schema demands, in words that quote the schema and never a value."""
+"""The messages for schema violations. They quote the schema, but never a value."""
 
 import json
 from typing import Any, Literal, NamedTuple

@@ -1,4 +1,7 @@
-"""Which draft of JSON Schema Helm takes a schema for, and what it lets that draft's keywords be."""
+"""Which JSON Schema draft Helm uses for a schema, and which keyword values it accepts.
+
+`is_old` means the validator of Helm up to 3.18.4.
+"""
 
 import json
 import re
@@ -33,7 +36,7 @@ _UNREAD_BY_OLD = (
 
 
 def draft_named(name: str, *, is_old: bool) -> Any:
-    """Without a known name, the old validator mixes its drafts, and the new takes the latest."""
+    """Choose a draft by `$schema`. By default, old Helm mixes drafts and new Helm uses 2020-12."""
     if is_old:
         return OLD_DRAFTS.get(name.removesuffix("#"), jsonschema.Draft7Validator)
     found = _DRAFT_NAME.search(name)
@@ -57,7 +60,7 @@ def check_keywords(schema: dict[str, Any], draft: Any, *, is_old: bool, is_mixed
 
 
 def _outline(schema: dict[str, Any]) -> dict[str, Any]:
-    """A schema without its prose and subschemas. A large one has only a few dozen outlines."""
+    """Strip a schema's prose and subschemas, so that few distinct ones are left to check."""
 
     def without_subschemas(value: Any) -> Any:
         if isinstance(value, list):
@@ -76,9 +79,9 @@ def _outline(schema: dict[str, Any]) -> dict[str, Any]:
 
 @lru_cache(maxsize=4096)
 def _check_outline(outline: str, draft: Any, is_old: bool, is_mixed: bool) -> None:
-    """Checking a whole schema against its draft would take a good part of a second."""
+    """Check an outline against its draft. Checking the whole schema at once would be slow."""
     own: dict[str, Any] = {}
-    if is_old:  # it has its own checks in place of the draft's
+    if is_old:  # the old validator has its own checks instead of the draft's
         own = {word: {} for word in _UNREAD_BY_OLD} | {
             "enum": {"type": "array", "uniqueItems": True},
             "required": {"type": "array", "items": {"type": "string"}, "uniqueItems": True},
@@ -88,7 +91,7 @@ def _check_outline(outline: str, draft: Any, is_old: bool, is_mixed: bool) -> No
         if is_mixed:
             limit = {"type": ["number", "boolean"]}
             own |= {"id": {"type": "string"}, "exclusiveMinimum": limit, "exclusiveMaximum": limit}
-    elif draft in (jsonschema.Draft6Validator, jsonschema.Draft7Validator):  # Helm asks more
+    elif draft in (jsonschema.Draft6Validator, jsonschema.Draft7Validator):  # Helm is stricter here
         own = {"enum": {"type": "array", "minItems": 1, "uniqueItems": True}}
     demands = draft.META_SCHEMA | {"properties": draft.META_SCHEMA["properties"] | own}
     for error in draft(demands).iter_errors(json.loads(outline)):

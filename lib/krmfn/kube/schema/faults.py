@@ -1,4 +1,4 @@
-"""A validator's errors in our words. They quote the schema and name keys, but never a value."""
+"""Turning jsonschema's errors into Faults, which quote the schema and keys but never a value."""
 
 import json
 from collections.abc import Iterable, Iterator
@@ -16,7 +16,7 @@ _DEEP = ("const", "enum", "not", "oneOf", "contains", "minContains", "maxContain
 
 class Verdict(NamedTuple):
     faults: list[Fault]
-    remote_references: list[str]  # those that the values led to, and that were not followed
+    remote_references: list[str]  # the remote $refs that apply, which are never fetched
 
 
 def verdict_of(errors: list[ValidationError]) -> Verdict:
@@ -25,7 +25,7 @@ def verdict_of(errors: list[ValidationError]) -> Verdict:
 
 
 def is_certain(error: ValidationError) -> bool:
-    """Whether it holds whatever the placeholders stand for and the remote schemas say."""
+    """Whether the error stands regardless of what placeholders and remote schemas hold."""
     if error.context:
         return all(any(map(is_certain, errors)) for errors in _by_form(error))
     if error.validator == UNKNOWN_KEY:
@@ -48,7 +48,7 @@ def _remote_references(errors: Iterable[ValidationError]) -> Iterator[str]:
 
 
 def _by_form(error: ValidationError) -> list[list[ValidationError]]:
-    """The errors of each alternative of an anyOf or oneOf. `false` has no place in the path."""
+    """Group an anyOf's or oneOf's errors by alternative. A `false` one has no schema path."""
     forms: dict[object, list[ValidationError]] = {}
     for cause in error.context or ():
         forms.setdefault(next(iter(cause.relative_schema_path), None), []).append(cause)
@@ -69,7 +69,7 @@ def _faults(error: ValidationError) -> Iterator[Fault]:
 
 
 def _of_alternatives(error: ValidationError, path: Steps) -> Iterator[Fault]:
-    """If the value's type picks one alternative, that one's faults say the most."""
+    """Explain a failed anyOf or oneOf. If only one alternative has the right type, report it."""
     types: list[str] = []
     candidates: list[list[Fault]] = []
     for errors in _by_form(error):

@@ -39,7 +39,7 @@ _BAD_ESCAPE = re.compile(r"%(?![0-9A-Fa-f]{2})")
 
 
 def _matching(pattern: str, longest: int | None = None) -> Format:
-    """By RE2, whose time is linear whatever the text."""
+    """Make a format from a pattern. It uses RE2, which takes linear time on any text."""
     return lambda text: len(text) <= (longest or len(text)) and compiled(pattern).fullmatch(text)
 
 
@@ -102,7 +102,7 @@ def _email(text: str) -> object:
 
 
 def _url(text: str, *, checks_host: bool = True) -> re.Match[str] | None:
-    """What Go's url.Parse takes. The older validator leaves a host with colons alone."""
+    """Match what Go's url.Parse accepts. The old validator does not check hosts with colons."""
     url = _URL.fullmatch(text)
     if not url or re.search(r"[\x00-\x1f\x7f]", text.partition("#")[0]):
         return None

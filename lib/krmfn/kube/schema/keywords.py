@@ -27,16 +27,16 @@ class SchemaError(KrmError):
 
 
 class Keywords:
-    """Those of one schema. Each method has the signature that jsonschema asks for.
+    """The keyword functions for one schema, each with the signature that jsonschema asks for.
 
-    Releases share a chart's defaults and their lower layers as the same objects, so what passed
-    once is remembered by identity, and only a release's own values cost time.
+    Releases share a chart's defaults and their lower layers as the same objects. A value that
+    passed is remembered by identity, so only a release's own values cost time.
     """
 
     def __init__(self, *, remembers: bool, is_old: bool) -> None:
         self._is_old = is_old
         self._remembers = remembers
-        self._passed: dict[tuple[int, int], object] = {}  # holds each value, to keep its id taken
+        self._passed: dict[tuple[int, int], object] = {}  # keeps values alive, so no id is reused
         self._depth = 0
         self.references_left = MAX_REFERENCES
 
@@ -135,13 +135,13 @@ def describes(schema: dict[str, Any], key: str) -> bool:
 
 
 def referred(validator: Any, target: str) -> Any:
-    """The validator of a reference's target. jsonschema has no public way to it."""
+    """Return the validator of a reference's target. jsonschema has no public API for this."""
     found = validator._resolver.lookup(target)
     return validator.evolve(schema=found.contents, _resolver=found.resolver)
 
 
 def _applied(validator: Any, instance: dict[str, Any], seen: set[int]) -> Iterator[dict[str, Any]]:
-    """The schema, and each one in or behind it that also describes this very instance."""
+    """Yield the schema, and each subschema or reference that applies to the same instance."""
     schema = validator.schema
     if not isinstance(schema, dict) or id(schema) in seen:
         return
@@ -193,7 +193,7 @@ def _format(_: Any, name: str, instance: Any, __: Any) -> Errors:
 
 
 def _old_format(_: Any, name: str, instance: Any, __: Any) -> Errors:
-    """The older validator holds numbers to a format too, and none has one."""
+    """The old validator also checks numbers against a format, and every number fails."""
     is_judged = name in OLD_FORMATS and type(instance) in (str, int, float)
     if is_judged and not (isinstance(instance, str) and OLD_FORMATS[name](instance)):
         yield ValidationError("")
@@ -205,7 +205,7 @@ def _old_enum(validator: Any, options: list[Any], instance: Any, own: Any) -> Er
 
 
 def _old_limit(side: str) -> dict[str, Callable[..., Errors]]:
-    """An exclusive limit may be a number, or draft 4's switch beside the limit."""
+    """The old validator takes an exclusive limit as a number, or as draft 4's boolean."""
     switch = f"exclusive{side.title()}"
 
     def limit(validator: Any, wanted: Any, instance: Any, own: Any) -> Errors:
@@ -220,6 +220,6 @@ def _old_limit(side: str) -> dict[str, Callable[..., Errors]]:
 
 
 def _multiple_of(validator: Any, step: float, instance: Any, _: Any) -> Errors:
-    """In decimals, so that 0.3 is a multiple of 0.1."""
+    """Compare exact fractions, so that 0.3 is a multiple of 0.1."""
     if validator.is_type(instance, "number") and Fraction(str(instance)) % Fraction(str(step)):
         yield ValidationError("")

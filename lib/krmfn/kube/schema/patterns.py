@@ -23,13 +23,13 @@ _CATEGORIES = """
     Co:privateuse
 """
 _SHORT_NAMES = {long: short for short, long in re.findall(r"(\w+):(\w+)", _CATEGORIES)}
-# RE2 has nothing just like these, so each stands for a class that holds it.
+# RE2 lacks these classes, so each is replaced by a wider one.
 _SHORT_NAMES |= {"lc": "L", "casedletter": "L", "ascii": "Any", "assigned": "Any"}
 
 
 @lru_cache(maxsize=4096)
 def compiled(pattern: str) -> Any:
-    """None if Go would refuse it, as it does lookarounds and backreferences."""
+    """Compile a pattern, or return None if Go would refuse it, as for a lookaround."""
     try:
         return re2.compile(_ESCAPE.sub(_for_re2, pattern), _QUIET)
     except (re2.error, UnicodeError):

@@ -30,7 +30,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 }
 _SIZES: dict[object, str] = {str: "Length", list: "Items", dict: "Properties"}
 _DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
-# Each takes at least what the server takes. It knows a few more, which CRDs hardly use.
+# Each check accepts at least what the API server does. Formats that CRDs rarely use are left out.
 _FORMATS: dict[str, Callable[[str], object]] = {
     "byte": lambda text: re.fullmatch(r"[A-Za-z0-9+/]*={0,2}", text) and len(text) % 4 == 0,
     "cidr": lambda text: "/" in text and ipaddress.ip_interface(_without_zeros(text)),
@@ -55,7 +55,7 @@ class Refusal(NamedTuple):
     path: Steps
     keyword: str
     problem: str
-    shape: Shape  # for an unknown key, that of the mapping
+    shape: Shape  # for an unknown key, the schema of the mapping that holds it
 
 
 class Verdict(NamedTuple):
@@ -71,12 +71,12 @@ def verdict_on(value: Any, shape: Shape) -> Verdict:
 
 
 def is_open(value: object) -> bool:
-    """Whether the cluster will get something else in its place."""
+    """Whether the value is encrypted or holds a placeholder, so that its real text is unknown."""
     return isinstance(value, str) and (has_placeholder(value) or value.startswith("ENC["))
 
 
 def _as_object(shape: Shape) -> Shape:
-    """With the fields that every object has, whether or not its schema names them."""
+    """Add apiVersion, kind and metadata, which every object has even if its schema omits them."""
     named = shape.get("properties", {})
     metadata = _METADATA | named.get("metadata", {}).get("properties", {})
     common = {"apiVersion": {"type": "string"}, "kind": {"type": "string"}}
@@ -116,7 +116,7 @@ class _Walk:
     def refusals(
         self, value: Any, shape: Shape, at: Steps, *, prunes: bool = True
     ) -> Iterator[Refusal]:
-        """The schemas in allOf and its like only add demands: no key is unknown to them."""
+        """Yield each violation. `prunes` is False in allOf and the like, which allow any key."""
         if is_open(value) or (value is None and shape.get("nullable")):
             return
         self.met_cel_rules |= "x-kubernetes-validations" in shape

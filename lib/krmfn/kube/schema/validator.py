@@ -23,9 +23,9 @@ _DEFINITIONS = ("$defs", "definitions")
 
 
 class Schema:
-    """Any method raises SchemaError where Helm could not use the text. Nothing is ever fetched.
+    """A chart's schema. Any method raises SchemaError if Helm could not use it. It never fetches.
 
-    `is_old` asks for the validator of Helm up to 3.18.4, which knows no draft after 7.
+    `is_old` selects the validator of Helm up to 3.18.4, which knows no draft after 7.
     """
 
     def __init__(self, text: str, is_old: bool = False) -> None:
@@ -36,8 +36,8 @@ class Schema:
             self._compile(text)
 
     def check(self, values: Any) -> Verdict:
-        """A value that holds a `${var}` placeholder gives no fault. `values` must never change."""
-        if not self._is_usable:  # it takes long, and naming keys does not need it
+        """Validate all but `${var}` values. Results are cached, so `values` must never change."""
+        if not self._is_usable:  # checked late: it is slow, and `keys_at` and `knows` do without
             with _reading():
                 self._check_usable()
             self._is_usable = True
@@ -54,7 +54,7 @@ class Schema:
             return [str(key) for form in forms for key in form.schema.get("properties", ())]
 
     def knows(self, path: Steps, key: str) -> bool:
-        """Whether it names the key, or describes the mapping as one with keys of the user's."""
+        """Whether the schema names the key, or has a subschema for additionalProperties there."""
         with _reading():
             return any(
                 describes(form.schema, key)
@@ -66,7 +66,7 @@ class Schema:
         declared: dict[int, str] = {}
 
         def without_dialect(mapping: dict[str, Any]) -> dict[str, Any]:
-            # At each `$schema`, jsonschema would go back to its own keywords.
+            # Remove `$schema`, or jsonschema would switch back to its own keyword functions.
             if isinstance(mapping.get("$schema"), str):
                 declared[id(mapping)] = mapping.pop("$schema")
             return mapping
@@ -98,7 +98,7 @@ class Schema:
         self._root = classes[self._draft](root, registry=registry)
 
     def _find_embedded(self, node: Any, draft: Any, declared: dict[int, str]) -> None:
-        """A subschema with its own `$schema` and ID keeps its draft, for all that is in it."""
+        """Record the draft of a subschema that has its own `$schema` and ID, and of all in it."""
         if isinstance(node, dict):
             own = draft_named(declared[id(node)], is_old=False) if id(node) in declared else None
             if own and isinstance(own.ID_OF(node), str):
@@ -110,7 +110,7 @@ class Schema:
             self._find_embedded(child, draft, declared)
 
     def _check_usable(self) -> None:
-        """Helm holds the whole file to its draft, but follows only what the root leads to."""
+        """Like Helm, check every subschema against its draft, but resolve only the $refs in use."""
         pending = deque([(self._root.schema, self._root._resolver, True)])
         seen: set[tuple[int, bool]] = set()
         while pending:
@@ -148,7 +148,7 @@ class Schema:
         return resolver.in_subresource(dialect.create_resource(schema))
 
     def _target(self, reference: str, resolver: Any) -> Any:
-        """None if it is on the web. That is reported where a value leads to it."""
+        """Resolve a $ref. A remote one gives None, and is reported if a value reaches it."""
         try:
             return resolver.lookup(reference)
         except (PointerToNowhere, NoSuchAnchor, InvalidAnchor):
