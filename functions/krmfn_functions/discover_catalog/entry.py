@@ -39,10 +39,7 @@ def entry_for(
     latest: bool,
     publish: bool,
 ) -> dict[str, Any]:
-    """Build an entry, without its name and namespace.
-
-    If main.yaml could not be fetched, its data is taken from `earlier`, the last run's entry.
-    """
+    """Build an unnamed entry. If main.yaml failed, reuse its data from the `earlier` entry."""
     listed, main = described
     if not isinstance(main, dict):
         main = _main_yaml_of(earlier) if earlier else {}

@@ -54,7 +54,7 @@ def move_sources(scan: Scan, resources: ResourceList, variables: Mapping[str, st
                 f"{shown(new)} needs the credentials in the Catalog's URL. "
                 "Put them in a Secret, name it in secretRef, and change the URL by hand"
             )
-        if obstacle := obstacle or _missing_version(scan, releases, new, variables):
+        if obstacle := obstacle or _pull_error(scan, releases, new, variables):
             message = f"{shown(old)} failed, but this source stays on it: {obstacle}"
             resources.results.warning(message, source, field="spec.url", code="source-stranded")
             continue
@@ -74,9 +74,7 @@ def move_sources(scan: Scan, resources: ResourceList, variables: Mapping[str, st
         )
 
 
-def _missing_version(
-    scan: Scan, releases: Users, new: str, variables: Mapping[str, str]
-) -> str | None:
+def _pull_error(scan: Scan, releases: Users, new: str, variables: Mapping[str, str]) -> str | None:
     """Say why `new` cannot serve a version in use, if so. A moved source never moves back."""
     for use in releases.values():
         if fault := scan.fault_of(new, wanted_of(use, variables)):
@@ -155,10 +153,7 @@ def _move(source: Resource, releases: Users, new: str) -> None:
 
 
 def _convert(source: Resource, releases: Users) -> None:
-    """Turn an OCIRepository into a HelmRepository, and rewrite its releases to match.
-
-    The chart keeps its name, so Flux upgrades each release and does not uninstall it.
-    """
+    """Make it a HelmRepository. The chart keeps its name, so Flux does not uninstall releases."""
     for release in releases:
         reference: dict[str, Any] = release.get("spec.chartRef")
         found = sources.described(release, source.id, source)

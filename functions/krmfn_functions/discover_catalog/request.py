@@ -69,9 +69,8 @@ def catalog_requests(
             )
             continue
         if use.provider not in found:
-            found[use.provider] = CatalogRequest(
-                use.catalog, use.provider, (repository_url(use.provider),)
-            )
+            url = repository_url(use.provider)
+            found[use.provider] = CatalogRequest(use.catalog, use.provider, (url,))
         _add_use(found[use.provider], release, use, config, resources.results)
     for request in found.values():
         _choose_charts(request, config)

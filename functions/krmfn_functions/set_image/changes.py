@@ -19,10 +19,7 @@ class Changes:
         self._made: dict[Key, tuple[Slot, str]] = {}
 
     def holder(self, item: Resource, at: Steps = (), target: str | None = None) -> Holder:
-        """Return the same Holder for the same field, so that conflicting edits are noticed.
-
-        `target` is the targetPath or Argo CD parameter name, if the field holds a single value.
-        """
+        """Return one Holder per field, so that conflicts are noticed. `target` is a targetPath."""
         if (item, at, target) not in self._holders:
             is_editable = item in self._resources and item.kind != "Secret"
             if is_editable and at:

@@ -12,7 +12,7 @@ from krmfn.yaml import Steps, format_path
 from krmfn.yaml.path import Every, Step, parse_path
 from krmfn_functions.set_image import values
 from krmfn_functions.set_image.config import ImageField
-from krmfn_functions.set_image.places import Holder, Place, RegistryRef, Slot
+from krmfn_functions.set_image.places import Holder, Place, Registry, Slot
 
 _OCI = "oci://"
 _CHART_SOURCES = by_kind(
@@ -68,16 +68,16 @@ class Fields:
         return list({place.name.steps: place for place in found if place.name.text}.values())
 
 
-def registry_refs(holder: Holder) -> Iterator[RegistryRef]:
+def registries_in(holder: Holder) -> Iterator[Registry]:
     item = holder.item
     if (item.group, item.kind) == _IMAGE_REPOSITORY:
-        yield RegistryRef(Slot.of(holder, ("spec", "image"), item.get("spec.image")), is_image=True)
+        yield Registry(Slot.of(holder, ("spec", "image"), item.get("spec.image")), is_image=True)
     elif item.mentions(_OCI) or item.mentions("chart"):
         for steps, url in _known(item, _CHART_SOURCES, str):
             if url.startswith(_OCI):
-                yield RegistryRef(Slot(holder, steps, url), _OCI)
+                yield Registry(Slot(holder, steps, url), _OCI)
             elif "://" not in url and item.has((*steps[:-1], "chart")):
-                yield RegistryRef(Slot(holder, steps, url))  # as Argo CD writes an OCI registry
+                yield Registry(Slot(holder, steps, url))  # as Argo CD writes an OCI registry
 
 
 def _selects(field: ImageField, item: Resource) -> bool:

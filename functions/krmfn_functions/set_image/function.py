@@ -9,9 +9,9 @@ from krmfn.yaml.scalars import spell
 from krmfn_functions.set_image import post_render
 from krmfn_functions.set_image.changes import Changes
 from krmfn_functions.set_image.config import SetImage, unquoted_tags
-from krmfn_functions.set_image.fields import Fields, registry_refs
+from krmfn_functions.set_image.fields import Fields, registries_in
 from krmfn_functions.set_image.mirrors import Mirrors
-from krmfn_functions.set_image.places import Place, RegistryRef
+from krmfn_functions.set_image.places import Place, Registry
 from krmfn_functions.set_image.policies import Policies
 from krmfn_functions.set_image.releases import Releases
 from krmfn_functions.set_image.rules import Rules
@@ -81,7 +81,7 @@ def _is_applied(item: Resource) -> bool:
 
 def _in_objects(
     items: list[Resource], resources: ResourceList, config: SetImage, rules: Rules, changes: Changes
-) -> Iterator[Place | RegistryRef]:
+) -> Iterator[Place | Registry]:
     fields = Fields(config.fields)
     words = None if config.require_pinned else rules.words()
     for item in items:
@@ -89,9 +89,9 @@ def _in_objects(
             continue
         holder = changes.holder(item)
         try:
-            found: list[Place | RegistryRef] = [*fields.places(holder)]
+            found: list[Place | Registry] = [*fields.places(holder)]
             if rules.mirrors:
-                found += [place for place in registry_refs(holder) if not item.is_local_config]
+                found += [place for place in registries_in(holder) if not item.is_local_config]
         except KrmError as error:
             resources.results.caught(error, item)
             continue
@@ -100,10 +100,7 @@ def _in_objects(
 
 
 def _refuse_respelled_tags(config: Resource, resources: ResourceList) -> None:
-    """Refuse an unquoted tag that kustomize may have changed, as from 1.10 to 1.1.
-
-    kpt passes a config on as it was typed, so a package with a Kptfile is exempt.
-    """
+    """Refuse an unquoted tag, as kustomize turns 1.10 into 1.1. kpt keeps it, so it is exempt."""
     for steps in unquoted_tags(config.value):
         spelling, value = config.spelling(steps), config.get(steps)
         if spelling in (spell(value), repr(value)) and not resources.select(kind="Kptfile"):

@@ -166,7 +166,7 @@ class Place(NamedTuple):
         return bool(self.digest and self.digest.steps[-1] == "sha" and ":" not in self.digest.text)
 
 
-class RegistryRef(NamedTuple):
+class Registry(NamedTuple):
     """A field that names a registry or repository. Mirrors apply to it, but rules do not."""
 
     slot: Slot

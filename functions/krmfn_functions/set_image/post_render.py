@@ -15,10 +15,7 @@ _IMAGES = "spec.postRenderers[*].kustomize.images[*]"
 
 
 def wanted_entries(rules: Rules, results: Results) -> list[Entry]:
-    """Turn the rules into kustomize images entries, each of which gives the final image.
-
-    Their order matters only in that entries which select a tag or digest come first.
-    """
+    """Turn the rules into kustomize images entries. Those that select a version come first."""
     entries: dict[str, Entry] = {}
     for rule in sorted(rules.all, key=lambda rule: not (rule.selects.tag or rule.selects.digest)):
         rewrite = rules.preview(rule.example)

@@ -19,7 +19,7 @@ from krmfn.releases.installers import APP, APPLICATION, APPLICATION_SET, HELM_RE
 from krmfn.releases.uses import ChartUses
 from krmfn.yaml import Steps, format_path, load_values
 from krmfn_functions.set_image.changes import Changes
-from krmfn_functions.set_image.places import Holder, Node, Place, RegistryRef
+from krmfn_functions.set_image.places import Holder, Node, Place, Registry
 from krmfn_functions.set_image.values import places_in_values
 
 # Fills in the required fields that a patch of an App may lack. None affects its values objects.
@@ -35,7 +35,7 @@ class Releases:
         self._uses = ChartUses(resources)
         self._has_schemas = bool(resources.in_view(chart_schema.KIND, group=chart_schema.GROUP))
 
-    def images(self) -> Iterator[Place | RegistryRef]:
+    def images(self) -> Iterator[Place | Registry]:
         for (group, kind), read in ((HELM_RELEASE, self._of_release), (APP, self._of_app)):
             for item in self._resources.in_view(kind, group=group):
                 try:
@@ -56,7 +56,7 @@ class Releases:
 
     def _in_source(
         self, item: Resource, at: Steps, helm: dict[str, Any]
-    ) -> Iterator[Place | RegistryRef]:
+    ) -> Iterator[Place | Registry]:
         layers, holder = [], self._changes.holder
         if isinstance(text := helm.get("values"), str):
             try:

@@ -8,7 +8,7 @@ from krmfn.kube.images import DOCKER_HUB, Reference, canonical, registry_of
 from krmfn_functions.set_image.changes import Changes
 from krmfn_functions.set_image.config import SetImage
 from krmfn_functions.set_image.pinning import check_pinned
-from krmfn_functions.set_image.places import Place, RegistryRef, Slot
+from krmfn_functions.set_image.places import Place, Registry, Slot
 from krmfn_functions.set_image.rules import Rules
 
 Texts = dict[Slot, str]
@@ -24,13 +24,13 @@ class Setter:
         self.named: set[tuple[Resource, str]] = set()
         """The image names that were reported as not set, each with its object."""
 
-    def set(self, found: Place | RegistryRef) -> None:
+    def set(self, found: Place | Registry) -> None:
         if secrets := [slot for slot in found.slots if slot.holder.item.kind == "Secret"]:
             message = (
                 "its values set an image. set-image does not change or check images in a Secret"
             )
             self._results.warning(message, secrets[0].holder.item, code="values-unsearched")
-        elif isinstance(found, RegistryRef):
+        elif isinstance(found, Registry):
             self._mirror(found)
         elif found.is_certain or self._rules.has_rule_for(found.image) or self._short_name(found):
             try:
@@ -51,17 +51,17 @@ class Setter:
     def _note_in_chart(self, slot: Slot, text: str) -> None:
         self._in_charts.setdefault(slot.holder.item, {})[f"{text} ({slot.label})"] = None
 
-    def _mirror(self, ref: RegistryRef) -> None:
-        mirrors, slot = self._rules.mirrors, ref.slot
+    def _mirror(self, registry: Registry) -> None:
+        mirrors, slot = self._rules.mirrors, registry.slot
         if not slot.text:
             return
-        path = slot.text.removeprefix(ref.scheme)
-        mirrored = mirrors.image(path) if ref.is_image else mirrors.location(path)
-        mirrors.mark_used(canonical(path) if ref.is_image else path)
+        path = slot.text.removeprefix(registry.scheme)
+        mirrored = mirrors.image(path) if registry.is_image else mirrors.location(path)
+        mirrors.mark_used(canonical(path) if registry.is_image else path)
         if mirrored != path and slot.holder.is_default:
             self._note_in_chart(slot, path)
         elif mirrored != path and self._may_write({slot: mirrored}, path):
-            self._changes.plan(slot, ref.scheme + mirrored)
+            self._changes.plan(slot, registry.scheme + mirrored)
 
     def _rewrite(self, place: Place) -> None:
         old = place.image

@@ -12,7 +12,7 @@ from krmfn_functions.set_image.places import (
     Holder,
     Node,
     Place,
-    RegistryRef,
+    Registry,
     Slot,
     has_key,
     last_with,
@@ -35,11 +35,11 @@ class _Context(NamedTuple):
         return _Context(key, self.key, self.registry)
 
 
-def places_in_values(layers: Sequence[Node]) -> Iterator[Place | RegistryRef]:
+def places_in_values(layers: Sequence[Node]) -> Iterator[Place | Registry]:
     """`layers` are in rising precedence. The first may be the chart's defaults."""
     overriding = shared_registries(layers).get(OVERRIDING)
     for found in _walk(layers, _Context()):
-        if isinstance(found, RegistryRef):
+        if isinstance(found, Registry):
             yield found
         elif not (found.is_overridden and found.name.holder.is_default):
             yield found._replace(
@@ -56,7 +56,7 @@ def places_in_field(holder: Holder, steps: Steps, value: dict[str, Any]) -> Iter
         yield from _places_of(nodes, key, is_split=True, is_certain=True)
 
 
-def _walk(nodes: Sequence[Node], context: _Context) -> Iterator[Place | RegistryRef]:
+def _walk(nodes: Sequence[Node], context: _Context) -> Iterator[Place | Registry]:
     name_key = _name_key(nodes, context.key, context.parent_key)
     if name_key:
         for place in _places_of(nodes, name_key, is_split=True, is_certain=name_key != "name"):
@@ -64,7 +64,7 @@ def _walk(nodes: Sequence[Node], context: _Context) -> Iterator[Place | Registry
     yield from _lone_registries(nodes, context.key, name_key)
     if not name_key and (shared := shared_registries(nodes)):
         # A bare `registry` could be anything, so it counts only if an image turns out to need it.
-        yield from (RegistryRef(slot) for path, slot in shared.items() if len(path) > 1)
+        yield from (Registry(slot) for path, slot in shared.items() if len(path) > 1)
         context = context._replace(registry=next(iter(shared.values())))
 
     for key in dict.fromkeys(key for node in nodes for key in node.value if isinstance(key, str)):
@@ -87,9 +87,7 @@ def _walk(nodes: Sequence[Node], context: _Context) -> Iterator[Place | Registry
                 yield from _with_registry(place, context.registry)
 
 
-def _walk_list(
-    node: Node, context: _Context, *, is_overridden: bool
-) -> Iterator[Place | RegistryRef]:
+def _walk_list(node: Node, context: _Context, *, is_overridden: bool) -> Iterator[Place | Registry]:
     for index, element in enumerate(node.value[context.key]):
         steps = (*node.steps, context.key, index)
         if isinstance(element, dict):
@@ -102,19 +100,16 @@ def _walk_list(
             yield Place(slot, is_certain=_looks_like_image(element), is_overridden=is_overridden)
 
 
-def _with_registry(place: Place, shared: Slot | None) -> Iterator[Place | RegistryRef]:
+def _with_registry(place: Place, shared: Slot | None) -> Iterator[Place | Registry]:
     """Give the shared registry to an image that has none and is not a whole reference."""
     written = Reference.parse(place.name.text)
     is_part = place.tag or not (written.tag or written.digest)
+    is_mirrored_alone = place.is_chart_default or place.common_registry
     if shared and is_part and not (place.prefix or registry_of(written.name)):
         place = place._replace(common_registry=shared.text)
-        yield from [RegistryRef(shared)] if place.is_certain else []
-    elif (
-        place.registry
-        and (place.is_chart_default or place.common_registry)
-        and not place.is_overridden
-    ):
-        yield RegistryRef(place.registry)
+        yield from [Registry(shared)] if place.is_certain else []
+    elif place.registry and is_mirrored_alone and not place.is_overridden:
+        yield Registry(place.registry)
     yield place._replace(registry=None) if place.common_registry else place
 
 
@@ -211,7 +206,7 @@ def _part(nodes: Sequence[Node], name_rank: int, keys: Sequence[str]) -> Slot | 
 
 def _lone_registries(
     nodes: Sequence[Node], own_key: str, name_key: str | None
-) -> Iterator[RegistryRef]:
+) -> Iterator[Registry]:
     """Find registries that a layer sets without a name, which the chart or a higher layer has."""
     for node in nodes:
         if node.holder.is_default:
@@ -219,9 +214,9 @@ def _lone_registries(
         if name_key and node.value.get(name_key):
             return
         if node.value.get("registry") and _IMAGE_KEY.fullmatch(own_key):
-            yield RegistryRef(node.slot("registry"))
+            yield Registry(node.slot("registry"))
         if node.value.get("imageRegistry") and not _names_flat_image(node):
-            yield RegistryRef(node.slot("imageRegistry"))
+            yield Registry(node.slot("imageRegistry"))
 
 
 def _names_flat_image(node: Node) -> bool:

@@ -1,7 +1,4 @@
-"""Which JSON Schema draft Helm uses for a schema, and which keyword values it accepts.
-
-`is_old` means the validator of Helm up to 3.18.4.
-"""
+"""Helm's choice of JSON Schema draft, and its keyword checks. `is_old` is Helm up to 3.18.4."""
 
 import json
 import re

@@ -211,10 +211,9 @@ def _child_schemas(schema: dict[str, Any], step: str | int) -> Iterator[Any]:
 
 def _in_place_validators(form: Any) -> Iterator[Any]:
     schema = form.schema
-    yield from (
-        form.evolve(schema=child) for word in _COMBINATORS for child in schema.get(word, ())
-    )
-    yield from (form.evolve(schema=schema[word]) for word in ("then", "else") if word in schema)
+    children = [child for word in _COMBINATORS for child in schema.get(word, ())]
+    children += [schema[word] for word in ("then", "else") if word in schema]
+    yield from (form.evolve(schema=child) for child in children)
     if "$ref" in schema:
         try:
             yield referred(form, schema["$ref"])
