@@ -1,4 +1,4 @@
-"""What Giant Swarm's charts say of themselves, in each spelling that they use."""
+"""The annotations and restrictions of Giant Swarm's charts, in each spelling that they use."""
 
 import re
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 from krmfn.core.urls import redacted
 from krmfn.giantswarm.app import GROUP
 from krmfn.helm.fetch.repository import text_in
+from krmfn.yaml.data import mapping
 
 _PREFIXES = (f"{GROUP}/", "io.giantswarm.application.")
 _FLAGS = ("clusterSingleton", "namespaceSingleton", "gpuInstances")
@@ -18,23 +19,23 @@ _CARRIED = re.compile(
 
 
 class Metadata:
-    """From Chart.yaml's fields and then main.yaml, the later of which wins."""
+    """Reads Chart.yaml's fields and, if given, main.yaml. The later document wins."""
 
     def __init__(self, *documents: dict[str, Any]) -> None:
         self._annotations: dict[str, str] = {}
         self._facts: dict[str, str] = {}
         for document in documents:
-            for key, value in _mapping(document.get("annotations")).items():
+            for key, value in mapping(document.get("annotations")).items():
                 self._annotations[key] = text = _text(value)
                 for prefix in filter(key.startswith, _PREFIXES):
-                    self._facts[_folded(key.removeprefix(prefix))] = text
-            for key, value in _mapping(document.get("restrictions")).items():
-                self._facts[_folded(f"restrictions/{key}")] = _text(value)
+                    self._facts[_normalized(key.removeprefix(prefix))] = text
+            for key, value in mapping(document.get("restrictions")).items():
+                self._facts[_normalized(f"restrictions/{key}")] = _text(value)
             if upstream := text_in(document, "upstreamChartVersion"):
-                self._facts[_folded("upstreamChartVersion")] = upstream
+                self._facts[_normalized("upstreamChartVersion")] = upstream
 
     def get(self, name: str) -> str:
-        return self._facts.get(_folded(name), "").strip()
+        return self._facts.get(_normalized(name), "").strip()
 
     def restrictions(self) -> dict[str, Any]:
         found: dict[str, Any] = {
@@ -43,7 +44,7 @@ class Metadata:
         found["fixedNamespace"] = self.get("restrictions/fixedNamespace")
         providers = self.get("restrictions/compatibleProviders")
         found["compatibleProviders"] = re.findall(r"[\w.-]+", providers)
-        return {key: value for key, value in found.items() if value}
+        return without_empty(found)
 
     def annotations(self) -> dict[str, str]:
         notes = {
@@ -56,18 +57,18 @@ class Metadata:
         return dict(sorted(notes.items()))
 
 
-def _folded(name: str) -> str:
-    """The same for `restrictions/clusterSingleton` and `restrictions.cluster-singleton`."""
+def without_empty(fields: dict[str, Any]) -> dict[str, Any]:
+    return {key: value for key, value in fields.items() if value}
+
+
+def _normalized(name: str) -> str:
+    """Make `restrictions/clusterSingleton` and `restrictions.cluster-singleton` equal."""
     return re.sub(r"[^a-z]", "", name.lower())
 
 
 def _text(value: Any) -> str:
-    """A string that Python tagged as an object is a list of one, or a mapping with `args`."""
+    """Join a list with commas. A string with a Python tag loads as a list, or under `args`."""
     if isinstance(value, dict):
         value = value.get("args")
     parts = value if isinstance(value, list) else [value]
     return ",".join(text_in({"part": part}, "part") for part in parts)
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

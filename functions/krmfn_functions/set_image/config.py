@@ -1,4 +1,4 @@
-"""The options, and the two configs of the kpt catalog's function."""
+"""set-image's options. The configs of the kpt catalog's set-image are accepted too."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -12,6 +12,7 @@ from krmfn.errors import ConfigError
 from krmfn.kube import images
 from krmfn.kube.images import Reference
 from krmfn.yaml import Steps
+from krmfn_functions.set_image.places import scalars
 
 D = TypeVar("D", bound=Document)
 
@@ -95,7 +96,7 @@ class ImageField(StrictModel):
     version: str = ""
     kind: str = ""
     path: Annotated[str, Field(min_length=1)]
-    create: bool = False  # without effect: a field that is not there holds no image to match
+    create: bool = False  # accepted for kustomize's sake; a missing field has no image to match
 
 
 class SetImage(Config):
@@ -181,17 +182,15 @@ class SetImage(Config):
         return options
 
 
-def retyped_tags(value: Any, at: Steps = ()) -> Iterator[Steps]:
+def unquoted_tags(config: Any) -> Iterator[Steps]:
     """The tags in a config that YAML reads as numbers or booleans."""
-    if isinstance(value, dict | list):
-        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from retyped_tags(child, (*at, step))
-    elif at and at[-1] in _TAG_KEYS and isinstance(value, int | float):
-        yield at
+    for steps, value in scalars(config):
+        if steps and steps[-1] in _TAG_KEYS and isinstance(value, int | float):
+            yield steps
 
 
 def _with_tags_as_typed(config: D) -> D:
-    spellings = {steps: config.spelling(steps) for steps in retyped_tags(config.value)}
+    spellings = {steps: config.spelling(steps) for steps in unquoted_tags(config.value)}
     if not spellings:
         return config
     mended = type(config).from_value(config.value)

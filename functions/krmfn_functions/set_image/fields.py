@@ -12,12 +12,10 @@ from krmfn.yaml import Steps, format_path
 from krmfn.yaml.path import Every, Step, parse_path
 from krmfn_functions.set_image import values
 from krmfn_functions.set_image.config import ImageField
-from krmfn_functions.set_image.places import Holder, Location, Place, Slot
+from krmfn_functions.set_image.places import Holder, Place, Registry, Slot
 
 _OCI = "oci://"
-
-
-CHART_SOURCES = by_kind(
+_CHART_SOURCES = by_kind(
     {
         "application.giantswarm.io Catalog": ("spec/storage/URL", "spec/repositories/URL"),
         "argoproj.io Application": ("spec/source/repoURL", "spec/sources/repoURL"),
@@ -38,7 +36,7 @@ class Fields:
         self._extra = [(field, _steps(field.path)) for field in extra]
 
     def places(self, holder: Holder) -> list[Place]:
-        """An object is parsed only if its kind or its text leaves room for an image."""
+        """Find an object's images. It is parsed only if its kind or text suggests any."""
         item = holder.item
         kind = item.group, item.kind
         found = []
@@ -49,7 +47,7 @@ class Fields:
                 if not is_in_values(kind, steps)
             ]
         for steps, text in _known(item, WELL_KNOWN, str):
-            # Crossplane has a default registry of its own.
+            # A Crossplane package without a registry comes from Crossplane's own, not Docker Hub.
             is_certain = steps[-1] != "package" or bool(registry_of(text))
             found.append(Place(Slot(holder, steps, text), is_certain=is_certain))
         if kind in _KUSTOMIZE_IMAGES and item.mentions("newName"):
@@ -70,16 +68,16 @@ class Fields:
         return list({place.name.steps: place for place in found if place.name.text}.values())
 
 
-def locations(holder: Holder) -> Iterator[Location]:
+def registries_in(holder: Holder) -> Iterator[Registry]:
     item = holder.item
     if (item.group, item.kind) == _IMAGE_REPOSITORY:
-        yield Location(Slot.of(holder, ("spec", "image"), item.get("spec.image")), is_image=True)
+        yield Registry(Slot.of(holder, ("spec", "image"), item.get("spec.image")), is_image=True)
     elif item.mentions(_OCI) or item.mentions("chart"):
-        for steps, url in _known(item, CHART_SOURCES, str):
+        for steps, url in _known(item, _CHART_SOURCES, str):
             if url.startswith(_OCI):
-                yield Location(Slot(holder, steps, url), _OCI)
+                yield Registry(Slot(holder, steps, url), _OCI)
             elif "://" not in url and item.has((*steps[:-1], "chart")):
-                yield Location(Slot(holder, steps, url))  # as Argo CD writes an OCI registry
+                yield Registry(Slot(holder, steps, url))  # as Argo CD writes an OCI registry
 
 
 def _selects(field: ImageField, item: Resource) -> bool:
@@ -100,7 +98,7 @@ def _known(
 
 
 def _steps(path: str) -> Sequence[Step]:
-    """kustomize's `a/b[]/c`, or else a field path. Both may select, as in `b[name=x]` or `*`."""
+    """Parse kustomize's `a/b[]/c` or a dotted field path. Both may hold `b[name=x]` or `*`."""
     try:
         if path.startswith(("$", "{")) or "[?" in path:
             raise PathError("it is JSONPath; write it like spec/images[]/ref or spec.images[*].ref")
@@ -119,7 +117,10 @@ def _steps(path: str) -> Sequence[Step]:
 
 
 def _refuse_text_on_the_way(field: ImageField, path: Sequence[Step], item: Resource) -> None:
-    """Unless the field is for any kind, where the same key may mean something else."""
+    """Raise if the path leads into a multi-line string, such as a file in a ConfigMap.
+
+    A field without a `kind` is exempt, because its keys may mean something else in another kind.
+    """
     for length in range(1, len(path)) if field.kind else ():
         for steps, value in at_path(item.value, path[:length]):
             if isinstance(value, str) and "\n" in value:

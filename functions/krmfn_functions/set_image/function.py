@@ -8,15 +8,15 @@ from krmfn.flux import helmrelease
 from krmfn.yaml.scalars import spell
 from krmfn_functions.set_image import post_render
 from krmfn_functions.set_image.changes import Changes
-from krmfn_functions.set_image.config import SetImage, retyped_tags
-from krmfn_functions.set_image.fields import Fields, locations
-from krmfn_functions.set_image.leftovers import report_leftovers
+from krmfn_functions.set_image.config import SetImage, unquoted_tags
+from krmfn_functions.set_image.fields import Fields, registries_in
 from krmfn_functions.set_image.mirrors import Mirrors
-from krmfn_functions.set_image.places import Location, Place
+from krmfn_functions.set_image.places import Place, Registry
 from krmfn_functions.set_image.policies import Policies
 from krmfn_functions.set_image.releases import Releases
 from krmfn_functions.set_image.rules import Rules
 from krmfn_functions.set_image.setter import Setter
+from krmfn_functions.set_image.unmirrored import report_unmirrored
 
 _NEVER_SEARCHED = ("CustomResourceDefinition", "Secret")
 
@@ -40,8 +40,7 @@ def set_image(resources: ResourceList, config: SetImage) -> None:
 
     policies = Policies(config.policies, config.vars)
     for item in items:
-        if item.mentions("$imagepolicy") and not item.is_skipped:
-            policies.read_markers(changes.holder(item))
+        policies.read_markers(item, changes)
     policies.set(changes, results)
     changes.apply()
 
@@ -49,15 +48,14 @@ def set_image(resources: ResourceList, config: SetImage) -> None:
         setter = Setter(rules, changes, results, config)
         for found in _in_objects(items, resources, config, rules, changes):
             setter.set(found)
-        for found in Releases(
-            resources, changes, must_see_all=bool(config.require_pinned)
-        ).images():
+        in_releases = Releases(resources, changes, must_see_all=bool(config.require_pinned))
+        for found in in_releases.images():
             setter.set(found)
         policies.warn_if_marked(changes.apply(), results)
         setter.report_charts()
         for item in items if rules.mirrors and not results.failed else ():
             if any(map(item.mentions, rules.mirrors.hosts)) and _is_applied(item):
-                report_leftovers(item, rules.mirrors, setter.named, results)
+                report_unmirrored(item, rules.mirrors, setter.named, results)
     elif not config.policies:
         message = "nothing is asked for; set images, name, mirrors, policies or requirePinned"
         results.warning(message, code="rule-unmatched")
@@ -83,7 +81,7 @@ def _is_applied(item: Resource) -> bool:
 
 def _in_objects(
     items: list[Resource], resources: ResourceList, config: SetImage, rules: Rules, changes: Changes
-) -> Iterator[Place | Location]:
+) -> Iterator[Place | Registry]:
     fields = Fields(config.fields)
     words = None if config.require_pinned else rules.words()
     for item in items:
@@ -91,9 +89,9 @@ def _in_objects(
             continue
         holder = changes.holder(item)
         try:
-            found: list[Place | Location] = [*fields.places(holder)]
+            found: list[Place | Registry] = [*fields.places(holder)]
             if rules.mirrors:
-                found += [place for place in locations(holder) if not item.is_local_config]
+                found += [place for place in registries_in(holder) if not item.is_local_config]
         except KrmError as error:
             resources.results.caught(error, item)
             continue
@@ -102,8 +100,8 @@ def _in_objects(
 
 
 def _refuse_respelled_tags(config: Resource, resources: ResourceList) -> None:
-    """kpt passes a config on as it is typed. kustomize prints 1.10 again, as 1.1."""
-    for steps in retyped_tags(config.value):
+    """Refuse an unquoted tag, as kustomize turns 1.10 into 1.1. kpt keeps it, so it is exempt."""
+    for steps in unquoted_tags(config.value):
         spelling, value = config.spelling(steps), config.get(steps)
         if spelling in (spell(value), repr(value)) and not resources.select(kind="Kptfile"):
             resources.results.error(

@@ -1,6 +1,6 @@
 """Where an image is written: in one scalar, or split over several."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -16,13 +16,13 @@ USE_DIGEST = "useDigest"
 
 @dataclass(eq=False)
 class Holder:
-    """An object, or the values that one of its fields holds as text."""
+    """A document to edit: an object, or the Helm values that its field `at` holds as text."""
 
     item: Resource
     at: Steps = ()
     is_target_path: bool = False  # the field holds one value, not a document
     is_editable: bool = True
-    is_default: bool = False  # the values are those of the item's chart
+    is_default: bool = False  # the values are the chart's defaults for the release `item`
 
     @cached_property
     def document(self) -> Document:
@@ -46,13 +46,13 @@ class Holder:
 
 
 class Slot(NamedTuple):
-    """A scalar, which need not exist yet."""
+    """One scalar field in a Holder. The field need not exist yet."""
 
     holder: Holder
     steps: Steps
     text: str = ""
-    # In a lower layer of values than the image's name. Other images may inherit it too, so it
-    # is overridden beside the name rather than edited.
+    # True if it is in a lower layer of values than the image's name. Other images may inherit it
+    # too, so a new value is written beside the name instead.
     is_inherited: bool = False
 
     @classmethod
@@ -70,7 +70,7 @@ class Slot(NamedTuple):
 
     @property
     def label(self) -> str:
-        """Its name in a message, where `field` does not lead all the way to it."""
+        """The path to show in messages. Outside Helm values text, the last key is enough."""
         return format_path(
             self.steps if self.holder.at or self.holder.is_default else self.steps[-1:]
         )
@@ -80,7 +80,7 @@ class Slot(NamedTuple):
 
 
 class Node(NamedTuple):
-    """One layer's share of a mapping."""
+    """A mapping in the Helm values, as one layer has it."""
 
     holder: Holder
     steps: Steps
@@ -101,17 +101,25 @@ def has_key(nodes: Sequence[Node], keys: Sequence[str]) -> bool:
     return any(key in node.value for node in nodes for key in keys)
 
 
+def scalars(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, Any]]:
+    if isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from scalars(child, (*at, step))
+    else:
+        yield at, value
+
+
 class Place(NamedTuple):
-    """Without a `tag`, the version is written after the name."""
+    """The fields that make up one image. Without a `tag` slot, `name` holds the version too."""
 
     name: Slot
     registry: Slot | None = None
     tag: Slot | None = None
     digest: Slot | None = None
     use_digest: Slot | None = None  # the switch without which the chart ignores the digest
-    anchor: Slot | None = None  # what inherited parts are overridden beside, if not the name
-    common_registry: str = ""  # one that the values give to several images
-    overriding_registry: str = ""  # one that the chart may put in place of the image's own
+    anchor: Slot | None = None  # where to override inherited parts, if not beside `name`
+    common_registry: str = ""  # a registry that the values give to several images
+    overriding_registry: str = ""  # global.imageRegistry, which may replace the image's own
     knows_defaults: bool = False
     in_values: bool = False
     is_certain: bool = True  # if not, it counts as an image only where a rule names it
@@ -124,13 +132,13 @@ class Place(NamedTuple):
         return [slot for slot in slots if slot]
 
     @property
-    def is_charts(self) -> bool:
-        """Whether only the chart's defaults give its name and its version."""
+    def is_chart_default(self) -> bool:
+        """Whether the image's name and version come only from the chart's defaults."""
         return self.name.holder.is_default and not self.anchor
 
     @property
     def has_digest_as_tag(self) -> bool:
-        """As `tag: sha256:HEX`, or as `tag: HEX` after a name that ends in `@sha256`."""
+        """True for `tag: sha256:HEX`, and for `tag: HEX` after a name that ends in `@sha256`."""
         tag = self.tag.text if self.tag else ""
         return bool(tag and (is_digest(tag.removeprefix("@")) or "@" in self.name.text))
 
@@ -158,12 +166,12 @@ class Place(NamedTuple):
         return bool(self.digest and self.digest.steps[-1] == "sha" and ":" not in self.digest.text)
 
 
-class Location(NamedTuple):
-    """A registry or a repository, to which only mirrors apply."""
+class Registry(NamedTuple):
+    """A field that names a registry or repository. Mirrors apply to it, but rules do not."""
 
     slot: Slot
     scheme: str = ""
-    is_image: bool = False  # and so perhaps short for one on Docker Hub
+    is_image: bool = False  # an image name, which may leave out docker.io
 
     @property
     def slots(self) -> list[Slot]:

@@ -15,7 +15,7 @@ _IMAGES = "spec.postRenderers[*].kustomize.images[*]"
 
 
 def wanted_entries(rules: Rules, results: Results) -> list[Entry]:
-    """Each leads straight to the final image, so their order does not matter, tags aside."""
+    """Turn the rules into kustomize images entries. Those that select a version come first."""
     entries: dict[str, Entry] = {}
     for rule in sorted(rules.all, key=lambda rule: not (rule.selects.tag or rule.selects.digest)):
         rewrite = rules.preview(rule.example)
@@ -41,7 +41,7 @@ def wanted_entries(rules: Rules, results: Results) -> list[Entry]:
 
 
 def maintain(release: Resource, entries: list[Entry], changes: Changes, results: Results) -> None:
-    """Update the entries of these names, and add the rest after all that the release has."""
+    """Update the release's entries of the same names, and append the others to postRenderers."""
     holder = changes.holder(release)
     present = {
         entry.get("name"): (steps, entry)
@@ -52,9 +52,8 @@ def maintain(release: Resource, entries: list[Entry], changes: Changes, results:
         if entry["name"] in present:
             steps, old = present[entry["name"]]
             sets_version = "newTag" in entry or "digest" in entry
-            for key, text in (
-                ({"newTag": "", "digest": ""} if sets_version else {}) | entry
-            ).items():
+            cleared = {"newTag": "", "digest": ""} if sets_version else {}
+            for key, text in (cleared | entry).items():
                 changes.plan(Slot.of(holder, (*steps, key), old.get(key)), text)
             continue
         renderers = release.get(_RENDERERS, [])
@@ -75,7 +74,7 @@ def maintain(release: Resource, entries: list[Entry], changes: Changes, results:
 
 
 def _spellings(rule: Rule, rules: Rules) -> list[str]:
-    """kustomize compares text, and a chart may write Docker Hub's name or the mirror's."""
+    """List each name that a chart may use for the image, because kustomize compares text."""
     name = rule.selects.name
     return list(dict.fromkeys((name, familiar(name), canonical(name), rules.mirrors.image(name))))
 

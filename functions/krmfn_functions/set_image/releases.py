@@ -19,10 +19,10 @@ from krmfn.releases.installers import APP, APPLICATION, APPLICATION_SET, HELM_RE
 from krmfn.releases.uses import ChartUses
 from krmfn.yaml import Steps, format_path, load_values
 from krmfn_functions.set_image.changes import Changes
-from krmfn_functions.set_image.places import Holder, Location, Node, Place
+from krmfn_functions.set_image.places import Holder, Node, Place, Registry
 from krmfn_functions.set_image.values import places_in_values
 
-# A patch has only some of an App's fields, and the rest have no bearing on its values objects.
+# Fills in the required fields that a patch of an App may lack. None affects its values objects.
 _APP_FILLER = {"name": "", "namespace": "", "version": "", "kubeConfig": {"inCluster": True}}
 
 
@@ -35,7 +35,7 @@ class Releases:
         self._uses = ChartUses(resources)
         self._has_schemas = bool(resources.in_view(chart_schema.KIND, group=chart_schema.GROUP))
 
-    def images(self) -> Iterator[Place | Location]:
+    def images(self) -> Iterator[Place | Registry]:
         for (group, kind), read in ((HELM_RELEASE, self._of_release), (APP, self._of_app)):
             for item in self._resources.in_view(kind, group=group):
                 try:
@@ -56,7 +56,7 @@ class Releases:
 
     def _in_source(
         self, item: Resource, at: Steps, helm: dict[str, Any]
-    ) -> Iterator[Place | Location]:
+    ) -> Iterator[Place | Registry]:
         layers, holder = [], self._changes.holder
         if isinstance(text := helm.get("values"), str):
             try:
@@ -64,7 +64,7 @@ class Releases:
             except KrmError:
                 self._warn(item, "helm.values is not a YAML mapping")
         if isinstance(values := helm.get("valuesObject"), dict):
-            yield from places_in_values(layers)  # unused by Argo CD while there is an object
+            yield from places_in_values(layers)  # Argo CD ignores `values` if valuesObject is set
             layers = [Node(holder(item), (*at, "valuesObject"), values)]
         for steps, parameter in item.find(f"{format_path(at)}.parameters[*]"):
             if isinstance(parameter, dict) and isinstance(text := parameter.get("value"), str):
@@ -106,9 +106,8 @@ class Releases:
                 yield Node(self._changes.holder(release), ("spec", "values"), values)
             elif layer.item and layer.values:
                 target = targets.get(layer.role)
-                yield Node(
-                    self._changes.holder(layer.item, _field(layer), target), (), layer.values
-                )
+                holder = self._changes.holder(layer.item, _field(layer), target)
+                yield Node(holder, (), layer.values)
 
     def _of_app(self, app: Resource) -> Iterator[Node]:
         written = app.get("spec")
@@ -117,22 +116,17 @@ class Releases:
         filled = Resource.from_value({"spec": {"catalog": ""} | written | _APP_FILLER})
         spec, unreported = filled.read(apps.AppSpec), Results()
         catalog = catalog_of(app, spec, self._resources, unreported)
-        layers = [
-            read_layer(
-                locate(source, app, self._resources, self._options, unreported),
-                app,
-                self._options,
-                unreported,
-            )
-            for source in values_sources(app, spec, catalog)
-        ]
+        layers = []
+        for source in values_sources(app, spec, catalog):
+            located = locate(source, app, self._resources, self._options, unreported)
+            layers.append(read_layer(located, app, self._options, unreported))
         self._report_gaps(app, layers)
         for layer in layers:
             if layer.item and layer.values:
                 yield Node(self._changes.holder(layer.item, _field(layer)), (), layer.values)
 
     def _report_gaps(self, release: Resource, layers: list[Layer]) -> None:
-        """What is absent or encrypted is normal, unless every image has to be checked."""
+        """Warn of unreadable layers. Absent or encrypted ones matter only with requirePinned."""
         gaps = [
             layer
             for layer in layers

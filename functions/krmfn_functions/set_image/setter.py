@@ -1,4 +1,4 @@
-"""Carrying the rules out on one place."""
+"""Applying the rules and mirrors to the fields of one image or registry."""
 
 from collections.abc import Iterator
 
@@ -8,7 +8,7 @@ from krmfn.kube.images import DOCKER_HUB, Reference, canonical, registry_of
 from krmfn_functions.set_image.changes import Changes
 from krmfn_functions.set_image.config import SetImage
 from krmfn_functions.set_image.pinning import check_pinned
-from krmfn_functions.set_image.places import Location, Place, Slot
+from krmfn_functions.set_image.places import Place, Registry, Slot
 from krmfn_functions.set_image.rules import Rules
 
 Texts = dict[Slot, str]
@@ -24,24 +24,22 @@ class Setter:
         self.named: set[tuple[Resource, str]] = set()
         """The image names that were reported as not set, each with its object."""
 
-    def set(self, found: Place | Location) -> None:
-        if secret := next(
-            (slot for slot in found.slots if slot.holder.item.kind == "Secret"), None
-        ):
+    def set(self, found: Place | Registry) -> None:
+        if secrets := [slot for slot in found.slots if slot.holder.item.kind == "Secret"]:
             message = (
                 "its values set an image. set-image does not change or check images in a Secret"
             )
-            self._results.warning(message, secret.holder.item, code="values-unsearched")
-        elif isinstance(found, Location):
+            self._results.warning(message, secrets[0].holder.item, code="values-unsearched")
+        elif isinstance(found, Registry):
             self._mirror(found)
-        elif found.is_certain or self._rules.names(found.image) or self._short_name(found):
+        elif found.is_certain or self._rules.has_rule_for(found.image) or self._short_name(found):
             try:
                 self._rewrite(found)
             except KrmError as error:
                 self._results.caught(error, found.name.holder.item)
 
     def report_charts(self) -> None:
-        """Once for each release, what only its chart's defaults hold."""
+        """Warn once per release of the images that only its chart's defaults set."""
         for release, left in self._in_charts.items():
             self._results.warning(
                 f"not changed, because only the chart's defaults set it: {listed(list(left), 20)}. "
@@ -53,17 +51,17 @@ class Setter:
     def _note_in_chart(self, slot: Slot, text: str) -> None:
         self._in_charts.setdefault(slot.holder.item, {})[f"{text} ({slot.label})"] = None
 
-    def _mirror(self, location: Location) -> None:
-        mirrors, slot = self._rules.mirrors, location.slot
+    def _mirror(self, registry: Registry) -> None:
+        mirrors, slot = self._rules.mirrors, registry.slot
         if not slot.text:
             return
-        path = slot.text.removeprefix(location.scheme)
-        mirrored = mirrors.image(path) if location.is_image else mirrors.location(path)
-        mirrors.note(canonical(path) if location.is_image else path)
+        path = slot.text.removeprefix(registry.scheme)
+        mirrored = mirrors.image(path) if registry.is_image else mirrors.location(path)
+        mirrors.mark_used(canonical(path) if registry.is_image else path)
         if mirrored != path and slot.holder.is_default:
             self._note_in_chart(slot, path)
         elif mirrored != path and self._may_write({slot: mirrored}, path):
-            self._changes.plan(slot, location.scheme + mirrored)
+            self._changes.plan(slot, registry.scheme + mirrored)
 
     def _rewrite(self, place: Place) -> None:
         old = place.image
@@ -75,8 +73,8 @@ class Setter:
             name = rewrite.unmirrored
             name = name if registry_of(name) else f"{place.common_registry}/{name}"
             new = rewrite.image._replace(name=self._rules.mirrors.image(name))
-        if place.is_charts:
-            # A registry that has a key of its own is mirrored, or reported, as a Location.
+        if place.is_chart_default:
+            # A registry with a key of its own is mirrored or reported separately, in `_mirror`.
             rest = old._replace(name=self._rules.mirrors.image(old.name)) if place.prefix else old
             if new != rest and not (self._config.post_render and rewrite.rules):
                 self._note_in_chart(place.name, str(old))
@@ -103,11 +101,11 @@ class Setter:
             check_pinned(place, new, level, self._config.vars, self._results)
 
     def _short_name(self, place: Place) -> Reference | None:
-        """The image as its own keys spell it, if that is what a rule names."""
-        if not place.common_registry or self._rules.names(place.image):
+        """Return the image without its shared registry, if a rule names it only in that form."""
+        if not place.common_registry or self._rules.has_rule_for(place.image):
             return None
         short = place._replace(common_registry="").image
-        return short if self._rules.names(short) or self._rules.makes(short) else None
+        return short if self._rules.has_rule_for(short) or self._rules.is_new_name(short) else None
 
     def _texts(self, place: Place, old: Reference, new: Reference) -> Texts | None:
         """What each scalar has to hold, or None if the place cannot express the image."""
@@ -168,19 +166,14 @@ class Setter:
             place.tag or old.tag or old.digest or (place.digest and not new.tag)
         ):
             return "the values hold no tag, so the chart adds its own. Use postRender"
-        if (
-            place.knows_defaults
-            and place.tag
-            and new.digest
-            and not (place.digest or new.tag or old.tag)
-        ):
+        if place.knows_defaults and _needs_digest_key(place, old, new):
             return (
                 "the chart has no key for a digest. Give the rule a newTag too, or use postRender"
             )
         return None
 
     def _split(self, place: Place, name: str) -> tuple[str, str]:
-        """The registry and the rest, keeping as much of the old division as fits."""
+        """Split a name into registry and repository, at the same point as before if possible."""
         if not (prefix := place.prefix.rstrip("/")):
             return "", name
         for registry in (self._rules.mirrors.location(prefix), prefix, registry_of(name)):
@@ -216,7 +209,7 @@ class Setter:
         for assumption in _assumptions(place, old, new):
             message = f"{old} becomes {new}; assumed that the chart {assumption}"
             self._results.warning(message, item, field=field, code="chart-assumed")
-        if not new.is_valid and "{{" not in str(new):  # which the chart fills in
+        if not new.is_valid and "{{" not in str(new):  # the chart fills in a template
             message = f"{new} is not a valid image reference, so no node can pull it"
             self._results.warning(message, item, field=field, code="image-invalid")
 
@@ -225,12 +218,17 @@ class Setter:
         self._results.warning(message, slot.holder.item, field=slot.field, code="image-not-set")
 
 
+def _needs_digest_key(place: Place, old: Reference, new: Reference) -> bool:
+    """Whether the new digest has neither a key of its own nor a tag to be appended to."""
+    return bool(place.tag and new.digest and not (place.digest or new.tag or old.tag))
+
+
 def _assumptions(place: Place, old: Reference, new: Reference) -> Iterator[str]:
     may_be_a_part = place.in_values and (place.tag or not (old.tag or old.digest))
     gains_registry = registry_of(new.name) and not (place.prefix or registry_of(old.name))
     if may_be_a_part and gains_registry:
         yield "uses this as the whole image name, and adds no registry of its own"
-    if place.tag and new.digest and not (place.digest or new.tag or old.tag):
+    if _needs_digest_key(place, old, new):
         yield "reads the key digest"
     if may_be_a_part and not place.tag and (new.tag or (new.digest and not place.digest)):
         yield "adds no tag of its own"

@@ -10,9 +10,9 @@ from krmfn_functions.set_image.places import (
     NAME_KEYS,
     USE_DIGEST,
     Holder,
-    Location,
     Node,
     Place,
+    Registry,
     Slot,
     has_key,
     last_with,
@@ -24,22 +24,22 @@ _IMAGES_KEY = re.compile(r"images|.*(?:Images|[_-]images)")
 _PART_KEYS = ("registry", "tag", "digest")
 
 
-class _Around(NamedTuple):
-    """What the mappings around a mapping say of it."""
+class _Context(NamedTuple):
+    """The key of a mapping, its parent's key, and the shared registry that applies to it."""
 
     key: str = ""
     parent_key: str = ""
     registry: Slot | None = None
 
-    def inner(self, key: str) -> "_Around":
-        return _Around(key, self.key, self.registry)
+    def inner(self, key: str) -> "_Context":
+        return _Context(key, self.key, self.registry)
 
 
-def places_in_values(layers: Sequence[Node]) -> Iterator[Place | Location]:
+def places_in_values(layers: Sequence[Node]) -> Iterator[Place | Registry]:
     """`layers` are in rising precedence. The first may be the chart's defaults."""
     overriding = shared_registries(layers).get(OVERRIDING)
-    for found in _walk(layers, _Around()):
-        if isinstance(found, Location):
+    for found in _walk(layers, _Context()):
+        if isinstance(found, Registry):
             yield found
         elif not (found.is_overridden and found.name.holder.is_default):
             yield found._replace(
@@ -50,21 +50,22 @@ def places_in_values(layers: Sequence[Node]) -> Iterator[Place | Location]:
 
 
 def places_in_field(holder: Holder, steps: Steps, value: dict[str, Any]) -> Iterator[Place]:
-    """A mapping that the user says is an image."""
-    if key := _name_key([Node(holder, steps, value)], "image", ""):
-        yield from _named_by([Node(holder, steps, value)], key, is_split=True, is_certain=True)
+    """Read a mapping that the option fields names as an image in parts."""
+    nodes = [Node(holder, steps, value)]
+    if key := _name_key(nodes, "image", ""):
+        yield from _places_of(nodes, key, is_split=True, is_certain=True)
 
 
-def _walk(nodes: Sequence[Node], around: _Around) -> Iterator[Place | Location]:
-    name_key = _name_key(nodes, around.key, around.parent_key)
+def _walk(nodes: Sequence[Node], context: _Context) -> Iterator[Place | Registry]:
+    name_key = _name_key(nodes, context.key, context.parent_key)
     if name_key:
-        for place in _named_by(nodes, name_key, is_split=True, is_certain=name_key != "name"):
-            yield from _with_registry(place, around.registry)
-    yield from _lone_registries(nodes, around.key, name_key)
+        for place in _places_of(nodes, name_key, is_split=True, is_certain=name_key != "name"):
+            yield from _with_registry(place, context.registry)
+    yield from _lone_registries(nodes, context.key, name_key)
     if not name_key and (shared := shared_registries(nodes)):
         # A bare `registry` could be anything, so it counts only if an image turns out to need it.
-        yield from (Location(slot) for path, slot in shared.items() if len(path) > 1)
-        around = around._replace(registry=next(iter(shared.values())))
+        yield from (Registry(slot) for path, slot in shared.items() if len(path) > 1)
+        context = context._replace(registry=next(iter(shared.values())))
 
     for key in dict.fromkeys(key for node in nodes for key in node.value if isinstance(key, str)):
         mappings = []
@@ -74,46 +75,46 @@ def _walk(nodes: Sequence[Node], around: _Around) -> Iterator[Place | Location]:
                 mappings.append(node.child(key))
             elif isinstance(value, list):
                 is_overridden = node is not last_with(nodes, key)
-                yield from _walk_list(node, around.inner(key), is_overridden=is_overridden)
+                yield from _walk_list(node, context.inner(key), is_overridden=is_overridden)
         if mappings:
-            yield from _walk(mappings, around.inner(key))
+            yield from _walk(mappings, context.inner(key))
         is_part = name_key and key in (*NAME_KEYS, *_PART_KEYS)
-        is_listed = _IMAGES_KEY.fullmatch(around.key) and key not in _PART_KEYS
+        is_listed = _IMAGES_KEY.fullmatch(context.key) and key not in _PART_KEYS
         is_flat = key == "imageRepository" and has_key(nodes, ("imageTag",))
         if is_flat or (not is_part and (_IMAGE_KEY.fullmatch(key) or is_listed)):
-            for place in _named_by(
-                nodes, key, is_split=False, is_certain=is_flat or key == "image"
-            ):
-                yield from _with_registry(place, around.registry)
+            is_certain = is_flat or key == "image"
+            for place in _places_of(nodes, key, is_split=False, is_certain=is_certain):
+                yield from _with_registry(place, context.registry)
 
 
-def _walk_list(node: Node, around: _Around, *, is_overridden: bool) -> Iterator[Place | Location]:
-    for index, element in enumerate(node.value[around.key]):
-        steps = (*node.steps, around.key, index)
+def _walk_list(node: Node, context: _Context, *, is_overridden: bool) -> Iterator[Place | Registry]:
+    for index, element in enumerate(node.value[context.key]):
+        steps = (*node.steps, context.key, index)
         if isinstance(element, dict):
-            for found in _walk([Node(node.holder, steps, element)], around.inner("")):
+            for found in _walk([Node(node.holder, steps, element)], context.inner("")):
                 if isinstance(found, Place) and is_overridden:
                     found = found._replace(is_overridden=True)
                 yield found
-        elif isinstance(element, str) and element and _IMAGES_KEY.fullmatch(around.key):
+        elif isinstance(element, str) and element and _IMAGES_KEY.fullmatch(context.key):
             slot = Slot(node.holder, steps, element)
             yield Place(slot, is_certain=_looks_like_image(element), is_overridden=is_overridden)
 
 
-def _with_registry(place: Place, shared: Slot | None) -> Iterator[Place | Location]:
-    """A name that is only a part of a reference takes the registry from around it."""
+def _with_registry(place: Place, shared: Slot | None) -> Iterator[Place | Registry]:
+    """Give the shared registry to an image that has none and is not a whole reference."""
     written = Reference.parse(place.name.text)
     is_part = place.tag or not (written.tag or written.digest)
+    is_mirrored_alone = place.is_chart_default or place.common_registry
     if shared and is_part and not (place.prefix or registry_of(written.name)):
         place = place._replace(common_registry=shared.text)
-        yield from [Location(shared)] if place.is_certain else []
-    elif place.registry and (place.is_charts or place.common_registry) and not place.is_overridden:
-        yield Location(place.registry)
+        yield from [Registry(shared)] if place.is_certain else []
+    elif place.registry and is_mirrored_alone and not place.is_overridden:
+        yield Registry(place.registry)
     yield place._replace(registry=None) if place.common_registry else place
 
 
 def _name_key(nodes: Sequence[Node], own_key: str, parent_key: str) -> str | None:
-    """The key of the name, if this mapping is an image in parts."""
+    """Return the key that holds the name, if this mapping is an image in parts."""
     texts = {
         key: text
         for node in nodes
@@ -130,14 +131,13 @@ def _name_key(nodes: Sequence[Node], own_key: str, parent_key: str) -> str | Non
     has_parts = has_key(nodes, _PART_KEYS)
     if _IMAGES_KEY.fullmatch(parent_key):
         return key if has_parts or key == "repository" else None
-    # Elsewhere `repository` and `tag` could as well be git's.
+    # Under other keys, `repository` and `tag` could be git's, so a registry is required too.
     has_registry = has_key(nodes, ("registry",)) or registry_of(texts[key])
-    return (
-        key if key == "repository" and has_parts and has_registry and is_name(texts[key]) else None
-    )
+    is_image = key == "repository" and has_parts and has_registry and is_name(texts[key])
+    return key if is_image else None
 
 
-def _named_by(
+def _places_of(
     nodes: Sequence[Node], key: str, *, is_split: bool, is_certain: bool
 ) -> Iterator[Place]:
     """One place for each layer that names the image, with the parts that apply to that name."""
@@ -146,28 +146,28 @@ def _named_by(
         name, anchor = nodes[rank].slot(key), None
         if not name.text:
             continue
-        spellings = _spellings(key, nodes, is_split=is_split)
+        part_keys = _part_keys(key, nodes, is_split=is_split)
         if name.holder.is_default:
-            # The layer that sets its version stands in for the one that would name it.
-            versions = [*spellings["tag"], *spellings["digest"]]
+            # Only the chart names the image, so edit the highest layer that sets its version.
+            versions = [*part_keys["tag"], *part_keys["digest"]]
             rank = next((r for r in reversed(range(1, end)) if has_key([nodes[r]], versions)), rank)
             if not nodes[rank].holder.is_default:
                 anchor = nodes[rank].slot(key)
                 name = name._replace(is_inherited=anchor.holder.takes_new_keys)
         parts = {
-            p: slot for p, keys in spellings.items() if (slot := _part(nodes[:end], rank, keys))
+            p: slot for p, keys in part_keys.items() if (slot := _part(nodes[:end], rank, keys))
         }
         looks_right = bool(parts) or _looks_like_image(name.text) or (is_split and "/" in name.text)
         written = Reference.parse(name.text)
         if written.tag or ":" in written.digest or (written.digest and "tag" not in parts):
             parts = {part: slot for part, slot in parts.items() if part in ("registry", "path")}
         elif is_split and "tag" not in parts:
-            # A tag that is added beside a lower name would reach this one too.
+            # If a lower layer names the image too, a tag added there is inherited by this one.
             own = (one for one in ranks if not nodes[one].holder.is_default)
             lowest = min(next(own, rank), rank) if nodes[rank].holder.takes_new_keys else rank
             parts["tag"] = nodes[lowest].slot("tag")._replace(is_inherited=lowest < rank)
         registry, path = (parts.get(part) for part in ("registry", "path"))
-        has_both = registry and registry.text and path and path.text
+        prefixes = [slot.text for slot in (registry, path) if slot and slot.text]
         yield Place(
             name,
             registry if registry and (registry.text or not path) else path,
@@ -175,15 +175,13 @@ def _named_by(
             parts.get("digest"),
             parts.get(USE_DIGEST) if "digest" in parts else None,
             anchor,
-            common_registry=f"{registry.text}/{path.text}"
-            if registry and path and has_both
-            else "",
+            common_registry="/".join(prefixes) if len(prefixes) == 2 else "",
             is_certain=is_certain or looks_right,
             is_overridden=end < len(nodes),
         )
 
 
-def _spellings(key: str, nodes: Sequence[Node], *, is_split: bool) -> dict[str, list[str]]:
+def _part_keys(key: str, nodes: Sequence[Node], *, is_split: bool) -> dict[str, list[str]]:
     """The keys beside a name that may hold each part. `path` goes between registry and name."""
     stem = key.removesuffix("Repository")
     found = {part: [] if is_split else [stem + part.title()] for part in _PART_KEYS}
@@ -208,17 +206,17 @@ def _part(nodes: Sequence[Node], name_rank: int, keys: Sequence[str]) -> Slot | 
 
 def _lone_registries(
     nodes: Sequence[Node], own_key: str, name_key: str | None
-) -> Iterator[Location]:
-    """Registries for names that the chart, or a higher layer, supplies."""
+) -> Iterator[Registry]:
+    """Find registries that a layer sets without a name, which the chart or a higher layer has."""
     for node in nodes:
         if node.holder.is_default:
             continue
         if name_key and node.value.get(name_key):
             return
         if node.value.get("registry") and _IMAGE_KEY.fullmatch(own_key):
-            yield Location(node.slot("registry"))
+            yield Registry(node.slot("registry"))
         if node.value.get("imageRegistry") and not _names_flat_image(node):
-            yield Location(node.slot("imageRegistry"))
+            yield Registry(node.slot("imageRegistry"))
 
 
 def _names_flat_image(node: Node) -> bool:
@@ -226,7 +224,7 @@ def _names_flat_image(node: Node) -> bool:
 
 
 def _repository_is_path(nodes: Sequence[Node]) -> bool:
-    """As in `repository: ghcr.io` beside `name: a/app`, or `ghcr.io/a` beside `image: app`."""
+    """Whether `repository` is only a prefix, as in `repository: ghcr.io` beside `name: a/app`."""
     repository, image, name = (
         node.slot(key).text if (node := last_with(nodes, key)) else ""
         for key in ("repository", "image", "name")
@@ -239,6 +237,6 @@ def _repository_is_path(nodes: Sequence[Node]) -> bool:
 
 
 def _looks_like_image(text: str) -> bool:
-    """Unlike a machine image or a logo, which are also called images."""
+    """Require a tag, digest or registry, because machine images and logos are "images" too."""
     image = Reference.parse(text)
     return image.is_valid and bool(image.tag or image.digest or registry_of(image.name))

@@ -1,7 +1,7 @@
-"""What is kept of repositories between runs.
+"""The cache of chart repositories.
 
-Online, only what a digest names is taken from the cache. What may change, such as a list of
-versions, is asked for each time, and noted for a later run that is offline.
+Online, only content that a digest names is read from the cache. Data that may change, such as a
+list of versions, is fetched each time, and saved for later offline runs.
 """
 
 import hashlib
@@ -16,7 +16,7 @@ _CONTENT, _LATEST, _DERIVED = "charts", "listings", "indexes"
 
 
 class Store:
-    """Keeps nothing. Each `name` says what is fetched, in words for users, without credentials."""
+    """Caches nothing. A `name` is a cache key that errors show, so it must hold no credentials."""
 
     def latest(self, name: str, fetch: Fetch) -> bytes:
         return fetch()
@@ -26,12 +26,12 @@ class Store:
         return fetch()
 
     def derived(self, source: bytes, form: str, derive: Fetch) -> bytes:
-        """What is slow to work out from `source`. Another `derive` takes another `form`."""
+        """Return data that is slow to derive from `source`. `form` names `derive` in the key."""
         return derive()
 
 
 class FolderStore(Store):
-    """A folder is as near as the cache, so only the work on its index is saved."""
+    """Caches only the parsed index, because reading a folder is as fast as reading the cache."""
 
     def derived(self, source: bytes, form: str, derive: Fetch) -> bytes:
         key = cache.key_of(form, source)
@@ -43,9 +43,9 @@ class FolderStore(Store):
 class CachingStore(FolderStore):
     def latest(self, name: str, fetch: Fetch) -> bytes:
         try:
-            return _noted(name, fetch())
+            return _save_latest(name, fetch())
         except NotFoundError:
-            _noted(name, b"")
+            _save_latest(name, b"")
             raise
 
     def content(self, name: str, digest: str, fetch: Fetch) -> bytes:
@@ -55,16 +55,16 @@ class CachingStore(FolderStore):
         actual = hashlib.sha256(data).hexdigest()
         cache.store(_CONTENT, _content_key(actual), data)
         if _content_key(actual) != _content_key(digest):
-            _noted(f"{name} {digest}", actual.encode())
+            _save_latest(f"{name} {digest}", actual.encode())
         return data
 
 
 class OfflineStore(Store):
     def latest(self, name: str, fetch: Fetch) -> bytes:
-        return _required(name, _recalled(name))
+        return _required(name, _load_latest(name))
 
     def content(self, name: str, digest: str, fetch: Fetch) -> bytes:
-        actual = _recalled(f"{name} {digest}").decode() or digest
+        actual = _load_latest(f"{name} {digest}").decode() or digest
         return _required(name, cache.load(_CONTENT, _content_key(actual)))
 
 
@@ -72,12 +72,12 @@ def _content_key(digest: str) -> str:
     return cache.key_of(digest.lower().removeprefix("sha256:"))
 
 
-def _recalled(name: str) -> bytes:
+def _load_latest(name: str) -> bytes:
     return cache.load(_LATEST, cache.key_of(name)) or b""
 
 
-def _noted(name: str, data: bytes) -> bytes:
-    if _recalled(name) != data:
+def _save_latest(name: str, data: bytes) -> bytes:
+    if _load_latest(name) != data:
         cache.store(_LATEST, cache.key_of(name), data)
     return data
 

@@ -39,7 +39,7 @@ _BAD_ESCAPE = re.compile(r"%(?![0-9A-Fa-f]{2})")
 
 
 def _matching(pattern: str, longest: int | None = None) -> Format:
-    """By RE2, whose time is linear whatever the text."""
+    """Make a format from a pattern. It uses RE2, which takes linear time on any text."""
     return lambda text: len(text) <= (longest or len(text)) and compiled(pattern).fullmatch(text)
 
 
@@ -102,7 +102,7 @@ def _email(text: str) -> object:
 
 
 def _url(text: str, *, checks_host: bool = True) -> re.Match[str] | None:
-    """What Go's url.Parse takes. The older validator leaves a host with colons alone."""
+    """Match what Go's url.Parse accepts. The old validator does not check hosts with colons."""
     url = _URL.fullmatch(text)
     if not url or re.search(r"[\x00-\x1f\x7f]", text.partition("#")[0]):
         return None
@@ -157,6 +157,7 @@ _old_email = _matching(rf"\s*(?:{_MAILBOX}|[^<>@,;:]*<{_MAILBOX}>)\s*(?:\([^()]*
 
 _COMMON: dict[str, Format] = {
     "date": _date,
+    "ipv6": _ipv6,
     "json-pointer": _matching(_POINTER),
     "regex": compiled,
     "relative-json-pointer": _matching(f"{_NUMBER}(?:#|{_POINTER})"),
@@ -167,7 +168,6 @@ FORMATS: dict[str, Format] = _COMMON | {
     "email": _email,
     "hostname": lambda text: _hostname(text.removesuffix(".")),
     "ipv4": _ipv4,
-    "ipv6": _ipv6,
     "iri": _uri,
     "iri-reference": _uri_reference,
     "period": _period,
@@ -187,7 +187,6 @@ OLD_FORMATS: dict[str, Format] = _COMMON | {
     "hostname": _matching(_LABELS, 255),
     "idn-email": _old_email,
     "ipv4": lambda text: _ipv4(text) or ("." in text and _ipv6(text)),
-    "ipv6": _ipv6,
     "iri": _old_uri,
     "iri-reference": _old_uri_reference,
     "time": _old_time,

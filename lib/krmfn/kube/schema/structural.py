@@ -30,7 +30,7 @@ _TYPES: dict[str, tuple[type, ...]] = {
 }
 _SIZES: dict[object, str] = {str: "Length", list: "Items", dict: "Properties"}
 _DATE = r"\d{4}-(0[1-9]|1[0-2])-(0[1-9]|[12]\d|3[01])"
-# Each takes at least what the server takes. It knows a few more, which CRDs hardly use.
+# Each check accepts at least what the API server does. Formats that CRDs rarely use are left out.
 _FORMATS: dict[str, Callable[[str], object]] = {
     "byte": lambda text: re.fullmatch(r"[A-Za-z0-9+/]*={0,2}", text) and len(text) % 4 == 0,
     "cidr": lambda text: "/" in text and ipaddress.ip_interface(_without_zeros(text)),
@@ -55,7 +55,7 @@ class Refusal(NamedTuple):
     path: Steps
     keyword: str
     problem: str
-    shape: Shape  # for an unknown key, that of the mapping
+    shape: Shape  # for an unknown key, the schema of the mapping that holds it
 
 
 class Verdict(NamedTuple):
@@ -71,12 +71,12 @@ def verdict_on(value: Any, shape: Shape) -> Verdict:
 
 
 def is_open(value: object) -> bool:
-    """Whether the cluster will get something else in its place."""
+    """Whether the value is encrypted or holds a placeholder, so that its real text is unknown."""
     return isinstance(value, str) and (has_placeholder(value) or value.startswith("ENC["))
 
 
 def _as_object(shape: Shape) -> Shape:
-    """With the fields that every object has, whether or not its schema names them."""
+    """Add apiVersion, kind and metadata, which every object has even if its schema omits them."""
     named = shape.get("properties", {})
     metadata = _METADATA | named.get("metadata", {}).get("properties", {})
     common = {"apiVersion": {"type": "string"}, "kind": {"type": "string"}}
@@ -116,7 +116,7 @@ class _Walk:
     def refusals(
         self, value: Any, shape: Shape, at: Steps, *, prunes: bool = True
     ) -> Iterator[Refusal]:
-        """The schemas in allOf and its like only add demands: no key is unknown to them."""
+        """Yield each violation. `prunes` is False in allOf and the like, which allow any key."""
         if is_open(value) or (value is None and shape.get("nullable")):
             return
         self.met_cel_rules |= "x-kubernetes-validations" in shape
@@ -127,12 +127,12 @@ class _Walk:
         if types and not any(type(value) in _TYPES[name] for name in types):
             yield Refusal(at, "type", wrong_type(types, value), shape)
             return
-        for keyword, wanted in _broken(value, shape):
+        for keyword, wanted in _violated(value, shape):
             yield Refusal(at, keyword, demand(keyword, wanted), shape)
         if isinstance(value, dict):
             yield from self._of_mapping(value, shape, at, prunes)
         elif isinstance(value, list):
-            yield from _repeats(value, shape, at)
+            yield from _duplicates(value, shape, at)
             for index, element in enumerate(value if "items" in shape else ()):
                 keeps = shape.get(_KEEPS_UNKNOWN)
                 items = shape["items"] | {_KEEPS_UNKNOWN: True} if keeps else shape["items"]
@@ -172,7 +172,7 @@ class _Walk:
             yield Refusal(at, "not", demand("not", None), shape)
 
 
-def _broken(value: Any, shape: Shape) -> Iterator[tuple[str, Any]]:
+def _violated(value: Any, shape: Shape) -> Iterator[tuple[str, Any]]:
     """The keywords that the value itself breaks, each with what it asks for."""
     if "enum" in shape and value not in shape["enum"]:
         yield "enum", shape["enum"]
@@ -196,7 +196,7 @@ def _broken(value: Any, shape: Shape) -> Iterator[tuple[str, Any]]:
             yield "multipleOf", step
 
 
-def _repeats(elements: list[Any], shape: Shape, at: Steps) -> Iterator[Refusal]:
+def _duplicates(elements: list[Any], shape: Shape, at: Steps) -> Iterator[Refusal]:
     if shape.get("x-kubernetes-list-type") not in ("set", "map"):
         return
     keys, seen = shape.get("x-kubernetes-list-map-keys"), set()

@@ -13,26 +13,19 @@ from referencing.exceptions import InvalidAnchor, NoSuchAnchor, PointerToNowhere
 
 from krmfn.kube.schema.drafts import OLD_DRAFTS, check_keywords, dialect_of, draft_named
 from krmfn.kube.schema.faults import Verdict, verdict_of
-from krmfn.kube.schema.keywords import (
-    MAX_REFERENCES,
-    Keywords,
-    SchemaError,
-    describes,
-    inner,
-    referred,
-)
+from krmfn.kube.schema.keywords import MAX_REFERENCES, Keywords, SchemaError, describes, referred
 from krmfn.kube.schema.patterns import search
 from krmfn.yaml import Steps
 
-_SAME_PLACE = ("allOf", "anyOf", "oneOf")
+_COMBINATORS = ("allOf", "anyOf", "oneOf")
 _OWN_NAMES = tuple(f"{folder}values.schema.json" for folder in ("", "./", "/", "file:///"))
-_LIBRARIES = ("$defs", "definitions")
+_DEFINITIONS = ("$defs", "definitions")
 
 
 class Schema:
-    """Any method raises SchemaError where Helm could not use the text. Nothing is ever fetched.
+    """A chart's schema. Any method raises SchemaError if Helm could not use it. It never fetches.
 
-    `is_old` asks for the validator of Helm up to 3.18.4, which knows no draft after 7.
+    `is_old` selects the validator of Helm up to 3.18.4, which knows no draft after 7.
     """
 
     def __init__(self, text: str, is_old: bool = False) -> None:
@@ -43,8 +36,8 @@ class Schema:
             self._compile(text)
 
     def check(self, values: Any) -> Verdict:
-        """A value that holds a `${var}` placeholder gives no fault. `values` must never change."""
-        if not self._is_usable:  # it takes long, and naming keys does not need it
+        """Validate all but `${var}` values. Results are cached, so `values` must never change."""
+        if not self._is_usable:  # checked late: it is slow, and `keys_at` and `knows` do without
             with _reading():
                 self._check_usable()
             self._is_usable = True
@@ -61,7 +54,7 @@ class Schema:
             return [str(key) for form in forms for key in form.schema.get("properties", ())]
 
     def knows(self, path: Steps, key: str) -> bool:
-        """Whether it names the key, or describes the mapping as one with keys of the user's."""
+        """Whether the schema names the key, or has a subschema for additionalProperties there."""
         with _reading():
             return any(
                 describes(form.schema, key)
@@ -73,7 +66,7 @@ class Schema:
         declared: dict[int, str] = {}
 
         def without_dialect(mapping: dict[str, Any]) -> dict[str, Any]:
-            # At each `$schema`, jsonschema would go back to its own keywords.
+            # Remove `$schema`, or jsonschema would switch back to its own keyword functions.
             if isinstance(mapping.get("$schema"), str):
                 declared[id(mapping)] = mapping.pop("$schema")
             return mapping
@@ -105,7 +98,7 @@ class Schema:
         self._root = classes[self._draft](root, registry=registry)
 
     def _find_embedded(self, node: Any, draft: Any, declared: dict[int, str]) -> None:
-        """A subschema with its own `$schema` and ID keeps its draft, for all that is in it."""
+        """Record the draft of a subschema that has its own `$schema` and ID, and of all in it."""
         if isinstance(node, dict):
             own = draft_named(declared[id(node)], is_old=False) if id(node) in declared else None
             if own and isinstance(own.ID_OF(node), str):
@@ -117,7 +110,7 @@ class Schema:
             self._find_embedded(child, draft, declared)
 
     def _check_usable(self) -> None:
-        """Helm holds the whole file to its draft, but follows only what the root leads to."""
+        """Like Helm, check every subschema against its draft, but resolve only the $refs in use."""
         pending = deque([(self._root.schema, self._root._resolver, True)])
         seen: set[tuple[int, bool]] = set()
         while pending:
@@ -129,18 +122,18 @@ class Schema:
             seen.add((id(schema), is_used))
             draft = self._drafts.get(id(schema), self._draft)
             dialect = dialect_of(draft)
-            libraries = {key: schema[key] for key in _LIBRARIES if key in schema}
+            definitions = {key: schema[key] for key in _DEFINITIONS if key in schema}
             # The older validator follows unused definitions, and skips what stands beside a $ref.
             pending.extendleft(
                 (each, self._within(each, resolver), self._is_old)
-                for each in dialect.subresources_of(libraries)
+                for each in dialect.subresources_of(definitions)
             )
             if is_used and "$ref" in schema and (found := self._target(schema["$ref"], resolver)):
                 pending.append((found.contents, found.resolver, True))
             if self._is_old and "$ref" in schema:
                 continue
             check_keywords(schema, draft, is_old=self._is_old, is_mixed=self._is_mixed)
-            used = {key: value for key, value in schema.items() if key not in _LIBRARIES}
+            used = {key: value for key, value in schema.items() if key not in _DEFINITIONS}
             # `dependencies` mixes subschemas with lists of keys, and counts in every draft.
             dependent = used.pop("dependencies", {}).values()
             for child in (*dialect.subresources_of(used), *filter(_is_subschema, dependent)):
@@ -155,7 +148,7 @@ class Schema:
         return resolver.in_subresource(dialect.create_resource(schema))
 
     def _target(self, reference: str, resolver: Any) -> Any:
-        """None if it is on the web. That is reported where a value leads to it."""
+        """Resolve a $ref. A remote one gives None, and is reported if a value reaches it."""
         try:
             return resolver.lookup(reference)
         except (PointerToNowhere, NoSuchAnchor, InvalidAnchor):
@@ -171,11 +164,10 @@ class Schema:
         """The validators of all subschemas that may describe the value at `path`."""
         if path not in self._forms:
             if path:
-                parents = self._forms_at(path[:-1])
                 pending = [
-                    inner(p, child)
-                    for p in parents
-                    for child in _under(p.schema, path[-1])
+                    parent.evolve(schema=child)
+                    for parent in self._forms_at(path[:-1])
+                    for child in _child_schemas(parent.schema, path[-1])
                     if isinstance(child, dict)
                 ]
             else:
@@ -185,7 +177,7 @@ class Schema:
                 form = pending.pop()
                 if isinstance(form.schema, dict) and id(form.schema) not in forms:
                     forms[id(form.schema)] = form
-                    pending += _beside(form)
+                    pending += _in_place_validators(form)
             self._forms[path] = list(forms.values())
         return self._forms[path]
 
@@ -206,7 +198,7 @@ def _is_subschema(value: object) -> bool:
     return isinstance(value, dict) and bool(value)
 
 
-def _under(schema: dict[str, Any], step: str | int) -> Iterator[Any]:
+def _child_schemas(schema: dict[str, Any], step: str | int) -> Iterator[Any]:
     if isinstance(step, int):
         yield schema.get("items")
     elif describes(schema, step):
@@ -217,10 +209,11 @@ def _under(schema: dict[str, Any], step: str | int) -> Iterator[Any]:
         yield schema.get("additionalProperties")
 
 
-def _beside(form: Any) -> Iterator[Any]:
+def _in_place_validators(form: Any) -> Iterator[Any]:
     schema = form.schema
-    yield from (inner(form, child) for word in _SAME_PLACE for child in schema.get(word, ()))
-    yield from (inner(form, schema[word]) for word in ("then", "else") if word in schema)
+    children = [child for word in _COMBINATORS for child in schema.get(word, ())]
+    children += [schema[word] for word in ("then", "else") if word in schema]
+    yield from (form.evolve(schema=child) for child in children)
     if "$ref" in schema:
         try:
             yield referred(form, schema["$ref"])

@@ -19,30 +19,35 @@ CATALOG_TYPE_LABEL = f"{app.GROUP}/catalog-type"
 
 
 @dataclass(eq=False)
-class Demand:
+class CatalogRequest:
     reference: CatalogRef
-    provider: Resource  # the Catalog or the hand-written source
+    provider: Resource  # the Catalog, or a hand-written HelmRepository or OCIRepository
     urls: tuple[str, ...]
-    catalog_type: str
-    guarded_urls: tuple[str, ...] = ()  # those that are given with credentials
+    guarded_urls: tuple[str, ...] = ()  # the URLs that the Catalog gives with credentials
     wants_all: bool = False
-    charts: set[str] = field(default_factory=set)  # those whose newest versions get entries
-    # The first release with each chart and version, as it is typed.
+    charts: set[str] = field(default_factory=set)  # the charts whose newest versions get entries
+    # Each chart and version in use, as it is written, with the first release that uses it.
     versions: dict[Wanted, Resource] = field(default_factory=dict)
     uses: dict[Resource, ChartUse] = field(default_factory=dict)
-    # Releases that a later function rewrites from their App, so that their version may be outdated.
+    # HelmReleases that a later function regenerates from their App. Their version may be outdated.
     followers: dict[Resource, ChartUse] = field(default_factory=dict)
 
     @property
-    def sought(self) -> list[str]:
+    def catalog_type(self) -> str:
+        return self.provider.labels.get(CATALOG_TYPE_LABEL, "")
+
+    @property
+    def chart_names(self) -> list[str]:
         used = {use.chart for use in self.uses.values() if not has_placeholder(use.chart)}
         return sorted(self.charts | used)
 
 
-def demands(resources: ResourceList, config: DiscoverCatalog) -> tuple[list[Demand], set[str]]:
-    """Also the names of the catalogs that are used but not in view."""
+def catalog_requests(
+    resources: ResourceList, config: DiscoverCatalog
+) -> tuple[list[CatalogRequest], set[str]]:
+    """Return the requests, and the names of the catalogs that are used but not in view."""
     found = {
-        each.item: _new(
+        each.item: CatalogRequest(
             CatalogRef(each.name, each.namespace), each.item, each.urls, each.guarded_urls
         )
         for each in catalog.catalogs(resources)
@@ -64,24 +69,20 @@ def demands(resources: ResourceList, config: DiscoverCatalog) -> tuple[list[Dema
             )
             continue
         if use.provider not in found:
-            found[use.provider] = _new(use.catalog, use.provider, (repository_url(use.provider),))
+            url = repository_url(use.provider)
+            found[use.provider] = CatalogRequest(use.catalog, use.provider, (url,))
         _add_use(found[use.provider], release, use, config, resources.results)
-    for demand in found.values():
-        _choose_charts(demand, config)
-    asked = [d for d in found.values() if (d.sought or d.wants_all) and not d.provider.is_skipped]
-    return sorted(asked, key=lambda demand: demand.reference), unknown
+    for request in found.values():
+        _choose_charts(request, config)
+    wanted = (each for each in found.values() if each.chart_names or each.wants_all)
+    asked = [each for each in wanted if not each.provider.is_skipped]
+    return sorted(asked, key=lambda request: request.reference), unknown
 
 
 def wanted_of(use: ChartUse, variables: Mapping[str, str]) -> Wanted:
     if use.version_holder.kind == app.KIND:
         return Wanted(use.chart, use.version or "", "App")
     return wanted_by(use.source, use.chart, use.version or "", variables)
-
-
-def _new(
-    reference: CatalogRef, provider: Resource, urls: tuple[str, ...], guarded: tuple[str, ...] = ()
-) -> Demand:
-    return Demand(reference, provider, urls, provider.labels.get(CATALOG_TYPE_LABEL, ""), guarded)
 
 
 def _uses(resources: ResourceList, config: DiscoverCatalog) -> Iterator[tuple[Resource, ChartUse]]:
@@ -116,27 +117,31 @@ def _follows_app(release: Resource, resources: ResourceList) -> bool:
 
 
 def _add_use(
-    demand: Demand, release: Resource, use: ChartUse, config: DiscoverCatalog, results: Results
+    request: CatalogRequest,
+    release: Resource,
+    use: ChartUse,
+    config: DiscoverCatalog,
+    results: Results,
 ) -> None:
-    demand.uses[release] = use
+    request.uses[release] = use
     wanted = wanted_of(use, config.vars)
     if has_placeholder(str(wanted)):
         cause = "its chart or version holds a placeholder; set its value in the option vars"
     elif use.version is None and wanted.rule != "digest":
         cause = "nothing in view says which version it runs"
     else:
-        demand.versions.setdefault(wanted, release)
+        request.versions.setdefault(wanted, release)
         return
     results.warning(f"this release gets no ChartSchema: {cause}", release, code="version-unknown")
 
 
-def _choose_charts(demand: Demand, config: DiscoverCatalog) -> None:
-    if demand.catalog_type == "community":
-        return  # the platform gives these no entries
-    used = set(demand.sought)
-    is_one_chart = demand.provider.kind == sources.OCI_REPOSITORY
+def _choose_charts(request: CatalogRequest, config: DiscoverCatalog) -> None:
+    if request.catalog_type == "community":
+        return  # the App platform makes no entries for community catalogs
+    used = set(request.chart_names)
+    is_one_chart = request.provider.kind == sources.OCI_REPOSITORY
     if isinstance(config.charts, list):
-        demand.charts = used & set(config.charts) if is_one_chart else set(config.charts)
+        request.charts = used & set(config.charts) if is_one_chart else set(config.charts)
     else:
-        demand.charts = used
-        demand.wants_all = config.charts == "all" and not is_one_chart
+        request.charts = used
+        request.wants_all = config.charts == "all" and not is_one_chart

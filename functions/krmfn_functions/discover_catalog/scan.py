@@ -1,4 +1,4 @@
-"""Asking one catalog's repositories. It runs in a thread, so it touches no resource."""
+"""Querying one catalog's repositories. `Scan.run` runs in a thread, so it touches no resource."""
 
 from functools import partial
 from typing import Any, NamedTuple
@@ -13,9 +13,9 @@ from krmfn.helm.fetch.parallel import Once, each
 from krmfn.helm.fetch.repository import Listed, Repository, list_in, text_in
 from krmfn.helm.versions import is_exact
 from krmfn.releases.repositories import Repositories
-from krmfn_functions.discover_catalog import trimming
-from krmfn_functions.discover_catalog.demand import Demand
+from krmfn_functions.discover_catalog import retention
 from krmfn_functions.discover_catalog.metadata import Metadata
+from krmfn_functions.discover_catalog.request import CatalogRequest
 
 Key = tuple[str, str]  # a chart and a version
 Dates = dict[str, str]  # by version
@@ -32,33 +32,34 @@ class _Served(NamedTuple):
     schema: dict[str, Any] | FetchError
 
 
-class Survey:
-    """Every repository is asked, since a source may prefer a later one. The first sound one counts.
+class Scan:
+    """Queries all of a catalog's repositories, and takes the entries from the first healthy one.
 
-    A sound repository answers, and serves each version in use that any of them lists.
+    A repository is healthy if it answers and serves each version in use that any of them lists. The
+    later ones are queried too, because a Flux source may point to one of them.
     """
 
-    def __init__(self, demand: Demand, repositories: Repositories, once: Once) -> None:
-        self.demand = demand
+    def __init__(self, request: CatalogRequest, repositories: Repositories, once: Once) -> None:
+        self.request = request
         self.faults: dict[str, FetchError] = {}  # by URL
-        self.working: list[str] = []  # the sound ones, or else all that answer
+        self.working: list[str] = []  # the healthy URLs, or else all that answer
         self.is_whole = True
-        self.is_everything_heard = True
+        self.all_answered = True
         self.all_refused: FetchError | None = None
-        self.refused: dict[str, FetchError] = {}  # by chart, where no repository answered for it
+        self.refused: dict[str, FetchError] = {}  # by chart, if no repository would list it
         self.listings: dict[str, Dates] = {}
         self.latest: dict[str, str | None] = {}
-        self.resolved: dict[Wanted, str] = {}  # the version that each one in use stands for
-        self.digests: dict[Key, dict[str, str]] = {}  # that pin a version, each with its URL
+        self.resolved: dict[Wanted, str] = {}  # the version that each range, tag or digest gives
+        self.digests: dict[Key, dict[str, str]] = {}  # the digests in use, each with its URL
         self.schemas: dict[Key, dict[str, Any] | FetchError] = {}
         self.entries: dict[Key, Described | FetchError] = {}
         self._repositories: dict[str, Repository] = {}
         self._offers: dict[str, dict[str, Dates | FetchError]] = {}  # by URL and chart
         self._version_faults: dict[Wanted, dict[str, FetchError]] = {}  # the inner key is the URL
         self._once = once
-        for url in demand.urls:
+        for url in request.urls:
             try:
-                self._repositories[url] = repositories.open(url, demand.provider)
+                self._repositories[url] = repositories.open(url, request.provider)
             except FetchError as error:
                 self.faults[url] = error
 
@@ -67,17 +68,17 @@ class Survey:
         if not self._offers:
             return
         self._fetch_versions_in_use()
-        sound = [url for url in self._offers if url not in self.faults]
-        self.working = sound or list(self._offers)
+        healthy = [url for url in self._offers if url not in self.faults]
+        self.working = healthy or list(self._offers)
         self._offers = {url: self._offers[url] for url in (*self.working, *self._offers)}
-        charts = set(self.demand.charts)
-        if self.demand.wants_all:
+        charts = set(self.request.charts)
+        if self.request.wants_all:
             charts |= self._ask_for_all(self.working[0])
         used = {(wanted.chart, version) for wanted, version in self.resolved.items()}
         kept = set(used)
-        for chart in sorted({*charts, *self.demand.sought}):
-            by_age = trimming.newest_first(self._listing(chart))
-            self.latest[chart] = latest = trimming.latest(by_age)
+        for chart in sorted({*charts, *self.request.chart_names}):
+            by_age = retention.newest_first(self._listing(chart))
+            self.latest[chart] = latest = retention.latest(by_age)
             if chart in charts:
                 kept |= {(chart, version) for version in (*by_age[:keep], latest) if version}
         for chart, version in sorted(used):
@@ -89,12 +90,17 @@ class Survey:
         """The URLs that sources should leave. A busy server is not a dead one."""
         return [
             url
-            for url in self.demand.urls
+            for url in self.request.urls
             if url not in self.working and not isinstance(self.faults.get(url), BusyError)
         ]
 
-    def doubt_of(self, wanted: Wanted) -> FetchError | None:
-        """Why a digest that no repository gave may still exist. No listing would show it."""
+    @property
+    def is_stale(self) -> bool:
+        """Whether no repository gave a whole listing, so that the last run's objects must stay."""
+        return not self.working or not self.is_whole
+
+    def digest_error(self, wanted: Wanted) -> FetchError | None:
+        """Return an error that leaves open whether a digest exists. No listing shows digests."""
         faults = self._version_faults[wanted].values() if wanted.rule == "digest" else ()
         return next((fault for fault in faults if not isinstance(fault, NoSuchChartError)), None)
 
@@ -106,7 +112,7 @@ class Survey:
         version = chosen(repository, wanted, self._offered(url, wanted.chart))
         if version is None or isinstance(repository, OciRepository):
             return None
-        # We may have found the file beside the index, but Flux follows the first link only.
+        # krmfn also looks for the archive beside the index, but Flux follows only the first link.
         links = list_in(repository.describe(wanted.chart, version).fields, "urls")
         link = shown(str(links[0])) if links else ""
         is_lost = not is_under(link, url) and any(is_under(link, each) for each in self.failed)
@@ -120,21 +126,21 @@ class Survey:
                 self.faults[url] = offers
             else:
                 self._offers[url] = offers
-        doubtful = [url for url in self._offers if not self._repositories[url].is_whole()]
-        self.is_whole = not doubtful or len(doubtful) < len(self._offers)
-        for url in doubtful if self.is_whole else ():
+        truncated = [url for url in self._offers if not self._repositories[url].is_whole()]
+        self.is_whole = not truncated or len(truncated) < len(self._offers)
+        for url in truncated if self.is_whole else ():
             message = f"the index of {shown(url)} seems cut short (it lacks the field `generated`)"
             self.faults[url] = FetchError(message)
             del self._offers[url]
-        self.is_everything_heard = not self.faults
+        self.all_answered = not self.faults
 
     def _offers_of(self, url: str) -> dict[str, Dates | FetchError]:
         repository = self._repositories[url]
         repository.connect()
-        offers = each(partial(self._once, repository.versions), self.demand.sought)
+        offers = each(partial(self._once, repository.versions), self.request.chart_names)
         errors = [offer for offer in offers.values() if isinstance(offer, FetchError)]
         for error in errors:
-            # A refusal of only some charts may just mean that their names are unknown there.
+            # Registries also deny access to names that they lack, so only a denial of all is fatal.
             if not isinstance(error, DeniedError) or len(errors) == len(offers):
                 raise error
         return offers
@@ -154,7 +160,7 @@ class Survey:
         return offer if isinstance(offer, dict) else {}
 
     def _fetch_versions_in_use(self) -> None:
-        faults = self._version_faults = {key: {} for key in sorted(self.demand.versions)}
+        faults = self._version_faults = {key: {} for key in sorted(self.request.versions)}
         fetched = each(lambda key: self._fetch(key, faults[key]), faults)
         for wanted, served in fetched.items():
             if isinstance(served, _Served):
@@ -165,7 +171,7 @@ class Survey:
                     self.digests.setdefault(key, {})[wanted.version] = served.url
 
     def _fetch(self, wanted: Wanted, faults: dict[str, FetchError]) -> _Served | None:
-        """From the first repository that serves it, or None if none lists it."""
+        """Fetch a schema from the first repository that serves the chart. None if none lists it."""
         holders = {}
         for url in self._offers:
             try:
@@ -175,9 +181,8 @@ class Survey:
         for url, version in holders.items():
             name = wanted.version if wanted.rule == "digest" else version
             try:
-                return _Served(
-                    url, version, self._once(_schema, self._repositories[url], wanted.chart, name)
-                )
+                schema = self._once(_schema, self._repositories[url], wanted.chart, name)
+                return _Served(url, version, schema)
             except FetchError as error:
                 faults[url] = error
         return next((_Served(url, version, faults[url]) for url, version in holders.items()), None)
@@ -225,7 +230,7 @@ def _schema(repository: Repository, chart: str, version: str) -> dict[str, Any]:
 
 
 def _described(repository: Repository, key: Key, is_used: bool) -> Described:
-    """For a version in use, main.yaml is sought even if the chart does not say that it has one."""
+    """Describe a version. For one in use, try main.yaml even if no annotation links to it."""
     listed = repository.describe(*key)
     link = Metadata(listed.fields).get("metadata")
     try:
@@ -235,5 +240,5 @@ def _described(repository: Repository, key: Key, is_used: bool) -> Described:
 
 
 def _versions_among(offer: Dates) -> Dates:
-    """A registry's tags also name signatures, branches and `latest`."""
+    """Drop a registry's tags that are not versions, such as signatures, branches and `latest`."""
     return {tag: date for tag, date in offer.items() if date or is_exact(tag)}
