@@ -115,16 +115,17 @@ def main(clusters=100):
         original, samples = edited.read_text(), []
         for _ in range(RUNS):  # in turns, so that a busy moment hits them alike
             plain, _ = timed(["kustomize", "build", overlay] for overlay in overlays)
-            plans = krmfn(cache, "migrate", fleet, cold=True), krmfn(cache, "migrate", fleet)
+            cold = krmfn(cache, "migrate", fleet, cold=True)
             edited.write_text(original.replace("1.1.0", "1.2.0"))
+            warm = krmfn(cache, "migrate", fleet)
             diffs = [krmfn(cache, "diff", fleet, "--base=HEAD", "--offline") for _ in range(2)]
             edited.write_text(original)
-            samples.append((plain, *plans, diffs[-1]))
+            samples.append((plain, cold, warm, diffs[-1]))
         plain, cold, warm, diff = map(middle, zip(*samples, strict=True))
         print(f"| Work, on {clusters} clusters | Ratio | Target |\n|---|---|---|")
-        row("plan, CPU / plain builds", cold.cpu, plain.cpu, 3)
+        row("plan, CPU / plain builds", cold.cpu, plain.cpu, 2.4)
         row("the same, wall time / its CPU", cold.wall, cold.cpu, 0.6)
-        row("plan again with nothing changed, CPU / plain builds", warm.cpu, plain.cpu, 0.6)
+        row("plan after one edit, CPU / plain builds", warm.cpu, plain.cpu, 0.4)
         row("`diff --offline` of one line, warm, CPU / plain builds", diff.cpu, plain.cpu, 0.15)
 
         make_fleet(larger := folder / "larger", clusters * 3)

@@ -1,8 +1,8 @@
 """What was done to a release, kept in an annotation so that it can be undone."""
 
-from typing import Any
+from typing import Annotated, Any
 
-from pydantic import ValidationError
+from pydantic import Field, ValidationError
 
 from krmfn import KrmError, Resource
 from krmfn.core import annotations
@@ -16,7 +16,7 @@ ANNOTATION = annotations.PREFIX + "injected"
 class Displaced(Model):
     """An inline value that was taken out, because it would have beaten an override."""
 
-    path: list[str]
+    path: Annotated[list[str], Field(min_length=1)]
     value: Any = None
     text: str | None = None  # the original YAML, if dumping the value would not reproduce it
 

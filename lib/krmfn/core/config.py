@@ -45,9 +45,9 @@ class Config(StrictModel):
         """Options that are not text are written as YAML; text options are taken as typed."""
         options = dict(entries)
         for key, name in field_names(cls).items():
-            text = entries.get(key)
-            kinds = set(_kinds(cls.model_fields[name].annotation))
-            if not isinstance(text, str) or kinds == {str}:
+            if not isinstance(text := entries.get(key), str):
+                continue
+            if (kinds := set(_kinds(cls.model_fields[name].annotation))) == {str}:
                 continue
             try:
                 value = load(text)

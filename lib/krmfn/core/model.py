@@ -1,6 +1,7 @@
 """The pydantic bases, and validation errors in words that never quote a value."""
 
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import Any, get_args
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
@@ -28,6 +29,7 @@ class StrictModel(Model):
     model_config = ConfigDict(extra="forbid")
 
 
+@cache
 def field_names(model: type[BaseModel]) -> dict[str, str]:
     """The Python name of each field, by the key that users write."""
     return {field.alias or to_camel(name): name for name, field in model.model_fields.items()}

@@ -18,7 +18,7 @@ from krmfn.errors import KrmError
 
 MAX_OUTPUT_BYTES = 512 * 2**20
 MAX_MEMORY_BYTES = 4 * 2**30
-_POLL_SECONDS = 0.1
+POLL_SECONDS = 0.1
 _OUT_OF_MEMORY = (b"runtime: out of memory", b"runtime: cannot allocate memory")
 # git sets these for a hook. With them, the git that kustomize runs to fetch a remote base would
 # work on the user's own repository and index.
@@ -28,8 +28,8 @@ _GIT_LOCATIONS = (
     *("GIT_QUARANTINE_PATH", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_NAMESPACE"),
 )
 _QUIET_GIT = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
-# A short run of kustomize spends a fifth of its time collecting garbage.
-_QUICK_GO = {"GOGC": "off", "GOMEMLIMIT": "1GiB"}
+# A short run of kustomize spends a third of its time on collecting garbage and on idle threads.
+_QUICK_GO = {"GOGC": "off", "GOMEMLIMIT": "1GiB", "GOMAXPROCS": "1"}
 
 interrupted = threading.Event()
 """Set while krmfn ends on a signal. Only the main thread gets signals, so the others watch this."""
@@ -119,7 +119,7 @@ def _communicate(
                 raise _past_limit(name, f"{seconds:g} seconds")
             if sum(map(len, received.values())) > MAX_OUTPUT_BYTES:
                 raise _past_limit(name, f"{MAX_OUTPUT_BYTES // 2**20} MiB of output")
-            for pipe, _ in pipes.select(_POLL_SECONDS) if pipes.get_map() else ():
+            for pipe, _ in pipes.select(POLL_SECONDS) if pipes.get_map() else ():
                 if pipe.fd not in received:
                     if not (unsent := _send(pipe.fd, unsent)):
                         pipes.unregister(pipe.fd)
@@ -142,7 +142,7 @@ def _send(descriptor: int, data: memoryview) -> memoryview:
 
 def _has_ended(child: subprocess.Popen[bytes]) -> bool:
     with suppress(subprocess.TimeoutExpired):
-        child.wait(_POLL_SECONDS)
+        child.wait(POLL_SECONDS)
     return child.returncode is not None
 
 

@@ -1,6 +1,7 @@
 """Catalogs, and finding an App's as app-operator does."""
 
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Annotated
 
 from pydantic import Field
@@ -44,9 +45,7 @@ class Catalog:
 
     @classmethod
     def of(cls, item: Resource) -> "Catalog":
-        written = written_urls(item)
-        urls = tuple(dict.fromkeys(map(public, written)))
-        guarded = tuple(public(url) for url in written if has_credentials(url))
+        urls, guarded = _public_urls(*written_urls(item))
         return cls(item.name, item.namespace, urls, item.read(CatalogSpec).config, item, guarded)
 
 
@@ -54,6 +53,12 @@ def written_urls(item: Resource) -> list[str]:
     """A Catalog's URLs with their credentials. They are for fetching, and never for showing."""
     spec = item.read(CatalogSpec)
     return [entry.url for entry in spec.repositories or (spec.storage,) if entry.url.strip("/")]
+
+
+@lru_cache(maxsize=256)  # each App of a Catalog asks
+def _public_urls(*written: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    guarded = tuple(public(url) for url in written if has_credentials(url))
+    return tuple(dict.fromkeys(map(public, written))), guarded
 
 
 def catalogs(resources: ResourceList) -> list[Catalog]:

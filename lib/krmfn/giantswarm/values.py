@@ -85,9 +85,7 @@ def locate(
 def read_layer(located: Layer, user: Resource, options: ValuesOptions, results: Results) -> Layer:
     """The platform reads an object's only key, whatever it is called."""
     kind, namespace, name, item = located.kind, located.namespace, located.name, located.item
-    names = (f"{kind}/{namespace}/{name}", f"{kind}/{name}", f"{namespace}/{name}", name)
-    forms = (*names, *(substitute(each, options.vars) for each in names))
-    chosen = next((options.values_keys[key] for key in forms if key in options.values_keys), None)
+    chosen = _chosen_key(located, options) if options.values_keys else None
     if item is None:
         return replace(located, key=chosen, gap="absent")
     try:
@@ -111,6 +109,13 @@ def read_layer(located: Layer, user: Resource, options: ValuesOptions, results: 
         results.caught(error, user)
         return replace(located, gap="unreadable")
     return Layer(kind, namespace, name, located.role, key, item, values, gap)
+
+
+def _chosen_key(layer: Layer, options: ValuesOptions) -> str | None:
+    kind, namespace, name = layer.kind, layer.namespace, layer.name
+    names = (f"{kind}/{namespace}/{name}", f"{kind}/{name}", f"{namespace}/{name}", name)
+    forms = (*names, *(substitute(each, options.vars) for each in names))
+    return next((options.values_keys[key] for key in forms if key in options.values_keys), None)
 
 
 def flux_reference(layer: Layer, name: str) -> dict[str, Any]:

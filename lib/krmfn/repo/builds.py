@@ -14,6 +14,7 @@ from krmfn.core.progress import Progress, counted, in_parallel, silent
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Results, Severity
 from krmfn.errors import KrmError, Position
+from krmfn.flux import post_build
 from krmfn.repo import substitution
 from krmfn.repo.kustomizations import Kustomizations
 from krmfn.repo.kustomize import run as kustomize
@@ -130,11 +131,16 @@ class Build:
 
     def substituted(self, results: Results, *, show_secrets: bool = False) -> list[Resource]:
         """`applied`, with what Flux would fail on in `results`."""
-        if not self.root.substitutes:
-            return [substitution.filled(item, self.root.variables) for item in self.places]
+        root = self.root
+        if not root.substitutes:
+            return [substitution.filled(item, root.variables) for item in self.places]
         found = []
         for item, printed in zip(self.places, self.output.objects or (), strict=False):
-            value = substitution.expanded(item, printed.text, self.root, results, show_secrets)
+            value = None
+            if printed.text and not post_build.is_exempt(item):
+                value = post_build.with_words(printed.value, root.variables) or (
+                    substitution.expanded(item, printed.text, root, results, show_secrets)
+                )
             applied = item if value is None else self._unmarked(value)
             applied._trace = item._trace
             found.append(applied)

@@ -1,12 +1,14 @@
 """Paths within a repository: POSIX text that counts from its top, which is "."."""
 
 import posixpath
+from functools import lru_cache
 
 
 def folder_of(path: str) -> str:
     return posixpath.dirname(path) or "."
 
 
+@lru_cache(maxsize=2**14)  # many overlays name the same bases
 def joined(*parts: str) -> str:
     return posixpath.normpath(posixpath.join(*parts))
 

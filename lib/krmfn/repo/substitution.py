@@ -85,8 +85,6 @@ def expanded(
     item: Resource, text: str, root: Root, results: Results, show_secrets: bool
 ) -> dict[str, Any] | None:
     """What Flux makes of an object that kustomize printed as `text`. None if it stays as it is."""
-    if not text or post_build.is_exempt(item):
-        return None
 
     def lookup(name: str) -> str | None:
         is_shown = show_secrets and name in root.secret_variables

@@ -4,8 +4,10 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable
 from queue import Empty, SimpleQueue
 from threading import Lock, Thread
+from time import monotonic
 from typing import Any, TypeVar
 
+from krmfn.core.programs import POLL_SECONDS, interrupted
 from krmfn.helm.fetch.errors import FetchError
 from krmfn.helm.fetch.limits import PARALLEL_REQUESTS
 
@@ -21,7 +23,7 @@ def each(fetch: Callable[[K], V], keys: Iterable[K]) -> dict[K, V | FetchError]:
     order = list(dict.fromkeys(keys))
     pending = deque(order)
     outcomes: dict[K, V | FetchError] = {}
-    bugs: list[Exception] = []
+    bugs: list[BaseException] = []
 
     def work() -> None:
         while not bugs:
@@ -33,7 +35,7 @@ def each(fetch: Callable[[K], V], keys: Iterable[K]) -> dict[K, V | FetchError]:
                 outcomes[key] = fetch(key)
             except FetchError as error:
                 outcomes[key] = error
-            except Exception as error:
+            except (Exception, KeyboardInterrupt) as error:
                 bugs.append(error)
 
     threads = [Thread(target=work, daemon=True) for _ in order[:PARALLEL_REQUESTS]]
@@ -60,13 +62,18 @@ def within(seconds: float, call: Callable[[], V]) -> V:
             outcomes.put(error)
 
     Thread(target=work, daemon=True).start()
-    try:
-        outcome = outcomes.get(timeout=max(seconds, 0))
-    except Empty:
-        raise TimeoutError from None
-    if isinstance(outcome, Exception):
-        raise outcome
-    return outcome
+    deadline = monotonic() + seconds
+    while (left := deadline - monotonic()) > 0:
+        if interrupted.is_set():
+            raise KeyboardInterrupt
+        try:
+            outcome = outcomes.get(timeout=min(left, POLL_SECONDS))
+        except Empty:
+            continue
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+    raise TimeoutError
 
 
 class Once:

@@ -36,17 +36,15 @@ def text_of(item: Resource, key: str) -> str:
     sections = _sections(item)
     section = "stringData" if key in sections.get("stringData", ()) else "data"
     text = sections[section][key]
-    field = format_path((section, key))
     if not isinstance(text, str | None):
         message = "must be text; write the values as a block after '|'"
-        raise KrmError(message, item, field=field, code="invalid-values")
-    if section == "stringData" or item.kind != "Secret" or not text or has_placeholder(text):
+    elif section == "stringData" or item.kind != "Secret" or not text or has_placeholder(text):
         return text or ""
-    try:
-        return base64.b64decode(text.replace("\n", "").replace("\r", ""), validate=True).decode()
-    except ValueError:
+    else:
+        with suppress(ValueError):
+            return base64.b64decode(re.sub("[\r\n]", "", text), validate=True).decode()
         message = "is not base64 of UTF-8 text; encode it, or move it to stringData"
-        raise KrmError(message, item, field=field, code="invalid-values") from None
+    raise KrmError(message, item, field=format_path((section, key)), code="invalid-values")
 
 
 def read_values(

@@ -42,7 +42,8 @@ _FORMATS: dict[str, Callable[[str], object]] = {
     "uri": re.compile(r"/|\*$|[A-Za-z][\w+.-]*:").match,
     "uuid": re.compile(r"[\da-f]{8}(-?[\da-f]{4}){3}-?[\da-f]{12}", re.I).fullmatch,
 }
-_TEXTS = {"type": "object", "additionalProperties": {"type": "string"}}
+_TEXT = {"type": "string"}
+_TEXTS = {"type": "object", "additionalProperties": _TEXT}
 _METADATA_KEYS = (
     "name namespace generateName uid resourceVersion generation selfLink creationTimestamp "
     "deletionTimestamp deletionGracePeriodSeconds ownerReferences finalizers managedFields"
@@ -79,7 +80,7 @@ def _as_object(shape: Shape) -> Shape:
     """Add apiVersion, kind and metadata, which every object has even if its schema omits them."""
     named = shape.get("properties", {})
     metadata = _METADATA | named.get("metadata", {}).get("properties", {})
-    common = {"apiVersion": {"type": "string"}, "kind": {"type": "string"}}
+    common = {"apiVersion": _TEXT, "kind": _TEXT}
     return shape | {
         "properties": common | named | {"metadata": {"type": "object", "properties": metadata}}
     }
@@ -100,7 +101,7 @@ def _defaulted(value: Any, shape: Shape) -> Any:
     absent = {key: None for key, of in shape.get("properties", {}).items() if "default" in of}
     filled = {}
     for key, child in (absent | value).items():
-        if (inner := _shape_of(key, shape)) is None:
+        if type(child) is str or (inner := _shape_of(key, shape)) is None:
             filled[key] = child
             continue
         child = _defaulted(child if key in value else inner["default"], inner)
@@ -148,7 +149,8 @@ class _Walk:
             shape, required = _as_object(shape), {"apiVersion", "kind", *required}
         for key, child in value.items():
             if (inner := _shape_of(key, shape)) is not None:
-                yield from self.refusals(child, inner, (*at, key), prunes=prunes)
+                if type(child) is not str or inner != _TEXT:  # most fields are any text
+                    yield from self.refusals(child, inner, (*at, key), prunes=prunes)
             elif prunes and not shape.get(_KEEPS_UNKNOWN) and not is_open(key):
                 yield Refusal((*at, key), UNKNOWN_KEY, demand(UNKNOWN_KEY, None), shape)
         for key in sorted(required):

@@ -6,7 +6,7 @@ from dataclasses import replace
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Result, Results
-from krmfn.flux.post_build import substituted_text
+from krmfn.flux import post_build
 from krmfn.helm.values.objects import sealed
 from krmfn.releases.rendering import Context
 from krmfn.releases.rules import CommandInput, Rule
@@ -77,14 +77,16 @@ class AppliedRoot:
         return self._resources.releases.get(item) or self._reader.read(item, Results())
 
     def _substituted(self, item: Resource) -> Resource:
-        if not (self._root.substitutes and item.mentions("$")):
-            return substitution.filled(item, self._root.variables)
-        text = substituted_text(item.value, {})
-        holds_values = item.kind in ("ConfigMap", "Secret")
-        if not holds_values and any(substitution.unset_in(item, text, self._root, "error")):
-            # Its App is blocked for that. An empty name would only add errors that follow from it.
-            return substitution.filled(item, self._root.variables)
-        value = substitution.expanded(item, text, self._root, self._faults, show_secrets=False)
+        root = self._root
+        if not (root.substitutes and item.mentions("$")) or post_build.is_exempt(item):
+            return substitution.filled(item, root.variables)
+        if not (value := post_build.with_words(item.value, root.variables)):
+            text = post_build.substituted_text(item.value, {})
+            holds_values = item.kind in ("ConfigMap", "Secret")
+            if not holds_values and any(substitution.unset_in(item, text, root, "error")):
+                # Its App is blocked for that. An empty name would only cause more errors.
+                return substitution.filled(item, root.variables)
+            value = substitution.expanded(item, text, root, self._faults, show_secrets=False)
         applied = item if value is None else Resource.from_value(value)
         applied._trace = item._trace
         return applied
