@@ -10,6 +10,7 @@ from krmfn.core.variables import has_placeholder
 from krmfn.giantswarm import app, entries
 from krmfn.helm.fetch.repository import list_in, text_in
 from krmfn.helm.values.copies import short_digest
+from krmfn.kube.names import DNS_SUBDOMAIN
 from krmfn_functions.discover_catalog.metadata import Metadata, without_empty
 from krmfn_functions.discover_catalog.request import CATALOG_TYPE_LABEL, CatalogRequest
 from krmfn_functions.discover_catalog.retention import UNDATED, parse_time
@@ -17,7 +18,7 @@ from krmfn_functions.discover_catalog.scan import Described
 
 LOCAL = {annotations.LOCAL_CONFIG: "true"}
 
-_NAME = re.compile(r"[a-z0-9]([a-z0-9-]*[a-z0-9])?(\.[a-z0-9]([a-z0-9-]*[a-z0-9])?)*")
+_NAME = re.compile(DNS_SUBDOMAIN)
 _MAX_NAME = 253
 _MAX_LABEL = 63
 

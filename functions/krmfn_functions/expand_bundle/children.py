@@ -2,16 +2,15 @@
 
 from krmfn import KrmError, Resource, ResourceList, Results
 from krmfn.core.results import listed
+from krmfn.flux.groups import is_flux_group
 from krmfn.giantswarm import handover
 from krmfn.giantswarm.app import CLUSTER_LABEL, GROUP
 from krmfn.giantswarm.bundles import BUNDLE_LABEL
 from krmfn.giantswarm.installation import Installation
-from krmfn.rollout.subjects import is_built_in_group, is_cluster_scoped
+from krmfn.helm.output import HOOK
+from krmfn.kube.crds import CRD, CRD_GROUP, defined_kind
+from krmfn.kube.kinds import is_built_in_group, is_cluster_scoped
 from krmfn_functions.expand_bundle.rendering import Wanted
-
-_HOOK = "helm.sh/hook"
-_CRD = "CustomResourceDefinition"
-_NAMESPACED_GROUPS = (GROUP, ".toolkit.fluxcd.io")
 
 
 def children_of(
@@ -24,7 +23,7 @@ def children_of(
     """Labelled, in their namespaces, and protected, since pruning one uninstalls its release."""
     app, children, hooks = installation.app, [], []
     for child in map(Resource.from_value, rendered):
-        if _HOOK in child.annotations:
+        if HOOK in child.annotations:
             hooks.append(child)
         elif child.api_version and child.kind and child.name:
             children.append(child)
@@ -52,9 +51,9 @@ def _add_namespaces(
     if not unplaced:
         return
     scopes = {
-        (crd.get("spec.group"), crd.get("spec.names.kind")): crd.get("spec.scope")
-        for crd in (*resources.in_view(_CRD, group="apiextensions.k8s.io"), *children)
-        if crd.kind == _CRD
+        defined_kind(crd.value): crd.get("spec.scope")
+        for crd in (*resources.in_view(CRD, group=CRD_GROUP), *children)
+        if crd.kind == CRD
     }
     namespace, assumed = installation.spec.namespace, set()
     for child in unplaced:
@@ -62,9 +61,8 @@ def _add_namespaces(
         is_global = scope == "Cluster" if scope else is_cluster_scoped(child.group, child.kind)
         if not is_global:
             child.set("metadata.namespace", namespace)
-        if not (
-            scope or is_built_in_group(child.group) or child.group.endswith(_NAMESPACED_GROUPS)
-        ):
+        is_known = child.group == GROUP or is_flux_group(child.group)
+        if not (scope or is_known or is_built_in_group(child.group)):
             assumed.add(f"{child.kind} is {'cluster-scoped' if is_global else 'namespaced'}")
     if assumed:
         results.warning(

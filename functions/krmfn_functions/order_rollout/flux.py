@@ -5,7 +5,10 @@ from itertools import pairwise
 from typing import Any
 
 from krmfn import Resource
+from krmfn.flux.groups import ARTIFACT_GENERATOR
+from krmfn.flux.sources import GROUP as FLUX_SOURCE
 from krmfn.kube.graph import contracted, reduced
+from krmfn.kube.kinds import RBAC, is_namespaced
 from krmfn.releases.installers import HELM_RELEASE, KUSTOMIZATION, is_release, type_of
 from krmfn.rollout import loops
 from krmfn.rollout.edges import FLUX_TYPES, Boundary, Edge, Gate, Vertex, Wait
@@ -13,8 +16,6 @@ from krmfn.rollout.edits import Edits
 from krmfn.rollout.levels import Link
 from krmfn.rollout.overlays import Overlays
 from krmfn.rollout.plan import Plan
-from krmfn.rollout.references import ARTIFACT_GENERATOR, FLUX_SOURCE
-from krmfn.rollout.subjects import RBAC, is_namespaced
 from krmfn.yaml.data import mapping
 from krmfn_functions.order_rollout.findings import check_editable, object_of, warn_unenforced
 from krmfn_functions.order_rollout.gates import Gates

@@ -6,9 +6,10 @@ from typing import Any
 from krmfn import Generated, Resource
 from krmfn.core.generated import generator_of, origin_of
 from krmfn.helm.values.copies import short_digest
+from krmfn.kube.kinds import RBAC, is_namespaced
 from krmfn.rollout.edges import Gate
 from krmfn.rollout.plan import Plan
-from krmfn.rollout.subjects import RBAC, Subject, is_namespaced
+from krmfn.rollout.subjects import Subject
 from krmfn_functions.order_rollout.config import OrderRollout
 
 Gates = dict[Gate, list[Resource]]

@@ -9,10 +9,11 @@ from typing import Any
 
 from krmfn import Resource
 from krmfn.kube.graph import knots
+from krmfn.kube.kinds import RBAC
 from krmfn.releases.installers import type_of
 from krmfn.rollout.edges import Edge, Vertex
 from krmfn.rollout.plan import Plan
-from krmfn.rollout.subjects import RBAC, resource
+from krmfn.rollout.subjects import resource
 from krmfn_functions.order_rollout.gates import plural_of
 
 _CLAIM, _SERVICE = ("", "PersistentVolumeClaim"), ("", "Service")

@@ -5,11 +5,11 @@ import re
 from collections.abc import Sequence
 
 from krmfn import Resource
+from krmfn.kube.kinds import is_cluster_scoped
 from krmfn.rollout import kpt_live
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.inventory import Inventory
 from krmfn.rollout.providers import Provider
-from krmfn.rollout.subjects import is_cluster_scoped
 from krmfn.yaml import dump, format_path
 from krmfn.yaml.path import Every, Match, Step, parse_path
 from krmfn_functions.resolve_bindings.sources import Source

@@ -13,6 +13,7 @@ from krmfn.rollout.declarations import PoolSpec
 from krmfn.rollout.inventory import Inventory
 from krmfn.rollout.needs import Requirement
 from krmfn.yaml import Steps
+from krmfn.yaml.path import scalars_in
 from krmfn_functions.resolve_bindings.targets import Place
 
 _ALLOCATED = annotations.PREFIX + "allocated"
@@ -153,7 +154,7 @@ def _used(inventory: Inventory, claims: Mapping[Requirement, Sequence[Place]]) -
     keys = {_key(place.steps) for place in places if place.is_whole}
     for item in (*inventory.deployed, *inventory.external):
         identity = None if item in inventory.deployed else item.id
-        for steps, value in _scalars(item.value, ()):
+        for steps, value in scalars_in(item.value, ()):
             for text in _uses(steps, value, keys):
                 if (item, steps, text) not in own and (identity, text) not in exported:
                     yield text
@@ -178,11 +179,3 @@ def _addresses_in(text: str) -> Iterator[str]:
 
 def _key(steps: Steps) -> str:
     return next((step for step in reversed(steps) if isinstance(step, str)), "")
-
-
-def _scalars(value: Any, at: Steps) -> Iterator[tuple[Steps, Any]]:
-    if isinstance(value, dict | list):
-        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _scalars(child, (*at, step))
-    else:
-        yield at, value

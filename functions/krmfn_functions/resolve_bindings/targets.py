@@ -14,7 +14,7 @@ from krmfn.rollout.edits import Edits
 from krmfn.rollout.inventory import Inventory
 from krmfn.rollout.needs import Requirement
 from krmfn.yaml import Steps, format_path
-from krmfn.yaml.path import Step, parse_path
+from krmfn.yaml.path import Step, parse_path, pointer_steps
 from krmfn_functions.resolve_bindings.sources import SECRET_SECTIONS, Encoded
 
 _VALUE = "$(value)"
@@ -49,7 +49,7 @@ class Destination:
     def holds_secrets(self) -> bool:
         if type_of(self.item) != ("", "Secret"):
             return False
-        paths = [_pointer(operation.get("path")) for operation in self.patch or ()]
+        paths = [pointer_steps(str(operation.get("path"))) for operation in self.patch or ()]
         return all(map(_is_in_section, paths)) if paths else _is_in_section(self.steps)
 
     def places(self) -> list[Place]:
@@ -131,7 +131,7 @@ def _patch_entries(secret: Resource, operations: list[dict[str, Any]]) -> list[d
     """Patch a Secret's data directly, as an undo record would leak it. Return other operations."""
     entries, others = [], []
     for operation in operations:
-        paths = [_pointer(operation[key]) for key in ("path", "from") if key in operation]
+        paths = [pointer_steps(str(operation[key])) for key in ("path", "from") if key in operation]
         if all(path and not _is_in_section(path) for path in paths):
             others.append(operation)
         elif operation.get("op") in ("add", "replace") and _is_in_section(paths[0]):
@@ -143,10 +143,6 @@ def _patch_entries(secret: Resource, operations: list[dict[str, Any]]) -> list[d
     return others
 
 
-def _pointer(path: Any) -> tuple[str, ...]:
-    return tuple(part.replace("~1", "/").replace("~0", "~") for part in str(path).split("/")[1:])
-
-
 def _is_in_section(steps: tuple[Step, ...]) -> bool:
     return bool(steps) and steps[0] in SECRET_SECTIONS
 
@@ -156,7 +152,7 @@ def _slots(item: Resource, operation: dict[str, Any]) -> list[Steps]:
     if operation.get("op") not in ("add", "replace") or operation.get("value", _VALUE) != _VALUE:
         return []
     steps: Steps = ()
-    for part in _pointer(operation.get("path")):
+    for part in pointer_steps(str(operation.get("path"))):
         is_index = isinstance(item.get(steps), list)
         if is_index and not part.isdecimal():
             return []
@@ -168,7 +164,7 @@ def _filled(item: Resource, operation: dict[str, Any], value: Any) -> dict[str, 
     """Put the value into the operation: in place of each `$(value)`, or as its missing `value`."""
     if operation.get("op") not in ("add", "replace"):
         return operation
-    template, steps = operation.get("value", _VALUE), _pointer(operation.get("path"))
+    template, steps = operation.get("value", _VALUE), pointer_steps(str(operation.get("path")))
     return operation | {"value": _substituted(item, steps, template, value)}
 
 

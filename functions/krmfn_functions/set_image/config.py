@@ -12,7 +12,7 @@ from krmfn.errors import ConfigError
 from krmfn.kube import images
 from krmfn.kube.images import Reference
 from krmfn.yaml import Steps
-from krmfn_functions.set_image.places import scalars
+from krmfn.yaml.path import scalars_in
 
 D = TypeVar("D", bound=Document)
 
@@ -184,7 +184,7 @@ class SetImage(Config):
 
 def unquoted_tags(config: Any) -> Iterator[Steps]:
     """The tags in a config that YAML reads as numbers or booleans."""
-    for steps, value in scalars(config):
+    for steps, value in scalars_in(config):
         if steps and steps[-1] in _TAG_KEYS and isinstance(value, int | float):
             yield steps
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from krmfn import KrmError, Resource
 from krmfn.errors import ConfigError, PathError
+from krmfn.flux.groups import IMAGE_GROUP
 from krmfn.kube.image_fields import WELL_KNOWN, at_path, by_kind, in_pods, is_in_values
 from krmfn.kube.images import registry_of
 from krmfn.yaml import Steps, format_path
@@ -28,7 +29,7 @@ _KUSTOMIZE_IMAGES = by_kind(
         "kustomize.toolkit.fluxcd.io Kustomization": ("spec/images",),
     }
 )
-_IMAGE_REPOSITORY = ("image.toolkit.fluxcd.io", "ImageRepository")
+_IMAGE_REPOSITORY = (IMAGE_GROUP, "ImageRepository")
 
 
 class Fields:

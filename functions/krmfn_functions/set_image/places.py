@@ -1,6 +1,6 @@
 """Where an image is written: in one scalar, or split over several."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
@@ -99,14 +99,6 @@ def last_with(nodes: Sequence[Node], key: str) -> Node | None:
 
 def has_key(nodes: Sequence[Node], keys: Sequence[str]) -> bool:
     return any(key in node.value for node in nodes for key in keys)
-
-
-def scalars(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, Any]]:
-    if isinstance(value, dict | list):
-        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from scalars(child, (*at, step))
-    else:
-        yield at, value
 
 
 class Place(NamedTuple):

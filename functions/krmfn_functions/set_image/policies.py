@@ -9,8 +9,9 @@ from krmfn import Resource, Results
 from krmfn.core.variables import substitute
 from krmfn.kube.images import Reference
 from krmfn.yaml import Steps
+from krmfn.yaml.path import scalars_in
 from krmfn_functions.set_image.changes import Changes
-from krmfn_functions.set_image.places import Holder, Slot, scalars
+from krmfn_functions.set_image.places import Holder, Slot
 
 _KEY = "$imagepolicy"
 _MARKER = re.compile(r"(?P<policy>.+?:.+?)(?::(?P<part>name|tag|digest))?")
@@ -38,7 +39,7 @@ class Policies:
         if not item.mentions(_KEY) or item.is_skipped or _KEY not in item.text:
             return
         holder = changes.holder(item)
-        for steps, value in scalars(item.value):
+        for steps, value in scalars_in(item.value):
             if found := _MARKER.fullmatch(_policy_in(item.comment(steps))):
                 policy = substitute(found["policy"], self._variables)
                 slot = Slot.of(holder, steps, value)

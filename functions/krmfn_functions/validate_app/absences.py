@@ -12,13 +12,14 @@ from krmfn.core.resource import ResourceId
 from krmfn.core.results import Details
 from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease, kustomization, sources
+from krmfn.flux.groups import GENERATOR_GROUP
 from krmfn.giantswarm import app
 from krmfn.releases.clusters import cluster_id
 from krmfn.releases.rules import Completeness
 from krmfn.yaml import Path, format_path
 from krmfn_functions.validate_app.config import ValidateApp
 from krmfn_functions.validate_app.findings import Findings
-from krmfn_functions.validate_app.flux_fields import GENERATOR_GROUP, VERSIONS
+from krmfn_functions.validate_app.flux_fields import VERSIONS
 from krmfn_functions.validate_app.slips import slip_for
 
 _BOOTSTRAP = "flux-system"  # the name and namespace of what `flux bootstrap` makes

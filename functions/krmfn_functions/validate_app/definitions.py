@@ -8,6 +8,7 @@ from krmfn import KrmError, Resource, ResourceList
 from krmfn.core.model import nearest
 from krmfn.core.results import listed
 from krmfn.core.variables import has_placeholder
+from krmfn.kube.crds import CRD, CRD_GROUP
 from krmfn.kube.schema.demands import UNKNOWN_KEY
 from krmfn.kube.schema.structural import Refusal, Shape, Verdict, verdict_on
 from krmfn.yaml import Steps, format_path
@@ -69,9 +70,7 @@ class Definitions:
     def _crds(self) -> dict[tuple[str, str], list[Resource]]:
         """The input's CRDs replace the given ones."""
         found: dict[tuple[str, str], list[Resource]] = {}
-        for crd in self._resources.in_view(
-            "CustomResourceDefinition", group="apiextensions.k8s.io"
-        ):
+        for crd in self._resources.in_view(CRD, group=CRD_GROUP):
             try:
                 key = str(crd.get("spec.group")), str(crd.get("spec.names.kind"))
             except KrmError:

@@ -4,13 +4,12 @@ import re
 from functools import cache
 
 from krmfn.flux import helmrelease, kustomization, sources
+from krmfn.flux.groups import GENERATOR_GROUP, IMAGE_GROUP
 from krmfn.kube.schema.structural import Shape
 
 NEWEST_MINOR = 9
 """The table has every field of Flux 2.6 up to this 2.x."""
 
-GENERATOR_GROUP = "source.extensions.fluxcd.io"
-IMAGE_GROUP = "image.toolkit.fluxcd.io"
 NOTIFICATION_GROUP = "notification.toolkit.fluxcd.io"
 
 # The API versions that the table describes. The first is the current one.

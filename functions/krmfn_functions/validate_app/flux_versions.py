@@ -2,14 +2,9 @@
 
 from krmfn import Resource
 from krmfn.flux import helmrelease, kustomization, sources
+from krmfn.flux.groups import GENERATOR_GROUP, IMAGE_GROUP
 from krmfn_functions.validate_app.findings import Findings
-from krmfn_functions.validate_app.flux_fields import (
-    GENERATOR_GROUP,
-    IMAGE_GROUP,
-    NEWEST_MINOR,
-    NOTIFICATION_GROUP,
-    VERSIONS,
-)
+from krmfn_functions.validate_app.flux_fields import NEWEST_MINOR, NOTIFICATION_GROUP, VERSIONS
 
 REMOVED_IN = {
     f"{helmrelease.GROUP}/v2beta1": 7,

@@ -3,14 +3,12 @@
 from krmfn import Resource, ResourceList
 from krmfn.core.resource import ResourceId
 from krmfn.flux import kustomization, sources
+from krmfn.flux.groups import IMAGE_GROUP
 from krmfn.giantswarm.values import ADMISSION_ROLE, CATALOG_ROLE
 from krmfn.releases.view import Release
 from krmfn_functions.validate_app.absences import Absences
 from krmfn_functions.validate_app.findings import Findings
-from krmfn_functions.validate_app.flux_fields import (
-    IMAGE_GROUP,
-    NOTIFICATION_GROUP,
-)
+from krmfn_functions.validate_app.flux_fields import NOTIFICATION_GROUP
 
 _BROUGHT_IN = {ADMISSION_ROLE: "which admission adds", CATALOG_ROLE: "its catalog's config"}
 _SOURCE = (sources.GROUP, "GitRepository")

@@ -11,6 +11,7 @@ from krmfn import Resource, ResourceList
 from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease, kustomization, sources
 from krmfn.helm.versions import parse_range
+from krmfn.kube.names import DNS_LABEL, DNS_SUBDOMAIN
 from krmfn.kube.schema.structural import is_open
 from krmfn.yaml import Path
 from krmfn_functions.validate_app.findings import Findings
@@ -18,8 +19,6 @@ from krmfn_functions.validate_app.findings import Findings
 _Faults = Iterator[tuple[Path, str]]
 _TextRule = Callable[[str], str | None]
 
-_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
-_DOTTED = re.compile(rf"{_LABEL}(\.{_LABEL})*")
 _REMOTE_PATHS = ("/", "file:///", "git::", "git@", "gh:", "ssh://", "http://", "https://")
 
 
@@ -60,7 +59,7 @@ def _expression(text: str) -> str | None:
 
 
 def _release_name(text: str) -> str | None:
-    if len(text) <= helmrelease.MAX_RELEASE_NAME and _DOTTED.fullmatch(text):
+    if len(text) <= helmrelease.MAX_RELEASE_NAME and re.fullmatch(DNS_SUBDOMAIN, text):
         return None
     return (
         f"Helm refuses this release name; use at most {helmrelease.MAX_RELEASE_NAME} lower-case "
@@ -96,11 +95,11 @@ def _component(text: str) -> str | None:
 
 
 _NAMESPACE = _matching(
-    rf"(?=.{{1,63}}\Z){_LABEL}",
+    rf"(?=.{{1,63}}\Z){DNS_LABEL}",
     "is no namespace: use at most 63 lower-case letters, digits and '-'",
 )
 _NAME = _matching(
-    rf"(?=.{{1,253}}\Z){_DOTTED.pattern}",
+    rf"(?=.{{1,253}}\Z){DNS_SUBDOMAIN}",
     "must be at most 253 lower-case letters, digits, '-' and '.'",
 )
 _POINTER = _matching("(/.*)?", "must be a JSON pointer, such as /spec/replicas")

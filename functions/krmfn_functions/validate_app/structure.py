@@ -9,9 +9,10 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from krmfn import Resource
 from krmfn.core.model import StrictModel, nearest, problems
+from krmfn.flux.groups import is_flux_group
 from krmfn.giantswarm import app, catalog, entries
+from krmfn.kube.names import DNS_LABEL, DNS_SUBDOMAIN
 from krmfn.kube.schema.structural import is_open
-from krmfn.rollout.subjects import is_flux_group
 from krmfn.yaml import Steps
 from krmfn_functions.validate_app.findings import Findings
 from krmfn_functions.validate_app.flux_fields import VERSIONS
@@ -22,7 +23,6 @@ _KINDS = {app.GROUP: (app.KIND, catalog.KIND, entries.KIND, "AppCatalog", "Chart
     group: tuple(kinds) for group, kinds in VERSIONS.items()
 }
 _CLOSE = 0.85
-_LABEL = r"[a-z0-9]([-a-z0-9]*[a-z0-9])?"
 _LABEL_VALUE = r"([A-Za-z0-9]([-A-Za-z0-9_.]*[A-Za-z0-9])?)?"
 
 
@@ -38,8 +38,8 @@ def _shaped(pattern: str, longest: int, demand: str) -> AfterValidator:
 
 
 _LOWER = "lower-case letters, digits and '-'"
-Name = Annotated[str, _shaped(rf"{_LABEL}(\.{_LABEL})*", 253, f"must be {_LOWER}, with dots")]
-Namespace = Annotated[str, _shaped(_LABEL, 63, f"must be up to 63 {_LOWER}")]
+Name = Annotated[str, _shaped(DNS_SUBDOMAIN, 253, f"must be {_LOWER}, with dots")]
+Namespace = Annotated[str, _shaped(DNS_LABEL, 63, f"must be up to 63 {_LOWER}")]
 LabelValue = Annotated[
     str, _shaped(_LABEL_VALUE, 63, "must be up to 63 letters and digits, with '-', '_' or '.'")
 ]
@@ -56,7 +56,7 @@ class _Shape(StrictModel):
 
 class _Metadata(_Shape):
     name: Name
-    namespace: Annotated[str, _shaped(f"({_LABEL})?", 63, f"must be up to 63 {_LOWER}")] = ""
+    namespace: Annotated[str, _shaped(f"({DNS_LABEL})?", 63, f"must be up to 63 {_LOWER}")] = ""
     labels: dict[str, LabelValue | None] | None = None
     annotations: dict[str, str | None] | None = None
     creation_timestamp: Any = None

@@ -10,6 +10,8 @@ from pydantic import AfterValidator
 from krmfn.core.resource_list import ResourceList
 from krmfn.errors import KrmError
 from krmfn.flux import helmrelease
+from krmfn.flux.groups import OPERATOR_GROUP
+from krmfn.kube.crds import CRD, CRD_GROUP
 
 _OLDEST_MINOR, _FIRST_ON_HELM_4 = 6, 8
 _VERSION = re.compile(r"[v~]?2\.([0-9]{1,4})(?:\.(?:[0-9]+|x))?")
@@ -42,13 +44,11 @@ def installed_minor(resources: ResourceList) -> int | None:
 
 
 def _minors(resources: ResourceList) -> Iterator[int]:
-    for item in resources.in_view("FluxInstance", group="fluxcd.controlplane.io"):
+    for item in resources.in_view("FluxInstance", group=OPERATOR_GROUP):
         if found := _VERSION.fullmatch(str(item.get("spec.distribution.version"))):
             yield int(found[1])
     name = f"helmreleases.{helmrelease.GROUP}"
-    for item in resources.in_view(
-        "CustomResourceDefinition", group="apiextensions.k8s.io", name=name
-    ):
+    for item in resources.in_view(CRD, group=CRD_GROUP, name=name):
         fields = item.get(_SPEC_FIELDS)
         if found := _VERSION.fullmatch(item.labels.get("app.kubernetes.io/version", "")):
             yield int(found[1])

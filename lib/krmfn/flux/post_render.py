@@ -7,6 +7,7 @@ from tempfile import TemporaryDirectory
 from typing import Any, NamedTuple
 
 from krmfn.core import programs
+from krmfn.core.annotations import LOCAL_CONFIG
 from krmfn.core.model import Model
 from krmfn.core.resource import Resource
 from krmfn.core.stream import decode
@@ -115,7 +116,7 @@ def _kustomized(texts: Sequence[str], step: dict[str, Any]) -> list[str]:
     # Helm's order is kept. Without a post-renderer, so is what is marked as local config.
     files = {f"manifest-{number}.yaml": text for number, text in enumerate(texts, start=1)}
     kustomization = step | {"resources": list(files), "sortOptions": {"order": "fifo"}}
-    marker, other = "config.kubernetes.io/local-config", "config.kubernetes.io/local-config-kept"
+    marker, other = LOCAL_CONFIG, f"{LOCAL_CONFIG}-kept"
     with TemporaryDirectory(prefix="krmfn-") as scratch:
         folder = Path(scratch)
         (folder / "kustomization.yaml").write_bytes(dump(copied(kustomization)).encode())

@@ -5,7 +5,7 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.giantswarm.app import AppSpec
 from krmfn.helm.values.layers import Values, lookup
 
-_GROUP = "release.giantswarm.io"
+GROUP = "release.giantswarm.io"
 _CATALOGS = ("cluster", "cluster-test")
 _PREFIX = "cluster-"
 
@@ -23,7 +23,7 @@ def release_named_by(spec: AppSpec, config_map_values: Values) -> str | None:
 
 def pinned_by(name: str, spec: AppSpec, resources: ResourceList) -> AppSpec | None:
     """The spec with the chart's version and catalog from that Release, if it is in view."""
-    releases: list[Resource] = resources.in_view("Release", group=_GROUP, name=name)
+    releases: list[Resource] = resources.in_view("Release", group=GROUP, name=name)
     for release in releases:
         for _, component in release.find(f"spec.components[name={spec.name}]"):
             pins = {

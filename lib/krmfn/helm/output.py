@@ -9,7 +9,7 @@ from krmfn.errors import YamlError
 from krmfn.kube.manifests import Object, normal
 from krmfn.yaml.load import load, load_loosely
 
-_HOOK = "helm.sh/hook"
+HOOK = "helm.sh/hook"
 _SEPARATOR = re.compile(r"^---(?=\s|\Z)", re.M)
 _FIRST_TEMPLATE = re.compile(r"^---\n# Source: [^/\n]+/(?:charts/[^/\n]+/)*templates/", re.M)
 
@@ -42,7 +42,7 @@ def hook_events(value: Object) -> list[str]:
     """Such as pre-upgrade. An ordinary object has none."""
     metadata = value.get("metadata")
     notes = metadata.get("annotations") if isinstance(metadata, dict) else None
-    events = str(notes.get(_HOOK, "")) if isinstance(notes, dict) else ""
+    events = str(notes.get(HOOK, "")) if isinstance(notes, dict) else ""
     return [event.strip().lower() for event in events.split(",") if event.strip()]
 
 

@@ -6,13 +6,13 @@ from typing import Any
 
 from krmfn.core.resource import Resource
 from krmfn.core.results import Results, listed
-from krmfn.flux import helmrelease
+from krmfn.flux import helmrelease, kustomization
 from krmfn.giantswarm import app
 from krmfn.releases import clusters
 
 APP = (app.GROUP, app.KIND)
 HELM_RELEASE = (helmrelease.GROUP, helmrelease.KIND)
-KUSTOMIZATION = ("kustomize.toolkit.fluxcd.io", "Kustomization")
+KUSTOMIZATION = (kustomization.GROUP, kustomization.KIND)
 APPLICATION = ("argoproj.io", "Application")
 APPLICATION_SET = ("argoproj.io", "ApplicationSet")
 RELEASES = (APP, HELM_RELEASE, KUSTOMIZATION, APPLICATION)

@@ -8,12 +8,12 @@ from typing import NamedTuple
 
 from krmfn.core.globs import glob_matches
 from krmfn.errors import KrmError
+from krmfn.flux.groups import ARTIFACT_GENERATOR
 from krmfn.repo.artifacts import Artifact
 from krmfn.repo.paths import folder_of, is_within, joined
 from krmfn.repo.workspace import Workspace
 
-GROUP = "source.extensions.fluxcd.io"
-KIND = "ArtifactGenerator"
+GROUP, KIND = ARTIFACT_GENERATOR
 
 _WILDCARD = re.compile(r"[*?\[\]]")
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")

@@ -14,6 +14,7 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, listed
 from krmfn.core.variables import substitute
 from krmfn.errors import KrmError, Position
+from krmfn.flux.groups import OPERATOR_GROUP
 from krmfn.giantswarm import app as apps
 from krmfn.releases.installers import report_passed_over
 from krmfn.repo.builds import Build, Builder
@@ -26,7 +27,7 @@ from krmfn.repo.workspace import YAML_SUFFIXES, Workspace
 
 _ENTRY = "AppCatalogEntry"
 # Their controllers make objects, and maybe Kustomizations, that git does not hold.
-_TEMPLATES = {("fluxcd.controlplane.io", "ResourceSet"), ("templates.weave.works", "GitOpsSet")}
+_TEMPLATES = {(OPERATOR_GROUP, "ResourceSet"), ("templates.weave.works", "GitOpsSet")}
 
 
 @dataclass(eq=False)

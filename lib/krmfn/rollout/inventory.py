@@ -12,12 +12,13 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import listed
 from krmfn.core.variables import substitute
 from krmfn.errors import KrmError
+from krmfn.flux.groups import is_flux_group
+from krmfn.kube.kinds import is_cluster_scoped, is_namespaced
 from krmfn.releases import installers as releases
 from krmfn.releases.installers import APP, APPLICATION, HELM_RELEASE, KUSTOMIZATION, type_of
 from krmfn.rollout import declarations
 from krmfn.rollout.declarations import ObjectRef
 from krmfn.rollout.options import GraphOptions
-from krmfn.rollout.subjects import is_cluster_scoped, is_flux_group, is_namespaced
 
 KUSTOMIZE_GROUP = "kustomize.config.k8s.io"
 _TOOL_GROUPS = (declarations.GROUP, "kpt.dev", "fn.kpt.dev", KUSTOMIZE_GROUP)

@@ -9,6 +9,7 @@ from krmfn.core.results import listed
 from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError
 from krmfn.helm.versions import satisfies
+from krmfn.kube.kinds import is_built_in_group, is_cluster_scoped, is_namespaced
 from krmfn.releases import installers as releases
 from krmfn.rollout.declarations import (
     REQUIREMENT,
@@ -21,13 +22,7 @@ from krmfn.rollout.declarations import (
 from krmfn.rollout.inventory import Inventory, Package
 from krmfn.rollout.providers import ANY, Node, Provider, ProviderIndex, Providers, Rank
 from krmfn.rollout.references import references
-from krmfn.rollout.subjects import (
-    Subject,
-    is_built_in_group,
-    is_cluster_scoped,
-    is_namespaced,
-    resource,
-)
+from krmfn.rollout.subjects import Subject, resource
 from krmfn.yaml import Steps, format_path
 
 

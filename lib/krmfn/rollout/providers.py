@@ -6,16 +6,12 @@ from enum import IntEnum
 
 from krmfn.core.resource import Resource
 from krmfn.errors import KrmError
+from krmfn.flux.groups import ARTIFACT_GENERATOR
+from krmfn.flux.sources import GROUP as FLUX_SOURCE
 from krmfn.releases import installers as releases
 from krmfn.rollout.declarations import POOL, PROVISION, ProvisionSpec, specs_of
 from krmfn.rollout.inventory import Inventory, Package
-from krmfn.rollout.references import (
-    ARTIFACT_GENERATOR,
-    CERT_MANAGER,
-    EXTERNAL_SECRETS,
-    FLUX_SOURCE,
-    ISSUER_ANNOTATIONS,
-)
+from krmfn.rollout.references import CERT_MANAGER, EXTERNAL_SECRETS, ISSUER_ANNOTATIONS
 from krmfn.rollout.subjects import Subject, resource
 
 Node = Resource | Package

@@ -6,16 +6,17 @@ from functools import cache
 from typing import Any, NamedTuple
 
 from krmfn.core.resource import Resource
+from krmfn.flux.groups import ARTIFACT_GENERATOR
+from krmfn.flux.sources import GROUP as FLUX_SOURCE
+from krmfn.kube.kinds import RBAC
 from krmfn.releases.installers import APP, APPLICATION, HELM_RELEASE, KUSTOMIZATION
-from krmfn.rollout.subjects import RBAC, Subject, resource
+from krmfn.rollout.subjects import Subject, resource
 from krmfn.yaml import Steps
 
 CERT_MANAGER = "cert-manager.io"
 EXTERNAL_SECRETS = "external-secrets.io"
 _NETWORKING = "networking.k8s.io"
 _GATEWAY = "gateway.networking.k8s.io"
-FLUX_SOURCE = "source.toolkit.fluxcd.io"
-ARTIFACT_GENERATOR = ("source.extensions.fluxcd.io", "ArtifactGenerator")
 
 
 class Rule(NamedTuple):

@@ -3,31 +3,9 @@
 from typing import Literal, NamedTuple
 
 from krmfn.core.resource import ResourceId
+from krmfn.flux.groups import is_flux_group
+from krmfn.kube.kinds import RBAC, is_built_in_group, is_cluster_scoped
 
-RBAC = "rbac.authorization.k8s.io"
-
-_BUILT_IN_GROUPS = frozenset(("", "apps", "autoscaling", "batch", "extensions", "policy")) | {
-    f"{name}.k8s.io"
-    for name in (
-        *("admissionregistration", "apiextensions", "apiregistration", "authentication"),
-        *("authorization", "certificates", "coordination", "discovery", "events"),
-        *("flowcontrol.apiserver", "internal.apiserver", "networking", "node"),
-        *("rbac.authorization", "resource", "scheduling", "storage", "storagemigration"),
-    )
-}
-_CLUSTER_SCOPED = frozenset(
-    (
-        *("APIService", "CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding"),
-        *("ClusterTrustBundle", "CSIDriver", "CSINode", "CustomResourceDefinition", "DeviceClass"),
-        *("FlowSchema", "IngressClass", "IPAddress", "MutatingAdmissionPolicy", "Namespace"),
-        *("MutatingAdmissionPolicyBinding", "MutatingWebhookConfiguration", "Node", "ServiceCIDR"),
-        *("PersistentVolume", "PriorityClass", "PriorityLevelConfiguration", "ResourceSlice"),
-        *("RuntimeClass", "StorageClass", "ValidatingAdmissionPolicy", "VolumeAttachment"),
-        *("ValidatingAdmissionPolicyBinding", "ValidatingWebhookConfiguration"),
-        "VolumeAttributesClass",
-    )
-)
-_CUSTOM_CLUSTER_SCOPED = ("CompositeResourceDefinition", "GatewayClass", "VolumeSnapshotClass")
 _BUILT_IN_NAMES = {
     "Namespace": ("default", "kube-system", "kube-public", "kube-node-lease"),
     "ServiceAccount": ("default",),
@@ -74,25 +52,3 @@ def resource(group: str, kind: str, namespace: str, name: str) -> Subject:
     return Subject(
         "resource", group, kind, "" if is_cluster_scoped(group, kind) else namespace, name
     )
-
-
-def is_built_in_group(group: str) -> bool:
-    return group in _BUILT_IN_GROUPS
-
-
-def is_flux_group(group: str) -> bool:
-    return group.endswith((".toolkit.fluxcd.io", ".extensions.fluxcd.io"))
-
-
-def is_cluster_scoped(group: str, kind: str) -> bool:
-    """Exact for built-in kinds. For custom kinds it is a guess from names like ClusterIssuer."""
-    if group in _BUILT_IN_GROUPS:
-        return kind in _CLUSTER_SCOPED
-    return kind in _CUSTOM_CLUSTER_SCOPED or (
-        kind.startswith("Cluster") and kind != "Cluster" and "x-k8s.io" not in group
-    )
-
-
-def is_namespaced(group: str, kind: str) -> bool:
-    """Whether the kind is known to need a namespace."""
-    return group in _BUILT_IN_GROUPS and kind not in _CLUSTER_SCOPED

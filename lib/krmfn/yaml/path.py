@@ -122,6 +122,15 @@ def matches(value: Any, steps: Sequence[Step], at: Steps = ()) -> Iterator[tuple
         yield from matches(value[child], steps, (*at, child))
 
 
+def scalars_in(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, Any]]:
+    """Every value that is no mapping or list, with its place."""
+    if isinstance(value, dict | list):
+        for step, child in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from scalars_in(child, (*at, step))
+    else:
+        yield at, value
+
+
 def pointer_steps(pointer: str) -> tuple[str, ...]:
     """The keys of a JSON pointer such as /metadata/labels/a~1b."""
     return tuple(part.replace("~1", "/").replace("~0", "~") for part in pointer.split("/")[1:])

@@ -14,6 +14,7 @@ from krmfn.core.urls import is_oci, is_under, origin
 from krmfn.errors import KrmError, YamlError
 from krmfn.helm.fetch.errors import FetchError
 from krmfn.helm.fetch.limits import TIMEOUT_SECONDS
+from krmfn.yaml.data import mapping
 from krmfn.yaml.load import load_loosely
 
 # Docker's name for the user whose password is an OAuth refresh token.
@@ -41,7 +42,7 @@ def configured_logins(url: str) -> Iterator[Login]:
     """What `helm repo add`, `helm registry login` or `docker login` stored for a repository."""
     if not is_oci(url):
         file = os.environ.get("HELM_REPOSITORY_CONFIG") or _helm_home() / "repositories.yaml"
-        for entry in map(_mapping, _read(Path(file)).get("repositories") or ()):
+        for entry in map(mapping, _read(Path(file)).get("repositories") or ()):
             if entry.get("username") and entry.get("url") and is_under(url, str(entry["url"])):
                 yield Login(str(entry["username"]), str(entry.get("password") or ""))
         return
@@ -50,15 +51,15 @@ def configured_logins(url: str) -> Iterator[Login]:
         Path(os.environ.get("DOCKER_CONFIG") or os.path.expanduser("~/.docker"), "config.json"),
     ):
         config, host = _read(Path(file)), _registry_key(url)
-        if helper := _mapping(config.get("credHelpers")).get(host) or config.get("credsStore"):
+        if helper := mapping(config.get("credHelpers")).get(host) or config.get("credsStore"):
             yield from _from_helper(str(helper), host)
         yield from docker_logins(config, url)
 
 
 def docker_logins(config: Any, url: str) -> Iterator[Login]:
     """The entries of a Docker config that are for this URL's host."""
-    for key, value in _mapping(_mapping(config).get("auths")).items():
-        entry = _mapping(value)
+    for key, value in mapping(mapping(config).get("auths")).items():
+        entry = mapping(value)
         if not _is_for(_registry_key(key if "://" in key else f"https://{key}"), url):
             continue
         if token := entry.get("identitytoken"):
@@ -93,7 +94,7 @@ def _from_helper(helper: str, host: str) -> Iterator[Login]:
     try:
         program = f"docker-credential-{helper}"
         done = programs.run(program, "get", stdin=host.encode(), seconds=TIMEOUT_SECONDS)
-        answer = {} if done.returncode else _mapping(json.loads(done.stdout))
+        answer = {} if done.returncode else mapping(json.loads(done.stdout))
     except (KrmError, ValueError):
         return
     if answer.get("Secret"):
@@ -111,12 +112,8 @@ def _read(file: Path) -> dict[str, Any]:
     """A container's user often has no home, or may not read it."""
     try:
         text = file.read_text(encoding="utf-8-sig")
-        return _mapping(json.loads(text or "{}") if file.suffix == ".json" else load_loosely(text))
+        return mapping(json.loads(text or "{}") if file.suffix == ".json" else load_loosely(text))
     except OSError:
         return {}
     except (ValueError, YamlError):
         raise FetchError(f"the credentials file {file.name} is malformed") from None
-
-
-def _mapping(value: Any) -> dict[str, Any]:
-    return value if isinstance(value, dict) else {}

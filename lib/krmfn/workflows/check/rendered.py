@@ -97,7 +97,7 @@ def _resource(shown: Mapping[str, Any], each: Deployed) -> Resource:
 
 
 def _opened(value: Any) -> Any:
-    """With a placeholder for all that is secret or random."""
+    """With a placeholder for each value that is secret or random."""
     if isinstance(value, dict):
         return {key: _opened(child) for key, child in value.items()}
     if isinstance(value, list):

@@ -11,6 +11,7 @@ from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Results
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app as apps
+from krmfn.giantswarm import cluster_release
 from krmfn.giantswarm.admission import PSP_PATCH
 from krmfn.giantswarm.cluster_release import is_cluster_chart
 from krmfn.kube.crds import CRD
@@ -28,7 +29,6 @@ _READERS = (helmrelease.KIND, sources.HELM_CHART, apps.GROUP)
 # The platform finds these by the name of an App or of its cluster.
 _USER_VALUES = {"ConfigMap": "-user-values", "Secret": "-user-secrets"}
 _IMPLIED = (*_USER_VALUES.values(), "-cluster-values")
-_CLUSTER_RELEASES = "release.giantswarm.io"
 # These say which APIs a chart sees, and which Helm renders it.
 _SURROUNDINGS = (CRD, "FluxInstance")
 
@@ -156,7 +156,7 @@ def _read_names(cluster: ClusterPair) -> set[str]:
     for name in cluster.changed:
         if name.kind in (*_VALUES, "Catalog") or name.group == sources.GROUP or is_release(name):
             names |= {name.name, *(name.name.removesuffix(suffix) for suffix in _IMPLIED)}
-        if name.group == _CLUSTER_RELEASES or name.name.startswith(PSP_PATCH):
+        if name.group == cluster_release.GROUP or name.name.startswith(PSP_PATCH):
             names.add(apps.KIND)
     between = (held.item for name, held in cluster.new.objects.items() if name.kind in _GO_BETWEENS)
     return names | {item.name for item in between if _refers(item.value.get("spec"), names)}
@@ -189,7 +189,7 @@ def _lacking(deployed: Deployed) -> Iterator[tuple[str, str]]:
         if installation.target.in_organization is False:
             yield apps.GROUP, "chart-operator"
         if is_cluster_chart(installation.spec):
-            yield _CLUSTER_RELEASES, ""
+            yield cluster_release.GROUP, ""
         return
     source = source_of(deployed)
     if source.item is None or source.reference.kind == GIT:

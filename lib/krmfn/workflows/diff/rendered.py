@@ -10,6 +10,7 @@ from krmfn.core.results import Results, listed
 from krmfn.flux.helmrelease import minds_chart_name
 from krmfn.flux.post_render import without_origin_labels
 from krmfn.helm.values.layers import describe_gaps
+from krmfn.kube.kinds import is_cluster_scoped
 from krmfn.kube.manifests import Manifest, identity, numbered, restarts_pods
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
 from krmfn.releases.view import is_release, is_uninstalled_with
@@ -25,10 +26,6 @@ from krmfn.yaml import format_path
 
 _RESOURCE_POLICY = "helm.sh/resource-policy"
 _CHECKSUM = re.compile("checksum|hash", re.IGNORECASE)
-_CLUSTER_WIDE = re.compile(
-    r"Cluster[A-Z]\w*|\w+Class|\w+WebhookConfiguration|ValidatingAdmissionPolicy\w*"
-    r"|Namespace|CustomResourceDefinition|APIService|PersistentVolume|CSIDriver"
-)
 
 
 def rendered_changes(
@@ -170,7 +167,7 @@ class _Comparison:
         after = _by_id(transition.new, getattr(self._new, part, ()))
         for key in after | before:
             name = (after.get(key) or before[key]).id
-            if not name.namespace and not _CLUSTER_WIDE.fullmatch(name.kind):
+            if not name.namespace and not is_cluster_scoped(name.group, name.kind):
                 name = name._replace(namespace=key[0].namespace)
             own = self._own
             change = Change(transition.releases.cluster, own.build.root, name, own.item.id)
