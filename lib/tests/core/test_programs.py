@@ -2,6 +2,7 @@
 
 import os
 import signal
+import socket
 import subprocess
 import sys
 import time
@@ -12,7 +13,8 @@ import pytest
 from krmfn import KrmError
 from krmfn.core import programs
 from support.checkouts import Checkout
-from support.files import write
+from support.diffs import helm_release
+from support.files import documents, write
 from support.hosts import PATH, call, program
 from support.repositories import config_map, flux, krmfn, thing
 
@@ -98,3 +100,22 @@ def test_a_signal_ends_helm_and_all_that_it_started(tmp_path, number, status):
         assert check.wait(60) == status
     assert not is_running(pid.read_text().strip())
     assert list(scratch.iterdir()) == []
+
+
+def test_ctrl_c_does_not_wait_for_a_silent_chart_repository(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        url = f"http://127.0.0.1:{server.getsockname()[1]}"
+        source = thing("source.toolkit.fluxcd.io/v1", "HelmRepository", "charts", "default", spec={"url": url, "timeout": "10m"})  # fmt: skip
+        release = helm_release("web", "web", source={"kind": "HelmRepository", "name": "charts", "namespace": "default"})  # fmt: skip
+        files = {"flux/apps.yaml": flux("apps", "./apps"), "apps/all.yaml": documents(source, release)}  # fmt: skip
+        command = [Path(sys.executable).with_name("krmfn"), "check", write(tmp_path, files)]
+        server.settimeout(60)
+        with (
+            subprocess.Popen(command, env=os.environ | {"PATH": PATH}) as check,
+            server.accept()[0],
+        ):
+            check.send_signal(signal.SIGINT)
+            assert check.wait(60) == 130
+            server.setblocking(False)
+            with pytest.raises(BlockingIOError):  # it has not waited, and then tried again
+                server.accept()

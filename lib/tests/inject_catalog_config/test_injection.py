@@ -276,3 +276,10 @@ def test_another_key_of_the_same_object_is_another_layer():
 def test_a_key_that_the_release_knows_beats_an_assumed_one():
     text = documents(helm_release(valuesFrom=OWN_ENTRIES[:1]))
     assert inject(text, layers=[layer(configMap=ref("own"))]).stdout == text
+
+
+def test_a_record_with_an_empty_path_is_an_error():
+    record = {"krmfn.dev/injected": "{default: {displaced: [{path: []}]}}"}
+    first = inject(HAND_WRITTEN, *OWN, layers=[layer()])
+    outcome = inject(edited(first, "HelmRelease", lambda item: item.annotations.update(record)))
+    assert "restore it from git" in outcome.stdout + outcome.stderr

@@ -12,7 +12,7 @@ from krmfn.repo.model import Repository
 from support.files import documents, objects_in, write
 from support.hosts import call, data
 from support.layouts import random_root
-from support.repositories import krmfn
+from support.repositories import flux, krmfn, thing
 
 VALUES = {"a": "Hello-World.tar.gz", "b": "x/y/x", "e": "", "n": "2", "p": "*."}
 OPERATORS = [
@@ -125,6 +125,15 @@ def test_every_root_of_gitops_template_builds_as_flux_builds_it(tmp_path):
     )
     call("chmod", "-R", "u+w", copy)
     assert assert_builds_as_flux(copy, tmp_path) == 9
+
+
+@pytest.mark.parametrize("is_local", [True, False])
+def test_flux_applies_the_options_file_unless_it_is_local_config(tmp_path, is_local):
+    notes = {"config.kubernetes.io/local-config": "true"} if is_local else {}
+    options = thing("krmfn.dev/v1alpha1", "RepositoryConfig", "options", annotations=notes)
+    repository = write(tmp_path / "a", {"flux.yaml": flux("all", "./"), ".krmfn.yaml": options})
+    assert assert_builds_as_flux(repository, tmp_path) == 1
+    assert ("RepositoryConfig" in krmfn("build", repository).stdout) is not is_local
 
 
 @pytest.mark.parametrize("seed", [1, 2])
