@@ -180,6 +180,20 @@ def test_equal_copies_of_a_namespace_are_a_warning(fleet):
     assert fleet.codes() == (0, ["warning object-duplicate"])
 
 
+@pytest.mark.parametrize(("interval", "status", "severity"), [("1m", 0, "warning"), ("2m", 1, "error")])  # fmt: skip
+def test_copies_of_a_source_are_an_error_if_they_differ(fleet, interval, status, severity):
+    for file, each in ((TILL, "1m"), ("infra/source.yaml", interval)):
+        spec = {"interval": each, "url": "https://charts.example.com"}
+        source = thing("source.toolkit.fluxcd.io/v1", "HelmRepository", "twice", "shop", spec=spec)
+        fleet.add(file, documents(source))
+    assert fleet.codes() == (status, [f"{severity} object-duplicate"])
+
+
+def test_a_warning_does_not_hide_that_helm_fails(fleet):
+    fleet.edit(TILL, "", "  futureField: true\n  values: {explode: true}\n")
+    assert fleet.codes() == (1, ["error render-failed", "warning unknown-field"])
+
+
 def test_a_remote_cluster_has_not_the_crds_of_the_one_that_manages_it(fleet):
     fleet.edit(TILL, "", "  kubeConfig: {secretRef: {name: far}}\n  values: {dial: {level: 11}}\n")
     fleet.add(TILL, secret("far", value="x"))

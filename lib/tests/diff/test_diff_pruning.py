@@ -48,6 +48,7 @@ ROOTS = {
             "gone": ({}, None),
             "gone-not-pruning": ({"prune": False}, None),
             "gone-deleting": ({"prune": False, "deletionPolicy": "Delete"}, None),
+            "gone-waiting": ({"prune": False, "deletionPolicy": "WaitForTermination"}, None),
             "gone-orphaning": ({"deletionPolicy": "Orphan"}, None),
             "gone-suspended": ({"suspend": True}, None),
         }.items()
@@ -144,6 +145,7 @@ def found(tmp_path_factory):
         ("gone", True, "deletes what it applied"),
         ("gone-not-pruning", False, "prune: false"),
         ("gone-deleting", True, "deletes what it applied"),
+        ("gone-waiting", True, "deletes what it applied"),
         ("gone-orphaning", False, "deletionPolicy: Orphan"),
         ("gone-suspended", False, "suspended when it is deleted"),
         ("moved", True, "unless Kustomization default/taker applies it first"),
@@ -155,6 +157,25 @@ def found(tmp_path_factory):
 def test_what_is_pruned(found, name, is_pruned, cause):
     assert found.changes[f"ConfigMap/{name}"]["effects"] == ["prune"] * is_pruned
     assert cause in found.said(f"ConfigMap/{name}")
+
+
+@pytest.mark.parametrize(
+    ("source", "effects"),
+    [
+        ({"kind": "GitRepository", "name": "fleet", "namespace": "default"}, []),
+        ({"kind": "GitRepository", "name": "twin"}, ["prune"]),
+        ({"kind": "GitRepository", "name": "fleet", "namespace": "other"}, ["prune"]),
+    ],
+)
+def test_depending_on_the_new_owner_spares_a_moved_object_only_with_one_source(
+    tmp_path, source, effects
+):
+    old = flux("old", "old", dependsOn=[{"name": "new"}], sourceRef=source)
+    files = {"prod/flux.yaml": documents(old, flux("new", "new"))}
+    files |= {"old/rest.yaml": note("rest"), "new/rest.yaml": STAYING}
+    before, after = (files | {f"{folder}/moved.yaml": note("moved")} for folder in ("old", "new"))
+    found = Outcome(changed(tmp_path, before, after))
+    assert found.changes["ConfigMap/moved"]["effects"] == effects
 
 
 def test_a_deletion_takes_along_what_other_roots_apply(found):

@@ -84,6 +84,10 @@ def both(name, before=(), after=()):
     return helm_release(name, **dict(before)), helm_release(name, **dict(after))
 
 
+def retagged(tag):
+    return {"postRenderers": [{"kustomize": {"images": [{"name": "web", "newTag": tag}]}}]}
+
+
 IN_PLACE = {"upgrade": {"chartNameChangeStrategy": "InPlaceUpdate"}}
 LABELLED = {"values": {"labelled": True}}
 OBJECTS = [
@@ -120,6 +124,8 @@ OBJECTS = [
     (None, helm_release("added")),
     (thing("v1", "Namespace", "doomed"), None),
     both("tenant", {"targetNamespace": "doomed"}, {"targetNamespace": "doomed"}),
+    both("recorded", {"storageNamespace": "doomed"}, {"storageNamespace": "doomed"}),
+    both("patched", retagged("1"), retagged("2")),
     (taking("secretive", "Secret"),) * 2,
     (secret("secretive", "password: hunter2"), secret("secretive", "password: hunter3")),
     (taking("sealed", "Secret"),) * 2,
@@ -184,6 +190,8 @@ def found(tmp_path_factory, charts):
         "old-name": {"HelmRelease": ["uninstall", "prune"]},
         "added": {},
         "tenant": {"HelmRelease": ["uninstall"]},
+        "recorded": {"HelmRelease": ["uninstall"]},
+        "patched": {"Deployment": ["restart"]},
         "app-removed": {"App": ["uninstall", "prune"]},
         "app-cordoned": {"App": ["prune"]},
         "app-operator": {"App": ["uninstall", "prune"]},
