@@ -4,7 +4,7 @@ import json
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from krmfn.core import annotations, programs
 from krmfn.core.progress import Progress
@@ -17,19 +17,21 @@ from krmfn.flux import helmrelease, sources
 from krmfn.flux import kustomization as flux_kustomization
 from krmfn.flux.installed import installed_minor
 from krmfn.giantswarm import app as apps
+from krmfn.giantswarm import cluster_release
 from krmfn.giantswarm.admission import PSP_PATCH
-from krmfn.kube.manifests import digest
+from krmfn.kube.crds import CRD_GROUP
+from krmfn.kube.manifests import Object, digest
 from krmfn.kube.secrets import COPIES
 from krmfn.live import records
 
 KIND = "Snapshot"
-Object = dict[str, Any]
+
 
 _CHARTS = f"charts.{apps.GROUP}"
 _WHOLE = {
     "Catalog": f"catalogs.{apps.GROUP}",
     "AppCatalogEntry": f"appcatalogentries.{apps.GROUP}",
-    "Release": "releases.release.giantswarm.io",
+    "Release": f"releases.{cluster_release.GROUP}",
     apps.KIND: f"apps.{apps.GROUP}",
     helmrelease.KIND: f"helmreleases.{helmrelease.GROUP}",
     sources.OCI_REPOSITORY: f"ocirepositories.{sources.GROUP}",
@@ -42,7 +44,7 @@ _METADATA_ONLY = {
     "ServiceAccount": "serviceaccounts",
     "Cluster": "clusters.cluster.x-k8s.io",
 }
-_CRDS = "customresourcedefinitions.apiextensions.k8s.io"
+_CRDS = f"customresourcedefinitions.{CRD_GROUP}"
 _KUSTOMIZATIONS = f"kustomizations.{flux_kustomization.GROUP}"
 # Without these, it is not the management cluster of an App platform.
 _EXPECTED = (_WHOLE["Catalog"], _WHOLE[apps.KIND], _CHARTS)

@@ -1,6 +1,6 @@
 """Apps and HelmReleases as one kind of thing: a chart that is installed somewhere."""
 
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from krmfn.core.overrides import for_item
@@ -18,10 +18,8 @@ from krmfn.giantswarm.installation import Installation, installation_of
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.helm.values.layers import Effective
 from krmfn.releases.clusters import Kubeconfig, kubeconfig_of
-from krmfn.releases.dependencies import waits_for
 from krmfn.releases.identity import identity_of_app
 from krmfn.releases.uses import ChartUses
-from krmfn.yaml import Steps
 
 _KINDS = ((apps.GROUP, apps.KIND), (helmrelease.GROUP, helmrelease.KIND))
 
@@ -41,9 +39,6 @@ class Release:
         """What is equal for two objects that would manage the same release."""
         name, storage = self.identity.release_name, self.identity.storage_namespace
         return (self.cluster, storage, name) if name else None
-
-    def waits_for(self, existing: Collection[ResourceId] = ()) -> dict[ResourceId, Steps]:
-        return waits_for(self.item, existing)
 
     @property
     def namespace_field(self) -> str:

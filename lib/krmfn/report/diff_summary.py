@@ -6,7 +6,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from krmfn.core.results import listed
+from krmfn.core.results import listed, number
 from krmfn.workflows.diff.changes import EFFECTS, Change, Diff, Difference, ImageChange
 from krmfn.yaml import dump
 
@@ -117,11 +117,11 @@ def scope(diff: Diff) -> str:
         else f"{diff.base} ({diff.commit[:10]})"
     )
     text = (
-        f"Compared with {base}: {diff.roots_compared} of {_many(diff.roots, 'root')} and "
-        f"{_many(diff.releases_compared, 'release')}."
+        f"Compared with {base}: {diff.roots_compared} of {number(diff.roots, 'root')} and "
+        f"{number(diff.releases_compared, 'release')}."
     )
     if diff.folded:
-        text += f" In {_many(diff.folded, 'more object')}, only the chart's version label changes."
+        text += f" In {number(diff.folded, 'more object')}, only the chart's version label changes."
     if not diff.is_complete:
         text += " NOT all could be compared: see the warnings and errors."
     return text
@@ -134,10 +134,6 @@ def _effects(change: Change) -> list[tuple[str, str]]:
 
 def _kinds(change: Change) -> Hashable:
     return change.id[:2], change.release and change.release.kind
-
-
-def _many(count: int, noun: str) -> str:
-    return f"{count} {noun}{'' if count == 1 else 's'}"
 
 
 def _image(image: ImageChange) -> str:

@@ -17,6 +17,7 @@ from krmfn.repo.settings import Settings
 from krmfn.workflows.check.charts import values_field
 from krmfn.workflows.check.objects import validate
 from krmfn.yaml import Steps, format_path, same
+from krmfn.yaml.data import mapping
 from krmfn.yaml.path import parse_path
 
 _UNKNOWN = "${unknown}"  # a placeholder is never judged
@@ -88,8 +89,7 @@ def _resource(shown: Mapping[str, Any], each: Deployed) -> Resource:
     metadata = {"namespace": each.release.identity.target_namespace} | _opened(shown["metadata"])
     if shown["kind"] not in ("ConfigMap", "Secret"):
         return Resource.from_value(_opened(shown) | {"metadata": metadata})
-    data = shown.get("data")
-    keys = dict.fromkeys(data, "") if isinstance(data, dict) else {}
+    keys = dict.fromkeys(mapping(shown.get("data")), "")
     metadata["annotations"] = {annotations.REDACTED: "true"}
     return Resource.from_value(
         {"apiVersion": "v1", "kind": shown["kind"], "metadata": metadata, "data": keys}

@@ -7,7 +7,7 @@ these releases need to be rendered.
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from krmfn.core.resource import Resource, ResourceId
+from krmfn.core.resource import Resource
 from krmfn.core.results import Results
 from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app as apps
@@ -20,8 +20,10 @@ from krmfn.repo.deployed import Deployed
 from krmfn.repo.model import Repository, report_failure
 from krmfn.repo.sources import GIT
 from krmfn.workflows.diff.before_and_after import ClusterPair, RootPair, declared_in
+from krmfn.workflows.diff.deletions import namespace_id
 from krmfn.workflows.diff.local_charts import LocalCharts
 from krmfn.workflows.diff.release_inputs import inputs_of, source_of
+from krmfn.yaml.data import mapping
 
 _VALUES = ("ConfigMap", "Secret")
 _GO_BETWEENS = ("Catalog", sources.HELM_CHART)
@@ -143,7 +145,7 @@ def _may_be_deleted(pair: RootPair, *below: RootPair) -> bool:
     parent, declaration = pair.parent, pair.root.declaration
     if not (parent and declaration) or pair in below:
         return False
-    for name in (declaration.id, ResourceId("", "Namespace", "", declaration.namespace)):
+    for name in (declaration.id, namespace_id(declaration.namespace)):
         old, new = parent.cluster.changed.get(name, (None, None))
         if old and (new is None or new.pair is not old.pair):
             return True
@@ -195,6 +197,6 @@ def _lacking(deployed: Deployed) -> Iterator[tuple[str, str]]:
     if source.item is None or source.reference.kind == GIT:
         yield source.reference.kind, source.reference.name
     spec = source.item.get("spec") if source.item else None
-    for field, reference in spec.items() if isinstance(spec, dict) else ():
+    for field, reference in mapping(spec).items():
         if field.endswith("Ref") and isinstance(reference, dict):
             yield str(reference.get("kind", "Secret")), str(reference.get("name"))

@@ -13,7 +13,7 @@ from krmfn.flux.pruning import (
     why_not_pruned,
 )
 from krmfn.giantswarm import handover
-from krmfn.kube.crds import CRD
+from krmfn.kube.crds import CRD, defined_kind
 from krmfn.repo.workspace import Workspace
 from krmfn.workflows.diff.before_and_after import AppliedObject, ClusterPair, RootPair
 
@@ -42,10 +42,7 @@ class Deletions:
         """Kubernetes does this, so no annotation prevents it."""
         if cluster not in self._crds:
             crds = (held.item for each, held in cluster.old.objects.items() if each.kind == CRD)
-            self._crds[cluster] = {
-                (str(crd.get("spec.group")), str(crd.get("spec.names.kind"))): crd.id
-                for crd in crds
-            }
+            self._crds[cluster] = {defined_kind(crd.value): crd.id for crd in crds}
         for holder in (namespace_id(name.namespace), self._crds[cluster].get(name[:2])):
             if holder and holder != name and self.is_deleted(cluster, holder):
                 return Fate(True, f"it goes with {holder}, which is deleted")

@@ -14,7 +14,7 @@ from krmfn.kube.manifests import Field, Manifest, restarts_pods
 from krmfn.kube.secrets import MASK, masked
 from krmfn.workflows.diff.changes import Change, Difference, ImageChange
 from krmfn.yaml import format_path
-from krmfn.yaml.data import with_texts
+from krmfn.yaml.data import mapping, with_texts
 from krmfn.yaml.path import Match
 
 _VERSION_LABELS = ("helm.sh/chart", "chart", "app.kubernetes.io/version")
@@ -79,10 +79,8 @@ def add_effects(
 
 
 def restart(change: Change, new: Manifest, cause: str) -> None:
-    spec = new.value.get("spec")
-    spec = spec if isinstance(spec, dict) else {}
-    strategy = spec.get("updateStrategy")
-    if isinstance(strategy, dict) and strategy.get("type") == "OnDelete":
+    spec = mapping(new.value.get("spec"))
+    if mapping(spec.get("updateStrategy")).get("type") == "OnDelete":
         change.notes.append(
             "Its updateStrategy is OnDelete, so the pods that run stay as they are."
         )

@@ -71,10 +71,9 @@ def _chosen(
     """A folder that is only in the base can be chosen too."""
     builds = set() if folders else {*base.builds, *head.builds}
     for folder in folders:
-        before = base.roots_in(Path(folder).as_posix())
-        builds.update(
-            before, head.roots_in(Path(folder).as_posix()) if before else head.select([folder])
-        )
+        path = Path(folder).as_posix()
+        before = base.roots_in(path)
+        builds.update(before, head.roots_in(path) if before else head.select([folder]))
     return {
         pair for cluster in clusters for pair in cluster.pairs if not builds.isdisjoint(pair.builds)
     }
