@@ -7,7 +7,7 @@ from krmfn.core.function import Function
 
 _OPEN = {"x-kubernetes-preserve-unknown-fields": True}
 # The keywords that mean the same to the API server. It refuses most others.
-_SHARED = {
+_SUPPORTED_KEYWORDS = {
     *("type", "description", "default", "enum", "pattern", "minLength", "maxLength"),
     *("minimum", "maximum", "multipleOf", "items", "minItems", "maxItems"),
     *("properties", "required", "additionalProperties", "minProperties", "maxProperties"),
@@ -46,7 +46,7 @@ def crd(function: Function[Any]) -> dict[str, Any]:
 
 def _structural(schema: Schema) -> Schema:
     """What a structural schema cannot say is left open, so that nothing is pruned or refused."""
-    kept = {key: value for key, value in schema.items() if key in _SHARED}
+    kept = {key: value for key, value in schema.items() if key in _SUPPORTED_KEYWORDS}
     kept = with_children(kept, _structural)
     for bound in ("minimum", "maximum"):
         if (exclusive := f"exclusive{bound.title()}") in schema:

@@ -18,7 +18,7 @@ from krmfn.runner.process import write_stdout
 from krmfn.workflows.diff.run import diff
 
 _UNCHECKED = "unchecked"
-_REASONS = click.Choice([*summary.NAMES, _UNCHECKED])
+_REASONS = click.Choice([*summary.EFFECT_NAMES, _UNCHECKED])
 
 
 def _reasons(context: click.Context, option: click.Parameter, texts: tuple[str, ...]) -> list[str]:
@@ -44,7 +44,7 @@ def _reasons(context: click.Context, option: click.Parameter, texts: tuple[str, 
     multiple=True,
     metavar="EFFECT",
     callback=_reasons,
-    help=f"Exit with 1 on {', '.join(summary.NAMES)} or {_UNCHECKED}. Repeatable.",
+    help=f"Exit with 1 on {', '.join(summary.EFFECT_NAMES)} or {_UNCHECKED}. Repeatable.",
 )
 @inputs.offline_option
 @inputs.flux_version_option

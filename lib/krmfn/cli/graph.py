@@ -68,7 +68,7 @@ def command(
     options: RolloutOptions = settings.config(ORDERER, **chosen)
     is_for_flux = options.engine in (None, "flux") and options.root == "."
     repository = inputs.read_repository(paths, settings) if is_for_flux else None
-    if repository and _is_meant(repository, roots):
+    if repository and _should_build(repository, roots):
         plans = _of_clusters(repository, roots, options, results)
     else:
         options = options.model_copy(update={"root": roots[-1]} if roots else {})
@@ -90,7 +90,7 @@ def command(
     sys.exit(1 if shown.cycles else 0)
 
 
-def _is_meant(repository: Repository, roots: Sequence[str]) -> bool:
+def _should_build(repository: Repository, roots: Sequence[str]) -> bool:
     """A part of a repository may come with its own path as --root, and Argo CD is not built."""
     if any(build.root.flux for build in repository.builds):
         return True

@@ -17,12 +17,12 @@ from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError
 from krmfn.helm.versions import LEVELS, Level
 from krmfn.releases.installers import report_passed_over
-from krmfn.releases.upgrades import Standing, standings
+from krmfn.releases.upgrades import ReleaseVersions, release_versions
 from krmfn.repo import checkout
 from krmfn.report.upgrades import FORMATS, deployed_row, row_of
 from krmfn.runner.command import given_option
 from krmfn.runner.in_place import Sources
-from krmfn.workflows.upgrades.choosing import Upgrading
+from krmfn.workflows.upgrades.choosing import UpgradeChooser
 from krmfn.workflows.upgrades.in_repository import RepositoryUpgrades
 
 
@@ -75,21 +75,21 @@ def command(
             inputs.build_clusters(repository, repository.builds if level else builds, results)
             upgrades = RepositoryUpgrades(repository, prereleases=prereleases)
             _check_charts(
-                charts, [each.standing for each in upgrades.releases(builds, ())] if charts else []
+                charts, [each.versions for each in upgrades.releases(builds, ())] if charts else []
             )
             if level and not results.failed:
                 upgrades.edit(upgrades.releases(builds, charts), level, provider, results)
                 checkout.commit(repository)
                 upgrades = RepositoryUpgrades(repository.again(), prereleases=prereleases)
             deployed = upgrades.releases(upgrades.repository.select(roots), charts)
-            found = [each.standing for each in deployed]
+            found = [each.versions for each in deployed]
             rows = sorted(map(deployed_row, deployed), key=lambda row: row["cluster"])
         else:
             if level:
                 _edit_files(paths, settings.given, charts, level, provider, prereleases, results)
             resources = inputs.read_resources(paths, settings.given)
             report_passed_over(list(resources), results)
-            _check_charts(charts, found := standings(resources, prereleases=prereleases))
+            _check_charts(charts, found := release_versions(resources, prereleases=prereleases))
             rows = [row_of(each) for each in found if each.is_of(charts)]
     _report_unknown([each for each in found if each.is_of(charts)], results)
     click.echo("\n".join(FORMATS[style](rows)))
@@ -119,17 +119,17 @@ def _edit_files(
 ) -> None:
     sources = Sources(paths)
     resources = ResourceList(sources.items, given=given)
-    _check_charts(charts, found := standings(resources, prereleases=prereleases))
-    wanted = [standing for standing in found if standing.is_of(charts)]
-    for upgrade in Upgrading(found, resources, provider).choose(level, wanted):
+    _check_charts(charts, found := release_versions(resources, prereleases=prereleases))
+    wanted = [versions for versions in found if versions.is_of(charts)]
+    for upgrade in UpgradeChooser(found, resources, provider).choose(level, wanted):
         upgrade.holder.set(upgrade.field, upgrade.after)
         upgrade.report(resources.results)
     sources.write(resources)
     results.extend(resources.results)
 
 
-def _check_charts(charts: Sequence[str], found: Sequence[Standing]) -> None:
-    used = {standing.use.chart for standing in found if standing.use}
+def _check_charts(charts: Sequence[str], found: Sequence[ReleaseVersions]) -> None:
+    used = {versions.use.chart for versions in found if versions.use}
     for chart in sorted(set(charts) - used):
         hint = did_you_mean(chart, used)
         raise KrmError(
@@ -137,13 +137,13 @@ def _check_charts(charts: Sequence[str], found: Sequence[Standing]) -> None:
         )
 
 
-def _report_unknown(found: list[Standing], results: Results) -> None:
-    for release, use, offer in found:
+def _report_unknown(found: list[ReleaseVersions], results: Results) -> None:
+    for release, use, available in found:
         if use is None:
             cause = "it is a patch or malformed, or no chart repository in view names its chart"
         elif use.version is None or has_placeholder(use.chart + use.version):
             cause = "its chart or version is a placeholder, or is set by something out of view"
-        elif offer is None:
+        elif available is None:
             cause = "no entry in view fits its chart and version; run discover-catalog"
         else:
             continue

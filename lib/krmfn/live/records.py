@@ -60,7 +60,7 @@ def summarised(secrets: Sequence[Object], namespace: str, cluster: str) -> Recor
     for number, secret in sorted(_revisions(secrets), key=lambda each: each[0], reverse=True):
         try:
             text = _manifest_in(secret)
-            if _is_fluxs(text):
+            if _is_from_flux(text):
                 first_of_flux = number, text
                 continue
             return _compared((number, text), first_of_flux, namespace, cluster)
@@ -110,7 +110,7 @@ def _manifest_in(secret: Object) -> str:
     return str(json.loads(gzip.decompress(packed)).get("manifest", ""))
 
 
-def _is_fluxs(manifest: str) -> bool:
+def _is_from_flux(manifest: str) -> bool:
     """Flux labels every object, whereas a chart may only mention the label."""
     if ORIGIN_LABELS[0] not in manifest:
         return False

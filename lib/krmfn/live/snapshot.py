@@ -28,7 +28,7 @@ KIND = "Snapshot"
 
 
 _CHARTS = f"charts.{apps.GROUP}"
-_WHOLE = {
+_KEPT_WHOLE = {
     "Catalog": f"catalogs.{apps.GROUP}",
     "AppCatalogEntry": f"appcatalogentries.{apps.GROUP}",
     "Release": f"releases.{cluster_release.GROUP}",
@@ -47,7 +47,7 @@ _METADATA_ONLY = {
 _CRDS = f"customresourcedefinitions.{CRD_GROUP}"
 _KUSTOMIZATIONS = f"kustomizations.{flux_kustomization.GROUP}"
 # Without these, it is not the management cluster of an App platform.
-_EXPECTED = (_WHOLE["Catalog"], _WHOLE[apps.KIND], _CHARTS)
+_EXPECTED = (_KEPT_WHOLE["Catalog"], _KEPT_WHOLE[apps.KIND], _CHARTS)
 
 _KEPT_METADATA = ("name", "namespace", "uid", "generation", "labels", "annotations")
 _VALUES_REFERENCES = (
@@ -160,11 +160,13 @@ def take_snapshot(
     management: Cluster, workloads: Sequence[Cluster], *, secrets: bool
 ) -> list[Resource]:
     served = management.api_versions()
-    found = {kind: management.objects(resource, kind) for kind, resource in _WHOLE.items()}
+    found = {kind: management.objects(resource, kind) for kind, resource in _KEPT_WHOLE.items()}
     users = (*found["Catalog"], *found[apps.KIND], *found[helmrelease.KIND])
-    used = {reference for user in users for reference in _values_of(user)}
+    used = {reference for user in users for reference in _values_references(user)}
     for kustomization in management.objects(_KUSTOMIZATIONS):
-        used |= {reference for reference in _values_of(kustomization) if reference[0] != "Secret"}
+        used |= {
+            reference for reference in _values_references(kustomization) if reference[0] != "Secret"
+        }
 
     def is_used(item: Object) -> bool:
         kind, namespace, name = (
@@ -182,7 +184,7 @@ def take_snapshot(
         if item.get("type") != records.STORAGE_TYPE
     ]
     for kind, resource in _METADATA_ONLY.items():
-        found[kind] = [_only(item) for item in management.objects(resource, kind)]
+        found[kind] = [_metadata_only(item) for item in management.objects(resource, kind)]
     found["CRD"] = list(map(_without_schemas, management.objects(_CRDS)))
     found["Chart"], clusters = [], {}
     for cluster in (management, *workloads):
@@ -229,7 +231,7 @@ def _with_records(
         yield chart | {records.FIELD: record.model_dump(mode="json", exclude_defaults=True)}
 
 
-def _values_of(user: Object) -> Iterator[tuple[str, str, str]]:
+def _values_references(user: Object) -> Iterator[tuple[str, str, str]]:
     """The kind, namespace and name of each object that it reads values from. Not credentials."""
     item = Resource.from_value(user)
     for path in _VALUES_REFERENCES:
@@ -246,7 +248,7 @@ def _redacted(secret: Object) -> Object:
     return secret | {"metadata": metadata, "data": dict.fromkeys(secret.get("data") or {}, "")}
 
 
-def _only(item: Object) -> Object:
+def _metadata_only(item: Object) -> Object:
     return {key: item[key] for key in ("apiVersion", "kind", "metadata")}
 
 
@@ -256,10 +258,10 @@ def _without_schemas(crd: Object) -> Object:
         {key: version[key] for key in ("name", "served", "storage")}
         for version in crd["spec"]["versions"]
     ]
-    trimmed = _only(crd) | {"spec": spec}
+    trimmed = _metadata_only(crd) | {"spec": spec}
     # Without the schema, only this label tells which Flux it is.
-    is_fluxs = spec["group"] == helmrelease.GROUP
-    if is_fluxs and (minor := installed_minor(ResourceList([Resource.from_value(crd)]))):
+    is_helmrelease_crd = spec["group"] == helmrelease.GROUP
+    if is_helmrelease_crd and (minor := installed_minor(ResourceList([Resource.from_value(crd)]))):
         labels = crd["metadata"].get("labels", {})
         version = {"app.kubernetes.io/version": f"v2.{minor}"}
         trimmed["metadata"] = crd["metadata"] | {"labels": labels | version}
@@ -269,5 +271,5 @@ def _without_schemas(crd: Object) -> Object:
 def _trimmed(item: Object) -> Object:
     metadata = {key: item["metadata"][key] for key in _KEPT_METADATA if key in item["metadata"]}
     notes = {k: v for k, v in metadata.pop("annotations", {}).items() if k not in COPIES}
-    head = _only(item) | {"metadata": metadata | ({"annotations": notes} if notes else {})}
+    head = _metadata_only(item) | {"metadata": metadata | ({"annotations": notes} if notes else {})}
     return head | {key: value for key, value in item.items() if key not in head}

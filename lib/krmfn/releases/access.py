@@ -30,13 +30,13 @@ REPOSITORY = annotations.PREFIX + "repository"
 _DOCKER_CONFIG = ".dockerconfigjson"
 
 
-class Accesses:
+class AccessFinder:
     def __init__(self, resources: ResourceList, variables: Mapping[str, str]) -> None:
         self._resources = resources
         self._variables = variables
         self._shared: dict[str, Access] = {}
 
-    def to(self, url: str, owner: Resource | None = None) -> Access:
+    def find(self, url: str, owner: Resource | None = None) -> Access:
         """`owner` is the Catalog or source that gave the URL. Others with that URL may help it."""
         given = parts(substitute(url, self._variables))
         place = (given.scheme + given.place).rstrip("/")
@@ -46,11 +46,11 @@ class Accesses:
             return Access(place)
         _check(place)
         if place not in self._shared:
-            self._shared[place] = self._gathered(place, self._mentions.get(place, []))
+            self._shared[place] = self._combined_access(place, self._mentions.get(place, []))
         shared = self._shared[place]
         urls = self._urls_of(owner) if owner else ()
         spellings = [given, *(found for at, found in urls if at == place)]
-        own = self._gathered(place, [(owner, found) for found in spellings])
+        own = self._combined_access(place, [(owner, found) for found in spellings])
         if owner and is_oci(place) and owner.get("spec.insecure") is True:
             return self._insecure(own, owner)
         pull_secrets = self._pull_secrets if is_oci(place) else []
@@ -70,7 +70,9 @@ class Accesses:
         connection = replace(own.connection, plain_http=True, skips_verification=skips)
         return replace(own, connection=connection)
 
-    def _gathered(self, place: str, mentions: Sequence[tuple[Resource | None, Parts]]) -> Access:
+    def _combined_access(
+        self, place: str, mentions: Sequence[tuple[Resource | None, Parts]]
+    ) -> Access:
         items = list(dict.fromkeys(item for item, _ in mentions if item))
         spellings = [found for _, found in mentions]
         if any(found.is_ambiguous for found in spellings):
@@ -140,7 +142,7 @@ class Accesses:
         ):
             with suppress(KrmError):  # whoever uses a malformed one reports it
                 for place, spelling in self._urls_of(item):
-                    if spelling.login or spelling.query or _may_help(item):
+                    if spelling.login or spelling.query or _may_have_credentials(item):
                         found.setdefault(place, []).append((item, spelling))
         return found
 
@@ -159,7 +161,7 @@ class Accesses:
             )
 
 
-def _may_help(item: Resource) -> bool:
+def _may_have_credentials(item: Resource) -> bool:
     """Thousands of sources may share one URL, and most have nothing to add."""
     return item.kind == "Secret" or item.mentions("ecretRef")
 

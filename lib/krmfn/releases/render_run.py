@@ -39,7 +39,7 @@ class Output(NamedTuple):
     uses_capabilities: bool
 
 
-class Run(NamedTuple):
+class RenderRun(NamedTuple):
     helm: Helm
     chart: ChartFiles
     request: Request
@@ -83,10 +83,10 @@ class Run(NamedTuple):
             time.sleep(1 if words & _CLOCK else 0)
             second = renderer.render(request)[1]
         try:
-            blind = renderer.render_stand_ins(request)[1] if self.stand_ins else None
+            with_stand_ins = renderer.render_stand_ins(request)[1] if self.stand_ins else None
         except RenderError:
-            blind = []  # so nothing is shown
-        found = list(_manifests(first, second, blind))
+            with_stand_ins = []  # so nothing is shown
+        found = list(_manifests(first, second, with_stand_ins))
         if verbatim:
             found = [each._replace(value=value) for each, value in zip(found, first, strict=True)]
         return Output(found, crd_text, "lookup" in words, ".Capabilities" in words)
@@ -122,36 +122,38 @@ def _is_schema(error: RenderError) -> bool:
 
 
 def _manifests(
-    first: list[Object], second: list[Object], blind: list[Object] | None
+    first: list[Object], second: list[Object], with_stand_ins: list[Object] | None
 ) -> Iterator[Manifest]:
     """From two renderings with the real values, and one with stand-ins if there are any."""
-    repeated, harmless = _by_place(second), _by_place(blind or [])
-    for place, value in _by_place(first).items():
-        steady = _agreed(value, repeated.get(place, value), RANDOM)
-        shown = steady
-        if blind is not None:
-            shown = _agreed(steady, harmless.get(place), MASK)
-            shown = shown if isinstance(shown, dict) else _unknown(steady)
+    repeated, public = _by_kind_and_index(second), _by_kind_and_index(with_stand_ins or [])
+    for place, value in _by_kind_and_index(first).items():
+        stable = _common_parts(value, repeated.get(place, value), RANDOM)
+        shown = stable
+        if with_stand_ins is not None:
+            shown = _common_parts(stable, public.get(place), MASK)
+            shown = shown if isinstance(shown, dict) else _fully_masked(stable)
         shown = manifests.with_secret_data(shown, lambda _: MASK)
-        fields = tuple(_random_fields(steady, shown, ())) if steady is not value else ()
-        yield Manifest(manifests.with_secret_data(steady, _digest), shown, fields)
+        fields = tuple(_random_fields(stable, shown, ())) if stable is not value else ()
+        yield Manifest(manifests.with_secret_data(stable, _digest), shown, fields)
 
 
-def _by_place(objects: list[Object]) -> dict[tuple[str, int], Object]:
+def _by_kind_and_index(objects: list[Object]) -> dict[tuple[str, int], Object]:
     """A name may itself be random or secret, so two renderings are matched by their order."""
     return manifests.numbered(map(manifests.opened, objects), lambda value: str(value.get("kind")))
 
 
-def _agreed(value: Any, other: Any, filler: str, is_top: bool = True) -> Any:
+def _common_parts(value: Any, other: Any, filler: str, is_top: bool = True) -> Any:
     """`value`, with the filler for each part that `other` does not have too."""
     if same(value, other) or value == RANDOM:
         return value
     if isinstance(value, dict) and isinstance(other, dict):
         if value.keys() <= other.keys() or (is_top and filler == RANDOM):
-            return {key: _agreed(v, other.get(key), filler, False) for key, v in value.items()}
+            return {
+                key: _common_parts(v, other.get(key), filler, False) for key, v in value.items()
+            }
     elif isinstance(value, list) and isinstance(other, list):
         beside = [*other, *[None] * len(value)]
-        return [_agreed(v, o, filler, False) for v, o in zip(value, beside, strict=False)]
+        return [_common_parts(v, o, filler, False) for v, o in zip(value, beside, strict=False)]
     elif isinstance(value, str) and isinstance(other, str) and "\n" in value:
         known = {RANDOM, *_LINE_END.split(other)}
         runs = groupby(_LINE_END.split(value), known.__contains__)
@@ -159,7 +161,7 @@ def _agreed(value: Any, other: Any, filler: str, is_top: bool = True) -> Any:
     return filler
 
 
-def _unknown(value: Object) -> Object:
+def _fully_masked(value: Object) -> Object:
     """An object that the stand-ins do not give at all."""
     return {key: child if key in ("apiVersion", "kind") else MASK for key, child in value.items()}
 

@@ -25,7 +25,7 @@ from krmfn.helm.output import hook_events, is_test
 from krmfn.helm.stand_ins import stand_in
 from krmfn.helm.template import IntegerType, Request
 from krmfn.helm.values.layers import Effective, Values, describe_gaps, fold
-from krmfn.releases.render_run import Run
+from krmfn.releases.render_run import RenderRun
 from krmfn.releases.rendered import Outcome, Reason, Rendered, Unrendered
 from krmfn.releases.repositories import Repositories
 from krmfn.releases.view import Release
@@ -36,7 +36,7 @@ NEWEST_HELM = 4
 ASSUMED_KUBE_VERSION = "1.34.0"
 
 _FETCHED = (sources.HELM_REPOSITORY, sources.OCI_REPOSITORY, sources.HELM_CHART)
-_UNSUITABLE = "a placeholder, or something that is not in view, decides"
+_UNKNOWN_INPUT = "a placeholder, or something that is not in view, decides"
 
 
 @dataclass(frozen=True, eq=False)
@@ -76,7 +76,7 @@ class Renderer(ExitStack):
     def __init__(self, *, offline: bool = False) -> None:
         super().__init__()
         self._repositories = self.enter_context(Repositories(ResourceList(), offline=offline))
-        self._seeing = lru_cache(maxsize=None)(self._repositories_of)
+        self._repositories_for = lru_cache(maxsize=None)(self._repositories_of)
         self._unpacked = lru_cache(maxsize=64)(ChartFiles.of_fetched)
         self._from_checkout = lru_cache(maxsize=64)(charts.from_checkout)
 
@@ -119,7 +119,9 @@ class Renderer(ExitStack):
                 if is_private:
                     message = "a variable from a Secret is in its post-renderers"
                     return Unrendered("layer-unknown", message, chart)
-                output = Run(helm, chart, request, post_render, stand_ins).output(verbatim=verbatim)
+                output = RenderRun(helm, chart, request, post_render, stand_ins).output(
+                    verbatim=verbatim
+                )
             except KrmError as error:
                 return _unrendered(error)
             if isinstance(output, Unrendered):
@@ -147,10 +149,10 @@ class Renderer(ExitStack):
         return work
 
     def _repositories_of(self, context: Context) -> Repositories:
-        return self._repositories.seeing(context.resources, {})
+        return self._repositories.for_cluster(context.resources, {})
 
     def _chart_getter(self, job: Job) -> Callable[[], ChartFiles]:
-        repositories, item = self._seeing(job.context), job.release.item
+        repositories, item = self._repositories_for(job.context), job.release.item
         if job.release.installation:
             wanted = _catalog_chart(job.release.installation)
             return lambda: self._unpacked(repositories.of_catalog(*wanted).archive)
@@ -162,7 +164,7 @@ class Renderer(ExitStack):
         checkout = source.item.kind == "GitRepository" and job.context.checkout_of(source.item)
         url = "" if checkout else source.repository_url
         if has_placeholder(f"{url} {source.chart} {source.version} {spec}"):
-            raise _UnknownChartError(f"{_UNSUITABLE} its chart")
+            raise _UnknownChartError(f"{_UNKNOWN_INPUT} its chart")
         if checkout:
             return lambda: self._from_checkout(checkout, spec)
         if source.item.kind not in _FETCHED:
@@ -183,7 +185,7 @@ def _catalog_chart(installation: Installation) -> tuple[tuple[str, ...], str, st
     if catalog is None or catalog.item is None:
         raise _UnknownChartError(f"Catalog {spec.catalog} is not in view; give it with --given")
     if not installation.version or has_placeholder(spec.name + spec.version):
-        raise _UnknownChartError(f"{_UNSUITABLE} its chart")
+        raise _UnknownChartError(f"{_UNKNOWN_INPUT} its chart")
     return catalog.urls, spec.name, spec.version
 
 
@@ -192,7 +194,7 @@ def _request(job: Job) -> Request:
     values = effective.values
     name, namespace = release.identity.release_name, release.identity.target_namespace or "default"
     if not name or has_placeholder(name + namespace):
-        raise _UnknownChartError(f"{_UNSUITABLE} its release's name or namespace")
+        raise _UnknownChartError(f"{_UNKNOWN_INPUT} its release's name or namespace")
     integers: Mapping[Steps, IntegerType]
     if release.installation:
         integers = template.whole_numbers(values)

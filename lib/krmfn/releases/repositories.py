@@ -21,7 +21,7 @@ from krmfn.helm.fetch.oci import OciRepository
 from krmfn.helm.fetch.parallel import Once
 from krmfn.helm.fetch.repository import Fetched, Repository
 from krmfn.helm.fetch.store import CachingStore, FolderStore, OfflineStore, Store
-from krmfn.releases.access import Accesses
+from krmfn.releases.access import AccessFinder
 
 _UNCACHED, _FOR_FOLDERS = Store(), FolderStore()
 
@@ -51,7 +51,7 @@ class Repositories:
         self._connections: dict[Connection, Http] = {}
         self._opened: dict[tuple[Access, Store], Repository] = {}
         self._once = Once()
-        self._see(resources, variables)
+        self._use_resources(resources, variables)
 
     def __enter__(self) -> Self:
         return self
@@ -60,10 +60,12 @@ class Repositories:
         for http in self._connections.values():
             http.close()
 
-    def seeing(self, resources: ResourceList, variables: Mapping[str, str] | None = None) -> Self:
+    def for_cluster(
+        self, resources: ResourceList, variables: Mapping[str, str] | None = None
+    ) -> Self:
         """For one cluster: with its Secrets and variables, and all that this one has fetched."""
         other = copy(self)
-        other._see(resources, variables)
+        other._use_resources(resources, variables)
         return other
 
     def of_catalog(self, urls: Sequence[str], chart: str, version: str) -> Fetched:
@@ -77,7 +79,7 @@ class Repositories:
     def of_source(self, found: ChartSource) -> Fetched:
         """As source-controller chooses it."""
         with self._lock:
-            source, chart, version = self._followed(found)
+            source, chart, version = self._resolved_source(found)
             repository = self._open(sources.repository_url(source), source, self._store)
             wanted = wanted_by(source, chart, version, self._variables)
         return self._pull(repository, wanted)
@@ -86,14 +88,14 @@ class Repositories:
         """To see what the repository of a Catalog or source serves now, without the cache."""
         return self._open(url, owner, _UNCACHED)
 
-    def _see(self, resources: ResourceList, variables: Mapping[str, str] | None) -> None:
+    def _use_resources(self, resources: ResourceList, variables: Mapping[str, str] | None) -> None:
         self._resources = resources
         self._variables = variables or {}
-        self._accesses = Accesses(resources, self._variables)
+        self._access_finder = AccessFinder(resources, self._variables)
 
     def _open(self, url: str, owner: Resource | None, store: Store) -> Repository:
         with self._lock:
-            access = self._accesses.to(url, owner)
+            access = self._access_finder.find(url, owner)
             if access.url.startswith(FOLDER) and store is not _UNCACHED:
                 store = _FOR_FOLDERS
             if (access, store) not in self._opened:
@@ -113,13 +115,13 @@ class Repositories:
             except FetchError as error:
                 errors.append(error)
         # A repository that could not be asked may have what the others lack.
-        doubts = {type(error) for error in errors} - {NoSuchChartError}
-        kind = NotCachedError if NotCachedError in doubts else FetchError
+        other_errors = {type(error) for error in errors} - {NoSuchChartError}
+        kind = NotCachedError if NotCachedError in other_errors else FetchError
         cause = "; ".join(error.message for error in errors) or "its catalog has no URL"
         message = f"{chart} {version} cannot be fetched: {cause}"
-        raise NoSuchChartError(message) if errors and not doubts else kind(message)
+        raise NoSuchChartError(message) if errors and not other_errors else kind(message)
 
-    def _followed(self, found: ChartSource) -> tuple[Resource, str, str]:
+    def _resolved_source(self, found: ChartSource) -> tuple[Resource, str, str]:
         """The repository, chart and version, also where a HelmChart stands between."""
         reference, source, chart, version = found.reference, found.item, found.chart, found.version
         kind, name = reference.kind, reference.name

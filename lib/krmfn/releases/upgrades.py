@@ -15,7 +15,7 @@ from krmfn.helm.versions import Level, Version, bare, is_exact, resolve
 from krmfn.releases.uses import ChartUses
 
 
-class Offer(NamedTuple):
+class AvailableVersions(NamedTuple):
     """What is in view for one version of one chart."""
 
     newer: dict[Level, list[Version]]  # newest first
@@ -24,10 +24,10 @@ class Offer(NamedTuple):
     team: str | None
 
 
-class Standing(NamedTuple):
+class ReleaseVersions(NamedTuple):
     release: Resource
     use: ChartUse | None
-    offer: Offer | None  # None if nothing in view can say
+    available: AvailableVersions | None  # None if nothing in view can say
 
     def is_of(self, charts: Collection[str]) -> bool:
         """Whether its chart is one of these, if any are named."""
@@ -35,29 +35,31 @@ class Standing(NamedTuple):
 
     @property
     def team(self) -> str | None:
-        return team_of(self.release) or (self.offer.team if self.offer else None)
+        return team_of(self.release) or (self.available.team if self.available else None)
 
 
-def standings(resources: ResourceList, *, prereleases: bool) -> list[Standing]:
+def release_versions(resources: ResourceList, *, prereleases: bool) -> list[ReleaseVersions]:
     """Entries are trimmed, so a complete listing adds the patches of older minors."""
     uses, entries, listings = ChartUses(resources), Entries(resources), Listings(resources)
     options = PlatformOptions()
-    offers: dict[tuple[CatalogRef, str, str, str], Offer | None] = {}
+    available_by_key: dict[tuple[CatalogRef, str, str, str], AvailableVersions | None] = {}
     found = []
     for release in [*app.apps(resources), *helmrelease.releases(resources)]:
         use = uses.as_admitted(release, options) if release.kind == app.KIND else uses.of(release)
-        offer = None
+        available = None
         if use and use.version is not None:
-            narrowing = str(use.version_holder.get("spec.ref.semverFilter"))
-            key = use.catalog, use.chart, use.version, narrowing
-            if key not in offers:
-                offers[key] = _offer(use, entries, listings, prereleases)
-            offer = offers[key]
-        found.append(Standing(release, use, offer))
+            semver_filter = str(use.version_holder.get("spec.ref.semverFilter"))
+            key = use.catalog, use.chart, use.version, semver_filter
+            if key not in available_by_key:
+                available_by_key[key] = _available_versions(use, entries, listings, prereleases)
+            available = available_by_key[key]
+        found.append(ReleaseVersions(release, use, available))
     return sorted(found, key=lambda each: (each.release.namespace, each.release.name))
 
 
-def _offer(use: ChartUse, entries: Entries, listings: Listings, prereleases: bool) -> Offer | None:
+def _available_versions(
+    use: ChartUse, entries: Entries, listings: Listings, prereleases: bool
+) -> AvailableVersions | None:
     known = entries.of_chart(use.catalog, use.chart)
     listing = listings.complete(use.catalog, use.chart) or ()
     spelled = [*listing, *(entry.version for entry in known.values())]
@@ -68,4 +70,6 @@ def _offer(use: ChartUse, entries: Entries, listings: Listings, prereleases: boo
     current = entries.find(use)
     newest = known.get(resolve("*", known) or "")
     team = next((entry.team for entry in (newest, current) if entry and entry.team), None)
-    return Offer(newer_versions(version, offered, prereleases=prereleases), known, current, team)
+    return AvailableVersions(
+        newer_versions(version, offered, prereleases=prereleases), known, current, team
+    )

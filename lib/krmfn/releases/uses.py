@@ -77,7 +77,7 @@ class ChartUses:
         if provider:
             reference = CatalogRef(provider.name, provider.namespace)
         elif source and not (label and generator_of(source)):
-            provider, reference = source, self._standing_for(source)
+            provider, reference = source, self._as_catalog(source)
         elif label:
             reference = named
         else:
@@ -105,17 +105,17 @@ class ChartUses:
                     found.setdefault((source.id, place), source)
         return found
 
-    def _standing_for(self, source: Resource) -> CatalogRef:
+    def _as_catalog(self, source: Resource) -> CatalogRef:
         """A source lends its name, with its kind in front where that name is taken."""
         is_taken = any(
             (each.name, each.namespace) == (source.name, source.namespace)
             for each in self._catalogs.all
         )
         if source.kind == sources.OCI_REPOSITORY:
-            rival = ResourceId(
+            namesake = ResourceId(
                 sources.GROUP, sources.HELM_REPOSITORY, source.namespace, source.name
             )
-            is_taken = is_taken or rival in self._helm_repositories
+            is_taken = is_taken or namesake in self._helm_repositories
         prefix = f"{source.kind.lower()}-" if is_taken else ""
         return CatalogRef(prefix + source.name, source.namespace)
 

@@ -10,7 +10,7 @@ import click
 from krmfn.core.results import Result, printable, ranked
 from krmfn.report import diff_summary as summary
 from krmfn.report import pages
-from krmfn.report.diff_summary import Consequence, Group
+from krmfn.report.diff_summary import EffectGroup, Group
 from krmfn.workflows.diff.changes import EFFECTS, Change, Diff
 from krmfn.workflows.findings import Finding
 
@@ -82,7 +82,7 @@ def as_markdown(diff: Diff) -> str:
 def _page(
     template: str,
     diff: Diff,
-    effects: list[Consequence],
+    effects: list[EffectGroup],
     differences: list[Group],
     most: int,
     **context: Any,

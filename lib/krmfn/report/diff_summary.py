@@ -10,7 +10,7 @@ from krmfn.core.results import listed, number
 from krmfn.workflows.diff.changes import EFFECTS, Change, Diff, Difference, ImageChange
 from krmfn.yaml import dump
 
-NAMES = (*EFFECTS, "image")
+EFFECT_NAMES = (*EFFECTS, "image")
 
 _ORDER = ("changed", "removed", "added")
 _MOST_COLUMNS = 400
@@ -54,7 +54,7 @@ class Group(NamedTuple):
         return cut if len(cut) <= most + 1 else [*cut[:most], f"  ... {len(cut) - most} more lines"]
 
 
-class Consequence(NamedTuple):
+class EffectGroup(NamedTuple):
     """One effect with one cause, and the objects of each kind that have it."""
 
     effect: str
@@ -62,14 +62,14 @@ class Consequence(NamedTuple):
     groups: list[Group]
 
 
-def effects(diff: Diff) -> list[Consequence]:
+def effects(diff: Diff) -> list[EffectGroup]:
     """The gravest first, and then the images."""
     alike: dict[tuple[str, str], dict[Hashable, list[Change]]] = {}
     for change in diff.changes:
         for effect in _effects(change):
             alike.setdefault(effect, {}).setdefault(_kinds(change), []).append(change)
-    found = (Consequence(*said, list(map(Group, kinds.values()))) for said, kinds in alike.items())
-    return sorted(found, key=lambda each: NAMES.index(each.effect))
+    found = (EffectGroup(*said, list(map(Group, kinds.values()))) for said, kinds in alike.items())
+    return sorted(found, key=lambda each: EFFECT_NAMES.index(each.effect))
 
 
 def counts(diff: Diff) -> Counter[str]:
@@ -84,8 +84,8 @@ def differences(diff: Diff) -> list[Group]:
         if change.effects and not (change.differences or change.notes):
             continue
         said = json.dumps([change.differences, change.content, change.notes])
-        likeness = _kinds(change), change.change, said, None if change.differences else change.id
-        groups.setdefault(likeness, []).append(change)
+        key = _kinds(change), change.change, said, None if change.differences else change.id
+        groups.setdefault(key, []).append(change)
     return list(map(Group, groups.values()))
 
 
@@ -101,7 +101,7 @@ def verdict(diff: Diff) -> str:
     names = clusters(diff)
     place = f"{len(names)} clusters" if len(names) > 1 else f"1 cluster ({names[0]})"
     found = counts(diff)
-    said = ", ".join(f"{found[name]} {name}" for name in NAMES if found[name])
+    said = ", ".join(f"{found[name]} {name}" for name in EFFECT_NAMES if found[name])
     none = "No effects." if diff.is_complete else "No effects were found."
     objects = (
         "1 object changes" if len(diff.changes) == 1 else f"{len(diff.changes)} objects change"

@@ -71,9 +71,9 @@ def mermaid(plan: Outline) -> str:
         yield from (f"  {line}" for inner in box.inner for line in lines(inner))
         yield "end"
 
-    shafts = {"plain": "-->", "loop": "==>|cycle|", "note": "-.->"}
+    arrow_styles = {"plain": "-->", "loop": "==>|cycle|", "note": "-.->"}
     body = [line for box in boxes for line in lines(box)]
-    body += [f"{tail} {shafts[role]} {head}" for tail, head, role in arrows]
+    body += [f"{tail} {arrow_styles[role]} {head}" for tail, head, role in arrows]
     body += [f"classDef {role} fill:{colour},color:#000" for role, colour in _COLOURS.items()]
     return "\n  ".join(["flowchart TD", *body])
 

@@ -8,8 +8,8 @@ from typing import Any
 from krmfn.core.positions import Location
 from krmfn.core.results import printable
 from krmfn.helm.versions import LEVELS
-from krmfn.releases.upgrades import Standing
-from krmfn.workflows.upgrades.in_repository import DeployedStanding
+from krmfn.releases.upgrades import ReleaseVersions
+from krmfn.workflows.upgrades.in_repository import DeployedVersions
 
 Row = dict[str, Any]
 
@@ -17,9 +17,9 @@ _COLUMNS = ("kind", "namespace", "name", "catalog", "chart", "version", *LEVELS,
 _LABELS = ("kind", "namespace", "name", "catalog", "chart", "version", "team")
 
 
-def row_of(standing: Standing) -> Row:
-    release, use, offer = standing
-    newer = offer.newer if offer else {}
+def row_of(versions: ReleaseVersions) -> Row:
+    release, use, available = versions
+    newer = available.newer if available else {}
     return {
         "kind": release.kind,
         "namespace": release.namespace,
@@ -28,17 +28,17 @@ def row_of(standing: Standing) -> Row:
         "chart": use.chart if use else None,
         "version": (use.version or "*") if use and use.version is not None else None,
         **{level: newer[level][0].text if level in newer else None for level in LEVELS},
-        "team": standing.team,
-        "known": offer is not None,
+        "team": versions.team,
+        "known": available is not None,
         "file": release.file,
     }
 
 
-def deployed_row(deployed: DeployedStanding) -> Row:
-    release, use, _ = deployed.standing
+def deployed_row(deployed: DeployedVersions) -> Row:
+    release, use, _ = deployed.versions
     version = Location(use.version_holder, use.version_field) if use else Location(release)
     place = {"cluster": deployed.cluster_name, "root": deployed.build.root.path}
-    return place | row_of(deployed.standing) | version.position._asdict()
+    return place | row_of(deployed.versions) | version.position._asdict()
 
 
 def _with_cluster(keys: Sequence[str], rows: Sequence[Row]) -> Sequence[str]:

@@ -33,10 +33,10 @@ def applied_objects(build: Build, *, show_secrets: bool) -> Iterator[Applied]:
     )
     objects = build.substituted(Results(), show_secrets=True) if show_secrets else build.applied
     for item, applied, origin in zip(build.items, objects, build.origin_notes, strict=True):
-        if applied.is_local_config or _is_kustomizes_own(applied):
+        if applied.is_local_config or _is_kustomize_config(applied):
             continue
-        value = _with_notes(applied.value, "labels", owner)
-        value = _with_notes(value, "annotations", {ORIGIN: origin} if origin else {})
+        value = _with_metadata(applied.value, "labels", owner)
+        value = _with_metadata(value, "annotations", {ORIGIN: origin} if origin else {})
         yield Applied(value if show_secrets else _redacted(value), partial(build.definition, item))
 
 
@@ -73,7 +73,7 @@ def rendered_releases(
     return found
 
 
-def _is_kustomizes_own(item: Resource) -> bool:
+def _is_kustomize_config(item: Resource) -> bool:
     """A scan picks up a kustomization with another file name, and Flux then drops it."""
     return (item.kind, item.group) == ("Kustomization", "kustomize.config.k8s.io")
 
@@ -81,13 +81,13 @@ def _is_kustomizes_own(item: Resource) -> bool:
 def _redacted(value: dict[str, Any]) -> dict[str, Any]:
     """The annotation tells the functions that a Secret's values are not its own."""
     mark = {annotations.REDACTED: "true"} if value.get("kind") == "Secret" else {}
-    return _with_notes(masked(value), "annotations", mark)
+    return _with_metadata(masked(value), "annotations", mark)
 
 
-def _with_notes(value: dict[str, Any], section: str, notes: dict[str, str]) -> dict[str, Any]:
+def _with_metadata(value: dict[str, Any], section: str, entries: dict[str, str]) -> dict[str, Any]:
     metadata = mapping(value.get("metadata"))
     return (
-        value | {"metadata": metadata | {section: mapping(metadata.get(section)) | notes}}
-        if notes
+        value | {"metadata": metadata | {section: mapping(metadata.get(section)) | entries}}
+        if entries
         else value
     )

@@ -34,9 +34,9 @@ def find_in_files(
     if len(namespaces := sorted({item.namespace for item in found})) > 1:
         message = f"{name} is in {listed(namespaces)}; write it as NAMESPACE/NAME"
         raise KrmError(message, code="name-not-found")
-    item = _running(found)
-    twins = [each for each in found if each.kind == item.kind and not each.is_local_config]
-    if len(files := list(dict.fromkeys(filter(None, (each.file for each in twins))))) > 1:
+    item = _active_release(found)
+    same_kind = [each for each in found if each.kind == item.kind and not each.is_local_config]
+    if len(files := list(dict.fromkeys(filter(None, (each.file for each in same_kind))))) > 1:
         message = f"{name} is in {listed(files, most=10)}; name only the folder of one"
         raise KrmError(message, code="name-not-found")
     return Found(item, resources, options)
@@ -65,7 +65,7 @@ def find_in_repository(
             "Write it as NAMESPACE/NAME, or pass a root or a cluster with --root",
             code="name-not-found",
         )
-    item = _running(found)
+    item = _active_release(found)
     build = deployed[item]
     cluster = repository.cluster_of[build]
     options = repository.settings.platform.model_copy(update={"cluster": cluster.target_of(item)})
@@ -81,6 +81,6 @@ def _named(name: str, candidates: Sequence[Resource], kinds: Sequence[str]) -> l
     return found
 
 
-def _running(namesakes: Sequence[Resource]) -> Resource:
+def _active_release(namesakes: Sequence[Resource]) -> Resource:
     active = (i for i in namesakes if i.kind != app.KIND and not i.get("spec.suspend"))
     return next(active, min(namesakes, key=lambda item: item.kind != app.KIND))

@@ -188,7 +188,7 @@ def test_clusters_and_threads_share_one_download(serve):
     def fetch(version):
         cluster = view(*helm_source(server.url, "${version}"))
         release = cluster.in_view("HelmRelease", group="helm.toolkit.fluxcd.io")[0]
-        here = repositories.seeing(cluster, {"version": version})
+        here = repositories.for_cluster(cluster, {"version": version})
         return here.of_source(chart_source(release, cluster)).version
 
     with Repositories(view()) as repositories, ThreadPoolExecutor(8) as pool:

@@ -56,7 +56,9 @@ def schemas_of(outcomes: Mapping[Deployed, Outcome]) -> Iterator[Resource]:
             )
 
 
-def with_verdicts(found: Iterable[Result], outcomes: Mapping[Deployed, Outcome]) -> list[Result]:
+def with_helm_results(
+    found: Iterable[Result], outcomes: Mapping[Deployed, Outcome]
+) -> list[Result]:
     """Where Helm has judged a release's values, ours only explain what it said."""
     by_item: dict[ResourceId | None, list[Result]] = {}
     for result in found:
@@ -64,16 +66,16 @@ def with_verdicts(found: Iterable[Result], outcomes: Mapping[Deployed, Outcome])
         if not (result.item and result.item.kind == chart_schema.KIND and not result.item.file):
             by_item.setdefault(result.item.id if result.item else None, []).append(result)
     for each, outcome in outcomes.items():
-        ours = by_item.get(each.item.id, [])
+        own_results = by_item.get(each.item.id, [])
         if isinstance(outcome, Rendered):
-            by_item[each.item.id] = [*ours, *_of_rendered(each, outcome)]
+            by_item[each.item.id] = [*own_results, *_rendered_results(each, outcome)]
         else:
             has_cause = any(
                 result.severity == "error" and result.code in _CAUSES
-                for name in _made_from(each)
+                for name in _input_ids(each)
                 for result in by_item.get(name, ())
             )
-            by_item[each.item.id] = list(_of_unrendered(each, outcome, ours, has_cause))
+            by_item[each.item.id] = list(_unrendered_results(each, outcome, own_results, has_cause))
     return [result for results in by_item.values() for result in results]
 
 
@@ -83,13 +85,13 @@ def values_field(each: Deployed) -> str:
     return next((field for field in fields if each.item.has(field)), each.release.chart_field)
 
 
-def _made_from(each: Deployed) -> list[ResourceId]:
+def _input_ids(each: Deployed) -> list[ResourceId]:
     layers = (layer.item.id for layer in each.release.effective.layers if layer.item)
     source = each.release.use and each.release.use.source
     return [each.item.id, *layers, *([source.id] if source else [])]
 
 
-def _of_rendered(each: Deployed, rendered: Rendered) -> Iterator[Result]:
+def _rendered_results(each: Deployed, rendered: Rendered) -> Iterator[Result]:
     if rendered.gaps:
         message = f"it is rendered without {describe_gaps(rendered.gaps)}"
     elif rendered.files.has_remote_schema:
@@ -102,12 +104,12 @@ def _of_rendered(each: Deployed, rendered: Rendered) -> Iterator[Result]:
     yield Result("info", "values-unchecked", message, each.item, values_field(each))
 
 
-def _of_unrendered(
-    each: Deployed, outcome: Unrendered, ours: Sequence[Result], has_cause: bool
+def _unrendered_results(
+    each: Deployed, outcome: Unrendered, own_results: Sequence[Result], has_cause: bool
 ) -> Iterator[Result]:
     item, message = each.item, outcome.message
-    rejections = [result for result in ours if result.code == _REJECTED]
-    yield from (result for result in ours if result.code != _REJECTED)
+    rejections = [result for result in own_results if result.code == _REJECTED]
+    yield from (result for result in own_results if result.code != _REJECTED)
     if outcome.reason == "schema-rejected" and rejections:
         yield from (replace(result, severity="error") for result in rejections)
     elif not outcome.would_fail:
@@ -116,14 +118,14 @@ def _of_unrendered(
     elif has_cause:
         return
     elif outcome.reason == "version-missing":
-        at = _version_of(each)
+        at = _version_location(each)
         yield Result("error", "version-not-offered", message, at.item, str(at.path))
     else:
         code = _REJECTED if outcome.reason == "schema-rejected" else "render-failed"
         yield Result("error", code, message, item, values_field(each))
 
 
-def _version_of(each: Deployed) -> Location:
+def _version_location(each: Deployed) -> Location:
     """It may be typed in the source. The release's own copy of that may hold Secrets' variables."""
     if (use := each.release.use) and use.version_holder.has(use.version_field):
         for item in each.cluster.objects:

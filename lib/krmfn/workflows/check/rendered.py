@@ -23,7 +23,7 @@ from krmfn.yaml.path import parse_path
 _UNKNOWN = "${unknown}"  # a placeholder is never judged
 
 
-class Installed:
+class ChartObjects:
     """What these releases put into one cluster, beside the `objects` that git does."""
 
     def __init__(self, releases: Mapping[Deployed, Rendered], objects: Sequence[Resource]) -> None:
@@ -43,7 +43,7 @@ class Installed:
         ]
 
     @property
-    def others(self) -> list[Resource]:
+    def referable(self) -> list[Resource]:
         """A cordoned App's chart may make what git has taken over since."""
         taken = {item.id for item in self._objects}
         return [
@@ -69,7 +69,7 @@ class Installed:
             severity: Severity = "warning" if is_dropped or rendered.gaps else result.severity
             field = _without_secret_keys(result.field or "kind", each)
             message = f"{rendered.chart} makes {item}, where {field}: {result.message}"
-            location = _source_of(result, each)
+            location = _value_location(result, each)
             yield Result(
                 severity, result.code, message, each.item, values_field(each), location=location
             )
@@ -86,9 +86,11 @@ def _may_be_referred_to(value: Mapping[str, Any]) -> bool:
 
 
 def _resource(shown: Mapping[str, Any], each: Deployed) -> Resource:
-    metadata = {"namespace": each.release.identity.target_namespace} | _opened(shown["metadata"])
+    metadata = {"namespace": each.release.identity.target_namespace} | _with_placeholders(
+        shown["metadata"]
+    )
     if shown["kind"] not in ("ConfigMap", "Secret"):
-        return Resource.from_value(_opened(shown) | {"metadata": metadata})
+        return Resource.from_value(_with_placeholders(shown) | {"metadata": metadata})
     keys = dict.fromkeys(mapping(shown.get("data")), "")
     metadata["annotations"] = {annotations.REDACTED: "true"}
     return Resource.from_value(
@@ -96,12 +98,12 @@ def _resource(shown: Mapping[str, Any], each: Deployed) -> Resource:
     )
 
 
-def _opened(value: Any) -> Any:
+def _with_placeholders(value: Any) -> Any:
     """With a placeholder for each value that is secret or random."""
     if isinstance(value, dict):
-        return {key: _opened(child) for key, child in value.items()}
+        return {key: _with_placeholders(child) for key, child in value.items()}
     if isinstance(value, list):
-        return [_opened(child) for child in value]
+        return [_with_placeholders(child) for child in value]
     return _UNKNOWN if isinstance(value, str) and (MASK in value or RANDOM in value) else value
 
 
@@ -113,7 +115,7 @@ def _without_secret_keys(field: str, each: Deployed) -> str:
     return format_path(tuple(MASK if isinstance(s, str) and s in keys else s for s in steps))
 
 
-def _source_of(result: Result, each: Deployed) -> Location | None:
+def _value_location(result: Result, each: Deployed) -> Location | None:
     """The one value of the release that has the faulty key, or the faulty content."""
     assert result.item
     steps = Location(result.item, result.field or ()).steps

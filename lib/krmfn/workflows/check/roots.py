@@ -16,11 +16,11 @@ from krmfn.repo.root import Root
 
 _UNFETCHED = "offline"
 # Roots often each bring their own equal copy of these, which works until one of them is removed.
-_SHARED = ("Namespace", "Catalog", "HelmRepository", "OCIRepository", "GitRepository")
+_OFTEN_COPIED = ("Namespace", "Catalog", "HelmRepository", "OCIRepository", "GitRepository")
 
 
 def check_roots(repository: Repository, cluster: Cluster, results: Results) -> Completeness:
-    results.extend(_of_declarations(repository, cluster))
+    results.extend(_kustomization_results(repository, cluster))
     unfetched = [each for each in cluster.builds if each.fault and each.fault.code == _UNFETCHED]
     for build in unfetched:
         message = f"{build.root.path} is not built: {build.error}"
@@ -28,7 +28,7 @@ def check_roots(repository: Repository, cluster: Cluster, results: Results) -> C
     repository.finish([build for build in cluster.builds if build not in unfetched], results)
     is_broken, is_partial = results.failed, bool(results)
     for build in cluster.builds:
-        results.extend(_of_variables(build))
+        results.extend(_variable_results(build))
         _note_unread_variables(build, results)
         _check_decryption(build, results)
     if is_broken:
@@ -36,7 +36,7 @@ def check_roots(repository: Repository, cluster: Cluster, results: Results) -> C
     return "partial" if is_partial or not cluster.id.is_all_in_git else "whole"
 
 
-def once_each(cluster: Cluster, results: Results) -> list[Resource]:
+def without_duplicates(cluster: Cluster, results: Results) -> list[Resource]:
     """The cluster's objects, without the second of two that are the same one."""
     first: dict[ResourceId, Resource] = {}
     for item, build in sorted(cluster.build_of.items(), key=lambda pair: pair[1].root.is_bootstrap):
@@ -46,7 +46,7 @@ def once_each(cluster: Cluster, results: Results) -> list[Resource]:
     return [item for item in cluster.objects if first[item.id] is item or not item.name]
 
 
-def _of_declarations(repository: Repository, cluster: Cluster) -> Iterator[Result]:
+def _kustomization_results(repository: Repository, cluster: Cluster) -> Iterator[Result]:
     """The model's findings on this cluster's Flux Kustomizations."""
     followed = {
         build.root.declaration.id
@@ -58,9 +58,9 @@ def _of_declarations(repository: Repository, cluster: Cluster) -> Iterator[Resul
     for item in filter(is_flux_kustomization, cluster.objects):
         for result in repository.findings:
             about = subject_of(result)
-            is_its = about and about.id == item.id and about.get("spec") == item.get("spec")
+            is_about_item = about and about.id == item.id and about.get("spec") == item.get("spec")
             # Another cluster may have the same one, with another source.
-            if is_its and (item.id not in followed or result.code == "not-followed"):
+            if is_about_item and (item.id not in followed or result.code == "not-followed"):
                 found = result.cause or result
                 yield replace(found, item=item, location=None, field=found.field or "spec.path")
 
@@ -69,7 +69,7 @@ def subject_of(result: Result) -> Resource | None:
     return result.item or (result.location.item if result.location else None)
 
 
-def _of_variables(build: Build) -> Iterator[Result]:
+def _variable_results(build: Build) -> Iterator[Result]:
     """On the objects as the cluster names them."""
     results, applied = Results(), dict(zip(build.items, build.applied, strict=True))
     build.check_variables(results)
@@ -79,14 +79,14 @@ def _of_variables(build: Build) -> Iterator[Result]:
 
 def _check_decryption(build: Build, results: Results) -> None:
     declaration = build.root.declaration
-    sealed = [item for item in build.applied if item.kind == "Secret" and item.is_encrypted]
-    if sealed and declaration and not declaration.get("spec.decryption"):
+    encrypted = [item for item in build.applied if item.kind == "Secret" and item.is_encrypted]
+    if encrypted and declaration and not declaration.get("spec.decryption"):
         results.error(
-            f"it deploys {listed(sealed, 3)}, encrypted with SOPS, and has no spec.decryption, so "
-            "Flux applies none of its objects; add that",
+            f"it deploys {listed(encrypted, 3)}, encrypted with SOPS, and has no spec.decryption, "
+            "so Flux applies none of its objects; add that",
             declaration,
             field="spec",
-            related=tuple(sealed),
+            related=tuple(encrypted),
             code="controller-refuses",
         )
 
@@ -110,16 +110,16 @@ def _note_unread_variables(build: Build, results: Results) -> None:
 def _report_duplicate(item: Resource, other: Resource, cluster: Cluster, results: Results) -> None:
     if _roots_reading(item, cluster.repository) > _roots_reading(other, cluster.repository):
         item, other = other, item  # what more roots rely on is less likely to be the slip
-    root, rival = cluster.build_of[item].root, cluster.build_of[other].root
+    root, other_root = cluster.build_of[item].root, cluster.build_of[other].root
     is_shared = (is_switched(each, "ssa", "ifnotpresent", "ignore") for each in (item, other))
     if any(is_shared) or has_placeholder(str(item.id)):
         return
     location, first = Location(item, "metadata.name"), Location(other, "metadata.name").position
-    message = f"it is also deployed by {_name(rival)}, from {first}"
+    message = f"it is also deployed by {_root_name(other_root)}, from {first}"
     if location.position == first and root.declaration:
         location = Location(root.declaration, "spec.path")
-        message = f"it is deployed by both {_name(rival)} and {_name(root)}"
-    is_harmless = item.kind in _SHARED and item.value == other.value
+        message = f"it is deployed by both {_root_name(other_root)} and {_root_name(root)}"
+    is_harmless = item.kind in _OFTEN_COPIED and item.value == other.value
     (results.warning if is_harmless else results.error)(
         f"{message}. Each takes it from the other, and either may prune it; keep one",
         item,
@@ -135,5 +135,5 @@ def _roots_reading(item: Resource, repository: Repository) -> int:
     return sum(path in build.recipe.inputs for build in repository.builds)
 
 
-def _name(root: Root) -> str:
+def _root_name(root: Root) -> str:
     return f"Kustomization {root.flux_name}" if root.flux else root.path

@@ -12,10 +12,10 @@ from krmfn.repo.cluster_id import ClusterId
 from krmfn.repo.deployed import Deployed, releases_of, render
 from krmfn.repo.model import Cluster, Repository
 from krmfn.repo.settings import VALIDATOR
-from krmfn.workflows.check.charts import schemas_of, with_verdicts
+from krmfn.workflows.check.charts import schemas_of, with_helm_results
 from krmfn.workflows.check.objects import check_objects
-from krmfn.workflows.check.rendered import Installed
-from krmfn.workflows.check.roots import check_roots, once_each, subject_of
+from krmfn.workflows.check.rendered import ChartObjects
+from krmfn.workflows.check.roots import check_roots, subject_of, without_duplicates
 from krmfn.workflows.findings import UNCHECKED, Finding, merged
 
 
@@ -53,16 +53,16 @@ def check(
     for each, outcome in render(releases, offline=settings.offline, progress=progress).items():
         outcomes[each.cluster][each] = outcome
         if isinstance(outcome, Rendered):
-            installed.setdefault(_target(each), {})[each] = outcome
+            installed.setdefault(_target_cluster(each), {})[each] = outcome
 
     found: list[tuple[str | None, Result]] = []
     for cluster in counted(clusters, "Checking", progress):
-        brought = Installed(installed.pop(cluster.id), cluster.objects)
-        results = _check_cluster(repository, cluster, outcomes[cluster], brought)
+        chart_objects = ChartObjects(installed.pop(cluster.id), cluster.objects)
+        results = _check_cluster(repository, cluster, outcomes[cluster], chart_objects)
         found += ((cluster.name, result) for result in results)
     for name, remote in installed.items():  # clusters that get releases, and no root
-        found += ((str(name), result) for result in Installed(remote, ()).check((), settings))
-    found += ((None, result) for result in _of_no_cluster(repository))
+        found += ((str(name), result) for result in ChartObjects(remote, ()).check((), settings))
+    found += ((None, result) for result in _results_outside_clusters(repository))
 
     checked = Counter(
         cluster=len(clusters),
@@ -82,33 +82,33 @@ def _check_cluster(
     repository: Repository,
     cluster: Cluster,
     outcomes: Mapping[Deployed, Outcome],
-    installed: Installed,
+    chart_objects: ChartObjects,
 ) -> list[Result]:
     results = Results()
     completeness = check_roots(repository, cluster, results)
-    objects = once_each(cluster, results)
-    given = [*cluster.given, *installed.crds, *installed.others]
+    objects = without_duplicates(cluster, results)
+    given = [*cluster.given, *chart_objects.crds, *chart_objects.referable]
     given += schemas_of(outcomes)
     found = list(check_objects(cluster, objects, given, completeness))
     # A Kustomization that the model cannot read is one that validate-app describes better.
     malformed = {(result.code, result.item) for result in found if result.code == "invalid-object"}
     found += (result for result in results if (result.code, result.item) not in malformed)
     settings = repository.settings
-    return [*with_verdicts(found, outcomes), *installed.check(settings.given, settings)]
+    return [*with_helm_results(found, outcomes), *chart_objects.check(settings.given, settings)]
 
 
-def _target(each: Deployed) -> ClusterId:
+def _target_cluster(each: Deployed) -> ClusterId:
     """The cluster that a release installs into."""
     remote = each.release.cluster
     return each.cluster.id.through(remote.namespace, remote.name) if remote else each.cluster.id
 
 
-def _of_no_cluster(repository: Repository) -> Iterator[Result]:
+def _results_outside_clusters(repository: Repository) -> Iterator[Result]:
     """Files that cannot be read, and Flux Kustomizations that no cluster has."""
-    held = {
+    deployed_ids = {
         item.id for build in repository.builds if build.output.is_known for item in build.applied
     }
     for result in repository.findings:
         about = subject_of(result)
-        if not about or about.id not in held:
+        if not about or about.id not in deployed_ids:
             yield result.cause or result

@@ -42,7 +42,12 @@ class RootPair:
     def is_changed(self) -> bool:
         """Known without building."""
         old, new = self.old, self.new
-        return not (old and new and old.is_like(new) and _marks(old.root) == _marks(new.root))
+        return not (
+            old
+            and new
+            and old.is_like(new)
+            and _secret_fingerprints(old.root) == _secret_fingerprints(new.root)
+        )
 
     @cached_property
     def possible_names(self) -> PossibleNames:
@@ -63,7 +68,7 @@ class AppliedObject(NamedTuple):
 
     @property
     def manifest(self) -> Manifest:
-        return manifest_of(self.item, _marks(self.build.root))
+        return manifest_of(self.item, _secret_fingerprints(self.build.root))
 
 
 class ClusterState:
@@ -92,7 +97,7 @@ class ClusterPair:
     before: Cluster | None
     after: Cluster | None
     pairs: list[RootPair] = field(default_factory=list)
-    view: set[RootPair] = field(default_factory=set)
+    included: set[RootPair] = field(default_factory=set)
 
     @property
     def id(self) -> ClusterId:
@@ -104,10 +109,10 @@ class ClusterPair:
 
     @property
     def compared(self) -> list[RootPair]:
-        return [pair for pair in self.pairs if pair in self.view and not pair.is_unknown]
+        return [pair for pair in self.pairs if pair in self.included and not pair.is_unknown]
 
-    def widen(self, pair: RootPair) -> None:
-        self.view.add(pair)
+    def include(self, pair: RootPair) -> None:
+        self.included.add(pair)
         for derived in ("old", "new", "changed"):
             vars(self).pop(derived, None)
 
@@ -125,7 +130,7 @@ class ClusterPair:
         found: dict[ResourceId, tuple[AppliedObject | None, AppliedObject | None]] = {}
         for name in self.new.objects | self.old.objects:
             before, after = (side.holders.get(name, []) for side in (self.old, self.new))
-            staying = {held.pair: held for held in after}
+            staying = {applied.pair: applied for applied in after}
             versions = [(old, staying.get(old.pair) or next(iter(after), None)) for old in before]
             differing = (each for each in versions if _differ(*each))
             if both := next(differing, None) if before else (None, after[0]):
@@ -161,11 +166,13 @@ def _differ(old: AppliedObject, new: AppliedObject | None) -> bool:
         return True
     if not old.pair.is_changed:
         return False
-    is_same = old.item.value == new.item.value and _marks(old.build.root) == _marks(new.build.root)
+    is_same = old.item.value == new.item.value and _secret_fingerprints(
+        old.build.root
+    ) == _secret_fingerprints(new.build.root)
     return not is_same and old.manifest.value != new.manifest.value
 
 
-def _marks(root: Root) -> dict[str, str]:
+def _secret_fingerprints(root: Root) -> dict[str, str]:
     """For each variable from a Secret, what changes when it does, even if it is encrypted."""
     holders = {name: root.variable_holders[name].item for name in root.secret_variables}
     return {
@@ -193,12 +200,12 @@ def _clusters(
         ]
 
     gone = only_in(before, after)
-    come = {cluster: _texts(cluster) for cluster in only_in(after, before)}
+    added = {cluster: _file_contents(cluster) for cluster in only_in(after, before)}
     for old in gone:
-        texts = _texts(old)
-        new = max(come, key=lambda each: len(texts & come[each]), default=None)
-        if new and 2 * len(texts & come[new]) >= max(len(texts | come[new]), 1):
-            del come[new]
+        texts = _file_contents(old)
+        new = max(added, key=lambda each: len(texts & added[each]), default=None)
+        if new and 2 * len(texts & added[new]) >= max(len(texts | added[new]), 1):
+            del added[new]
             message = f"assumed that {new.name} is the cluster that was {old.name}"
             results.warning(
                 f"{message}, since most of their files are equal", code="cluster-renamed"
@@ -206,14 +213,14 @@ def _clusters(
             yield old, new
         else:
             yield old, None
-    for new in come:
+    for new in added:
         if any(build.root.is_bootstrap for build in new.builds):
             message = f"nothing in git applies the Flux Kustomizations in {new.name}"
             results.info(f"{message}, so assumed that it is a new cluster", code="cluster-new")
         yield None, new
 
 
-def _texts(cluster: Cluster) -> set[bytes]:
+def _file_contents(cluster: Cluster) -> set[bytes]:
     return {content for build in cluster.builds for content in build.recipe.files.values()}
 
 
@@ -221,15 +228,15 @@ def _roots(old: list[Build], new: list[Build]) -> Iterator[tuple[Build | None, B
     """Flux keeps its inventory in the Kustomization, so that is the root, whatever its path."""
     before, after = (numbered(side, lambda build: build.root.flux_name) for side in (old, new))
     yield from ((before[name], after[name]) for name in before if name in after)
-    come = [build for name, build in after.items() if name not in before]
+    added = [build for name, build in after.items() if name not in before]
     for gone in (build for name, build in before.items() if name not in after):
-        taken_up = (
-            each for each in come if not gone.root.flux and each.root.path == gone.root.path
+        same_path = (
+            each for each in added if not gone.root.flux and each.root.path == gone.root.path
         )
-        successor = next(taken_up, None)
-        come = [each for each in come if each is not successor]
+        successor = next(same_path, None)
+        added = [each for each in added if each is not successor]
         yield gone, successor
-    yield from ((None, build) for build in come)
+    yield from ((None, build) for build in added)
 
 
 def _parents(repository: Repository) -> Iterator[tuple[Build, Build]]:

@@ -26,13 +26,13 @@ from krmfn.workflows.diff.release_inputs import inputs_of, source_of
 from krmfn.yaml.data import mapping
 
 _VALUES = ("ConfigMap", "Secret")
-_GO_BETWEENS = ("Catalog", sources.HELM_CHART)
+_INDIRECT_KINDS = ("Catalog", sources.HELM_CHART)
 _READERS = (helmrelease.KIND, sources.HELM_CHART, apps.GROUP)
 # The platform finds these by the name of an App or of its cluster.
 _USER_VALUES = {"ConfigMap": "-user-values", "Secret": "-user-secrets"}
-_IMPLIED = (*_USER_VALUES.values(), "-cluster-values")
+_IMPLIED_SUFFIXES = (*_USER_VALUES.values(), "-cluster-values")
 # These say which APIs a chart sees, and which Helm renders it.
-_SURROUNDINGS = (CRD, "FluxInstance")
+_CAPABILITY_KINDS = (CRD, "FluxInstance")
 
 
 class ChangedRoots:
@@ -41,29 +41,29 @@ class ChangedRoots:
         self._charts = charts
         self._results = results
 
-    def settle(self, clusters: Sequence[ClusterPair]) -> None:
+    def build_affected(self, clusters: Sequence[ClusterPair]) -> None:
         """Widen the view of each, until it has all that is needed."""
         pairs = [pair for cluster in clusters for pair in cluster.pairs]
-        wave = [pair for pair in pairs if pair.is_changed or self._may_have_changed_chart(pair)]
-        while wave:
-            builds = [build for pair in wave for build in pair.builds]
+        pending = [pair for pair in pairs if pair.is_changed or self._may_have_changed_chart(pair)]
+        while pending:
+            builds = [build for pair in pending for build in pair.builds]
             self._head.builder.finish(builds, progress=self._head.progress)
-            for pair in wave:
-                pair.cluster.widen(pair)
+            for pair in pending:
+                pair.cluster.include(pair)
                 pair.is_unknown = not self._is_built(pair)
-            for pair in wave:
-                pair.is_unknown = pair.is_unknown or self._is_lost(pair, pairs)
-            widened = dict.fromkeys(pair.cluster for pair in wave)
-            needed = {pair for cluster in widened for pair in self._needed(cluster)}
-            wave = [
+            for pair in pending:
+                pair.is_unknown = pair.is_unknown or self._is_unfollowed(pair, pairs)
+            extended = dict.fromkeys(pair.cluster for pair in pending)
+            needed = {pair for cluster in extended for pair in self._needed(cluster)}
+            pending = [
                 pair
                 for pair in pairs
-                if pair not in pair.cluster.view and (pair in needed or _may_be_deleted(pair))
+                if pair not in pair.cluster.included and (pair in needed or _may_be_deleted(pair))
             ]
 
     def _may_have_changed_chart(self, pair: RootPair) -> bool:
-        words = pair.possible_names
-        return bool(self._charts.changed) and all(map(words.may_have, (GIT, helmrelease.KIND)))
+        names = pair.possible_names
+        return bool(self._charts.changed) and all(map(names.may_have, (GIT, helmrelease.KIND)))
 
     def _is_built(self, pair: RootPair) -> bool:
         for build, side in ((pair.new, "the working tree"), (pair.old, "the base")):
@@ -77,12 +77,14 @@ class ChangedRoots:
             return False
         return True
 
-    def _is_lost(self, pair: RootPair, pairs: Sequence[RootPair], *below: RootPair) -> bool:
+    def _is_unfollowed(
+        self, pair: RootPair, pairs: Sequence[RootPair], *descendants: RootPair
+    ) -> bool:
         """Whether a root is missing on one side only because something there cannot be followed."""
-        if pair.is_unknown or (pair.old and pair.new) or pair in below:
+        if pair.is_unknown or (pair.old and pair.new) or pair in descendants:
             return pair.is_unknown
         parent, declaration = pair.parent, pair.root.declaration
-        if parent and self._is_lost(parent, pairs, *below, pair):
+        if parent and self._is_unfollowed(parent, pairs, *descendants, pair):
             return True
         if pair.old is None:
             return False
@@ -115,9 +117,9 @@ class ChangedRoots:
             self._results.warning(message, code="not-compared")
 
     def _needed(self, cluster: ClusterPair) -> Iterator[RootPair]:
-        if not (others := [pair for pair in cluster.pairs if pair not in cluster.view]):
+        if not (others := [pair for pair in cluster.pairs if pair not in cluster.included]):
             return
-        read, taken = _read_names(cluster), set(_taken_along(cluster))
+        read, taken = _changed_names(cluster), set(_affected_by_removals(cluster))
         touched = [
             each
             for side in (cluster.old, cluster.new)
@@ -125,42 +127,46 @@ class ChangedRoots:
             if not cluster.changed.keys().isdisjoint(inputs_of(each))
             or self._charts.is_changed(each)
         ]
-        wanted = taken | {each for release in touched for each in _lacking(release)}
-        wanted |= {(kind, "") for kind in _SURROUNDINGS if touched}
+        wanted = taken | {each for release in touched for each in _missing_inputs(release)}
+        wanted |= {(kind, "") for kind in _CAPABILITY_KINDS if touched}
         wanted |= {(kind, name) for kind in _READERS for name in read}
-        known = (pair.root.flux.source_ref.name for pair in cluster.view if pair.root.flux)
+        known = (pair.root.flux.source_ref.name for pair in cluster.included if pair.root.flux)
         checkouts = {name for kind, name in wanted if kind == GIT}.difference(known)
         for pair in others:
-            words, spec = pair.possible_names, pair.root.flux
+            names, spec = pair.possible_names, pair.root.flux
             is_checkout = False
             if spec and spec.source_ref.name in checkouts:
                 is_checkout = True  # one such root shows that the source is this repository
                 checkouts.remove(spec.source_ref.name)
-            if is_checkout or any(words.may_have(*each) for each in wanted):
+            if is_checkout or any(names.may_have(*each) for each in wanted):
                 yield pair
 
 
-def _may_be_deleted(pair: RootPair, *below: RootPair) -> bool:
+def _may_be_deleted(pair: RootPair, *descendants: RootPair) -> bool:
     """Whether its Flux Kustomization may be, though the root itself is unchanged."""
     parent, declaration = pair.parent, pair.root.declaration
-    if not (parent and declaration) or pair in below:
+    if not (parent and declaration) or pair in descendants:
         return False
     for name in (declaration.id, namespace_id(declaration.namespace)):
         old, new = parent.cluster.changed.get(name, (None, None))
         if old and (new is None or new.pair is not old.pair):
             return True
-    return _may_be_deleted(parent, *below, pair)
+    return _may_be_deleted(parent, *descendants, pair)
 
 
-def _read_names(cluster: ClusterPair) -> set[str]:
+def _changed_names(cluster: ClusterPair) -> set[str]:
     """The names by which a release may refer to an object that has changed."""
     names = set()
     for name in cluster.changed:
         if name.kind in (*_VALUES, "Catalog") or name.group == sources.GROUP or is_release(name):
-            names |= {name.name, *(name.name.removesuffix(suffix) for suffix in _IMPLIED)}
+            names |= {name.name, *(name.name.removesuffix(suffix) for suffix in _IMPLIED_SUFFIXES)}
         if name.group == cluster_release.GROUP or name.name.startswith(PSP_PATCH):
             names.add(apps.KIND)
-    between = (held.item for name, held in cluster.new.objects.items() if name.kind in _GO_BETWEENS)
+    between = (
+        applied.item
+        for name, applied in cluster.new.objects.items()
+        if name.kind in _INDIRECT_KINDS
+    )
     return names | {item.name for item in between if _refers(item.value.get("spec"), names)}
 
 
@@ -170,7 +176,7 @@ def _refers(node: object, names: set[str]) -> bool:
     return str(node.get("name")) in names or any(_refers(each, names) for each in node.values())
 
 
-def _taken_along(cluster: ClusterPair) -> Iterable[tuple[str, str]]:
+def _affected_by_removals(cluster: ClusterPair) -> Iterable[tuple[str, str]]:
     """The kinds and names of what may go with an object that leaves its root, or still apply it."""
     for name, (old, new) in cluster.changed.items():
         if old and (new is None or new.pair is not old.pair):
@@ -179,7 +185,7 @@ def _taken_along(cluster: ClusterPair) -> Iterable[tuple[str, str]]:
                 yield str(old.item.get("spec.names.kind")), ""
 
 
-def _lacking(deployed: Deployed) -> Iterator[tuple[str, str]]:
+def _missing_inputs(deployed: Deployed) -> Iterator[tuple[str, str]]:
     """The kinds and names of what a release reads, and is not in view yet."""
     release = deployed.release
     yield from ((each.kind, each.name) for each in release.effective.layers if each.item is None)

@@ -30,7 +30,7 @@ class Deletions:
             self._fates[cluster, name] = None  # for a Kustomization that applies itself
             own = self._by_owner(cluster.changed.get(name, (None,))[0] or cluster.old.objects[name])
             self._fates[cluster, name] = (
-                own if own and own.is_deleted else self._along(cluster, name) or own
+                own if own and own.is_deleted else self._by_cascade(cluster, name) or own
             )
         return self._fates.get((cluster, name))
 
@@ -38,20 +38,22 @@ class Deletions:
         fate = self.fate(cluster, name)
         return bool(fate and fate.is_deleted)
 
-    def _along(self, cluster: ClusterPair, name: ResourceId) -> Fate | None:
+    def _by_cascade(self, cluster: ClusterPair, name: ResourceId) -> Fate | None:
         """Kubernetes does this, so no annotation prevents it."""
         if cluster not in self._crds:
-            crds = (held.item for each, held in cluster.old.objects.items() if each.kind == CRD)
+            crds = (
+                applied.item for each, applied in cluster.old.objects.items() if each.kind == CRD
+            )
             self._crds[cluster] = {defined_kind(crd.value): crd.id for crd in crds}
         for holder in (namespace_id(name.namespace), self._crds[cluster].get(name[:2])):
             if holder and holder != name and self.is_deleted(cluster, holder):
                 return Fate(True, f"it goes with {holder}, which is deleted")
         return None
 
-    def _by_owner(self, held: AppliedObject) -> Fate | None:
-        item, pair, build = held
+    def _by_owner(self, applied: AppliedObject) -> Fate | None:
+        item, pair, build = applied
         owner = build.root.declaration
-        takers = [each.pair for each in pair.cluster.new.holders.get(item.id, ())]
+        new_owners = [each.pair for each in pair.cluster.new.holders.get(item.id, ())]
         fate: Fate | None
         if owner and owner.id == item.id and pair.new is None:
             is_pruned = owner.get("spec.prune") is True and self._head.is_folder(build.root.path)
@@ -61,11 +63,11 @@ class Deletions:
         elif owner and pair.new is None:
             fate = Fate(False, f"{owner} is not deleted from this cluster")
         else:
-            fate = None if pair in takers else _when_removed(pair)
+            fate = None if pair in new_owners else _when_removed(pair)
         if fate and fate.is_deleted and (protection := _protection(item, owner)):
             return Fate(False, protection)
-        if fate and fate.is_deleted and takers and pair not in takers:
-            return _when_moved(pair, takers[0], fate)
+        if fate and fate.is_deleted and new_owners and pair not in new_owners:
+            return _when_moved(pair, new_owners[0], fate)
         return fate
 
 
@@ -100,16 +102,16 @@ def _when_removed(pair: RootPair) -> Fate:
     return Fate(True, cause)
 
 
-def _when_moved(pair: RootPair, taker: RootPair, fate: Fate) -> Fate:
+def _when_moved(pair: RootPair, new_owner: RootPair, fate: Fate) -> Fate:
     """Flux spares an object that has another Kustomization's labels by then."""
-    before, after = pair.old and pair.old.root.declaration, taker.root.declaration
+    before, after = pair.old and pair.old.root.declaration, new_owner.root.declaration
     if before and after and pair.new and waits_for_same_commit(before, after):
         return Fate(False, f"{before} depends on {after}, which applies it first")
-    if after and pair.new is None and taker is pair.parent:
+    if after and pair.new is None and new_owner is pair.parent:
         return Fate(False, f"{after} applies it before it prunes {before}")
     return Fate(
         True,
-        f"{fate.cause}, unless {after or taker.root} applies it first. Turn pruning off in an "
+        f"{fate.cause}, unless {after or new_owner.root} applies it first. Turn pruning off in an "
         "earlier commit",
     )
 

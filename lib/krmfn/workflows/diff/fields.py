@@ -20,7 +20,7 @@ from krmfn.yaml.path import Match
 _VERSION_LABELS = ("helm.sh/chart", "chart", "app.kubernetes.io/version")
 
 
-def manifest_of(item: Resource, secret_marks: Mapping[str, str]) -> Manifest:
+def manifest_of(item: Resource, fingerprints: Mapping[str, str]) -> Manifest:
     """Of an object in git. A text that takes a variable from a Secret changes with its mark."""
 
     def marked(node: Any) -> Any:
@@ -29,14 +29,14 @@ def manifest_of(item: Resource, secret_marks: Mapping[str, str]) -> Manifest:
         if isinstance(node, list):
             return list(map(marked, node))
         if isinstance(node, str) and "${" in node:
-            return node + "".join(secret_marks.get(each.name, "") for each in placeholders(node))
+            return node + "".join(fingerprints.get(each.name, "") for each in placeholders(node))
         return node
 
     value = manifests.normal(item.value)
     if item.is_encrypted:
         del value["sops"]  # which is new with every save
     value = manifests.opened(value)
-    return Manifest(marked(value) if secret_marks else value, masked(value))
+    return Manifest(marked(value) if fingerprints else value, masked(value))
 
 
 def compare(change: Change, old: Manifest | None, new: Manifest | None) -> list[Field]:
@@ -44,12 +44,12 @@ def compare(change: Change, old: Manifest | None, new: Manifest | None) -> list[
     if old is None or new is None:
         change.change = "added" if new else "removed"
         if new:
-            change.content = _hidden(new.shown)
+            change.content = _masked_with_ciphertext(new.shown)
             change.images = _image_changes({}, change.content)
         return []
     if old.value == new.value:
         return []
-    old, new = (each._replace(shown=_hidden(each.shown)) for each in (old, new))
+    old, new = (each._replace(shown=_masked_with_ciphertext(each.shown)) for each in (old, new))
     found = manifests.changes([old], [new], change.id.namespace)
     for each in found:
         if change.is_rendered and _is_version_label(each.field):
@@ -110,11 +110,11 @@ def _is_version_label(field: Field) -> bool:
 def _image_changes(old: dict[str, Any], new: dict[str, Any]) -> list[ImageChange]:
     before, after = (list(dict.fromkeys(images_in(value))) for value in (old, new))
     gone = [image for image in before if image not in after]
-    come = [image for image in after if image not in before]
-    if len(gone) == len(come) == 1:
-        return [ImageChange(*gone, *come)]
+    added = [image for image in after if image not in before]
+    if len(gone) == len(added) == 1:
+        return [ImageChange(*gone, *added)]
     found = []
-    for image in come:
+    for image in added:
         earlier = next((each for each in gone if _last_name(each) == _last_name(image)), None)
         gone = [each for each in gone if each != earlier]
         found.append(ImageChange(earlier, image))
@@ -125,6 +125,6 @@ def _last_name(image: str) -> str:
     return re.split("[:@]", image.rpartition("/")[2])[0]
 
 
-def _hidden(shown: dict[str, Any]) -> Any:
+def _masked_with_ciphertext(shown: dict[str, Any]) -> Any:
     """Encrypted text is no secret, but says nothing to a reader."""
     return with_texts(masked(shown), lambda text: MASK if "ENC[AES" in text else text)

@@ -11,7 +11,10 @@ from krmfn.workflows.diff.before_and_after import AppliedObject, ClusterPair
 from krmfn.workflows.diff.changes import Change, Difference
 from krmfn.workflows.diff.deletions import Deletions, why_not_applied
 
-CONTENTS = {"Namespace": "All that is in it goes too.", CRD: "Every object of its kind goes too."}
+CASCADE_NOTES = {
+    "Namespace": "All that is in it goes too.",
+    CRD: "Every object of its kind goes too.",
+}
 
 
 def object_changes(cluster: ClusterPair, deletions: Deletions) -> dict[ResourceId, Change]:
@@ -31,20 +34,23 @@ def object_changes(cluster: ClusterPair, deletions: Deletions) -> dict[ResourceI
     return changes
 
 
-def blank_change(held: AppliedObject) -> Change:
-    name = held.item.id
+def blank_change(applied: AppliedObject) -> Change:
+    name = applied.item.id
     return Change(
-        held.pair.cluster.name, held.build.root, name, name if is_release(held.item) else None
+        applied.pair.cluster.name,
+        applied.build.root,
+        name,
+        name if is_release(applied.item) else None,
     )
 
 
 def _change(old: AppliedObject | None, new: AppliedObject | None, fate: Fate | None) -> Change:
-    change = blank_change(next(held for held in (new, old) if held))
+    change = blank_change(next(applied for applied in (new, old) if applied))
     before, after = old and old.manifest, new and new.manifest
     differing = fields.compare(change, before, after)
     if old and new and before and after:
         is_forced = True in new.pair.settings("force")[-1:] or any(
-            is_switched(held.item, "force", "enabled") for held in (old, new)
+            is_switched(applied.item, "force", "enabled") for applied in (old, new)
         )
         fields.add_effects(change, before, after, differing, is_forced=is_forced)
         if is_flux_kustomization(new.item) and old.item.get("spec.suspend") is True:
@@ -56,7 +62,7 @@ def _change(old: AppliedObject | None, new: AppliedObject | None, fate: Fate | N
         change.notes.append(f"It moves here from {old.build.root}.")
     if fate and fate.is_deleted:
         change.effects["prune"] = fate.cause
-        change.notes += [CONTENTS[change.id.kind]] if change.id.kind in CONTENTS else []
+        change.notes += [CASCADE_NOTES[change.id.kind]] if change.id.kind in CASCADE_NOTES else []
     elif fate:
         change.notes.append(f"It stays in the cluster, because {fate.cause}.")
     return change
@@ -66,12 +72,12 @@ def _regenerated(cluster: ClusterPair) -> dict[ResourceId, AppliedObject]:
     """The old version of each generated object whose name now ends in another hash."""
     stems: dict[tuple[object, ...], list[AppliedObject | None]] = {}
     for name, (old, new) in cluster.changed.items():
-        held = old or new
-        if held and not (old and new) and name.kind in ("ConfigMap", "Secret"):
-            written = held.build.as_written(held.item)
-            if hashed := written.name.removeprefix(held.build.unhashed_name(written)):
-                stem = held.pair, name._replace(name=name.name.removesuffix(hashed))
-                stems.setdefault(stem, [None, None])[old is None] = held
+        applied = old or new
+        if applied and not (old and new) and name.kind in ("ConfigMap", "Secret"):
+            written = applied.build.as_written(applied.item)
+            if hashed := written.name.removeprefix(applied.build.unhashed_name(written)):
+                stem = applied.pair, name._replace(name=name.name.removesuffix(hashed))
+                stems.setdefault(stem, [None, None])[old is None] = applied
     return {new.item.id: old for old, new in stems.values() if old and new}
 
 

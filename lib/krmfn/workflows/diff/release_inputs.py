@@ -26,7 +26,7 @@ def inputs_of(deployed: Deployed) -> list[ResourceId]:
     return found
 
 
-def sealed_layers(deployed: Deployed) -> dict[str, object]:
+def unreadable_layers(deployed: Deployed) -> dict[str, object]:
     """What stands in git for each layer that is there and cannot be read. Never print it."""
 
     def content(layer: Layer) -> object:
@@ -40,7 +40,7 @@ def configuration(deployed: Deployed) -> list[object]:
     """All but the chart that makes a controller upgrade when it changes. Never print it."""
     release = deployed.private
     own = [release.id, release.identity[:3], release.effective.values]
-    return [*own, sealed_layers(deployed), *map(release.item.get, POST_RENDERING)]
+    return [*own, unreadable_layers(deployed), *map(release.item.get, POST_RENDERING)]
 
 
 def chart_choice(deployed: Deployed) -> list[object]:

@@ -34,7 +34,7 @@ class Transition:
     old: Deployed | None
     new: Deployed | None
     is_reinstalled: bool = False
-    held: str | None = None  # why no controller acts on `new`
+    why_held: str | None = None  # why no controller acts on `new`
 
     @property
     def subject(self) -> Deployed:
@@ -65,15 +65,15 @@ class Releases:
     def transitions(self) -> Iterator[Transition]:
         """Those that can change a manifest."""
         cluster = self._cluster
-        self._judge_objects()
+        self._add_object_effects()
         after = _by_release(cluster.new)
         key_of = {each.item.id: key for key, group in after.items() for each in group}
         continued = set()
         for key, group in self._before.items():
-            old = _in_charge(group)
+            old = _active_release(group)
             now = key_of.get(old.item.id, key)
             continued.add(now)
-            new = _in_charge(after[now], old.item.id) if now in after else None
+            new = _active_release(after[now], old.item.id) if now in after else None
             is_uninstalled = self._loses_namespace(old) or any(
                 "uninstall" in self._changes[each.item.id].effects
                 for each in group
@@ -83,16 +83,16 @@ class Releases:
                 yield from [Transition(self, old, None)] if is_uninstalled else []
             elif is_uninstalled or self._is_affected(old, new):
                 own = cluster.new.releases.get(old.item.id)
-                is_retargeted = own is not None and self._retarget(old, own)
-                held = self._why_held(old, new)
-                yield Transition(self, old, new, is_uninstalled or is_retargeted, held)
-        for new in (_in_charge(group) for key, group in after.items() if key not in continued):
+                is_other_release = own is not None and self._note_identity_change(old, own)
+                why_held = self._why_held(old, new)
+                yield Transition(self, old, new, is_uninstalled or is_other_release, why_held)
+        for new in (_active_release(group) for key, group in after.items() if key not in continued):
             was_idle_or_unread = why_idle(new.item) or new.item.id not in cluster.old.releases
             if not (new.item.id in cluster.old.objects and was_idle_or_unread):
-                yield Transition(self, None, new, held=self._why_held(None, new))
+                yield Transition(self, None, new, why_held=self._why_held(None, new))
         self._note_second_releases()
 
-    def _judge_objects(self) -> None:
+    def _add_object_effects(self) -> None:
         cluster = self._cluster
         for name, change in self._changes.items():
             old, new = cluster.old.objects.get(name), cluster.new.objects.get(name)
@@ -112,15 +112,15 @@ class Releases:
                     )
                 elif len(self._before.get(_key(cluster.old.releases.get(name)), ())) < 2:
                     change.notes.append("It is resumed, so earlier changes may be deployed too.")
-            for held, side in ((old, cluster.old), (new, cluster.new)):
-                if held and name not in side.releases:
+            for applied, side in ((old, cluster.old), (new, cluster.new)):
+                if applied and name not in side.releases:
                     message = "it cannot be read, so its release is not compared; run krmfn check"
-                    self._results.warning(message, (new or held).item, code="not-rendered")
+                    self._results.warning(message, (new or applied).item, code="not-rendered")
 
     def change_of(self, deployed: Deployed) -> Change:
         name, cluster = deployed.item.id, self._cluster
-        held = cluster.new.objects.get(name) or cluster.old.objects[name]
-        return self._changes.setdefault(name, blank_change(held))
+        applied = cluster.new.objects.get(name) or cluster.old.objects[name]
+        return self._changes.setdefault(name, blank_change(applied))
 
     def _loses_namespace(self, old: Deployed) -> bool:
         identity = old.release.identity
@@ -152,7 +152,7 @@ class Releases:
         ]
         return causes[0] if causes and all(causes) and not self._charts.is_changed(new) else None
 
-    def _retarget(self, old: Deployed, new: Deployed) -> bool:
+    def _note_identity_change(self, old: Deployed, new: Deployed) -> bool:
         """Whether one object now stands for another release."""
         moves = identity_changes(_identity(old, old.private), _identity(new, new.private))
         if not minds_chart_name(new.item):
@@ -172,17 +172,21 @@ class Releases:
         before, after = (
             getattr(_identity(e, e.release), part.replace(" ", "_")) for e in (old, new)
         )
-        said = f"its {part} changes" + (f" from {before} to {after}" if before != after else "")
+        description = f"its {part} changes" + (
+            f" from {before} to {after}" if before != after else ""
+        )
         if new.item.kind != apps.KIND:
-            cause = f"{said}, so Flux uninstalls the release and installs another"
+            cause = f"{description}, so Flux uninstalls the release and installs another"
         elif old.private.identity.target_namespace != new.private.identity.target_namespace:
             change.effects["immutable-field"] = "admission refuses a change of spec.namespace"
-            cause = f"{said}, and the App must be deleted for that"
+            cause = f"{description}, and the App must be deleted for that"
         else:
-            change.notes.append(f"A second release is installed beside the first: {said}.")
+            change.notes.append(f"A second release is installed beside the first: {description}.")
             return True
         if self._why_held(old, new):
-            change.notes.append(f"Once it is no longer held back: uninstall, because {said}.")
+            change.notes.append(
+                f"Once it is no longer held back: uninstall, because {description}."
+            )
         else:
             change.effects["uninstall"] = cause
         return True
@@ -219,7 +223,7 @@ def _by_release(side: ClusterState) -> dict[object, list[Deployed]]:
     return groups
 
 
-def _in_charge(group: Sequence[Deployed], earlier: ResourceId | None = None) -> Deployed:
+def _active_release(group: Sequence[Deployed], earlier: ResourceId | None = None) -> Deployed:
     """The one whose manifests run. While all are idle, that is the one which last was not."""
 
     def rank(each: Deployed) -> tuple[bool, bool, bool]:

@@ -19,8 +19,8 @@ from krmfn.repo.sources import GIT
 from krmfn.workflows.diff import fields
 from krmfn.workflows.diff.changes import Change
 from krmfn.workflows.diff.local_charts import LocalCharts
-from krmfn.workflows.diff.objects import CONTENTS
-from krmfn.workflows.diff.release_inputs import chart_choice, configuration, sealed_layers
+from krmfn.workflows.diff.objects import CASCADE_NOTES
+from krmfn.workflows.diff.release_inputs import chart_choice, configuration, unreadable_layers
 from krmfn.workflows.diff.releases import Transition
 from krmfn.yaml import format_path
 
@@ -72,7 +72,7 @@ def _report_unrendered(
         message = (
             f"it does not render in the base, so its manifests are not compared: {old.message}"
         )
-    report = results.info if transition.held else results.warning
+    report = results.info if transition.why_held else results.warning
     report(message, transition.subject.item, code="not-rendered")
 
 
@@ -82,41 +82,41 @@ class _Comparison:
         self._old, self._new = old, new
         self._own = transition.subject
         self._is_upgrade = bool(old and new) and not transition.is_reinstalled
-        self._is_run = False  # whether Helm runs, and so draws its random values again
+        self._helm_runs = False  # whether Helm runs, and so draws its random values again
         if old and new and transition.old and transition.new:
             is_configured = configuration(transition.old) != configuration(transition.new)
-            self._is_run = is_configured or (old.chart, old.version) != (new.chart, new.version)
+            self._helm_runs = is_configured or (old.chart, old.version) != (new.chart, new.version)
             is_same_object = transition.old.item.id == transition.new.item.id
             if self._is_upgrade and is_same_object and old.chart != new.chart:
-                self._rename_chart(old.chart, new.chart)
+                self._add_chart_rename_effect(old.chart, new.chart)
 
-    def _rename_chart(self, old: str, new: str) -> None:
-        if minds_chart_name(self._own.item) and not self._transition.held:
+    def _add_chart_rename_effect(self, old: str, new: str) -> None:
+        if minds_chart_name(self._own.item) and not self._transition.why_held:
             self._is_upgrade = False
             cause = f"its chart changes from {old} to {new}, so Flux uninstalls the release"
             change = self._transition.releases.change_of(self._own)
             change.effects["uninstall"] = f"{cause} and installs another"
 
     def changes(self, results: Results) -> list[Change]:
-        old, new, held = self._old, self._new, self._transition.held
-        if old and new and not self._is_run and old.files.digest == new.files.digest:
+        old, new, why_held = self._old, self._new, self._transition.why_held
+        if old and new and not self._helm_runs and old.files.digest == new.files.digest:
             return []
         found = list(self._changes())
-        for change in found if held else ():
-            change.hold(str(held))
-        if not held:
-            self._report_limits(results)
+        for change in found if why_held else ():
+            change.hold(str(why_held))
+        if not why_held:
+            self._report_caveats(results)
             inner = [each.id for each in (new.objects if new else ()) if is_release(each.id)]
             if inner and any(change.is_shown for change in found):
                 message = f"the releases that its chart makes are not rendered: {listed(inner)}"
                 results.warning(message, self._own.item, code="not-rendered")
         return found
 
-    def _report_limits(self, results: Results) -> None:
+    def _report_caveats(self, results: Results) -> None:
         old, new, item = self._transition.old, self._transition.new, self._own.item
         if not (old and new and self._old and self._new):
             return
-        before, after = sealed_layers(old), sealed_layers(new)
+        before, after = unreadable_layers(old), unreadable_layers(new)
         unseen = [name for name in before | after if before.get(name, 0) != after.get(name, 0)]
         is_own = old.item.id == new.item.id  # a handover adds layers that are copies, or optional
         if unseen and is_own:
@@ -147,7 +147,7 @@ class _Comparison:
                 self._delete(change, before)
             elif before and after and self._is_upgrade:
                 fields.add_effects(change, before, after, differing)
-                self._redraw(change, after)
+                self._add_random_effects(change, after)
             yield change
         for change, before, after in self._matched("hooks") if new else ():
             fields.compare(change, before, after)
@@ -173,12 +173,14 @@ class _Comparison:
             change = Change(transition.releases.cluster, own.build.root, name, own.item.id)
             yield change, before.get(key), after.get(key)
 
-    def _redraw(self, change: Change, new: Manifest) -> None:
-        drawn = [field for field in new.random if restarts_pods(change.id.kind, field)]
-        if not (drawn and self._is_run and self._new) or change.effects:
+    def _add_random_effects(self, change: Change, new: Manifest) -> None:
+        random_fields = [field for field in new.random if restarts_pods(change.id.kind, field)]
+        if not (random_fields and self._helm_runs and self._new) or change.effects:
             return
-        name = format_path(drawn[0])
-        if self._new.uses_lookup and all(_CHECKSUM.search(str(field[-1])) for field in drawn):
+        name = format_path(random_fields[0])
+        if self._new.uses_lookup and all(
+            _CHECKSUM.search(str(field[-1])) for field in random_fields
+        ):
             # It is the checksum of a password, which such a chart finds again in the cluster.
             change.folded.append(name)
         elif change.id.kind == "Job":
@@ -195,7 +197,7 @@ class _Comparison:
             change.effects["prune"] = "the chart no longer makes it, so Helm deletes it"
         if is_release(item.id) and is_uninstalled_with(item):
             change.effects["uninstall"] = f"deleting an active {item.kind} uninstalls it"
-        change.notes += [CONTENTS[item.kind]] if item.kind in CONTENTS else []
+        change.notes += [CASCADE_NOTES[item.kind]] if item.kind in CASCADE_NOTES else []
 
 
 def _by_id(

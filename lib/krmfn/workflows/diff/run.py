@@ -32,10 +32,10 @@ def diff(head: Repository, ref: str, folders: Sequence[str], results: Results) -
     roots = {build.root for pair in chosen for build in pair.builds}
 
     with LocalCharts(revision, head) as charts:
-        ChangedRoots(head, charts, results).settle(clusters)
+        ChangedRoots(head, charts, results).build_affected(clusters)
         deletions = Deletions(head.workspace)
         objects = {
-            cluster: object_changes(cluster, deletions) for cluster in clusters if cluster.view
+            cluster: object_changes(cluster, deletions) for cluster in clusters if cluster.included
         }
         transitions: list[Transition] = [
             transition
@@ -88,10 +88,10 @@ def _report_unfollowed(
     revision: Revision, base: Repository, head: Repository, charts: LocalCharts, results: Results
 ) -> None:
     """What the change itself brings. The repository's standing faults are for krmfn check."""
-    standing = {(each.code, each.message) for each in base.findings}
-    said = {each.item.id for each in results if each.item and each.code == "path-missing"}
+    in_base = {(each.code, each.message) for each in base.findings}
+    reported = {each.item.id for each in results if each.item and each.code == "path-missing"}
     for found in head.findings:
-        if (found.code, found.message) not in standing and said.isdisjoint(
+        if (found.code, found.message) not in in_base and reported.isdisjoint(
             item.id for item in found.related
         ):
             results.extend([found.cause or found])

@@ -17,11 +17,11 @@ from krmfn.giantswarm.chart_use import ChartUse
 from krmfn.giantswarm.entries import Restrictions
 from krmfn.helm.versions import LEVELS, Level, bare, is_exact
 from krmfn.releases.clusters import Kubeconfig, kubeconfig_of, served_cluster
-from krmfn.releases.upgrades import Offer, Standing
+from krmfn.releases.upgrades import AvailableVersions, ReleaseVersions
 
 AUTOMATED = "Flux's image automation sets it"
 
-_Place = tuple[str, Kubeconfig | None]  # a chart in a cluster
+_ChartInCluster = tuple[str, Kubeconfig | None]  # a chart in a cluster
 
 
 class Upgrade(NamedTuple):
@@ -39,48 +39,48 @@ class Upgrade(NamedTuple):
         results.info(message, self.holder, field=self.field, code="upgraded")
 
 
-class Upgrading:
+class UpgradeChooser:
     def __init__(
-        self, standings: Sequence[Standing], resources: ResourceList, provider: str | None
+        self, releases: Sequence[ReleaseVersions], resources: ResourceList, provider: str | None
     ) -> None:
-        self._standings = standings
+        self._releases = releases
         self._resources = resources
         self._results = resources.results
         self._provider = provider
         # An App and its HelmRelease share a name, and count as one.
-        namespaces: dict[_Place, dict[tuple[str, str], str]] = {}
-        for release, use, _ in standings:
+        namespaces: dict[_ChartInCluster, dict[tuple[str, str], str]] = {}
+        for release, use, _ in releases:
             if use:
                 installed = namespaces.setdefault((use.chart, _cluster(release)), {})
                 installed[release.namespace, release.name] = _target_namespace(release)
         self._installed = {place: Counter(each.values()) for place, each in namespaces.items()}
 
-    def choose(self, level: Level, wanted: Collection[Standing]) -> Iterator[Upgrade]:
+    def choose(self, level: Level, wanted: Collection[ReleaseVersions]) -> Iterator[Upgrade]:
         """Releases that share an OCIRepository move together, or not at all."""
-        chosen = {standing.release for standing in wanted}
-        sharing: dict[Resource, list[Standing]] = {}
-        for standing in self._standings:
-            if standing.use:
-                sharing.setdefault(standing.use.version_holder, []).append(standing)
+        chosen = {versions.release for versions in wanted}
+        sharing: dict[Resource, list[ReleaseVersions]] = {}
+        for versions in self._releases:
+            if versions.use:
+                sharing.setdefault(versions.use.version_holder, []).append(versions)
         for group in sharing.values():
-            _, use, offer = group[0]
-            if use and offer and any(each.release in chosen for each in group):
-                yield from self._upgrade([each.release for each in group], use, offer, level)
+            _, use, available = group[0]
+            if use and available and any(each.release in chosen for each in group):
+                yield from self._upgrade([each.release for each in group], use, available, level)
 
     def _upgrade(
-        self, releases: list[Resource], use: ChartUse, offer: Offer, level: Level
+        self, releases: list[Resource], use: ChartUse, available: AvailableVersions, level: Level
     ) -> Iterator[Upgrade]:
         steps = LEVELS[LEVELS.index(level) :: -1]
-        candidates = [version.text for step in steps for version in offer.newer.get(step, ())]
+        candidates = [version.text for step in steps for version in available.newer.get(step, ())]
         if not candidates:
             return
         holder, field = use.version_holder, use.version_field
         if obstacle := self._obstacle(releases, use):
             Upgrade(holder, field, "", candidates[0]).skip(obstacle, self._results)
             return
-        if not (version := self._allowed(candidates, releases, use, offer)):
+        if not (version := self._allowed(candidates, releases, use, available)):
             return
-        if bare(version) not in offer.entries:
+        if bare(version) not in available.entries:
             self._results.warning(
                 f"{use.chart} {version} has no entry in view, so its restrictions were not "
                 "checked; run discover-catalog and then validate-app",
@@ -129,14 +129,18 @@ class Upgrading:
         return successor.annotations.get(handover.STAGE) == handover.SUSPENDED
 
     def _allowed(
-        self, candidates: list[str], releases: list[Resource], use: ChartUse, offer: Offer
+        self,
+        candidates: list[str],
+        releases: list[Resource],
+        use: ChartUse,
+        available: AvailableVersions,
     ) -> str | None:
         """Once one is excluded, a version without an entry is likely to be as well."""
-        now = offer.current.restrictions if offer.current else Restrictions()
+        now = available.current.restrictions if available.current else Restrictions()
         excluded: dict[str, str] = {}
         chosen = None
         for version in candidates:
-            entry = offer.entries.get(bare(version))
+            entry = available.entries.get(bare(version))
             causes = [
                 self._exclusion(entry.restrictions, now, release, use.chart)
                 for release in releases

@@ -17,24 +17,24 @@ from krmfn.helm.values.objects import is_encrypted_file
 from krmfn.helm.versions import Level, bare
 from krmfn.releases.clusters import remote_cluster
 from krmfn.releases.dependencies import successor_id
-from krmfn.releases.upgrades import Standing, standings
+from krmfn.releases.upgrades import ReleaseVersions, release_versions
 from krmfn.releases.view import why_idle
 from krmfn.repo.builds import Build
 from krmfn.repo.edit_proof import EditProof, Fault, unexpected
 from krmfn.repo.model import Cluster, Repository
-from krmfn.workflows.upgrades.choosing import AUTOMATED, Upgrade, Upgrading
+from krmfn.workflows.upgrades.choosing import AUTOMATED, Upgrade, UpgradeChooser
 from krmfn.yaml import Steps, format_path
 
 
-class DeployedStanding(NamedTuple):
-    standing: Standing
+class DeployedVersions(NamedTuple):
+    versions: ReleaseVersions
     cluster: Cluster
     build: Build
 
     @property
     def cluster_name(self) -> str:
         """The one that it installs into."""
-        release = self.standing.release
+        release = self.versions.release
         assumed = self.cluster.target_of(release)
         return assumed or remote_cluster(release) or self.cluster.name
 
@@ -44,19 +44,19 @@ class RepositoryUpgrades:
         self.repository = repository
         self._prereleases = prereleases
 
-    def releases(self, builds: Sequence[Build], charts: Sequence[str]) -> list[DeployedStanding]:
+    def releases(self, builds: Sequence[Build], charts: Sequence[str]) -> list[DeployedVersions]:
         """During a handover, only the one of an App and its HelmRelease that is in charge."""
         chosen = set(builds)
         return [
-            DeployedStanding(standing, cluster, cluster.build_of[standing.release])
+            DeployedVersions(versions, cluster, cluster.build_of[versions.release])
             for cluster in self.repository.clusters_of(builds)
-            for standing in _in_charge(self._standings(cluster))
-            if cluster.build_of[standing.release] in chosen and standing.is_of(charts)
+            for versions in _active_releases(self._release_versions(cluster))
+            if cluster.build_of[versions.release] in chosen and versions.is_of(charts)
         ]
 
     def edit(
         self,
-        wanted: Sequence[DeployedStanding],
+        wanted: Sequence[DeployedVersions],
         level: Level,
         provider: str | None,
         results: Results,
@@ -65,10 +65,10 @@ class RepositoryUpgrades:
         lines: dict[Position, list[Upgrade]] = {}
         for cluster in dict.fromkeys(each.cluster for each in wanted):
             resources = cluster.resources()
-            own = [each.standing for each in wanted if each.cluster is cluster]
-            for upgrade in Upgrading(self._standings(cluster), resources, provider).choose(
-                level, own
-            ):
+            own = [each.versions for each in wanted if each.cluster is cluster]
+            for upgrade in UpgradeChooser(
+                self._release_versions(cluster), resources, provider
+            ).choose(level, own):
                 if line := self._line_of(upgrade, cluster, results):
                     lines.setdefault(line, []).append(upgrade)
             results.extend(resources.results)
@@ -80,9 +80,9 @@ class RepositoryUpgrades:
             for upgrade in lines[line]:
                 upgrade.report(results)
 
-    def _standings(self, cluster: Cluster) -> list[Standing]:
-        found = standings(cluster.resources(), prereleases=self._prereleases)
-        return [standing for standing in found if not standing.release.is_local_config]
+    def _release_versions(self, cluster: Cluster) -> list[ReleaseVersions]:
+        found = release_versions(cluster.resources(), prereleases=self._prereleases)
+        return [versions for versions in found if not versions.release.is_local_config]
 
     def _line_of(self, upgrade: Upgrade, cluster: Cluster, results: Results) -> Position | None:
         """The field's own line, or that of the variable in it."""
@@ -159,7 +159,9 @@ class _VersionEdits(EditProof[Position]):
             if upgrade and bare(str(new.get(upgrade.field))) != bare(upgrade.after):
                 yield (upgrade.field,)
 
-        return unexpected(before, after, _by_stem(before), _by_stem(after), changed_paths)
+        return unexpected(
+            before, after, _by_unhashed_id(before), _by_unhashed_id(after), changed_paths
+        )
 
     def refuse(self, part: Position, faults: Sequence[Fault]) -> None:
         effects = [
@@ -170,7 +172,7 @@ class _VersionEdits(EditProof[Position]):
         _skip(self._lines[part], obstacle, self._results)
 
 
-def _by_stem(build: Build) -> dict[ResourceId, Resource]:
+def _by_unhashed_id(build: Build) -> dict[ResourceId, Resource]:
     """The applied objects, by their names without a generator's hash, which an edit changes."""
     found = {}
     for item, applied in zip(build.items, build.applied, strict=True):
@@ -179,15 +181,15 @@ def _by_stem(build: Build) -> dict[ResourceId, Resource]:
     return found
 
 
-def _in_charge(found: list[Standing]) -> list[Standing]:
-    by_id = {standing.release.id: standing.release for standing in found}
+def _active_releases(found: list[ReleaseVersions]) -> list[ReleaseVersions]:
+    by_id = {versions.release.id: versions.release for versions in found}
     hidden = set()
     for release in by_id.values():
         successor = by_id.get(successor_id(release.id))
         if successor and release.kind == app.KIND and why_idle(release):
             is_waiting = successor.annotations.get(handover.STAGE) == handover.SUSPENDED
             hidden.add(successor if is_waiting else release)
-    return [standing for standing in found if standing.release not in hidden]
+    return [versions for versions in found if versions.release not in hidden]
 
 
 def _skip(upgrades: list[Upgrade], obstacle: str, results: Results) -> None:
