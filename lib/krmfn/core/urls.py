@@ -18,6 +18,8 @@ _END = r"(?:[/?#]|$)"
 _PORT = r"(?::\d+)?"
 _IN_TEXT = re.compile(r"(?:https?|oci)://\S*[^\s\"'`.,:;)]", re.IGNORECASE)
 _LOGIN_IN_TEXT = re.compile(r"(?<=://)[^\s/:@]*+:[^\s@/]++(?=@)")  # in any scheme, such as amqp
+# An `@` before the first slash, or after `user:` where the colon does not start a port.
+_HAS_LOGIN = re.compile(r"\w+://(?:[^/?#]*|[^/?#:]*:(?!\d+[/?#,]|\$\{).*)@")
 _SIGNED = re.compile(r"(?:token|sig|signature|key|secret|password|credential|auth|code)=", re.I)
 _NO_SECRET = re.compile(r"([\w.${}-]+:)?\$\{\w+\}")
 
@@ -104,14 +106,19 @@ def redacted(value: Any) -> Any:
 
 
 def without_credentials(text: str) -> str:
-    """Any text, with a mark in place of its URLs' passwords, tokens and signed queries."""
+    """Any text, with a mark in place of its URLs' passwords, tokens and signed queries.
+
+    This is stricter than `parts` about what a login is, since the text may be a list of URLs or a
+    regular expression.
+    """
 
     def hidden(found: re.Match[str]) -> str:
         return found[0] if _NO_SECRET.fullmatch(found[0]) else _REDACTED
 
     def marked(found: re.Match[str]) -> str:
         url = parts(found[0])
-        return _marked(found[0]) if url.login or _SIGNED.search(url.query) else found[0]
+        has_login = url.login and _HAS_LOGIN.match(found[0])
+        return _marked(found[0]) if has_login or _SIGNED.search(url.query) else found[0]
 
     return _LOGIN_IN_TEXT.sub(hidden, _IN_TEXT.sub(marked, text))
 

@@ -4,7 +4,15 @@ import base64
 
 import pytest
 
-from krmfn.core.urls import extended, has_credentials, public, redacted, shown, without_login
+from krmfn.core.urls import (
+    extended,
+    has_credentials,
+    public,
+    redacted,
+    shown,
+    without_credentials,
+    without_login,
+)
 from support.catalogs import GROUP, app, catalog, helm_source, oci_source
 from support.charts import registry_files, repository
 from support.files import write
@@ -71,6 +79,28 @@ def test_redaction_leaves_a_mark():
     }
     assert has_credentials(redacted(live)["urls"][0])
     assert without_login("https://ada:CANARY@a.example/b?raw=1") == "https://a.example/b?raw=1"
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "https://10.0.6.53:32400,https://plex.example.com:443",
+        r"^https://github\.com/acme/web/\.github/workflows/release\.yml@refs/tags/v\d+$",
+        "http://prometheus:9090/api/v1/query?query=up@1609746000",
+        "http://web:http/healthz",
+        "http://$(HOST):$(PORT)/metrics",
+        "https://mastodon/@ada",
+        "ssh://git@git.example/acme/fleet",
+    ],
+)
+def test_text_without_a_login_is_not_masked(text):
+    assert without_credentials(text) == text
+
+
+@pytest.mark.parametrize("login", ["CANARY", "ada:CANARY", "ada:CAN/ARY", "ada:CAN#A@RY"])
+def test_a_login_is_masked_in_any_text(login):
+    text = "--url=https://{}@a.example/b --verbose"
+    assert without_credentials(text.format(login)) == text.format("REDACTED")
 
 
 @pytest.mark.parametrize("scheme", ["http", "oci"])
