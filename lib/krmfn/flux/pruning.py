@@ -51,4 +51,5 @@ def waits_for_same_commit(waiting: Resource, other: Resource) -> bool:
 
     ours, theirs = (place(each, each.get("spec.sourceRef")) for each in (waiting, other))
     needed = [place(waiting, entry) for _, entry in waiting.find("spec.dependsOn[*]")]
-    return ours == theirs and (other.namespace, other.name) in needed
+    is_same_kind = waiting.get("spec.sourceRef.kind") == other.get("spec.sourceRef.kind")
+    return ours == theirs and is_same_kind and (other.namespace, other.name) in needed

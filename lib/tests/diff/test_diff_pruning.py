@@ -2,6 +2,8 @@
 
 import pytest
 
+from krmfn import Resource
+from krmfn.flux.pruning import waits_for_same_commit
 from support.diffs import SWITCH, Outcome, changed, cluster, deployment, helm_release, note
 from support.files import documents
 from support.repositories import flux, thing
@@ -176,6 +178,12 @@ def test_depending_on_the_new_owner_spares_a_moved_object_only_with_one_source(
     before, after = (files | {f"{folder}/moved.yaml": note("moved")} for folder in ("old", "new"))
     found = Outcome(changed(tmp_path, before, after))
     assert found.changes["ConfigMap/moved"]["effects"] == effects
+
+
+@pytest.mark.parametrize(("kind", "waits"), [("GitRepository", True), ("OCIRepository", False)])
+def test_sources_of_one_name_and_different_kinds_are_two_sources(kind, waits):
+    old = flux("old", "old", dependsOn=[{"name": "new"}], sourceRef={"kind": kind, "name": "fleet"})
+    assert waits_for_same_commit(*map(Resource.from_value, (old, flux("new", "new")))) is waits
 
 
 def test_a_deletion_takes_along_what_other_roots_apply(found):
