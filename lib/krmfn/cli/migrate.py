@@ -139,7 +139,7 @@ def command(
     arguments = [str(repo), *settings, *_as_arguments(repeated, render)]
     with terminal_progress() as progress:
         plan = migrate(request, results, progress)
-    # The files first: the stage is written by now, and standard output may be closed.
+    # Write the files before printing: the stage is already on disk, and stdout may be closed.
     has_script = bool(script and _write_script(script, plan))
     if report:
         html, markdown = partial(review.as_html, plan), partial(review.as_markdown, plan)

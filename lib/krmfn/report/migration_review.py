@@ -29,7 +29,7 @@ def as_html(plan: Plan) -> str:
 
 
 def as_markdown(plan: Plan) -> str:
-    """As much as fits a comment: blocked Apps come first, and the details go before the rows."""
+    """Cut to fit a comment. Blocked Apps come first, and details are dropped before table rows."""
     moves = sorted(plan.moves, key=_urgency)
     rows = details = len(moves)
     while True:
@@ -64,7 +64,7 @@ def _urgency(move: Move) -> int:
 
 
 def _groups(plan: Plan) -> list[list[Move]]:
-    """Apps at one stage with the same findings, the most urgent first. The rest go by chart."""
+    """Apps grouped by stage and findings, urgent first. Non-urgent ones are split by chart too."""
     groups: dict[object, list[Move]] = {}
     for move in sorted(plan.moves, key=_urgency):
         codes = frozenset(each.code for each in move.findings if each.severity != "info")
@@ -80,7 +80,7 @@ def _waves(plan: Plan) -> list[list[Move]]:
 
 
 def shown(item: Resource) -> str:
-    """Its text, which keeps its comments unless something in it has to be masked."""
+    """The object's YAML, with its comments unless something in it has to be masked."""
     value = secrets.masked({key: child for key, child in item.value.items() if key != "sops"})
     return item.text if value == item.value else dump(value)
 

@@ -163,14 +163,14 @@ def _blocked(cause: Cause) -> Iterator[Line]:
 
 
 def _named(moves: Sequence[Move]) -> str:
-    """With their roots, where the names alone would repeat."""
+    """List the Apps, adding the root to each name that occurs more than once."""
     found = Counter(map(str, moves))
     names = [f"{m} in {m.build.root.path}" if found[str(m)] > 1 else str(m) for m in moves]
     return listed(names, most=3)
 
 
 def _warned(cause: Cause) -> Iterator[Line]:
-    """Each fact that the user has vouched for has a line."""
+    """One line for the cause, or one for each fact that --confirmed vouched for."""
     if cause.code != "evidence-confirmed":
         yield _once(cause)
         return
@@ -223,7 +223,7 @@ def by_root(moves: Iterable[Move]) -> list[list[Move]]:
 
 
 def sentence(finding: Result, move: Move | None = None) -> str:
-    """With the field, and the object unless that is the App."""
+    """The finding's message with its field, and with its object unless that is the App."""
     text = results.sentence(finding)
     return move.real(text) if move and finding.code not in _ABOUT_PLACEHOLDERS else text
 
@@ -303,7 +303,7 @@ def next_command(plan: Plan, invocation: Invocation) -> str:
 
 
 def _next_step(plan: Plan) -> Step | None:
-    """Nothing deploys changes to an App at stage 1, so those come first."""
+    """Apps at stage 1 come first, since nothing deploys changes to them until they are adopted."""
     found = {plan.stage_of(move) for move in plan.moves if not move.findings.failed}
     if plan.failed and plan.step and not plan.files:
         found = {m.stage for m in plan.moves if any(f.code == "stage-skipped" for f in m.findings)}

@@ -26,7 +26,7 @@ def is_own(step: Step) -> bool:
 
 
 def tracer_without_handover(builder: Builder) -> Tracer:
-    """Follows each App as its owner wrote it: without its cordon, and past its removal."""
+    """A Tracer that skips migrate's cordon and removal patches, to see Apps as users wrote them."""
 
     def passes_over(step: Step, trace: Trace) -> bool:
         return is_own(step) and (step.deletes or is_app(trace.written))

@@ -1,1 +1,1 @@
-"""Handing a whole repository over to Flux. `run.migrate` is the way in."""
+"""Handing a whole repository over to Flux. The entry point is `run.migrate`."""

@@ -60,7 +60,7 @@ class AppliedRoot:
         return self._read(self._applied[move.replacement[0]])
 
     def release_with(self, move: Move, added: Resource) -> Release:
-        """Its HelmRelease after an edit, which has also `added` an object."""
+        """The Move's edited HelmRelease, read with the object that the edit `added` in view."""
         item = self._substituted(added)
         if earlier := self._resources.find(item.kind, item.name, item.namespace):
             self._resources.remove(earlier)
@@ -84,7 +84,7 @@ class AppliedRoot:
             text = post_build.substituted_text(item.value, {})
             holds_values = item.kind in ("ConfigMap", "Secret")
             if not holds_values and any(substitution.unset_in(item, text, root, "error")):
-                # Its App is blocked for that. An empty name would only cause more errors.
+                # The unset variable already blocks the App. An empty name would only add errors.
                 return substitution.filled(item, root.variables)
             value = substitution.expanded(item, text, root, self._faults, show_secrets=False)
         applied = item if value is None else Resource.from_value(value)

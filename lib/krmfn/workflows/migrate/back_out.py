@@ -68,7 +68,7 @@ class _BackOut:
         plan.commands = scripts.back_out(list(self._left_in_the_cluster()), plan.findings)
 
     def _brought_back(self, finished: Sequence[Move]) -> Iterator[Move]:
-        """Gives each its App, from a trial build."""
+        """Set each finished Move's `app` from a trial build in which the App is restored."""
         builder = self._selection.builder
         before = builder.workspace.snapshot()
         back_out_writer.bring_back(self._history, builder, finished)
@@ -79,13 +79,13 @@ class _BackOut:
             if app := trials[move.build].by_id.get(move.app.id):
                 move.app = app
             elif move.is_bundle:
-                continue  # it was deleted by hand, and its children do without it
+                continue  # the bundle was deleted by hand, and its children do not need it
             else:
                 move.findings.error(_why_lost(move, trials[move.build]), code="back-out-refused")
             yield move
 
     def _compare(self, build: Build) -> None:
-        """Edits to a HelmRelease do not reach its App, which will be in charge again."""
+        """Warn if a HelmRelease differs from its App, which is what will be deployed again."""
         selection = self._selection
         trials = {
             move: replace(
@@ -107,7 +107,7 @@ class _BackOut:
                 )
 
     def _edit(self, builder: Builder, moves: Sequence[Move]) -> None:
-        """What is shared goes with its last user, so the changes depend on who else is going."""
+        """A shared object is removed with its last user, so the changes depend on all `moves`."""
         leaving = {move.release for move in moves if move.stage == Stage.SUSPENDED}
         users = _Users(self._selection.builds, leaving)
         for move in moves:
@@ -159,7 +159,7 @@ class _BackOut:
         return app
 
     def _restore_protection(self, move: Move, app: Resource) -> None:
-        """In a plain file the cordon has overwritten what its owners said about pruning."""
+        """Restore the App's own prune annotations, which stage 1 overwrote in a plain file."""
         file = move.build.places[move.app].file or ""
         versions = (version.documents for version in self._history.versions(file))
         written = (back_out_writer.written_as(move.app, move, documents) for documents in versions)
@@ -186,7 +186,10 @@ class _BackOut:
         return after
 
     def _unwatched(self, move: Move, item: Resource) -> Resource:
-        """In a plain file the label is ours if it came in one commit with a HelmRelease."""
+        """The item without the watch label, if migrate added it.
+
+        In a plain file, migrate is taken to have added it if the same commit added a HelmRelease.
+        """
         if back_out_writer.is_in_overlay(move, item):
             return self._unpatched(move, item)
         if item.is_encrypted or item.labels.get(WATCH_LABEL) != WATCH_ENABLED:
@@ -244,7 +247,7 @@ class _BackOut:
                 )
 
     def _left_in_the_cluster(self) -> Iterator[scripts.Leftovers]:
-        """Of the Apps that are back now, and of those that a snapshot shows still cordoned."""
+        """Leftovers of the Apps that are now backed out, or still cordoned in the snapshot."""
         removed: dict[object, set[ResourceId]] = {}
         for move in self._plan.moves:
             gone = (c.item for c in move.changes if c.after is None and move.reached is not None)
@@ -303,13 +306,13 @@ def _real(identity: ResourceId, build: Build) -> ResourceId:
 
 
 def _objects_of(move: Move) -> list[Resource]:
-    """Its HelmRelease, and what that refers to in the same build."""
+    """The App's HelmRelease, and the objects of the same build that it refers to."""
     identities = objects_named_by(move.release) if move.release else ()
     return list(filter(None, map(move.build.by_id.get, identities)))
 
 
 def _is_free(move: Move) -> bool:
-    """A bundle takes its children back from git only once they are plain Apps again."""
+    """A bundle's children are removed from git only after each of them is backed out."""
     if not move.is_bundle or move.stage != Stage.ADOPTED:
         return True
     if bundles.is_expanded(move.app):

@@ -40,7 +40,7 @@ def bring_back(history: History, builder: Builder, moves: Sequence[Move]) -> Non
 
 
 def is_in_overlay(move: Move, item: Resource | None = None) -> bool:
-    """Whether patches change the App, or this object of its build. Else its own file is edited."""
+    """Whether the App, or `item`, is changed by overlay patches and not in its own file."""
     entry = move.build.places[item].entry if item else move.entry
     return entry is not None and move.build.builder.workspace.is_folder(entry)
 
@@ -50,7 +50,7 @@ def overlay_of(move: Move, entry: str | None, editor: Editor) -> Overlay:
 
 
 def written_as(item: Resource, move: Move, documents: Sequence[Resource]) -> Resource | None:
-    """Among the documents of a plain file, which only a Flux Kustomization can have renamed."""
+    """Find the item in a plain file's documents. Only a Flux Kustomization can have renamed it."""
     wanted = identity_in_overlay(item, move.build.root)
     for document in documents:
         is_named = (document.kind, document.name) == (wanted.kind, wanted.name)
@@ -60,7 +60,7 @@ def written_as(item: Resource, move: Move, documents: Sequence[Resource]) -> Res
 
 
 def _restore_document(move: Move, history: History, workspace: Workspace) -> None:
-    """Stage 3 deleted it from a file beside its HelmRelease, so only git still has it."""
+    """Restore from git's history an App that stage 3 deleted from a plain file."""
     for path in history.files_with_apps(folder_of(move.entry or "")):
         for version in history.versions(path):
             app = written_as(move.app, move, version.documents)
@@ -70,7 +70,7 @@ def _restore_document(move: Move, history: History, workspace: Workspace) -> Non
 
 
 def _insert(move: Move, path: str, earlier: str, workspace: Workspace) -> None:
-    """After the document that it followed then."""
+    """Insert the App after the document that it followed in the `earlier` text of the file."""
     content = workspace.read(path)
     then = read_stream(earlier.removeprefix("\ufeff"))
     now = workspace.stream(path) if content else then
@@ -78,7 +78,7 @@ def _insert(move: Move, path: str, earlier: str, workspace: Workspace) -> None:
     app = written_as(move.app, move, then.items)
     if app is None or written_as(move.app, move, items):
         return
-    # The comments that stood before it have stayed, as a document of their own.
+    # The comments above the App were left in the file, as a document of their own.
     head = earlier.partition(app.text)[0].encode()
     if content and head and content.startswith(head + b"---"):
         workspace.write(path, head + app.text.encode() + content.removeprefix(head))

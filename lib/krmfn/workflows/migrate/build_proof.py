@@ -26,7 +26,7 @@ _REMEDY = (
 
 
 class StageProof(EditProof[Move]):
-    """A Move that is refused gets an error. `spread_blocks` then blocks those that need it."""
+    """A refused Move gets an error. `spread_blocks` then blocks the Moves that depend on it."""
 
     def __init__(
         self,
@@ -71,7 +71,8 @@ class StageProof(EditProof[Move]):
         moves = self._by_build.get(before, [])
         changes = {change.item.id: (move, change) for move in moves for change in move.changes}
         wanted = {**before.by_id, **{name: change.after for name, (_, change) in changes.items()}}
-        # What an overlay puts on all its objects, it has put on the Apps too.
+        # An overlay's common labels and annotations may appear on new objects. The Apps show which
+        # those are.
         common = {
             (("metadata", section, key), text)
             for move in moves
@@ -92,7 +93,7 @@ class StageProof(EditProof[Move]):
 
         expected = {name: item for name, item in wanted.items() if item}
         faults = list(unexpected(before, after, expected, after.by_id, changed_paths))
-        # A renamed object is also a new one, and its own App is the one to blame.
+        # A renamed object is both lost and gained. Prefer the loss, which identifies its App.
         return [fault for fault in faults if fault.subject in wanted] or faults
 
     def suspects(self, fault: Fault, parts: Sequence[Move]) -> Iterable[Move]:
@@ -139,7 +140,7 @@ def _described(fault: Fault) -> str:
 
 
 def _causes(fault: Fault) -> list[Position]:
-    """The user's lines that set the changed fields. For a removed field, any of its patches."""
+    """The user's lines that set the changed fields. For a removed field, the object's patches."""
     if not (fault.subject and fault.paths):
         return []
     item = fault.after.by_id[fault.subject]

@@ -1,6 +1,6 @@
-"""A bundle's own stages: it is cordoned, then its children come into git, and it goes with them.
+"""The stages of a bundle: cordon it, add its children to git, and remove it when they finish.
 
-Its children are applied only once its live Chart carries the cordon. Until then Helm owns them.
+The children are applied only once the bundle's live Chart is cordoned. Until then Helm owns them.
 """
 
 import json
@@ -25,7 +25,7 @@ from krmfn.workflows.migrate.shared_files import write_and_prove
 from krmfn.workflows.migrate.stages import Stage
 
 _MANAGED_BY = "giantswarm.io/managed-by"
-# These show that the chart was there, and is a bundle.
+# Errors with these codes mean that the chart was rendered, and is a bundle.
 _OF_A_RENDERING = ("secret-exposed", "placeholder-lost", "name-clash", "bundle-loop")
 
 
@@ -39,7 +39,7 @@ class Bundles:
         self._openings: dict[Move, list[Change]] = {}
 
     def prepare(self, move: Move, in_view: ResourceList) -> None:
-        """Find out whether it is a bundle, and if so give it its changes."""
+        """Set `move.is_bundle` and, for a bundle, `move.changes`."""
         if move.stage == Stage.UNTOUCHED:
             move.is_bundle = self._has_chart(move) or bundles.is_bundle(move.app, in_view)
         if not move.is_bundle or move.stage >= self._goal:
@@ -92,7 +92,7 @@ class Bundles:
         return str(move.app.get("spec.name")) in self._charts
 
     def _children(self, move: Move, in_view: ResourceList) -> list[Resource] | None:
-        """None if it is blocked."""
+        """The objects that the bundle's chart renders, or None after reporting an error."""
         if not (self._selection.request.downloads_charts or self._has_chart(move)):
             _report_unexpanded(move, "migrate downloads charts only with a snapshot or --render")
             return None
@@ -129,7 +129,7 @@ class Bundles:
         return children
 
     def _compare_with_live(self, move: Move, children: list[Resource]) -> None:
-        """Flux applies the children over Helm's, before their own cordons have any effect."""
+        """Children must match the live ones: Flux overwrites those before their cordons work."""
         differing = []
         for child in (filled(child, move.build.root.variables) for child in children):
             live = self._live.find(child.kind, child.name, child.namespace, group=child.group)
@@ -161,7 +161,7 @@ def _report_unexpanded(move: Move, cause: str) -> None:
 
 
 def _let_go(rendered: Resource, bundle: Resource) -> Resource:
-    """A nested bundle starts afresh, and takes its stages after this one."""
+    """The child without expand-bundle's marks. A nested bundle then takes its own stages later."""
     child = copy(rendered)
     marks = [bundles.HELD, annotations.LOCAL_CONFIG, annotations.SKIP, bundles.EXPANDED]
     if bundles.is_expanded(child) and handover.is_cordoned_by_us(child):

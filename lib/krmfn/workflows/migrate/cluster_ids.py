@@ -9,7 +9,7 @@ from krmfn.workflows.migrate.plan import Move
 
 
 class ClusterIds:
-    """For the Apps of one root. An ID is a placeholder wherever a variable stands for it."""
+    """Cluster IDs for the Apps of one root. An ID that a variable holds is given as `${name}`."""
 
     def __init__(self, build: Build, chosen: str | None) -> None:
         self._clues = ClusterClues(build)

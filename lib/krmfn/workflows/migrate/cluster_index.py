@@ -1,7 +1,7 @@
-"""A cluster's objects, sorted so that a root can take those that its Apps may look up.
+"""An index of a cluster's objects, so that each root gets only those its Apps may look up.
 
-An object is put away under a key only if it is known to serve one App or one cluster. Everything
-else is always in view.
+An object is indexed under a key only if it is known to serve one App or one cluster. Every other
+object is visible to all roots.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -35,7 +35,7 @@ class ClusterIndex:
             elif key := _key_for(item, claimed):
                 self._keyed.setdefault(key, []).append(entry)
             else:
-                _ = item.text  # with its text, an object is passed over without being walked
+                _ = item.text  # cache the text, so that `mentions` can rule the object out
                 self._general.append(entry)
         self.always_used = keys_used_by(item for _, item in self._general)
 
@@ -51,7 +51,7 @@ class ClusterIndex:
 
 
 def keys_used_by(items: Iterable[Resource]) -> set[str]:
-    """Whatever the Apps, releases, Catalogs and sources name, or admission could for them."""
+    """The names that Apps, releases, Catalogs and sources refer to, or that admission may add."""
     found = set()
     for item in (item for item in items if item.kind in _USERS):
         clusters = item.labels.get(apps.CLUSTER_LABEL), item.annotations.get(_CLUSTER_OPTION)

@@ -41,7 +41,7 @@ _RULES = ALL_RULES & ~(Rule.DEPENDENCIES | Rule.STAGES | Rule.VARIABLES)
 
 
 class Conversion:
-    """The functions work on copies, whose annotations say what is to be done with each App."""
+    """Runs the KRM functions on copies of the objects, with each App's options as annotations."""
 
     def __init__(
         self, build: Build, moves: list[Move], given: Sequence[Resource], settings: Settings
@@ -57,7 +57,7 @@ class Conversion:
         self._owners: dict[Resource | None, list[Move]] = {}
 
     def convert(self, goal: Stage, results: Results) -> bool:
-        """Fill in each selected Move. Findings that are about none go to `results`."""
+        """Fill in each selected Move. Findings that belong to no Move go to `results`."""
         selected = [move for move in self._moves if move.is_selected]
         marked = {move: markers.of(move) for move in selected if move.stage == Stage.UNTOUCHED}
         clusters = ClusterIds(self._build, self._settings.cluster)
@@ -117,7 +117,7 @@ class Conversion:
             app.annotations.update(self._default_source(move, for_item(self._config, app)))
 
     def _default_source(self, move: Move, options: PlatformOptions) -> dict[str, str]:
-        """A HelmRepository, which leaves the chart's version alone, wherever one will do."""
+        """Default to a HelmRepository if possible: it adds no digest to the chart's version."""
         chosen = options.model_dump(exclude_unset=True, exclude_none=True)
         if "source" in chosen:
             return {}
@@ -132,7 +132,7 @@ class Conversion:
 
     def _assign(self, findings: Iterable[Result], results: Results) -> None:
         for finding in findings:
-            if finding.cause:  # why an App, which is kept, is not converted
+            if finding.cause:  # the reason why the converter kept an App unconverted
                 for move in self._owners.get(finding.related[0], ()):
                     self._add(move, finding.cause)
             elif finding.item in self._owners:
@@ -144,7 +144,7 @@ class Conversion:
                 results.extend([replace(finding, severity="warning")])
 
     def _add(self, move: Move, finding: Result) -> None:
-        """Both functions work out what an App deploys, and say the same about it."""
+        """Skip duplicates, since the converter and the validator report many of the same things."""
         said = {(known.code, move.real(known.message)) for known in move.findings}
         is_minor = move.findings.failed and finding.severity != "error"
         if is_minor or (finding.code, move.real(finding.message)) in said:
@@ -192,12 +192,12 @@ class Conversion:
 
 
 def _is_bystander(item: Resource | None) -> bool:
-    """Such as a Catalog or a schema, whose fault may have kept a check from running."""
+    """True for a Catalog or a schema, say. An error in one may have kept a check from running."""
     return item is not None and item.kind not in (apps.KIND, helmrelease.KIND)
 
 
 def _is_protected(app: Resource) -> bool:
-    """Whether its owners, and not expand-bundle, had already kept it from being pruned."""
+    """Whether the user, and not expand-bundle, had already protected the App from pruning."""
     own = copy(app)
     if bundles.BUNDLE_LABEL in app.labels:
         handover.unprotect(own.annotations)

@@ -1,4 +1,4 @@
-"""What is still written about finished Apps, and no longer reaches their clusters."""
+"""Warnings about patches and edits of finished Apps, which no longer reach any cluster."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -37,7 +37,7 @@ def report_dead_patches(
 
 
 def report_unreached_edits(builder: Builder, builds: Sequence[Build], results: Results) -> None:
-    """Which of the two was edited cannot be told, so the message fits either."""
+    """Warn if a finished App and its release differ. Either one may have been edited."""
     tracer = tracer_without_handover(builder)
     found: dict[tuple[object, str], list[Use]] = defaultdict(list)
     for build in builds:
@@ -58,7 +58,10 @@ def report_unreached_edits(builder: Builder, builds: Sequence[Build], results: R
 
 
 def _dead(tracer: Tracer, build: Build) -> Iterator[tuple[str, str]]:
-    """Each patch with its kustomization. A replacement may read an App before it is removed."""
+    """The place and kustomization file of each App patch that has no effect.
+
+    A patch on a removed App still has an effect if a replacement reads the App first.
+    """
     alive = {
         event.step.listed
         for trace in build.traced_by(tracer)
@@ -87,7 +90,7 @@ def _differences(use: Use) -> Iterator[str]:
     ).items():
         actual = example.get(slot)
         is_range = field == fields.VERSION and any(sign in str(actual) for sign in "<>~^*")
-        is_copied = field and field[0] == "spec" and field[1] != "kubeConfig"  # which may be a copy
+        is_copied = field and field[0] == "spec" and field[1] != "kubeConfig"  # may name a copy
         if field and is_copied and not is_range and value != actual and field not in said:
             said.add(field)
             yield f"has {format_path(field)} {value}, but its release has {actual or 'none'}"

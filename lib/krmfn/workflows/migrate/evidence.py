@@ -16,7 +16,7 @@ from krmfn.workflows.migrate.stages import Stage
 
 
 class Evidence:
-    """`confirmed` stands in for what is missing, and never for what speaks against."""
+    """`confirmed` makes up for missing evidence, but never overrides what a snapshot shows."""
 
     def __init__(self, given: Sequence[Resource], *, confirmed: bool) -> None:
         self._live = ResourceList(given=given)
@@ -58,7 +58,7 @@ class Evidence:
                 )
 
     def check_backwards(self, moves: Sequence[Move]) -> None:
-        """The cluster must have the commit before this one, and the cordon must hold."""
+        """For --back-out: the last commit must be deployed, and the cordon still in place."""
         self._check_namesakes(moves, lambda _: True)
         for move in moves:
             if move.stage > Stage.SUSPENDED and not move.is_bundle:
@@ -71,7 +71,7 @@ class Evidence:
                 self._check_cordon(move)
 
     def is_gone(self, move: Move) -> bool:
-        """Whether a snapshot shows that neither its App nor its Chart is left."""
+        """Whether a snapshot shows that both the App and its Chart are gone."""
         is_covered = move.is_bundle or self._release(move) is not None
         is_listed = apps.KIND in self._coverage.kinds and is_covered
         return is_listed and not self._app(move) and not self._charts_of(move)
@@ -82,7 +82,7 @@ class Evidence:
         return is_cordoned or Stage.of(self._release(move)) > Stage.UNTOUCHED
 
     def objects_of(self, move: Move) -> list[Resource]:
-        """Its live HelmRelease, and what that refers to."""
+        """The App's live HelmRelease, and the live objects that it refers to."""
         release = self._release(move)
         identities = objects_named_by(release) if release else ()
         found = (self._live.find(i.kind, i.name, i.namespace, group=i.group) for i in identities)
@@ -174,7 +174,7 @@ class Evidence:
         move.findings.error(message, code="release-not-ready")
 
     def _check_protected(self, move: Move) -> None:
-        """Of an App at stage 3 or 2. One stage less means that the last commit is not deployed."""
+        """For stages 2 and 3. The live HelmRelease may be at git's stage or the one before it."""
         live = self._release(move)
         if live is None:
             self._missing(move, f"the cluster has its HelmRelease at stage {move.stage:d}")

@@ -1,4 +1,4 @@
-"""Stage 4, which works on definitions and not on the Apps of a build."""
+"""Stage 4, --fold. It works on App definitions in files, and not on the Apps of a build."""
 
 from krmfn.repo.settings import CONVERTER
 from krmfn.workflows.fold.run import Fold

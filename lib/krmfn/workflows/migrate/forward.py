@@ -25,18 +25,18 @@ from krmfn.workflows.migrate.selection import Selection
 from krmfn.workflows.migrate.shared_files import write_and_prove
 from krmfn.workflows.migrate.stages import FRESH, WRITE, Stage
 
-# What a Ready HelmRelease has settled.
+# Warnings that no longer matter once the HelmRelease is Ready.
 _SETTLED_BY_ADOPTION = frozenset(
     {"catalog-assumed", "cluster-assumed", "kubeconfig-assumed", "values-key-assumed"}
     | {"version-assumed", "variable-unknown", "values-namesake", "values-unproven"}
     | {"dependency-not-converted", "service-account-assumed", "values-empty"}
 )
-# These are about a release that is running.
+# Warnings that apply only to a release that is already running.
 _NOT_FOR_FRESH = ("record-missing", "hooks-run", "render-random", "dependant-remains")
 
 
 def hand_over(selection: Selection, plan: Plan) -> None:
-    """The children of a bundle that opens take their first stage in the same run."""
+    """Run one stage. Children that a bundle adds to git take stage 1 in the same run."""
     names = {name for move in plan.moves for name in (move.name, str(move))}
     opened = _StageRun(selection, plan).run()
     _report_unmatched_layers(selection, plan)
@@ -54,7 +54,7 @@ def hand_over(selection: Selection, plan: Plan) -> None:
 
 
 def take_out(selection: Selection, plan: Plan) -> None:
-    """The step that ends with the Apps out of the builds."""
+    """Run a stage that removes the Apps from the builds, and repoint their health checks."""
     hand_over(selection, plan)
     done = [move for move in _finished(plan) if not move.is_bundle]
     releases = [(move.build, move.app) for move in done]  # a HelmRelease has its App's name
@@ -76,7 +76,7 @@ def cleanup_for(selection: Selection, plan: Plan) -> str:
 
 
 def _report_unmatched_layers(selection: Selection, plan: Plan) -> None:
-    """Only if every App's layers are known, since a key may be meant for any of them."""
+    """Warn of option keys that match no values layer, but only if all Apps' layers are known."""
     known = [(move, move.installation) for move in plan.moves if move.installation]
     if selection.request.roots or selection.finished or len(known) < len(selection.apps):
         return
@@ -158,7 +158,7 @@ class _StageRun:
             readiness.check_variables(move)
             readiness.check_reconciled(move)
             self._bundles.prepare(move, in_view)
-        # To the converter a bundle is one more App to pass over.
+        # Deselect the bundles, so that the converter skips them.
         moves = [replace(move, is_selected=False) if move.is_bundle else move for move in moves]
         if selected := [move for move in moves if move.is_selected]:
             converting = conversion.Conversion(build, moves, given, selection.settings)
@@ -170,7 +170,7 @@ class _StageRun:
             readiness.check_new_objects(move, outside)
 
     def _check_dropped_layers(self, move: Move) -> None:
-        """Rendering is blind to the loss of a layer that it could not read."""
+        """Dropping a layer needs --accept, unless a rendering that could read it was compared."""
         is_dropped = any(finding.code == "layer-dropped" for finding in move.findings)
         if not (is_dropped and move.installation and move.advances_to(Stage.SUSPENDED)):
             return
@@ -189,7 +189,7 @@ class _StageRun:
             )
 
     def _quieten(self, move: Move) -> None:
-        if pinning.config_map_id(move) in move.build.by_id:  # rendering found those that matter
+        if pinning.config_map_id(move) in move.build.by_id:  # the numbers that matter are pinned
             _set_aside(move, {"values-large-number"})
         if self._is_fresh:
             _set_aside(move, _NOT_FOR_FRESH)

@@ -1,4 +1,4 @@
-"""Pointing the health checks of Flux Kustomizations at whichever object has the release."""
+"""Switching the health checks of Flux Kustomizations from App to HelmRelease, or back."""
 
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -64,7 +64,7 @@ def repoint_health_checks(
     stale = [check for check in checks if check.identity in moved]
     if not stale:
         return
-    # One that is written once for several clusters waits for the last of them.
+    # A check that several clusters share is changed only when the last of them has moved.
     users: dict[_Entry, list[_Check]] = defaultdict(list)
     for check in checks:
         for place in _entries(check, old, builder):
@@ -116,7 +116,7 @@ def _checks(root: Root, kind: str) -> Iterator[_Check]:
 
 
 def _entries(check: _Check, kind: str, builder: Builder) -> Iterator[_Entry]:
-    """Finds a check by its name and not its line, which this stage's edits may have moved."""
+    """Where the check is written. Found by name, since this stage's edits may have moved lines."""
     shown = Location(check.declaration, (*check.steps, "kind")).position.file or ""
     workspace = builder.workspace
     file = workspace.path_of(shown) if shown else ""

@@ -1,4 +1,4 @@
-"""Holding the renderings against Helm's own records of the release, from a snapshot."""
+"""Comparing rendered manifests with Helm's own records of the release, from a snapshot."""
 
 from collections.abc import Collection
 
@@ -8,7 +8,7 @@ from krmfn.releases.rendered import Rendered
 
 
 def not_running(platform: Rendered, record: Record, namespace: str) -> list[str]:
-    """The objects that chart-operator's last revision does not have as they were rendered here."""
+    """The objects that differ between this rendering and chart-operator's last revision."""
     if record.platform is None:
         return []
     live = record.platform.objects
@@ -53,12 +53,12 @@ def unexpected(
 
 
 def is_complete(rendered: Rendered) -> bool:
-    """Whether nothing is known that would make the controller's rendering another."""
+    """Whether the rendering had all its values, the right Helm version, and no `lookup`."""
     return not (rendered.gaps or rendered.uses_lookup or rendered.missing_helm)
 
 
 def token(kind: str, record: Record, names: Collection[str]) -> str:
-    """Stands for just these objects, as they are in the cluster."""
+    """A digest of these objects' live state, so that an acceptance covers only that state."""
     revision = record.flux or record.platform
     live = revision.objects if revision else {}
     return f"{kind}-{digest({name: live.get(name) for name in names})[:12]}"

@@ -1,4 +1,4 @@
-"""What git remembers of the files: a removed App, and how a file was spelled before a stage."""
+"""Reading git's history: for a removed App, and for a file's formatting before a stage."""
 
 import re
 from collections.abc import Callable, Iterator
@@ -23,7 +23,7 @@ class Version(NamedTuple):
 
 
 class History:
-    """Outside a git checkout it remembers nothing."""
+    """Outside a git checkout the history is empty."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -38,7 +38,7 @@ class History:
             yield Version(commit, text, documents_in(text))
 
     def files_with_apps(self, folder: str) -> list[str]:
-        """Those directly in the folder that ever gained or lost one, the latest first."""
+        """The files directly in the folder that ever gained or lost an App, the latest first."""
         listing = ("--format=", "--name-only", "--relative", "--no-renames", "-z")
         names = self._git("log", *listing, "-Gkind.*App", "--", folder).split("\0")
         return [name for name in dict.fromkeys(names) if name and folder_of(name) == folder]
@@ -48,7 +48,7 @@ class History:
         return self._git("show", *listing, commit).split("\0")
 
     def respell(self) -> None:
-        """Give each edited file the bytes of the last commit in which it said the same.
+        """Restore each edited file's bytes from the last commit that has the same YAML data.
 
         An edit cannot be undone exactly: `patches: []` and no such key both became a list.
         """
@@ -72,7 +72,7 @@ def _meaning(documents: list[Resource]) -> dict[object, Any]:
 
 
 def _without_empties(value: Any) -> Any:
-    """Only where a stage adds entries: at the top of a kustomization, and in metadata."""
+    """Drop empty fields where a stage adds entries: at the top level, and in metadata."""
     if not isinstance(value, dict):
         return value
     kept = {key: child for key, child in value.items() if child not in (None, [], {})}

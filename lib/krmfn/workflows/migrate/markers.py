@@ -37,7 +37,7 @@ def of(move: Move) -> list[Marker]:
 
 
 def effective(markers: list[Marker], app: Resource) -> Marker | None:
-    """The one on the version that the build ends up with."""
+    """The marker that Flux reads on the version that the built App has."""
     version = str(app.get(VERSION))
     return next((m for m in markers if m.version == version and m.is_read_by_flux), None)
 

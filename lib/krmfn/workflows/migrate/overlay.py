@@ -37,7 +37,7 @@ nameReference:
 
 
 def identity_in_overlay(item: Resource, root: Root) -> ResourceId:
-    """Without what the Flux Kustomization adds, so that all who deploy an overlay agree on it."""
+    """The ID before the Flux Kustomization renames it, the same in all roots of an overlay."""
     flux = root.flux or FluxSpec()
     name = item.name.removeprefix(flux.name_prefix).removesuffix(flux.name_suffix)
     return item.id._replace(name=name, namespace="" if flux.target_namespace else item.namespace)
@@ -57,13 +57,13 @@ def _keeper_name(item: Resource) -> str:
 
 
 class Overlay:
-    """An overlay's namespace, prefix and suffix come after its patches, and act on new files too.
+    """Edits one overlay, writing names as they are before its namespace, prefix and suffix apply.
 
-    So names are written as they are before that.
+    kustomize applies those after the patches, and to new files too.
     """
 
     def __init__(self, editor: Editor, kustomization_file: str | None, build: Build) -> None:
-        """Without a file it is the one that Flux generates, which takes no edits."""
+        """With no `kustomization_file`, Flux generates the kustomization, so it is not edited."""
         self._editor = editor
         self._build = build
         self._folder = folder_of(kustomization_file or "")
@@ -89,7 +89,7 @@ class Overlay:
         return "---\n".join(self._as_written(item).text for item in items)
 
     def add(self, items: Sequence[Resource], name: str, suffix: str) -> None:
-        """In one file."""
+        """Write the items into one new file, and list it in `resources`."""
         path = self._file(name, suffix, self.text_of(items))
         self._list("resources", path)
         for item in items:
@@ -133,7 +133,10 @@ class Overlay:
         return None
 
     def unpatch(self, item: Resource, keeping: str = "") -> None:
-        """An entry goes with its last name, since a target without one selects every object."""
+        """Take the object out of migrate's patches.
+
+        An entry is deleted with its last name, since a target without a name selects every object.
+        """
         _, name = self._target(item)
         for position, entry in reversed(self._own_patches(item)):
             path = entry["path"]
@@ -203,7 +206,7 @@ class Overlay:
         return written
 
     def _hashed_references(self, item: Resource) -> list[tuple[Sequence[str | int], str]]:
-        """With the hash written out, the next edit of the values would break the reference."""
+        """References to generated objects, without the hash, which changes with the values."""
         found: list[tuple[Sequence[str | int], str]] = []
         for path, kind in _REFERENCES if item.kind == helmrelease.KIND else ():
             for steps, name in item.find(path):
@@ -219,7 +222,7 @@ class Overlay:
         return any(self._affixes) and self.name_of(item.name) == item.name
 
     def _keep_name(self, item: Resource) -> None:
-        """Transformers are the one thing that runs after the renaming."""
+        """Undo the overlay's renaming with a transformer, since only those run after it."""
         name = item.name.removeprefix(self._outer[0]).removesuffix(self._outer[1])
         transformer = {
             "apiVersion": "builtin",

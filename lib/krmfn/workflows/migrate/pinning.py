@@ -1,4 +1,4 @@
-"""Writing pins: a ConfigMap with the numbers, and an entry in valuesFrom for each."""
+"""Pinning integers, which Flux would pass as floats: a ConfigMap, and a valuesFrom entry each."""
 
 from collections.abc import Sequence
 
@@ -39,7 +39,7 @@ def pin_for(move: Move, path: Steps, flux: Effective) -> Pin | None:
 
 
 def set_pins(move: Move, pins: Sequence[Pin]) -> None:
-    """In place of any that it was given earlier in this run."""
+    """Add the pins to the HelmRelease, replacing any that were set earlier in this run."""
     release, source = move.replacement[:2]
     identity = config_map_id(move)
     name = identity.name
@@ -67,12 +67,12 @@ def set_pins(move: Move, pins: Sequence[Pin]) -> None:
 
 
 def _as_written(move: Move, layer: Layer, path: Steps) -> object:
-    """With its placeholders, if the App's own root has the layer or its copy."""
+    """The value before substitution, or None unless the App's root has the layer or its copy."""
     for item in (*move.replacement, *move.build.items):
         is_layer = item.kind == layer.kind and move.real(item.name) == layer.name
         if is_layer and layer.key and move.real(item.namespace) == layer.namespace:
             try:
                 return lookup(read_values(item, layer.key, {})[0], path)
-            except (KrmError, KeyError):  # a variable makes its key, or its syntax
+            except (KrmError, KeyError):  # a key or the syntax depends on a variable
                 return None
     return None

@@ -43,13 +43,13 @@ class Move:
     build: Build
     app: Resource  # once it has left the build, only its name and namespace
     is_selected: bool = True
-    is_bundle: bool = False  # it gets no HelmRelease: its children do
+    is_bundle: bool = False  # a bundle gets no HelmRelease, only its children do
     successor: Resource | None = None  # once the App has left: its HelmRelease, or a child's
     findings: Results = field(default_factory=Results)
     installation: Installation | None = None
     replacement: list[Resource] = field(default_factory=list)  # the HelmRelease first
     changes: list[Change] = field(default_factory=list)  # what this run would do
-    uncovered: set[Steps] = field(default_factory=set)  # where a removed patch hid the user's own
+    uncovered: set[Steps] = field(default_factory=set)  # fields that a removed patch had overridden
     needs: list["Move"] = field(default_factory=list)
     verdict: RenderOutcome | None = None  # None if it was not rendered
     reached: Stage | None = None  # with this run's edits, once they are proved
@@ -66,7 +66,7 @@ class Move:
 
     @cached_property
     def name(self) -> str:
-        """As the cluster knows it."""
+        """The App's name in the cluster, with variables substituted."""
         return self.real(self.app.name)
 
     @cached_property
@@ -88,7 +88,7 @@ class Move:
 
     @cached_property
     def children(self) -> list[Resource]:
-        """What the build has of all that a bundle's chart renders."""
+        """The objects in the build that were rendered from this bundle's chart."""
         return [
             item
             for item in self.build.items
@@ -99,7 +99,7 @@ class Move:
 
     @cached_property
     def stage(self) -> Stage:
-        """Before this run. An App that is in the build is not finished, whatever the mark says."""
+        """The stage before this run. An App still in the build is never FINISHED."""
         if self.successor:
             return Stage.FINISHED
         if bundles.is_handed_over(self.app) or bundles.is_expanded(self.app):
@@ -129,7 +129,7 @@ class Move:
 
 @dataclass
 class Plan:
-    step: Step | None = None  # None only plans the first
+    step: Step | None = None  # None is a dry run of --write
     roots: int = 0
     moves: list[Move] = field(default_factory=list)  # the selected Apps
     finished: list[Move] = field(default_factory=list)  # the selected releases that need no step
@@ -151,5 +151,5 @@ class Plan:
         return self.findings.failed or any(move.findings.failed for move in self.moves)
 
     def stage_of(self, move: Move) -> Stage:
-        """In the repository, now."""
+        """The App's stage on disk: this run's edits count only once they are written."""
         return move.reached if self.is_written and move.reached is not None else move.stage

@@ -1,4 +1,4 @@
-"""What the objects in view, apart from their status, say about an App's next stage."""
+"""Checks that an App can take its next stage, using the objects but not their status."""
 
 from collections.abc import Iterator
 

@@ -62,7 +62,7 @@ class Relations:
                     )
 
     def spread_blocks(self) -> None:
-        """No App goes on without one that it needs."""
+        """Block each App whose dependencies, or a bundle's children, do not reach the stage."""
         for move in self._in_order:
             if move.advances_to(self._goal) and self._goal < Stage.FINISHED:
                 self._check_needs(move)

@@ -35,7 +35,7 @@ class Compared(NamedTuple):
 
 class Pinner(NamedTuple):
     pin_for: Callable[[Steps], Pin | None]
-    add: Callable[[list[Pin]], Job]  # gives the HelmRelease as it then is
+    add: Callable[[list[Pin]], Job]  # adds the pins, and returns the HelmRelease's new Job
 
 
 class RenderComparison:
@@ -49,7 +49,7 @@ class RenderComparison:
         self._helms = [known] if known else either or [NEWEST_HELM]
 
     def run(self, also: Collection[Steps] = ()) -> Work[Compared]:
-        """`also` are pinned whether they matter here or not. Each run starts without pins."""
+        """The paths in `also` are pinned even if not needed here. Each run starts without pins."""
         self._flux = self._unpinned
         platform, *flux = yield [self._platform, *self._flux_jobs()]
         if isinstance(platform, Unrendered):
@@ -92,7 +92,7 @@ class RenderComparison:
         return [each._replace(restarts=False) for each in changes(old, new, self._namespace)]
 
     def _needed_integers(self, job: Job, platform: Rendered, floats: Outcome) -> Work[list[Steps]]:
-        """The fewest with which Flux renders what it would if all whole numbers were integers."""
+        """The fewest paths to pin so that Flux renders as if all whole numbers were integers."""
         effective = job.release.effective
         given = integer_paths(effective)
         candidates = [
@@ -121,7 +121,7 @@ class RenderComparison:
         return (yield from narrowed([], candidates, False))
 
     def _is_as_good(self, outcome: Outcome, best: Rendered, platform: Rendered) -> bool:
-        """Where it is not like the best that pins can do, it is like the platform."""
+        """Whether each field of `outcome` matches either `best` or the platform's rendering."""
         if isinstance(outcome, Unrendered):
             return False
         wrong = set(map(_place, self._changes(platform, outcome)))
@@ -130,7 +130,7 @@ class RenderComparison:
     def _causes(
         self, platform: Rendered, flux: Sequence[Outcome], found: list[Change], floats: list[Steps]
     ) -> Work[list[Difference]]:
-        """Each way in which Flux is different is tried by itself on the platform's side."""
+        """Find each change's cause, by rendering the App with one Flux difference at a time."""
         if not found:
             return []
         base, rendered = self._platform, [each for each in flux if isinstance(each, Rendered)]
@@ -149,7 +149,7 @@ class RenderComparison:
             for change in self._changes(platform, outcome)
         }
         if any(each.helm != platform.helm for each in rendered):
-            # This one is tried on Flux's side, since Helm 4 also post-renders otherwise.
+            # The Helm version is varied on Flux's side, since Helm 4 also post-renders differently.
             (older,) = yield [self._flux._replace(helm=platform.helm)]
             if isinstance(older, Rendered):
                 either_way = set(map(_place, self._changes(platform, older)))
@@ -165,7 +165,7 @@ class RenderComparison:
 
 
 def is_failure(flux: Outcome) -> bool:
-    """Given that the platform's side did render, without the same layers."""
+    """Whether Flux would fail. Assumes that the App did render, lacking the same layers."""
     return isinstance(flux, Unrendered) and (flux.would_fail or flux.reason == "layer-unknown")
 
 

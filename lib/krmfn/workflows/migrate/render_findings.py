@@ -14,7 +14,7 @@ from krmfn.workflows.migrate.render_outcome import CAUSES, RenderOutcome
 from krmfn.yaml import format_path
 
 _MOST_SHOWN = 60
-# These only guess at what rendering settles.
+# Warnings of possible differences, which a comparison of the manifests makes obsolete.
 _GUESSES = ("values-large-number", "chart-version-digest")
 
 
@@ -85,7 +85,7 @@ def report(move: Move, verdict: RenderOutcome, found: Compared) -> None:
 
 
 def withdraw(move: Move, *codes: str) -> None:
-    """For the assumptions that rendering has settled."""
+    """Remove the findings with these codes, once rendering has settled them."""
     said, move.findings = move.findings, Results()
     move.findings.extend(finding for finding in said if finding.code not in codes)
 
@@ -128,7 +128,10 @@ def _brief(value: Any) -> str:
 
 
 def _failure(found: Compared) -> Unrendered | None:
-    """Where the platform's side fails here too, the fault may well be ours."""
+    """Flux's failure, if any. If the App fails to render too, only a missing version counts.
+
+    Any other failure of both sides may be krmfn's own fault.
+    """
     for flux in found.flux:
         if isinstance(flux, Unrendered):
             is_own = isinstance(found.platform, Rendered) and is_failure(flux)

@@ -43,7 +43,7 @@ class Difference(NamedTuple):
 
 @dataclass
 class RenderOutcome:
-    """All of it is safe to show."""
+    """Secret values are masked in every field, so all are safe to show."""
 
     is_compared: bool = False
     fails: bool = False  # on Flux's side alone
@@ -52,7 +52,7 @@ class RenderOutcome:
     pins: list[Steps] = field(default_factory=list)
     limits: list[str] = field(default_factory=list)  # what the comparison did not cover
     hooks: list[str] = field(default_factory=list)  # those that adoption runs
-    random: list[str] = field(default_factory=list)  # the fields that adoption draws again
+    random: list[str] = field(default_factory=list)  # random fields, which adoption regenerates
 
     @property
     def word(self) -> Word:
@@ -69,7 +69,7 @@ class RenderOutcome:
 
     @property
     def token(self) -> str:
-        """Stands for just these differences."""
+        """A digest of the differences, so that an acceptance covers only these."""
         changes = {digest([c.object, c.path, c.old, c.new]) for c, _ in self.differences}
         return "diff-" + digest(sorted(changes))[:12]
 

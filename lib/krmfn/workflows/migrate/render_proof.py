@@ -37,7 +37,7 @@ class _Case:
     move: Move
     applied: AppliedRoot
     record: Record
-    is_named: bool  # by --accept
+    is_named: bool  # the App is named by --accept
     accepted: set[str] = field(default_factory=set)  # in this run
 
     @property
@@ -241,7 +241,7 @@ def _side_by_side(
 
 
 def _unread_variables(move: Move) -> Sequence[str]:
-    """Where a placeholder that is left in its values may get its value from."""
+    """The root's unread variable sources, if the App's values still have a placeholder."""
     values = move.installation.effective.values if move.installation else {}
     return move.build.root.unread_variables if has_placeholder(str(values)) else ()
 
@@ -251,7 +251,7 @@ def _tokens(release: Resource) -> set[str]:
 
 
 def _sharing_a_file(cases: Sequence[_Case]) -> list[list[_Case]]:
-    """Flux Kustomizations that deploy one overlay must agree on what is written there."""
+    """Group the cases that share an overlay's file, and so need the same pins and tokens."""
     by_file: dict[object, list[_Case]] = {}
     for case in cases:
         move = case.move

@@ -14,7 +14,7 @@ from krmfn.workflows.migrate.stages import Step
 @dataclass(frozen=True)
 class MigrateRequest:
     repository: Path
-    step: Step | None = None  # None only plans the first
+    step: Step | None = None  # None is a dry run of --write
     settings: Settings = field(default_factory=Settings)
     only: Sequence[str] = ()
     roots: Sequence[str] = ()
@@ -31,6 +31,6 @@ class MigrateRequest:
         return self.has_snapshot if render is None else render
 
     def keys_of(self, option: str) -> list[str]:
-        """What a mapping or a list names, in any of the configs."""
+        """The keys of a mapping option, or the items of a list option, across all configs."""
         configs = (options for layer in self.settings.layers for options in layer.values())
         return list(dict.fromkeys(key for each in configs for key in each.get(option) or ()))

@@ -86,7 +86,7 @@ def _files_with_unreached_apps(repository: Repository) -> list[str]:
 
 
 def _warn_of_squashing(request: MigrateRequest, plan: Plan) -> None:
-    """Flux prunes by the live annotations, so a stage that is never applied is no guard."""
+    """Flux prunes by the live annotations, so a stage protects nothing until it is deployed."""
     if request.step not in (stages.ADOPT, stages.FINISH, stages.BACK_OUT) or not plan.files:
         return
     paths = (change.path for change in plan.files)
@@ -100,7 +100,7 @@ def _warn_of_squashing(request: MigrateRequest, plan: Plan) -> None:
 
 
 def _warn_of_ignored_files(request: MigrateRequest, plan: Plan) -> None:
-    """A pattern such as `*secret*` is common, and the proof saw the files that it hides."""
+    """The proof includes new files that git ignores, as with the common pattern `*secret*`."""
     new = [change.path for change in plan.files if change.old is None]
     if ignored := new and programs.git(request.repository, "check-ignore", "--", *new):
         plan.findings.warning(

@@ -1,4 +1,4 @@
-"""The scripts that tidy a cluster after the last commit, either way. migrate never runs them."""
+"""The scripts that clean up a cluster after --finish or --back-out. migrate never runs them."""
 
 import re
 import shlex

@@ -48,7 +48,7 @@ class Selection:
 
     @property
     def apps(self) -> list[Move]:
-        """Of all the Apps that are built, selected or not."""
+        """The Moves of all the Apps that are built, selected or not."""
         return [move for moves in self.moves.values() for move in moves]
 
     @property
@@ -60,7 +60,7 @@ class Selection:
         return VisibleObjects(self.builds, self.request.settings.given, self.settings.cluster)
 
     def is_wanted(self, item: Resource, build: Build) -> bool:
-        """A bundle's name stands for its children too."""
+        """Whether --root and --only select the item. A bundle's name also selects its children."""
         only = self.request.only
         if not self._is_chosen(build) or not only:
             return self._is_chosen(build)
@@ -70,7 +70,7 @@ class Selection:
         return not names.isdisjoint(only)
 
     def edited(self, selected: Collection[tuple[Root, ResourceId]]) -> "Selection":
-        """As the workspace has it now, with these Apps selected."""
+        """A new Selection, built from the edited workspace, with these Apps selected."""
         selection = copy(self)
         vars(selection).pop("visible_objects", None)
         selection._look_at([self.builder.build(build.root) for build in self.all_builds])
@@ -104,7 +104,8 @@ class Selection:
         for name in sorted(set(self.request.only) - names):
             message = f"--only {name}: no deployed App has this name{did_you_mean(name, names)}"
             raise KrmError(message, code="selection-unmatched")
-        # A key may be meant for a cluster that is not built, or for a child that is still to come.
+        # Only if all roots are built, since a key may be meant for any cluster. A key for a
+        # bundle's future child matches nothing yet, so this is only a warning.
         if len(self.builds) == len(self.all_builds) and (keys := self.request.keys_of("versions")):
             names = _all_names(self.builds)
             for key in (key for key in keys if key not in names):
@@ -141,7 +142,7 @@ def _apps_in(build: Build) -> Iterator[Move]:
 
 
 def _finished_in(build: Build) -> Iterator[Move]:
-    """A bundle leaves nothing but a label on its children's releases."""
+    """Moves for the finished Apps. A finished bundle is found by its children's label."""
     present = [item for item in build.items if item.kind == apps.KIND]
     places, bundle_names = {(a.namespace, a.name) for a in present}, {a.name for a in present}
     for item in build.items:
@@ -175,7 +176,7 @@ def _is_ours(move: Move, results: Results) -> bool:
 
 
 def _with_defaults(build: Build) -> Build:
-    """Where nothing else can set a variable, it takes its default."""
+    """Let variables take their defaults, unless an unseen source could set them."""
     root = build.root
     if not root.substitutes or root.has_unseen_variables:
         return build

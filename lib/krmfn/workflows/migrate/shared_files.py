@@ -17,7 +17,7 @@ def write_and_prove(
     write: Edit,
     spread_blocks: Callable[[], None] = lambda: None,
 ) -> list[Move]:
-    """Gives the Moves whose edits are now in the workspace. The other due ones are blocked."""
+    """Returns the Moves whose edits are now in the workspace. Other due Moves get an error."""
     sharing = _SharedFiles(selection, is_due)
     sharing.check_overlays()
 
@@ -69,7 +69,7 @@ class _SharedFiles:
             ]
 
     def _is_shared_values(self, build: Build, item: Resource) -> bool:
-        """A values object in a shared base goes without the label that makes Flux watch it."""
+        """Whether it is a values object in a shared base, which does not get the watch label."""
         entry = build.places[item].entry
         return item.kind in ("ConfigMap", "Secret") and (entry is None or entry in self._includers)
 

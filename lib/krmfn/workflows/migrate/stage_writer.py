@@ -64,7 +64,7 @@ class StageWriter:
                 self._change(move, before, after)
 
     def _is_first(self, move: Move, change: Change) -> bool:
-        """Apps share copies and values, and Flux Kustomizations share overlays."""
+        """True only once for each object, though several Apps or roots may share it."""
         build = move.build
         identity = identity_in_overlay(change.item, build.root)
         entry = build.places[change.before].entry if change.before else move.entry
@@ -134,7 +134,7 @@ class StageWriter:
 
 
 def _comments_of(app: Resource) -> str:
-    """Stage 3 deletes them with the App. An editor's line that names the App's schema may go."""
+    """The App's comments, which stage 3 would delete, except the editor's schema line."""
     lines = ((c.about(c.path[-1]) if c.path else c).text for c in comments_in(app))
     return "".join(f"{line}\n" for line in lines if "yaml-language-server" not in line)
 

@@ -26,7 +26,7 @@ class Stage(IntEnum):
 
     @property
     def flag(self) -> str:
-        """What brings an App here."""
+        """The flag of the step that reaches this stage."""
         return next(step.flag for step in STEPS if step.reaches == self)
 
 

@@ -18,10 +18,10 @@ _COPIED = ("ConfigMap", "Secret")
 
 
 class VisibleObjects:
-    """Its local-config objects, what other roots put into its cluster, and what is given.
+    """A root's local-config objects, other roots' objects in its cluster, and the --given ones.
 
-    The functions index all that is in view, and work out the values of every release. So a root
-    does not see what only other Apps use, or each would pay for the whole fleet.
+    The functions index every visible object, and work out the values of every release. So objects
+    that only other Apps use are left out, or each root would take as long as the whole fleet.
     """
 
     def __init__(
@@ -70,7 +70,7 @@ def _is_exported(item: Resource) -> bool:
 
 
 def _literal(item: Resource) -> Resource:
-    """The cluster has its `${...}` and `$$` as they stand, so Flux must leave a copy alone."""
+    """Disable substitution for copies of an object whose `${...}` or `$$` is literal text."""
     is_at_risk = item.kind in _COPIED and would_be_substituted(item)
     return _marked(item, SUBSTITUTE_ANNOTATION, "disabled") if is_at_risk else item
 
