@@ -17,7 +17,7 @@ from krmfn.workflows.overlay_files import is_own_file, tracer_without_handover
 
 
 class AppUses:
-    """Of the repository before any edit."""
+    """The App definitions and their uses, as the repository has them before any edit."""
 
     def __init__(self, builder: Builder, builds: Sequence[Build]) -> None:
         self.builder = builder
@@ -58,7 +58,7 @@ class AppUses:
         )
 
     def _spare_builds(self) -> list[Build]:
-        """Of the folders with Apps that build, and that no root vouches for by including them."""
+        """Builds of the folders with Apps that no root includes, leaving out those that fail."""
         builder = self.builder
         included = {path for build in self.deployed for path in build.recipe.inputs}
         folders = (folder for folder in builder.kustomizations.folders if folder not in included)
@@ -67,7 +67,7 @@ class AppUses:
         return [build for build in builds if not build.error]
 
     def _in_unlisted_components(self, uses: list[Use]) -> list[Use]:
-        """Whatever comes to list such a component may have any of the Apps."""
+        """Uses in components that nothing lists. Any App might get one later, so all are tried."""
         files = self.builder.workspace.files
         folders = (folder_of(file) for file in files if posixpath.basename(file) in FILE_NAMES)
         known = set(self.builder.kustomizations.folders)

@@ -29,7 +29,7 @@ def write_base(owners: FieldOwners, editor: Editor) -> None:
 
 
 def counterpart(cells: Mapping[Slot, Cell]) -> Callable[[Steps], Slot | None]:
-    """Finds the first slot that says what a field of the App says."""
+    """Returns a function that maps an App's field to the first slot that is derived from it."""
 
     def find(path: Steps) -> Slot | None:
         if fields.is_about_values(path):
@@ -43,5 +43,5 @@ def counterpart(cells: Mapping[Slot, Cell]) -> Callable[[Steps], Slot | None]:
 
 
 def of_role(comments: Iterable[Comment], role: str) -> list[Comment]:
-    """Those about no field go with the HelmRelease."""
+    """The comments for one role's object. Comments on no field go to the HelmRelease."""
     return [c._replace(path=c.path[1:]) for c in comments if (c.path or (RELEASE,))[0] == role]

@@ -1,4 +1,4 @@
-"""Folding a bundle, which has no release: its children's take its place."""
+"""Folding a bundle. It has no HelmRelease, so those of its children replace it."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ _GONE = "# The bundle {} was here. Its children are HelmReleases now.\n"
 
 
 class Bundle:
-    """Each overlay has what the chart rendered for it. What is the same in all goes to the base."""
+    """Each overlay has its own rendered children. Those that are equal in all move to the base."""
 
     def __init__(self, definition: Definition) -> None:
         self.definition = definition
@@ -26,7 +26,8 @@ class Bundle:
         self.members = [trace for each in members for trace in each]
         self.apps = [trace for trace in self.members if is_app(trace.written)]
         objects = [{t: _watched(t) for t in each if not is_app(t.written)} for each in members]
-        # Layers would rename the children again, and those that delete the bundle would keep them.
+        # Children cannot move to the base if an overlay renames the bundle (they would be renamed
+        # twice) or deletes it (they would stay).
         can_share = not any(use.app.is_deleted for use in definition.uses) and all(
             use.app.removal and use.app.removal.before.name == definition.app.name
             for use in retired
@@ -51,7 +52,7 @@ class Bundle:
         return not self._staying
 
     def write(self, editor: Editor) -> None:
-        """A comment keeps the file, which kustomizations list, even if nothing else is in it."""
+        """If no child moves to the base, a comment keeps the file, since kustomizations list it."""
         texts = [item.text for item in self._shared] or [_GONE.format(self.definition.app.name)]
         editor.replace_document(*self.definition.written, texts)
         for trace, item in self._staying.items():

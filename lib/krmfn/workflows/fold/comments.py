@@ -16,16 +16,16 @@ class Comment(NamedTuple):
         return self._replace(text=f"# {subject}: {self.text.lstrip('# ')}")
 
     def on_top(self) -> "Comment":
-        """Away from its field, one that stood beside it has to name it."""
+        """The comment for the top of the document. An inline one gets its field's name."""
         text = self.about(self.path[-1]).text if self.is_beside else self.text
         return Comment((), text, False)
 
 
 def comments_in(document: Document) -> Iterator[Comment]:
-    """Without `$imagepolicy` markers, which do something, and are placed with the versions."""
+    """The comments, except `$imagepolicy` markers, which are placed with the versions."""
     if "#" not in document.text:
         return
-    document = Document(document.text)  # whose lines count from its own start
+    document = Document(document.text)  # so that lines count from the document's start
     paths = list(_paths(document.value))
     by_line = {document.line(path): path for path in paths}
     # After `{a: 1}`, the comment belongs to the mapping and not to its last field.
@@ -41,7 +41,7 @@ def comments_in(document: Document) -> Iterator[Comment]:
 
 
 def moved(comments: Iterable[Comment], place: Callable[[Steps], Steps | None]) -> list[Comment]:
-    """One whose field has no counterpart goes to the top."""
+    """Move each comment to the path that `place` gives, or to the top if there is none."""
     return [
         comment._replace(path=path)
         if comment.path and (path := place(comment.path))
@@ -66,7 +66,7 @@ def commented(value: Any, comments: Iterable[Comment]) -> str:
 
 
 def _paths(value: Any, at: Steps = ()) -> Iterator[Steps]:
-    """Outer ones first, so that the last on a line is the one that a comment stands beside."""
+    """All paths, outer ones first, so that an inline comment belongs to the last on its line."""
     if isinstance(value, dict | list):
         for key in value if isinstance(value, dict) else range(len(value)):
             yield (*at, key)

@@ -1,4 +1,4 @@
-"""Each App as it is written once, with every build that uses it and its release there."""
+"""App definitions in files, each with the builds that use it and its HelmRelease in each."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -25,7 +25,7 @@ class Use:
     is_deployed: bool = False
     neighbours: Sequence[Trace] = ()  # the other objects of the build
     copies: dict[str, Trace] = field(default_factory=dict)  # what stage 1 wrote, by role
-    companions: list[Trace] = field(default_factory=list)  # what else it wrote for this App alone
+    companions: list[Trace] = field(default_factory=list)  # stage 1's other objects for this App
 
     @property
     def overlay(self) -> str | None:
@@ -84,7 +84,7 @@ def uses_in(traces: Sequence[Trace], build: Build | None, *, is_deployed: bool) 
 
 
 def _namespace_of(use: Use, copies: Mapping[ResourceId, Trace]) -> Trace | None:
-    """Made of its namespaceConfig. None if other Apps share it, or a layer would change it."""
+    """The Namespace from the App's namespaceConfig. None if shared, or a layer would change it."""
 
     def configured(app: Trace) -> str | None:
         spec = app.value.get("spec") or {}

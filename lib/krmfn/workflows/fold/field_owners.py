@@ -1,7 +1,8 @@
-"""Sharing out the fields of a definition's releases among the base and the patches.
+"""Deciding whether the base or a patch sets each field of a definition's HelmReleases.
 
-A field belongs to whatever set it last for the App. It gets the value that most of the releases
-have for which that is so, since they may have been edited. With no such majority it gets the App's.
+A field's owner is the step that last set the App's matching field. The releases may have been
+edited, so the owner gets the value of most of the releases in which it owns the field. With no
+majority, it gets the value derived from the App.
 """
 
 from collections import defaultdict
@@ -34,8 +35,8 @@ class Edit(NamedTuple):
     event: Event
     before: dict[str, Value]  # by role
     after: dict[str, Value]
-    cells: dict[Slot, Cell]  # what it sets, even if to the value that is there
-    known: dict[Slot, Cell]  # all that follows from the App after it
+    cells: dict[Slot, Cell]  # the fields that the step sets, even to their current value
+    known: dict[Slot, Cell]  # all the fields derived from the App after the step
     marker: str | None
 
 
@@ -81,7 +82,7 @@ class FieldOwners:
         self.edits = [edit for history in self._histories for edit in self._edits(history)]
 
     def unmarked(self) -> Iterator[Use]:
-        """Those whose `$imagepolicy` marker, or lack of one, the base and patches do not give."""
+        """The uses whose `$imagepolicy` marker differs from what the base and patches give."""
         slot = self.example.version_slot
         for history in self._histories:
             writer = history.last.get(slot)
@@ -139,7 +140,7 @@ class FieldOwners:
         return self._decided[step, slot]
 
     def _marker(self, step: Step | None) -> str | None:
-        """As the releases have it now, wherever Flux reads it."""
+        """The step's `$imagepolicy` marker: the releases' if Flux reads it there, else its own."""
         voters = self._voters(step, self.example.version_slot)
         if self.definition.finished and voters and (step is None or step.is_object_in_file):
             marker, votes = commonest(marker_of(history.example) for history in voters)
@@ -164,7 +165,10 @@ class FieldOwners:
 
 
 def is_translated(step: Step) -> bool:
-    """A patch for objects of any kind is left as it is if it suits a HelmRelease as well."""
+    """Whether the step must be rewritten for HelmReleases.
+
+    A patch that names no kind is rewritten only if it touches `spec`.
+    """
     if step.listed is None or is_own(step) or step.action == "replacement":
         return step.action == "replacement"
     if step.kind:
@@ -198,7 +202,7 @@ def commonest(values: Iterable[Any]) -> tuple[Any, int]:
 
 
 def _usual(values: list[Any], voters: list[_History], slot: Slot) -> Any:
-    """The one that the clusters' other releases have too, so that no single edit is inherited."""
+    """Break a tie by the clusters' other releases, so that a one-off edit stays out of the base."""
     if None in values:
         return None
     role, *path = slot
@@ -219,7 +223,7 @@ def _converted(definition: Definition) -> Example:
 
 
 def _companions(definition: Definition) -> list[Resource]:
-    """They go along if every use has the same ones, under the same name."""
+    """The companions that move to the base: none unless all uses agree on them and the name."""
     uses = definition.finished
     if not uses:
         return definition.converted[2:]
@@ -236,7 +240,10 @@ def _companions(definition: Definition) -> list[Resource]:
 
 
 def _cluster_in(folder: str, use: Use, example: Example) -> str:
-    """A base must not name the one cluster that happens to use it: the next would deploy there."""
+    """The cluster ID to write in `folder`, or ANY_CLUSTER if only an overlay knows the ID.
+
+    If a base named its only cluster, the next cluster to use the base would deploy there.
+    """
     built = example.cluster
     is_known = use.is_finished and is_within(folder, use.where)
     if is_known or not built or has_placeholder(built):
@@ -258,7 +265,7 @@ def _changed(before: dict[Slot, Cell], after: dict[Slot, Cell]) -> dict[Slot, Ce
 
 
 def _pinned(step: Step, cells: dict[Slot, Cell]) -> dict[Slot, Cell]:
-    """A patch that sets a field to what the base has still keeps it from following the base."""
+    """The fields that a patch sets, even to the base's value: it pins them if the base changes."""
     paths: list[Steps] = [path for path, _ in step.fields()] if step.action == "patch" else []
     pinned = {
         slot: cell

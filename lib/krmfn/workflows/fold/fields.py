@@ -33,7 +33,7 @@ _SOURCE_NAMES = ((RELEASE, "spec", "chartRef", "name"), (*_CHART, "sourceRef", "
 
 class Cell(NamedTuple):
     value: Any
-    field: Steps | None = None  # the App's field that says just this
+    field: Steps | None = None  # the App's field that the value is taken from
 
 
 @dataclass
@@ -84,7 +84,7 @@ def fields_for(
 
 
 def is_name(slot: Slot) -> bool:
-    """Layers change these, so a base never has them as a build does."""
+    """Whether the slot is a name or namespace, which kustomize may change after the base."""
     return slot[1:] in (_NAME, _NAMESPACE) or slot in _SOURCE_NAMES
 
 
@@ -93,7 +93,7 @@ def is_about_values(field: Steps) -> bool:
 
 
 def is_record(slot: Slot) -> bool:
-    """Whether it keeps the name that the App had when it was built."""
+    """Whether the slot records the App's built name, which kustomize's renaming does not update."""
     return slot[-1] in (annotations.ORIGIN, "releaseName")
 
 
@@ -158,7 +158,7 @@ def _installation(app: Resource, cluster: str, example: Example) -> Iterator[tup
 
 
 def _release_name(app: Resource, example: Example) -> str:
-    """The App's name, less what the example's release lacks of its App's."""
+    """The release-name annotation, or the App's name less the affixes that the example drops."""
     if chosen := app.annotations.get(RELEASE_NAME):
         return chosen
     built, name = example.app.name, str(example.get((RELEASE, "spec", "releaseName")))

@@ -25,7 +25,7 @@ _ONLY_A_RECORD = "# Says where the object came from. A new cluster needs no such
 
 
 class _Object(NamedTuple):
-    """As an overlay's patches know it."""
+    """An object's identity, as the target of an overlay's patch selects it."""
 
     kind: str
     namespace: str  # only if the name alone would select others too
@@ -104,7 +104,7 @@ def _object(use: Use, kind: str, tracer: Tracer) -> _Object:
 
 
 def _targets(objects: Iterable[_Object]) -> Iterator[dict[str, str]]:
-    """As few as select just these. Each costs kustomize a pass over all objects."""
+    """The fewest targets that select exactly these objects. Each costs kustomize a full pass."""
     names: dict[tuple[str, str], list[str]] = defaultdict(list)
     for kind, namespace, name in objects:
         names[kind, namespace].append(name)
@@ -117,7 +117,7 @@ def _targets(objects: Iterable[_Object]) -> Iterator[dict[str, str]]:
 
 
 def _unhashed(build: Build, identity: ResourceId) -> Value | None:
-    """With the hash written out, the next edit of the values would break the reference."""
+    """The object with no hashes in its valuesFrom names, since they change with the values."""
     if (item := build.by_id.get(identity)) is None:
         return None
     bare = Resource.from_value(item.value)

@@ -13,7 +13,7 @@ _KUBECONFIG, _VALUES = "spec/kubeConfig/secretRef/name", "spec/valuesFrom/name"
 def write_name_references(
     files: Iterable[str], needed: Collection[str], editor: Editor
 ) -> set[str]:
-    """Gives those of the files that now cover HelmReleases. Apps that stay use the `needed`."""
+    """Returns the files that now cover HelmReleases. The `needed` ones keep their App entries."""
     covering = set()
     for file in files:
         document = editor.open(file)

@@ -39,7 +39,7 @@ def _operation(path: Steps, old: Any, new: Any) -> Operation:
 
 
 def _for_list(old: list[Any], new: list[Any], path: Steps) -> Iterator[Operation]:
-    """Element by element, so that what a base adds later still arrives."""
+    """Patch a list element by element, so that entries that a base adds later are kept."""
     was, now = ([dump(element) for element in elements] for elements in (old, new))
     for action, start, end, first, last in SequenceMatcher(None, was, now).get_opcodes():
         if action == "equal":

@@ -38,7 +38,7 @@ def leave_patches(
 ) -> None:
     """Take these objects' names out of the targets of migrate's own patches.
 
-    In the `cleared` overlays, which no App is left in, what remains of them goes inline.
+    In the `cleared` overlays, where no App is left, the remaining patches are written inline.
     """
     leaving: dict[Step, set[str]] = {
         step: set() for step in tracer.all_steps() if is_own(step) and step.folder in cleared

@@ -25,7 +25,7 @@ Hits = Mapping[FieldOwners, Sequence[Edit]]
 
 @dataclass
 class _Patch:
-    """One that does the same to all the objects that it is for."""
+    """A translated patch, with the same body for all the objects that it applies to."""
 
     body: Any  # without the fields that only name its object
     role: str
@@ -69,7 +69,7 @@ class Patches:
     def _write_untargeted(
         self, texts: Mapping[Step, list[tuple[Value, str]]], retired: Collection[Step]
     ) -> None:
-        """These name their objects themselves, and one text can hold several."""
+        """Write the patches with no `target`. One file or inline text can hold several."""
         inline: dict[Listed, dict[int, list[str | None]]] = defaultdict(dict)
         kept = {(s.file, s.index) for s in self._tracer.all_steps() if s.file and s not in retired}
         for step, patches in texts.items():
@@ -111,7 +111,7 @@ class Patches:
                 yield target, text
 
     def _twin(self, step: Step, patch: _Patch, wide: Value) -> Step | None:
-        """What an earlier batch made of the same patch. It follows that in the list."""
+        """The translation of this patch from an earlier --fold, which follows it in the list."""
         steps = self._tracer.layer(step.folder).steps
         body = _document(step, patch)
         for later in steps[steps.index(step) + 1 :]:
@@ -255,7 +255,7 @@ def _place(patch: _Patch, path: Steps) -> Steps | None:
 
 
 def _above(place: Steps) -> Steps:
-    """A comment of its own line goes before the whole operation."""
+    """In a JSON patch, a full-line comment goes above the whole operation."""
     return place[:1] if isinstance(place[0], int) else place
 
 

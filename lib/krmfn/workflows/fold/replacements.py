@@ -51,7 +51,7 @@ def write_replacements(
 def _targets(
     target: Value, reached: list[Edit], others: list[Trace], earlier: list[Value]
 ) -> Iterator[Value]:
-    """One for each kind if that selects no other object, else one for each name."""
+    """New targets: one for each kind if that selects no other object, else one for each name."""
     paths: dict[tuple[str, str], dict[str, dict[str, None]]] = defaultdict(dict)
     for edit in reached:
         for path in target.get("fieldPaths") or ["metadata.name"]:
@@ -73,7 +73,7 @@ def _targets(
                 wide | {"select": wide["select"] | {"name": name}, "fieldPaths": list(own)}
                 for name, own in by_name.items()
             ]
-        # An earlier batch may have made one that reaches these too.
+        # An earlier --fold may have written a target that selects these objects too.
         if wide | {"fieldPaths": list(first)} not in earlier or not is_uniform:
             yield from (each for each in found if each not in earlier)
 
@@ -88,7 +88,7 @@ def _source(source: Value, edit: Edit) -> Value:
 
 
 def _slots(edit: Edit, field: Steps) -> Iterator[Slot]:
-    """Those that hold just what this field of the App holds."""
+    """The slots that hold the same value as this field of the App."""
     yield from (slot for slot, cell in edit.known.items() if cell.field == field)
     if field[-1] == "name" and (values := edit.known.get(fields.VALUES)):
         name = Document.from_value(edit.event.after).get(field)

@@ -1,4 +1,4 @@
-"""All the edits of a fold, for any choice among its parts."""
+"""Writing the edits of a fold, for any subset of its parts."""
 
 from collections import defaultdict
 from collections.abc import Sequence

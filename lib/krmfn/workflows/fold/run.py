@@ -94,7 +94,7 @@ class Fold:
         return self._folded
 
     def _report_flux_patches(self, folded: list[FieldOwners]) -> None:
-        """Editing one would change an object of the cluster."""
+        """Only warn of App patches in Flux Kustomizations: editing one would change the cluster."""
         for use in (use for owners in folded for use in owners.definition.finished):
             steps = (event.step for event in use.app.events if event.step.action == "patch")
             if use.build and any(not step.listed and step.kind == apps.KIND for step in steps):
@@ -153,7 +153,7 @@ class Fold:
         return str(commonest(filter(has_placeholder, clusters))[0] or fields.ANY_CLUSTER)
 
     def _parts(self, ready: list[FieldOwners | Bundle]) -> list[Part]:
-        """The values objects come along once no App that stays is using them."""
+        """The ready parts, plus the values objects that no unfolded App still uses."""
         if not ready:
             return []
         app_uses = self._app_uses

@@ -53,7 +53,7 @@ class SharedCopy:
 
 
 def shared_copies(traces: Iterable[Trace], app_uses: AppUses) -> Iterator[SharedCopy]:
-    """A single copy stays in its overlay, unless an earlier batch has shared its like."""
+    """Group equal copies. A single one stays in its overlay, unless an earlier --fold shared it."""
     workspace = app_uses.builder.workspace
     groups: dict[str, dict[str, Resource]] = defaultdict(dict)
     for trace in traces:
@@ -80,7 +80,7 @@ def shared_copies(traces: Iterable[Trace], app_uses: AppUses) -> Iterator[Shared
 
 
 def _home(app_uses: AppUses) -> str:
-    """Beside the bases, and outside the roots, where Flux may deploy whatever it finds."""
+    """The folder for shared values: beside the bases, but outside the roots that Flux deploys."""
     files = (definition.written.file for definition in app_uses.definitions)
     home = posixpath.commonpath([folder_of(folder_of(file)) for file in files]) or "."
     around = [build.root.path for build in app_uses.deployed if is_within(home, build.root.path)]

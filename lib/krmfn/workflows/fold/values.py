@@ -65,7 +65,7 @@ class ValuesList:
 
 
 def layers_of(app: Resource) -> list[ValuesSource]:
-    """None at all while they are too incomplete to read."""
+    """The App's values layers, or an empty list if they are too incomplete to read."""
     fields = {key: app.get(("spec", key)) for key in ("config", "userConfig", "extraConfigs")}
     spec = _REQUIRED | {key: value for key, value in fields.items() if value}
     stand_in = Resource.from_value({"spec": spec})
@@ -99,7 +99,7 @@ def _has_same_role(left: ValuesSource, right: ValuesSource) -> bool:
 
 
 def _renamed(row: _Row, layer: ValuesSource) -> dict[str, Any]:
-    """A copy from another namespace keeps its own name."""
+    """The entry with the layer's name. If the layer is unchanged, a copy keeps its own name."""
     is_same = row.layer and _has_same_name(row.layer, layer)
     return row.entry if is_same else row.entry | {"name": layer.name}
 

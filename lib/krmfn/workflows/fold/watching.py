@@ -31,7 +31,7 @@ class Watched:
 def watched_in(
     deployed: Iterable[Sequence[Trace]], spare: Iterable[Sequence[Trace]]
 ) -> list[Watched]:
-    """Those that have the label in every deployed build, so that moving it changes none."""
+    """The objects with the label in every deployed build, so that moving it changes no build."""
     found: dict[Written | Listed, list[Trace]] = defaultdict(list)
     for traces in deployed:
         for trace in traces:
