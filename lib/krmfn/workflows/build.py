@@ -24,7 +24,7 @@ class Applied(NamedTuple):
 
 
 def applied_objects(build: Build, *, show_secrets: bool) -> Iterator[Applied]:
-    """With the labels and annotations that Flux and kustomize add."""
+    """The objects that Flux applies, with the labels and annotations that it and kustomize add."""
     declaration = build.root.declaration
     owner = (
         {OWNER_NAME: declaration.name, OWNER_NAMESPACE: declaration.namespace}
@@ -48,7 +48,7 @@ class Manifests(NamedTuple):
 def rendered_releases(
     repository: Repository, builds: Sequence[Build], results: Results, *, show_secrets: bool
 ) -> dict[Build, list[Manifests]]:
-    """What Helm installs for each release: its CRDs, objects and hooks. The rest is reported."""
+    """The CRDs, objects and hooks of each release. One that does not render goes to `results`."""
     found: dict[Build, list[Manifests]] = {build: [] for build in builds}
     releases = [
         each
@@ -74,12 +74,12 @@ def rendered_releases(
 
 
 def _is_kustomize_config(item: Resource) -> bool:
-    """A scan picks up a kustomization with another file name, and Flux then drops it."""
+    """Flux's folder scan picks up a kustomization with another file name, but never applies it."""
     return (item.kind, item.group) == ("Kustomization", "kustomize.config.k8s.io")
 
 
 def _redacted(value: dict[str, Any]) -> dict[str, Any]:
-    """The annotation tells the functions that a Secret's values are not its own."""
+    """Masks secret values, and annotates a Secret so that functions know its values are masked."""
     mark = {annotations.REDACTED: "true"} if value.get("kind") == "Secret" else {}
     return _with_metadata(masked(value), "annotations", mark)
 

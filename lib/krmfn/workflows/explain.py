@@ -19,9 +19,9 @@ KINDS = {app.KIND: app.GROUP, helmrelease.KIND: helmrelease.GROUP}
 
 class Found(NamedTuple):
     item: Resource
-    resources: ResourceList  # what it can see
+    resources: ResourceList  # the objects that the release can refer to
     options: PlatformOptions
-    where: str = ""  # to follow its name
+    where: str = ""  # printed after the release's name, such as ", from ROOT"
 
 
 def find_in_files(

@@ -1,4 +1,4 @@
-"""A finding as every command reports it: one fault at one line, with all that it reaches."""
+"""A finding as every command reports it: one fault at one line, with everything it affects."""
 
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
@@ -13,7 +13,7 @@ from krmfn.errors import KrmError, Position
 Level = Literal["info", "unchecked", "warning", "error"]
 LEVELS: tuple[Level, ...] = ("info", "unchecked", "warning", "error")
 
-# The codes that say what was not checked, each with what it counts.
+# The codes that mean "not checked", each with the noun by which the summary counts it.
 UNCHECKED = {
     "root-elsewhere": "root",
     "base-unfetched": "root",
@@ -27,7 +27,7 @@ UNCHECKED = {
 
 @dataclass
 class Finding:
-    """One fault, however many clusters and objects it reaches."""
+    """One fault, however many clusters and objects it affects."""
 
     level: Level
     position: Position
@@ -36,7 +36,7 @@ class Finding:
 
     @classmethod
     def of(cls, result: Result, app: Resource | None = None) -> "Finding":
-        """A result that has no file of its own, such as one on a generated object, is at `app`."""
+        """A result without a file, such as one on a generated object, gets `app`'s position."""
         position = result.position
         if app and not position.file:
             position = Location(app, () if result.item else result.field or ()).position
@@ -62,7 +62,7 @@ class Finding:
 
 
 def merged(found: Iterable[tuple[str | None, Result]], ignored: Collection[str]) -> list[Finding]:
-    """`found` has each result with its cluster, if it has one. The gravest come last."""
+    """Merges (cluster, result) pairs into findings, sorted so that the most severe come last."""
     places: dict[tuple[object, ...], list[Finding]] = {}
     for cluster, result in dict.fromkeys(found):
         if result.code in ignored or result.code in _ignored_on(result):
@@ -80,14 +80,14 @@ def merged(found: Iterable[tuple[str | None, Result]], ignored: Collection[str])
 
 
 def _is_variant(result: Result, finding: Finding) -> bool:
-    """Whether it is the same line's fault, told with another cluster's names or chart version."""
+    """Whether the result is the same fault, with another cluster's names or chart version."""
     if not result.item or any(each.item is result.item for each in finding.results):
         return False
     return bool(result.location) or all(str(r.item) != str(result.item) for r in finding.results)
 
 
 def _level(result: Result) -> Level:
-    # A path that is absent may be another repository's, but is too likely a slip to pass quietly.
+    # A missing path may be in another repository, but is often a typo, so it stays a warning.
     is_doubtful = result.code == "root-elsewhere" and result.severity == "warning"
     return "unchecked" if result.code in UNCHECKED and not is_doubtful else result.severity
 

@@ -1,4 +1,4 @@
-"""Helm's verdict on each release, with the line that validate-app finds for it."""
+"""Turning Helm's outcome for each release into results, at the lines that validate-app finds."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -42,7 +42,7 @@ def schemas_of(outcomes: Mapping[Deployed, Outcome]) -> Iterator[Resource]:
             key = chart.digest, isinstance(outcome, Rendered) and outcome.schema_checked
             users.setdefault(key, (chart, []))[1].append(str(each.item.id))
     for (digest, is_accepted), (chart, releases) in users.items():
-        with suppress(KrmError):  # Helm has had its say on such a chart
+        with suppress(KrmError):  # Helm's outcome already covers a chart that we cannot read
             spec = {"catalog": "", "chart": chart.name, "version": chart.version}
             notes = {chart_schema.RELEASES: "\n".join(releases)}
             notes |= {chart_schema.ACCEPTED: "true"} if is_accepted else {}
@@ -59,10 +59,13 @@ def schemas_of(outcomes: Mapping[Deployed, Outcome]) -> Iterator[Resource]:
 def with_helm_results(
     found: Iterable[Result], outcomes: Mapping[Deployed, Outcome]
 ) -> list[Result]:
-    """Where Helm has judged a release's values, ours only explain what it said."""
+    """Adds Helm's results to `found`.
+
+    Helm decides whether a release's values are rejected; validate-app's results then say which.
+    """
     by_item: dict[ResourceId | None, list[Result]] = {}
     for result in found:
-        # Our reading of a chart's schema is no fault of the user's.
+        # Drop results about the ChartSchemas that `schemas_of` made: the user cannot fix those.
         if not (result.item and result.item.kind == chart_schema.KIND and not result.item.file):
             by_item.setdefault(result.item.id if result.item else None, []).append(result)
     for each, outcome in outcomes.items():
@@ -80,7 +83,7 @@ def with_helm_results(
 
 
 def values_field(each: Deployed) -> str:
-    """Where to point when nothing says which value is at fault."""
+    """The field to report when it is not known which value is at fault."""
     fields = ("spec.values", "spec.valuesFrom", "spec.userConfig", "spec.extraConfigs")
     return next((field for field in fields if each.item.has(field)), each.release.chart_field)
 
@@ -126,7 +129,10 @@ def _unrendered_results(
 
 
 def _version_location(each: Deployed) -> Location:
-    """It may be typed in the source. The release's own copy of that may hold Secrets' variables."""
+    """The field that holds the chart's version, which may be in the release's source.
+
+    The source is taken from the cluster's objects: the release's copy may hold Secrets' variables.
+    """
     if (use := each.release.use) and use.version_holder.has(use.version_field):
         for item in each.cluster.objects:
             if item.id == use.version_holder.id:

@@ -1,4 +1,4 @@
-"""A cluster's objects against validate-app's rules and Flux's order."""
+"""Checking a cluster's objects with validate-app's rules, and for deadlocks in Flux's order."""
 
 from collections.abc import Iterator, Sequence
 
@@ -11,8 +11,8 @@ from krmfn.repo.model import Cluster
 from krmfn.repo.settings import VALIDATOR, Settings
 from krmfn.rollout.deadlocks import check_order
 
-# Left out: the builds judge variables, Helm says what it could not check, check_order finds Flux's
-# loops, and the given objects are no earlier state from which an App could have been removed.
+# Left out: VARIABLES (the builds check them), COVERAGE (rendering reports what it cannot check),
+# FLUX_LOOPS (check_order finds them) and REMOVALS (the given objects are not an earlier state).
 _RULES = Rule.STRUCTURE | Rule.RELEASES | Rule.REFERENCES | Rule.DEPENDENCIES
 _UNLABELLED = (
     f"admission refuses a remote App without the label {app.CLUSTER_LABEL}; add it, unless "
@@ -37,6 +37,6 @@ def check_objects(
 
 
 def validate(settings: Settings, resources: CommandInput) -> Results:
-    """The builds have filled in the variables, and check applies `ignore` and `strict` itself."""
+    """Runs validate-app without `vars` (the builds did that), `ignore` or `strict` (check does)."""
     options = {"fromGit": True, "vars": {}, "cluster": None, "ignore": [], "strict": False}
     return settings.run(VALIDATOR, resources, **options)

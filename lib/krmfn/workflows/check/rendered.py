@@ -1,4 +1,4 @@
-"""What the charts bring to a cluster: CRDs and objects to refer to, and objects to check."""
+"""The objects that charts render: other objects may refer to them, and they are checked too."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
@@ -20,11 +20,11 @@ from krmfn.yaml import Steps, format_path, same
 from krmfn.yaml.data import mapping
 from krmfn.yaml.path import parse_path
 
-_UNKNOWN = "${unknown}"  # a placeholder is never judged
+_UNKNOWN = "${unknown}"  # validate-app does not check a value that holds a placeholder
 
 
 class ChartObjects:
-    """What these releases put into one cluster, beside the `objects` that git does."""
+    """The objects that `releases` install into one cluster. `objects` are those from git."""
 
     def __init__(self, releases: Mapping[Deployed, Rendered], objects: Sequence[Resource]) -> None:
         self._releases = releases
@@ -44,7 +44,7 @@ class ChartObjects:
 
     @property
     def referable(self) -> list[Resource]:
-        """A cordoned App's chart may make what git has taken over since."""
+        """Those that others may refer to. Not an idle App's, or one that git now deploys itself."""
         taken = {item.id for item in self._objects}
         return [
             item
@@ -53,7 +53,7 @@ class ChartObjects:
         ]
 
     def check(self, given: Sequence[Resource], settings: Settings) -> Iterator[Result]:
-        """Each fault goes on the release, at the value that it comes from if that is plain."""
+        """Checks custom objects against CRDs. Reports on the release, at the value if known."""
         crds = [*self.crds, *(item for item in (*self._objects, *given) if item.kind == CRD)]
         custom = (item for item in self._made_by if item.group)
         for result in validate(settings, CommandInput(custom, crds, Rule.STRUCTURE)):
@@ -62,7 +62,8 @@ class ChartObjects:
                 continue
             each = self._made_by[item]
             rendered = self._releases[each]
-            # Helm 3 lets the API server drop an unknown field. A layer that is missing may help.
+            # With Helm 3 the API server just drops an unknown field, so that is only a warning.
+            # So is any fault of a release that lacks a values layer, which might correct it.
             is_dropped = (
                 result.code == "unknown-field" and (rendered.missing_helm or rendered.helm) < 4
             )
@@ -76,7 +77,7 @@ class ChartObjects:
 
 
 def _may_be_referred_to(value: Mapping[str, Any]) -> bool:
-    """Custom objects, and the two kinds that hold values."""
+    """True for a custom object, a ConfigMap or a Secret."""
     group = str(value.get("apiVersion")).rpartition("/")[0]
     is_custom = "." in group and not group.endswith(("authorization.k8s.io", "registration.k8s.io"))
     kind = value.get("kind")
@@ -99,7 +100,7 @@ def _resource(shown: Mapping[str, Any], each: Deployed) -> Resource:
 
 
 def _with_placeholders(value: Any) -> Any:
-    """With a placeholder for each value that is secret or random."""
+    """A copy with a placeholder for each value that is secret or random."""
     if isinstance(value, dict):
         return {key: _with_placeholders(child) for key, child in value.items()}
     if isinstance(value, list):
@@ -108,7 +109,7 @@ def _with_placeholders(value: Any) -> Any:
 
 
 def _without_secret_keys(field: str, each: Deployed) -> str:
-    """A mistyped key in a Secret may hold the secret."""
+    """Masks the keys in `field` that come from a Secret: a typo can put a secret into a key."""
     secrets = (layer.values for layer in each.release.effective.layers if layer.is_secret)
     keys = {str(path[-1]) for values in secrets for path, _ in _nodes(values or {}, ())}
     steps = parse_path(field)
@@ -116,7 +117,7 @@ def _without_secret_keys(field: str, each: Deployed) -> str:
 
 
 def _value_location(result: Result, each: Deployed) -> Location | None:
-    """The one value of the release that has the faulty key, or the faulty content."""
+    """Where the release sets the faulty value. None if no value matches, or it is ambiguous."""
     assert result.item
     steps = Location(result.item, result.field or ()).steps
     if not steps:

@@ -1,4 +1,4 @@
-"""What a cluster's roots say before any object is looked at, and how much of it is in view."""
+"""Checking a cluster's roots (builds, variables, duplicates), and whether any are missing."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -15,7 +15,7 @@ from krmfn.repo.model import Cluster, Repository
 from krmfn.repo.root import Root
 
 _UNFETCHED = "offline"
-# Roots often each bring their own equal copy of these, which works until one of them is removed.
+# Several roots often deploy equal copies of these kinds. That works until one copy is removed.
 _OFTEN_COPIED = ("Namespace", "Catalog", "HelmRepository", "OCIRepository", "GitRepository")
 
 
@@ -37,7 +37,7 @@ def check_roots(repository: Repository, cluster: Cluster, results: Results) -> C
 
 
 def without_duplicates(cluster: Cluster, results: Results) -> list[Resource]:
-    """The cluster's objects, without the second of two that are the same one."""
+    """The cluster's objects, with only the first of those that share an ID. Reports the others."""
     first: dict[ResourceId, Resource] = {}
     for item, build in sorted(cluster.build_of.items(), key=lambda pair: pair[1].root.is_bootstrap):
         other = first.setdefault(item.id, item)
@@ -47,7 +47,7 @@ def without_duplicates(cluster: Cluster, results: Results) -> list[Resource]:
 
 
 def _kustomization_results(repository: Repository, cluster: Cluster) -> Iterator[Result]:
-    """The model's findings on this cluster's Flux Kustomizations."""
+    """Those of `repository.findings` that are about this cluster's Flux Kustomizations."""
     followed = {
         build.root.declaration.id
         for each in repository.clusters
@@ -59,7 +59,7 @@ def _kustomization_results(repository: Repository, cluster: Cluster) -> Iterator
         for result in repository.findings:
             about = subject_of(result)
             is_about_item = about and about.id == item.id and about.get("spec") == item.get("spec")
-            # Another cluster may have the same one, with another source.
+            # The finding may be about another cluster's equal Kustomization, with another source.
             if is_about_item and (item.id not in followed or result.code == "not-followed"):
                 found = result.cause or result
                 yield replace(found, item=item, location=None, field=found.field or "spec.path")
@@ -70,7 +70,7 @@ def subject_of(result: Result) -> Resource | None:
 
 
 def _variable_results(build: Build) -> Iterator[Result]:
-    """On the objects as the cluster names them."""
+    """The build's faults in variables, attached to the objects as applied (after substitution)."""
     results, applied = Results(), dict(zip(build.items, build.applied, strict=True))
     build.check_variables(results)
     for result in results:
@@ -109,7 +109,7 @@ def _note_unread_variables(build: Build, results: Results) -> None:
 
 def _report_duplicate(item: Resource, other: Resource, cluster: Cluster, results: Results) -> None:
     if _roots_reading(item, cluster.repository) > _roots_reading(other, cluster.repository):
-        item, other = other, item  # what more roots rely on is less likely to be the slip
+        item, other = other, item  # the copy that fewer roots read is the likelier mistake
     root, other_root = cluster.build_of[item].root, cluster.build_of[other].root
     is_shared = (is_switched(each, "ssa", "ifnotpresent", "ignore") for each in (item, other))
     if any(is_shared) or has_placeholder(str(item.id)):

@@ -1,4 +1,4 @@
-"""One run: build every cluster, render its releases, and put all of it to the rules."""
+"""The steps of a check: build every cluster, render its releases, and validate all of it."""
 
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,7 +23,7 @@ from krmfn.workflows.findings import UNCHECKED, Finding, merged
 class Report:
     findings: list[Finding]
     checked: Mapping[str, int]  # clusters, roots, objects and releases
-    unchecked: Mapping[str, int]  # by code, also one that is ignored
+    unchecked: Mapping[str, int]  # a count for each code, including the ignored codes
     is_strict: bool
 
     @property
@@ -60,7 +60,7 @@ def check(
         chart_objects = ChartObjects(installed.pop(cluster.id), cluster.objects)
         results = _check_cluster(repository, cluster, outcomes[cluster], chart_objects)
         found += ((cluster.name, result) for result in results)
-    for name, remote in installed.items():  # clusters that get releases, and no root
+    for name, remote in installed.items():  # clusters that get releases but have no root
         found += ((str(name), result) for result in ChartObjects(remote, ()).check((), settings))
     found += ((None, result) for result in _results_outside_clusters(repository))
 
@@ -90,7 +90,7 @@ def _check_cluster(
     given = [*cluster.given, *chart_objects.crds, *chart_objects.referable]
     given += schemas_of(outcomes)
     found = list(check_objects(cluster, objects, given, completeness))
-    # A Kustomization that the model cannot read is one that validate-app describes better.
+    # If both report a malformed Kustomization, keep validate-app's result, which is more precise.
     malformed = {(result.code, result.item) for result in found if result.code == "invalid-object"}
     found += (result for result in results if (result.code, result.item) not in malformed)
     settings = repository.settings

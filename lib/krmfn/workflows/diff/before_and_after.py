@@ -1,4 +1,4 @@
-"""The clusters and roots of the base, each beside what it is in the working tree."""
+"""Pairing each cluster and root of the base revision with its counterpart in the working tree."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -40,7 +40,7 @@ class RootPair:
 
     @cached_property
     def is_changed(self) -> bool:
-        """Known without building."""
+        """Whether the root's inputs differ between the two sides. This needs no build."""
         old, new = self.old, self.new
         return not (
             old
@@ -72,7 +72,7 @@ class AppliedObject(NamedTuple):
 
 
 class ClusterState:
-    """What the roots in view have, before or after."""
+    """The objects and releases of a cluster's compared roots, on one side of the diff."""
 
     def __init__(self, cluster: Cluster | None, builds: dict[Build, RootPair]) -> None:
         self._cluster = cluster and Cluster(cluster.id, list(builds), cluster.repository)
@@ -92,7 +92,7 @@ class ClusterState:
 
 @dataclass(eq=False)
 class ClusterPair:
-    """One cluster, before and after. Only the roots in its `view` are built."""
+    """One cluster, before and after. Only the roots in `included` are built."""
 
     before: Cluster | None
     after: Cluster | None
@@ -148,7 +148,7 @@ def paired(base: Repository, head: Repository, results: Results) -> list[Cluster
     pair_of = {
         build: pair for cluster in clusters for pair in cluster.pairs for build in pair.builds
     }
-    for repository in (head, base):  # the base has the last word, as it is what runs
+    for repository in (head, base):  # the base's parent wins, since the base is what runs now
         for build, parent in _parents(repository):
             if build in pair_of:
                 pair_of[build].parent = pair_of.get(parent)
@@ -156,7 +156,7 @@ def paired(base: Repository, head: Repository, results: Results) -> list[Cluster
 
 
 def declared_in(build: Build) -> list[Resource]:
-    """Its Flux Kustomizations. A root that may have some is built by now."""
+    """The Flux Kustomizations in a build. Any root that may have some is already built."""
     may_declare = build.recipe.mentions(f"{kustomization.GROUP}/v".encode())
     return list(filter(kustomization.is_flux_kustomization, build.applied)) if may_declare else []
 
@@ -173,7 +173,7 @@ def _differ(old: AppliedObject, new: AppliedObject | None) -> bool:
 
 
 def _secret_fingerprints(root: Root) -> dict[str, str]:
-    """For each variable from a Secret, what changes when it does, even if it is encrypted."""
+    """A fingerprint of each variable from a Secret: its value, or a digest if it is encrypted."""
     holders = {name: root.variable_holders[name].item for name in root.secret_variables}
     return {
         name: root.secret_variables[name]
@@ -191,7 +191,10 @@ def _clusters(
     read = {path for pair in both for each in pair for b in each.builds for path in b.recipe.inputs}
 
     def only_in(ours: _Named, theirs: _Named) -> list[Cluster]:
-        """Files that a cluster includes on one side only look like a cluster on the other."""
+        """The clusters that only `ours` has, except folders that a cluster on both sides reads.
+
+        Such a folder looks like a cluster of its own on the side where nothing includes it.
+        """
         return [
             cluster
             for name, cluster in ours.items()
@@ -225,7 +228,7 @@ def _file_contents(cluster: Cluster) -> set[bytes]:
 
 
 def _roots(old: list[Build], new: list[Build]) -> Iterator[tuple[Build | None, Build | None]]:
-    """Flux keeps its inventory in the Kustomization, so that is the root, whatever its path."""
+    """Pairs roots by Flux Kustomization, not by path, since Flux keeps its inventory there."""
     before, after = (numbered(side, lambda build: build.root.flux_name) for side in (old, new))
     yield from ((before[name], after[name]) for name in before if name in after)
     added = [build for name, build in after.items() if name not in before]

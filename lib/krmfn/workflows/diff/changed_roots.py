@@ -1,8 +1,8 @@
-"""Which roots a change can reach. No others are built.
+"""Which roots a change can affect. No others are built.
 
-It reaches the roots whose files or variables differ, then those with a release that reads a
-changed object or with something that a deletion takes along, and last those that hold what
-these releases need to be rendered.
+First come the roots whose files or variables differ. Then come those with a release that reads a
+changed object, or with an object that is deleted along with another. Last come those that hold
+what is needed to render these releases.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,7 +31,7 @@ _READERS = (helmrelease.KIND, sources.HELM_CHART, apps.GROUP)
 # The platform finds these by the name of an App or of its cluster.
 _USER_VALUES = {"ConfigMap": "-user-values", "Secret": "-user-secrets"}
 _IMPLIED_SUFFIXES = (*_USER_VALUES.values(), "-cluster-values")
-# These say which APIs a chart sees, and which Helm renders it.
+# CRDs decide which APIs a chart sees, and the FluxInstance which Helm version renders it.
 _CAPABILITY_KINDS = (CRD, "FluxInstance")
 
 
@@ -42,7 +42,7 @@ class ChangedRoots:
         self._results = results
 
     def build_affected(self, clusters: Sequence[ClusterPair]) -> None:
-        """Widen the view of each, until it has all that is needed."""
+        """Builds and includes the changed roots, then those that they need, until none is left."""
         pairs = [pair for cluster in clusters for pair in cluster.pairs]
         pending = [pair for pair in pairs if pair.is_changed or self._may_have_changed_chart(pair)]
         while pending:
@@ -80,7 +80,7 @@ class ChangedRoots:
     def _is_unfollowed(
         self, pair: RootPair, pairs: Sequence[RootPair], *descendants: RootPair
     ) -> bool:
-        """Whether a root is missing on one side only because something there cannot be followed."""
+        """Whether a root is missing on one side only because krmfn could not find it there."""
         if pair.is_unknown or (pair.old and pair.new) or pair in descendants:
             return pair.is_unknown
         parent, declaration = pair.parent, pair.root.declaration
@@ -143,7 +143,7 @@ class ChangedRoots:
 
 
 def _may_be_deleted(pair: RootPair, *descendants: RootPair) -> bool:
-    """Whether its Flux Kustomization may be, though the root itself is unchanged."""
+    """Whether the root's Flux Kustomization may be deleted, even if the root is unchanged."""
     parent, declaration = pair.parent, pair.root.declaration
     if not (parent and declaration) or pair in descendants:
         return False
@@ -177,7 +177,10 @@ def _refers(node: object, names: set[str]) -> bool:
 
 
 def _affected_by_removals(cluster: ClusterPair) -> Iterable[tuple[str, str]]:
-    """The kinds and names of what may go with an object that leaves its root, or still apply it."""
+    """For each object that leaves its root, the kinds and names to look for in other roots.
+
+    Those roots may still apply the object, or hold objects that are deleted along with it.
+    """
     for name, (old, new) in cluster.changed.items():
         if old and (new is None or new.pair is not old.pair):
             yield "" if name.kind == "Namespace" else name.kind, name.name

@@ -1,4 +1,4 @@
-"""What a diff finds. All of it is safe to show."""
+"""The result of a diff. Secret values are already masked, so all of it is safe to show."""
 
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
@@ -24,7 +24,7 @@ class ImageChange(NamedTuple):
 
 @dataclass(eq=False)
 class Change:
-    """To one object in one cluster."""
+    """The change to one object in one cluster."""
 
     cluster: str
     root: Root
@@ -35,7 +35,7 @@ class Change:
     images: list[ImageChange] = field(default_factory=list)
     differences: list[Difference] = field(default_factory=list)
     folded: list[str] = field(default_factory=list)  # fields that change, and are only noise
-    content: dict[str, Any] | None = None  # of one that is added
+    content: dict[str, Any] | None = None  # the whole object, if it is added
     notes: list[str] = field(default_factory=list)
 
     @property
@@ -47,7 +47,7 @@ class Change:
         return bool(self.change != "changed" or self.effects or self.differences or self.notes)
 
     def hold(self, cause: str) -> None:
-        """No controller acts on it for now, so it has no effect yet."""
+        """Notes that no controller applies the change yet, and clears its effects and images."""
         if self.is_shown:
             later = f" Once it is: {', '.join(self.effects)}." if self.effects else ""
             self.notes.append(f"Not applied, because {cause}.{later}")
@@ -67,5 +67,5 @@ class Diff:
 
     @property
     def is_complete(self) -> bool:
-        """Whether all that the change can reach was compared."""
+        """Whether everything that the change can affect was compared."""
         return all(finding.severity == "info" for finding in self.findings)

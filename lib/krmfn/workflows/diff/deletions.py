@@ -25,9 +25,9 @@ class Deletions:
         self._crds: dict[ClusterPair, dict[tuple[object, object], ResourceId]] = {}
 
     def fate(self, cluster: ClusterPair, name: ResourceId) -> Fate | None:
-        """Of an object of the base. None if it simply goes on being applied."""
+        """Whether an object of the base is deleted, and why. None if it is still applied."""
         if (cluster, name) not in self._fates and name in cluster.old.objects:
-            self._fates[cluster, name] = None  # for a Kustomization that applies itself
+            self._fates[cluster, name] = None  # stops recursion if a Kustomization applies itself
             own = self._by_owner(cluster.changed.get(name, (None,))[0] or cluster.old.objects[name])
             self._fates[cluster, name] = (
                 own if own and own.is_deleted else self._by_cascade(cluster, name) or own
@@ -39,7 +39,7 @@ class Deletions:
         return bool(fate and fate.is_deleted)
 
     def _by_cascade(self, cluster: ClusterPair, name: ResourceId) -> Fate | None:
-        """Kubernetes does this, so no annotation prevents it."""
+        """Kubernetes deletes an object with its Namespace or CRD. No annotation prevents that."""
         if cluster not in self._crds:
             crds = (
                 applied.item for each, applied in cluster.old.objects.items() if each.kind == CRD
@@ -84,7 +84,7 @@ def why_not_applied(new: AppliedObject, exists: bool) -> str | None:
 
 
 def _is_suspended(pair: RootPair) -> bool:
-    """One that is only now suspended may fetch this commit before it learns of that."""
+    """Only if suspended on both sides: Flux may apply a commit before it sees a new `suspend`."""
     return set(map(str, pair.settings("suspend"))) == {"True"}
 
 
@@ -103,7 +103,7 @@ def _when_removed(pair: RootPair) -> Fate:
 
 
 def _when_moved(pair: RootPair, new_owner: RootPair, fate: Fate) -> Fate:
-    """Flux spares an object that has another Kustomization's labels by then."""
+    """An object that moves is not pruned if its new Kustomization has labelled it by then."""
     before, after = pair.old and pair.old.root.declaration, new_owner.root.declaration
     if before and after and pair.new and waits_for_same_commit(before, after):
         return Fate(False, f"{before} depends on {after}, which applies it first")

@@ -21,7 +21,7 @@ _VERSION_LABELS = ("helm.sh/chart", "chart", "app.kubernetes.io/version")
 
 
 def manifest_of(item: Resource, fingerprints: Mapping[str, str]) -> Manifest:
-    """Of an object in git. A text that takes a variable from a Secret changes with its mark."""
+    """An object from git, for comparing. Texts get the fingerprints of their Secret variables."""
 
     def marked(node: Any) -> Any:
         if isinstance(node, dict):
@@ -34,13 +34,13 @@ def manifest_of(item: Resource, fingerprints: Mapping[str, str]) -> Manifest:
 
     value = manifests.normal(item.value)
     if item.is_encrypted:
-        del value["sops"]  # which is new with every save
+        del value["sops"]  # SOPS rewrites this block on every save
     value = manifests.opened(value)
     return Manifest(marked(value) if fingerprints else value, masked(value))
 
 
 def compare(change: Change, old: Manifest | None, new: Manifest | None) -> list[Field]:
-    """Fill in what differs. Gives the fields that do."""
+    """Records the differences in `change`, and returns the fields that differ."""
     if old is None or new is None:
         change.change = "added" if new else "removed"
         if new:
@@ -54,7 +54,7 @@ def compare(change: Change, old: Manifest | None, new: Manifest | None) -> list[
     for each in found:
         if change.is_rendered and _is_version_label(each.field):
             change.folded.append(each.path)
-        elif each.field != ("metadata", "namespace"):  # which is only spelled out, or no longer
+        elif each.field != ("metadata", "namespace"):  # same namespace, now explicit or implicit
             change.differences.append(Difference(each.path, each.old, each.new))
     change.images = _image_changes(old.shown, new.shown)
     return [each.field for each in found]
@@ -63,7 +63,7 @@ def compare(change: Change, old: Manifest | None, new: Manifest | None) -> list[
 def add_effects(
     change: Change, old: Manifest, new: Manifest, fields: list[Field], *, is_forced: bool = False
 ) -> None:
-    """Those of an update in place. With Flux's `force`, one that is refused is made anew."""
+    """Adds the effects of an update. With `force`, Flux recreates what it cannot update."""
     kind = change.id.kind
     if refused := listed(refused_fields(old.value, new.value)):
         if not is_forced:
@@ -91,7 +91,7 @@ def restart(change: Change, new: Manifest, cause: str) -> None:
 
 
 def _in_template(field: Field) -> str:
-    """Short, such as "label helm.sh/chart" or "image"."""
+    """A short name for a field of a pod template, such as "label helm.sh/chart" or "image"."""
     for index, step in enumerate(field[:-1]):
         if step in ("labels", "annotations"):
             return f"{str(step)[:-1]} {field[index + 1]}"
@@ -126,5 +126,5 @@ def _last_name(image: str) -> str:
 
 
 def _masked_with_ciphertext(shown: dict[str, Any]) -> Any:
-    """Encrypted text is no secret, but says nothing to a reader."""
+    """Masks secret values, and SOPS ciphertext too, which tells a reader nothing."""
     return with_texts(masked(shown), lambda text: MASK if "ENC[AES" in text else text)

@@ -46,7 +46,7 @@ class LocalCharts(ExitStack):
         ]
 
     def is_changed(self, deployed: Deployed) -> bool:
-        """Whether its chart is one of these, and is not the same in the base."""
+        """Whether the release's chart is in this repository and differs from the base's."""
         if not self.changed or deployed.release.installation:
             return False
         source = source_of(deployed)
@@ -72,7 +72,7 @@ class LocalCharts(ExitStack):
         return any(self._differs.values())
 
     def at_base(self, deployed: Deployed) -> Deployed:
-        """A release of the base, which then reads its chart from the base too."""
+        """Makes a release of the base read its local chart from the base, not the working tree."""
         if not (self.is_changed(deployed) and _checkout(deployed)):
             return deployed
 

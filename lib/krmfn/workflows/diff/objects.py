@@ -18,7 +18,7 @@ CASCADE_NOTES = {
 
 
 def object_changes(cluster: ClusterPair, deletions: Deletions) -> dict[ResourceId, Change]:
-    """Also of those that are the same in git, and are deleted along with another."""
+    """The change to each object, including unchanged ones that are deleted along with another."""
     versions = dict(cluster.changed)
     for name, old in cluster.old.objects.items():
         if name not in versions and deletions.is_deleted(cluster, name):
@@ -82,7 +82,7 @@ def _regenerated(cluster: ClusterPair) -> dict[ResourceId, AppliedObject]:
 
 
 def _renamed(old: AppliedObject, new: AppliedObject) -> Change:
-    """That is how kustomize changes such an object, so the old one's going is no effect."""
+    """A generated object with a new hash suffix is shown as one change, with no prune effect."""
     change, name = blank_change(new), {"name": new.item.name}
     before = (each | {"metadata": each["metadata"] | name} for each in old.manifest[:2])
     fields.compare(change, Manifest(next(before), next(before)), new.manifest)

@@ -10,7 +10,7 @@ _CHART_FIELDS = ("url", "ref", "layerSelector", "chart", "version", "sourceRef",
 
 
 def source_of(deployed: Deployed) -> sources.ChartSource:
-    """Of a HelmRelease."""
+    """The chart's source. Only for a HelmRelease."""
     return sources.chart_source(deployed.release.item, deployed.job.context.resources)
 
 
@@ -27,7 +27,7 @@ def inputs_of(deployed: Deployed) -> list[ResourceId]:
 
 
 def unreadable_layers(deployed: Deployed) -> dict[str, object]:
-    """What stands in git for each layer that is there and cannot be read. Never print it."""
+    """The raw data in git of each values layer that cannot be read. Never print it."""
 
     def content(layer: Layer) -> object:
         keys = (layer.key,) if layer.key else ()
@@ -37,7 +37,7 @@ def unreadable_layers(deployed: Deployed) -> dict[str, object]:
 
 
 def configuration(deployed: Deployed) -> list[object]:
-    """All but the chart that makes a controller upgrade when it changes. Never print it."""
+    """Every input, other than the chart, whose change triggers an upgrade. Never print it."""
     release = deployed.private
     own = [release.id, release.identity[:3], release.effective.values]
     return [*own, unreadable_layers(deployed), *map(release.item.get, POST_RENDERING)]

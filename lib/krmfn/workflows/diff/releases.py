@@ -28,7 +28,7 @@ from krmfn.workflows.diff.release_inputs import (
 
 @dataclass(eq=False)
 class Transition:
-    """From what a release runs to what it will run. Both are rendered, to compare them."""
+    """One Helm release before and after the change. Both sides are rendered and compared."""
 
     releases: "Releases"
     old: Deployed | None
@@ -42,7 +42,7 @@ class Transition:
 
 
 class Releases:
-    """Of one cluster. It adds their effects to the `changes` of their own objects."""
+    """The releases of one cluster. Adds their effects to the App's or HelmRelease's `changes`."""
 
     def __init__(
         self,
@@ -63,7 +63,7 @@ class Releases:
         self.cluster = cluster.name
 
     def transitions(self) -> Iterator[Transition]:
-        """Those that can change a manifest."""
+        """The transitions that can change a rendered manifest."""
         cluster = self._cluster
         self._add_object_effects()
         after = _by_release(cluster.new)
@@ -153,7 +153,7 @@ class Releases:
         return causes[0] if causes and all(causes) and not self._charts.is_changed(new) else None
 
     def _note_identity_change(self, old: Deployed, new: Deployed) -> bool:
-        """Whether one object now stands for another release."""
+        """Records the effects if the object now manages another Helm release. True if it does."""
         moves = identity_changes(_identity(old, old.private), _identity(new, new.private))
         if not minds_chart_name(new.item):
             moves = [move for move in moves if move.part != "chart"]
@@ -203,7 +203,7 @@ class Releases:
 
 
 def _identity(deployed: Deployed, release: Release) -> ReleaseIdentity:
-    """The name of a chart in git is not known until it is rendered."""
+    """The release's identity. Its chart is None if only rendering can tell the name, as in git."""
     identity = release.identity
     if release.installation or identity.chart:
         return identity
@@ -224,7 +224,7 @@ def _by_release(side: ClusterState) -> dict[object, list[Deployed]]:
 
 
 def _active_release(group: Sequence[Deployed], earlier: ResourceId | None = None) -> Deployed:
-    """The one whose manifests run. While all are idle, that is the one which last was not."""
+    """The App or HelmRelease that manages the release. If all are idle, `earlier` is preferred."""
 
     def rank(each: Deployed) -> tuple[bool, bool, bool]:
         is_app = each.item.kind == apps.KIND

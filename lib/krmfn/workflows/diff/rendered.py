@@ -36,7 +36,7 @@ def rendered_changes(
     offline: bool,
     progress: Progress,
 ) -> dict[Transition, list[Change]]:
-    """Of those that could be compared. `results` has the others."""
+    """The changes of each transition that renders. The others are reported in `results`."""
     jobs = {
         each: (
             each.old and _at_revision(charts.at_base(each.old), 2),
@@ -57,7 +57,7 @@ def rendered_changes(
 
 
 def _at_revision(deployed: Deployed, revision: int) -> Deployed:
-    """Some charts put the revision into their pods, so that every upgrade restarts them."""
+    """Sets Helm's revision. Some charts put it into their pods, so every upgrade restarts them."""
     return replace(deployed, job=deployed.job._replace(revision=revision))
 
 
@@ -82,7 +82,7 @@ class _Comparison:
         self._old, self._new = old, new
         self._own = transition.subject
         self._is_upgrade = bool(old and new) and not transition.is_reinstalled
-        self._helm_runs = False  # whether Helm runs, and so draws its random values again
+        self._helm_runs = False  # whether Helm upgrades, and so generates new random values
         if old and new and transition.old and transition.new:
             is_configured = configuration(transition.old) != configuration(transition.new)
             self._helm_runs = is_configured or (old.chart, old.version) != (new.chart, new.version)
@@ -181,7 +181,7 @@ class _Comparison:
         if self._new.uses_lookup and all(
             _CHECKSUM.search(str(field[-1])) for field in random_fields
         ):
-            # It is the checksum of a password, which such a chart finds again in the cluster.
+            # Assume a password's checksum: in a cluster, `lookup` keeps the password the same.
             change.folded.append(name)
         elif change.id.kind == "Job":
             change.effects["immutable-field"] = f"{name} is random, and cannot be changed"
@@ -203,7 +203,7 @@ class _Comparison:
 def _by_id(
     release: Deployed | None, manifests: Sequence[Manifest]
 ) -> dict[tuple[ResourceId, int], Manifest]:
-    """Without Flux's two labels, which tell nothing and which an App's objects lack."""
+    """The manifests by ID, without Flux's two origin labels: they are noise, and Apps lack them."""
     namespace = (release and release.release.identity.target_namespace) or ""
 
     def key(manifest: Manifest) -> ResourceId:

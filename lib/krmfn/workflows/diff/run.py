@@ -68,7 +68,7 @@ def diff(head: Repository, ref: str, folders: Sequence[str], results: Results) -
 def _chosen(
     clusters: Sequence[ClusterPair], base: Repository, head: Repository, folders: Sequence[str]
 ) -> set[RootPair]:
-    """A folder that is only in the base can be chosen too."""
+    """The roots in `folders`, or all if there are none. A folder may exist only in the base."""
     builds = set() if folders else {*base.builds, *head.builds}
     for folder in folders:
         path = Path(folder).as_posix()
@@ -80,14 +80,14 @@ def _chosen(
 
 
 def _is_needed(cluster: ClusterPair, chosen: set[RootPair]) -> bool:
-    """The Flux Kustomizations of a remote cluster are in another."""
+    """Whether the cluster has a chosen root, or manages a remote cluster that has one."""
     return any(cluster.id.leads_to(pair.cluster.id) for pair in chosen)
 
 
 def _report_unfollowed(
     revision: Revision, base: Repository, head: Repository, charts: LocalCharts, results: Results
 ) -> None:
-    """What the change itself brings. The repository's standing faults are for krmfn check."""
+    """Reports new findings, and changes that were not compared. Old faults are for krmfn check."""
     in_base = {(each.code, each.message) for each in base.findings}
     reported = {each.item.id for each in results if each.item and each.code == "path-missing"}
     for found in head.findings:
@@ -112,6 +112,6 @@ def _report_unfollowed(
 
 
 def _order(change: Change) -> tuple[object, ...]:
-    """What a release makes comes right after it."""
+    """A sort key that puts a release's rendered objects right after the release."""
     root = change.root
     return change.cluster, root.path, change.release or change.id, change.is_rendered, change.id

@@ -21,7 +21,7 @@ from krmfn.releases.upgrades import AvailableVersions, ReleaseVersions
 
 AUTOMATED = "Flux's image automation sets it"
 
-_ChartInCluster = tuple[str, Kubeconfig | None]  # a chart in a cluster
+_ChartInCluster = tuple[str, Kubeconfig | None]
 
 
 class Upgrade(NamedTuple):
@@ -135,7 +135,10 @@ class UpgradeChooser:
         use: ChartUse,
         available: AvailableVersions,
     ) -> str | None:
-        """Once one is excluded, a version without an entry is likely to be as well."""
+        """The first allowed candidate. After one is excluded, any without an entry is skipped.
+
+        Such a version's restrictions are unknown, and probably exclude it too.
+        """
         now = available.current.restrictions if available.current else Restrictions()
         excluded: dict[str, str] = {}
         chosen = None

@@ -1,4 +1,4 @@
-"""The releases that a repository deploys, and moving the line that decides each one's version."""
+"""The releases that a repository deploys, and editing the line that sets each one's version."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -33,7 +33,7 @@ class DeployedVersions(NamedTuple):
 
     @property
     def cluster_name(self) -> str:
-        """The one that it installs into."""
+        """The cluster that the release installs into."""
         release = self.versions.release
         assumed = self.cluster.target_of(release)
         return assumed or remote_cluster(release) or self.cluster.name
@@ -45,7 +45,7 @@ class RepositoryUpgrades:
         self._prereleases = prereleases
 
     def releases(self, builds: Sequence[Build], charts: Sequence[str]) -> list[DeployedVersions]:
-        """During a handover, only the one of an App and its HelmRelease that is in charge."""
+        """The releases of these builds. In a handover, only the active App or HelmRelease."""
         chosen = set(builds)
         return [
             DeployedVersions(versions, cluster, cluster.build_of[versions.release])
@@ -61,7 +61,7 @@ class RepositoryUpgrades:
         provider: str | None,
         results: Results,
     ) -> None:
-        """Edit the workspace. A line is changed only if that moves these releases and no more."""
+        """Edits the workspace. A line is changed only if that upgrades just these releases."""
         lines: dict[Position, list[Upgrade]] = {}
         for cluster in dict.fromkeys(each.cluster for each in wanted):
             resources = cluster.resources()
@@ -85,7 +85,7 @@ class RepositoryUpgrades:
         return [versions for versions in found if not versions.release.is_local_config]
 
     def _line_of(self, upgrade: Upgrade, cluster: Cluster, results: Results) -> Position | None:
-        """The field's own line, or that of the variable in it."""
+        """The line to edit: that of a variable in the version field, else the field's own."""
         build = cluster.build_of[upgrade.holder]
         written = str(build.as_written(upgrade.holder).get(upgrade.field))
         names = (each.name for found in placeholders(written) for each in found.with_nested())
@@ -101,7 +101,7 @@ class RepositoryUpgrades:
         return None
 
     def _text_at(self, position: Position) -> str:
-        """Empty if the line is not ours to edit: it is only given, or SOPS has signed its file."""
+        """The line's text. Empty if it cannot be edited: its file is only given, or uses SOPS."""
         workspace = self.repository.workspace
         if not (position.file and position.line):
             return ""
@@ -134,7 +134,7 @@ class _VersionEdits(EditProof[Position]):
             texts = (workspace.read(path) or b"").splitlines(True)
             after = upgrade.after.removeprefix("v")
             text = _version_in(upgrade).sub(after, texts[index].decode("latin-1"), 1)
-            texts[index] = text.encode("latin-1")  # which gives every other byte back
+            texts[index] = text.encode("latin-1")  # latin-1 keeps all other bytes unchanged
             workspace.write(path, b"".join(texts))
 
     def rebuilt(self, builds: Sequence[Build], parts: Sequence[Position]) -> dict[Build, Build]:
@@ -149,7 +149,7 @@ class _VersionEdits(EditProof[Position]):
         meant = {upgrade.holder: upgrade for line in parts for upgrade in self._lines[line]}
 
         def changed_paths(old: Resource, new: Resource) -> Iterator[Steps]:
-            # An App that has handed over its release may change, and so may what holds the line.
+            # These may change too: a handed-over App, and objects that can define the variable.
             is_idle = old.kind == app.KIND and handover.is_cordoned_by_us(old)
             may_change = is_idle or is_flux_kustomization(old) or old.id in self._holders
             upgrade = meant.get(old)
