@@ -64,7 +64,7 @@ def command(
         if render or images:
             releases = rendered_releases(repository, builds, results, show_secrets=show_secrets)
     for build in builds:
-        build.check_variables(results, if_unset="warning")  # Flux goes on, with the text left empty
+        build.check_variables(results, if_unset="warning")  # Flux substitutes an empty string
     built = [
         report.Built(
             repository.cluster_of[build].name,

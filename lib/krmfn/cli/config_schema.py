@@ -56,7 +56,7 @@ def _document_schema(config: type[Config], description: str, owner: str) -> Sche
 
 
 def spec_schema(config: type[Config], owner: str) -> Schema:
-    """The options, in one piece: no references, and no nulls, which only mean "not set"."""
+    """The schema of `spec`, with every $ref inlined and no null types, which only mean "unset"."""
     root = config.model_json_schema()
     definitions = root.pop("$defs", {})
 
@@ -72,7 +72,7 @@ def spec_schema(config: type[Config], owner: str) -> Schema:
             return plain((rest[0] if len(rest) == 1 else {"anyOf": rest}) | schema, inside)
         if "const" in schema:
             schema["enum"] = [schema.pop("const")]
-        # It names the definitions, which are gone.
+        # The discriminator refers to $defs, which were removed.
         schema.pop("discriminator", None)
         if (default := schema.pop("default", None)) is not None:
             schema["default"] = without_nulls(default)
@@ -99,7 +99,7 @@ def with_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:
 
 
 def _with_nulls(schema: Schema) -> Schema:
-    """Functions take null for every key that may be left out."""
+    """Allows null for every optional key, as the functions do."""
     schema = with_children(schema, _with_nulls)
     for name, child in schema.get("properties", {}).items():
         if name in schema.get("required", ()):

@@ -27,7 +27,7 @@ from krmfn.workflows.explain import KINDS, find_in_files, find_in_repository
 from krmfn.yaml import emit, format_path
 from krmfn.yaml.path import parse_path
 
-# Without these the values are still worth showing.
+# These errors do not affect the values, so they become warnings and the values are shown.
 _NOT_ABOUT_VALUES = ("version-missing", "release-name-unknown")
 
 
@@ -76,7 +76,7 @@ def command(
         try:
             found = find_in_repository(name, wanted, repository, builds)
         except KrmError:
-            inputs.print_results(unbuilt)  # it may be in a root that does not build
+            inputs.print_results(unbuilt)  # the release may be in a root that does not build
             raise
         results.extend(
             replace(each, severity="warning") for each in unbuilt if each.severity == "error"
@@ -144,7 +144,7 @@ def _effective(item: Resource, resources: ResourceList, options: PlatformOptions
 
 
 def _is_under(path: tuple[str | int, ...], prefix: str) -> bool:
-    """A list is one leaf, so a prefix that goes into it selects it."""
+    """Whether `prefix` selects the path. A list is one leaf, so a prefix into it selects it all."""
     return all(ours == theirs for ours, theirs in zip(path, parse_path(prefix), strict=False))
 
 

@@ -91,7 +91,10 @@ def command(
 
 
 def _should_build(repository: Repository, roots: Sequence[str]) -> bool:
-    """A part of a repository may come with its own path as --root, and Argo CD is not built."""
+    """Whether to build the folder as a repository. With Flux Kustomizations, always.
+
+    Otherwise not for Argo CD, nor if --root matches no root: then it is the folder's own path.
+    """
     if any(build.root.flux for build in repository.builds):
         return True
     if any(build.recipe.mentions(b"argoproj.io/v1alpha1") for build in repository.builds):
@@ -121,7 +124,7 @@ def _of_files(
     paths: tuple[Path, ...], given: Sequence[Resource], options: RolloutOptions, results: Results
 ) -> Plan:
     resources = inputs.read_resources([*paths, *_kptfiles(paths)], given)
-    if paths:  # files are told apart, as in a package, by their place below the top folder
+    if paths:  # name each file relative to the top folder, as in a kpt package
         top = os.path.commonpath([(p if p.is_dir() else p.parent).absolute() for p in paths])
         for item in resources:
             item.source = Path(os.path.relpath(item.source or "", top)).as_posix()
@@ -131,7 +134,7 @@ def _of_files(
 
 
 def _kptfiles(paths: tuple[Path, ...]) -> list[Path]:
-    """They tell packages apart, and have no suffix by which a folder's reader would find them."""
+    """Kptfiles mark where packages start. Reading a folder misses them: they have no suffix."""
     return [
         file
         for path in paths

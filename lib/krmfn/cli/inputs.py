@@ -78,7 +78,7 @@ def settings_of(
     offline: bool = False,
     **flags: Any,
 ) -> Settings:
-    """With the .krmfn.yaml of `paths`, if they are one folder. Exits if an option is wrong."""
+    """Reads the settings, with .krmfn.yaml if `paths` is one folder. Exits on a wrong option."""
     folder, results = paths[0] if len(paths) == 1 and paths[0].is_dir() else None, Results()
     settings = read_settings(
         folder, results, config=config, given=given, flags=flags, offline=offline
@@ -115,7 +115,7 @@ def read_repository(
 
 
 def build_clusters(repository: Repository, builds: Sequence[Build], results: Results) -> None:
-    """The whole clusters of these roots, since names resolve across them."""
+    """Builds all roots of these builds' clusters, since objects refer to others across roots."""
     results.extend(repository.findings)
     clusters = repository.clusters_of(builds)
     with terminal_progress() as progress:
@@ -124,5 +124,5 @@ def build_clusters(repository: Repository, builds: Sequence[Build], results: Res
 
 
 def print_results(results: Results, *, verbose: bool = False) -> None:
-    """On standard error, each with its file and line."""
+    """Prints the results on standard error, each with its file and line."""
     sys.stderr.write(formatted(results, "text", "krmfn", verbose))

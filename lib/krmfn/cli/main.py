@@ -21,7 +21,7 @@ from krmfn.runner.command import command_for
 from krmfn.runner.invocation import report_bug
 from krmfn.runner.report import render
 
-# Each is the `command` of the module of that name.
+# Each name is a module in krmfn.cli that defines `command`.
 _COMMANDS = (
     "migrate",
     "snapshot",
@@ -36,7 +36,7 @@ _COMMANDS = (
 
 
 class _Stopped(BaseException):
-    """Raised by the signal whose number it carries."""
+    """Raised by the signal handler, with the signal's number as its argument."""
 
 
 @contextmanager

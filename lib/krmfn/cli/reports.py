@@ -11,7 +11,7 @@ _PAGES, _COMMENT = (".html", ".htm"), ".md"
 
 
 def _checked(_context: click.Context, _option: click.Parameter, file: Path | None) -> Path | None:
-    """Before any work is done."""
+    """Rejects a bad --report file name before any work is done."""
     if file and file.suffix.lower() not in (*_PAGES, _COMMENT):
         raise click.BadParameter("name a file that ends in .html or .md")
     if file and not file.parent.is_dir():

@@ -105,7 +105,7 @@ def _writing(paths: Sequence[Path], results: Results) -> Iterator[None]:
     except KrmError as error:
         if error.code != "write-failed":
             raise
-        raise KrmError(error.message, code="unwritable-file") from None  # as programs know it
+        raise KrmError(error.message, code="unwritable-file") from None  # its documented code
 
 
 def _edit_files(

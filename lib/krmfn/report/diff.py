@@ -20,7 +20,7 @@ _COLOURS = {"restart": "yellow", "image": "cyan", "-": "red", "+": "green"}
 
 
 def as_text(diff: Diff, *, verbose: bool) -> str:
-    """With colours, which click leaves out where there is no terminal."""
+    """The text has colour codes, which the caller strips if the output is not a terminal."""
     most = sys.maxsize if verbose else _MOST_NAMES
     title, lines = _titles(diff, most), []
     if effects := summary.effects(diff):
@@ -60,7 +60,7 @@ def as_html(diff: Diff) -> str:
 
 
 def as_markdown(diff: Diff) -> str:
-    """As much as fits a comment. The differences go before the effects do."""
+    """Shortened to fit a pull-request comment. Differences are dropped first, then effects."""
     effects, differences = summary.effects(diff), summary.differences(diff)
     is_cut = False
     while True:
@@ -106,7 +106,7 @@ def _page(
 
 
 def _titles(diff: Diff, most: int) -> Callable[[Group], str]:
-    """If only one cluster changes, the verdict names it."""
+    """A function that titles a group. It names no cluster if only one changes: the verdict does."""
     has_many = len(summary.clusters(diff)) > 1
 
     def title(group: Group) -> str:

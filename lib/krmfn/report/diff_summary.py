@@ -1,4 +1,4 @@
-"""A diff as people read it, in any format: the same change in many clusters stands once."""
+"""Summarising a diff for any format. The same change in many clusters is shown once."""
 
 import difflib
 import json
@@ -14,7 +14,7 @@ EFFECT_NAMES = (*EFFECTS, "image")
 
 _ORDER = ("changed", "removed", "added")
 _MOST_COLUMNS = 400
-# Matching up the lines of two texts can take the square of their length.
+# difflib can take quadratic time, so longer texts are compared as sets of lines.
 _MOST_MATCHED_LINES = 5_000
 
 
@@ -41,7 +41,7 @@ class Group(NamedTuple):
         return listed(list(dict.fromkeys(change.cluster for change in self.changes)), most)
 
     def lines(self, most: int | None, *, of_new_manifests: bool = False) -> list[str]:
-        """Each starts with -, + or a space. `most` also limits their width."""
+        """At most about `most` diff lines, cut in width too. Each starts with -, + or a space."""
         change = self.first
         lines = [line for difference in change.differences for line in _lines(difference)]
         if change.content and (of_new_manifests or not change.is_rendered):
@@ -63,7 +63,7 @@ class EffectGroup(NamedTuple):
 
 
 def effects(diff: Diff) -> list[EffectGroup]:
-    """The gravest first, and then the images."""
+    """The effects, grouped by cause: the most severe first, and image changes last."""
     alike: dict[tuple[str, str], dict[Hashable, list[Change]]] = {}
     for change in diff.changes:
         for effect in _effects(change):
@@ -78,7 +78,7 @@ def counts(diff: Diff) -> Counter[str]:
 
 
 def differences(diff: Diff) -> list[Group]:
-    """Without the changes of which the effects have said everything."""
+    """Groups of equal changes. A change that has only effects is left to `effects`."""
     groups: dict[Hashable, list[Change]] = {}
     for change in sorted(diff.changes, key=lambda each: _ORDER.index(each.change)):
         if change.effects and not (change.differences or change.notes):
@@ -90,7 +90,7 @@ def differences(diff: Diff) -> list[Group]:
 
 
 def clusters(diff: Diff) -> list[str]:
-    """Those that change."""
+    """The names of the clusters that change."""
     return list(dict.fromkeys(change.cluster for change in diff.changes))
 
 

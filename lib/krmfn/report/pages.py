@@ -1,4 +1,4 @@
-"""Filling in the template of an HTML page or a pull-request comment. Users' text stays text."""
+"""Filling in the template of an HTML page or a pull-request comment. Users' text is escaped."""
 
 import re
 from collections.abc import Iterable
@@ -11,7 +11,7 @@ MOST_COMMENT_CHARACTERS = 60_000
 
 
 class _Markdown(str):
-    """Text that is safe as it is."""
+    """Markdown that must not be escaped again."""
 
 
 def render(template: str, **context: Any) -> str:
@@ -38,7 +38,7 @@ def fenced(lines: Iterable[str], language: str) -> str:
 
 
 def _markdown_text(value: object) -> str:
-    """As character references, with which no name is markup, a link or a mention."""
+    """Escapes with character references, so that no name becomes markup, a link or a mention."""
     if isinstance(value, _Markdown):
         return value
     text = " ".join(str(value).split())
