@@ -15,7 +15,7 @@ from krmfn.kube import manifests
 from krmfn.kube.manifests import Manifest, Object
 
 STORAGE_TYPE = "helm.sh/release.v1"
-FIELD = "helmRecord"  # of a Chart in a snapshot
+FIELD = "helmRecord"  # the field that a snapshot adds to each Chart
 
 _HAS_RUN = ("deployed", "superseded")
 
@@ -27,8 +27,8 @@ class Revision(Model):
 
 class Record(Model):
     cluster: str = ""  # a key of the Snapshot's spec.clusters
-    platform: Revision | None = None  # chart-operator's last
-    flux: Revision | None = None  # the first after that
+    platform: Revision | None = None  # the last revision that chart-operator made
+    flux: Revision | None = None  # the first revision that Flux made after it
     changed: tuple[str, ...] = ()  # the objects that differ between the two
     restarted: tuple[str, ...] = ()  # those of them whose pods were replaced
 
@@ -55,7 +55,7 @@ def fingerprints(objects: Iterable[Object], namespace: str) -> dict[str, str]:
 
 
 def summarised(secrets: Sequence[Object], namespace: str, cluster: str) -> Record:
-    """From the Secrets in which Helm keeps the revisions of one release."""
+    """Builds the record of one release from the Secrets in which Helm keeps its revisions."""
     first_of_flux: tuple[int, str] | None = None
     for number, secret in sorted(_revisions(secrets), key=lambda each: each[0], reverse=True):
         try:
@@ -65,7 +65,7 @@ def summarised(secrets: Sequence[Object], namespace: str, cluster: str) -> Recor
                 continue
             return _compared((number, text), first_of_flux, namespace, cluster)
         except (KrmError, ValueError, KeyError, TypeError, OSError, EOFError, zlib.error):
-            break  # the plan says that there is no record
+            break  # an unreadable revision: migrate then reports that there is no record
     return Record(cluster=cluster)
 
 
@@ -111,7 +111,7 @@ def _manifest_in(secret: Object) -> str:
 
 
 def _is_from_flux(manifest: str) -> bool:
-    """Flux labels every object, whereas a chart may only mention the label."""
+    """Whether every object has Flux's origin labels. A chart may itself mention one of them."""
     if ORIGIN_LABELS[0] not in manifest:
         return False
     return all(without_origin_labels(value) != value for value in objects_in(documents(manifest)))

@@ -64,7 +64,7 @@ _FOUND_BY_NAME = {
 
 
 class Coverage(NamedTuple):
-    """What snapshots are complete about, so that an absence means something."""
+    """The kinds and APIs that the snapshots list in full, so a missing one does not exist."""
 
     kinds: set[str]
     api_versions: set[str]
@@ -83,7 +83,7 @@ def heads_in(resources: ResourceList) -> list[Resource]:
 
 
 def capabilities(resources: ResourceList) -> dict[str, Capabilities]:
-    """Of each cluster that was read, by the key that the records of its Charts have."""
+    """The capabilities of each cluster in the snapshots, keyed by `Record.cluster`."""
     return {
         key: Capabilities(str(found.get("kubeVersion", "")), tuple(found.get("apis", ())))
         for head in heads_in(resources)
@@ -115,7 +115,7 @@ class Cluster:
         return output.split()
 
     def description(self) -> Object:
-        """One API that is down makes kubectl fail, though it prints the others."""
+        """The cluster's version and APIs. Ignores kubectl's failure when only one API is down."""
         rows = (
             row.split() for row in self._kubectl("api-resources", "--no-headers")[0].split("\n")
         )
@@ -126,7 +126,7 @@ class Cluster:
     def objects(
         self, resource: str, kind: str | None = None, namespace: str = "", only: str = ""
     ) -> list[Object]:
-        """None of a kind that cannot be listed. `kind` is noted if it can."""
+        """Lists a resource and adds `kind` to `kinds`. Empty if it is forbidden or not served."""
         self.progress(f"Listing {resource} in {self}")
         scope = f"--namespace={namespace}" if namespace else "--all-namespaces"
         output, fault = self._kubectl(
@@ -216,7 +216,7 @@ def take_snapshot(
 def _with_records(
     charts: list[Object], cluster: Cluster, key: str, secrets: list[Object] | None
 ) -> Iterator[Object]:
-    """A Chart is named as its release is."""
+    """Adds its Helm record to each Chart. A Chart has the same name as its Helm release."""
     if secrets is None:
         secrets = cluster.objects("secrets", only=f"type={records.STORAGE_TYPE}")
     by_release: dict[tuple[str, str], list[Object]] = {}
@@ -232,7 +232,7 @@ def _with_records(
 
 
 def _values_references(user: Object) -> Iterator[tuple[str, str, str]]:
-    """The kind, namespace and name of each object that it reads values from. Not credentials."""
+    """The kind, namespace and name of each object that `user` reads values (not logins) from."""
     item = Resource.from_value(user)
     for path in _VALUES_REFERENCES:
         for steps, reference in item.find(path):
@@ -243,7 +243,7 @@ def _values_references(user: Object) -> Iterator[tuple[str, str, str]]:
 
 
 def _redacted(secret: Object) -> Object:
-    """Without annotations too: some tools keep a copy or a digest of the values there."""
+    """Blanks the values, and drops the annotations: some tools keep a copy or a digest there."""
     metadata = secret["metadata"] | {"annotations": {annotations.REDACTED: "true"}}
     return secret | {"metadata": metadata, "data": dict.fromkeys(secret.get("data") or {}, "")}
 
@@ -259,7 +259,7 @@ def _without_schemas(crd: Object) -> Object:
         for version in crd["spec"]["versions"]
     ]
     trimmed = _metadata_only(crd) | {"spec": spec}
-    # Without the schema, only this label tells which Flux it is.
+    # The schema is dropped, so record the Flux version that it implies in a label.
     is_helmrelease_crd = spec["group"] == helmrelease.GROUP
     if is_helmrelease_crd and (minor := installed_minor(ResourceList([Resource.from_value(crd)]))):
         labels = crd["metadata"].get("labels", {})

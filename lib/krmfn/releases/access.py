@@ -37,7 +37,7 @@ class AccessFinder:
         self._shared: dict[str, Access] = {}
 
     def find(self, url: str, owner: Resource | None = None) -> Access:
-        """`owner` is the Catalog or source that gave the URL. Others with that URL may help it."""
+        """`owner` is the Catalog or source with this URL. Others with it may add credentials."""
         given = parts(substitute(url, self._variables))
         place = (given.scheme + given.place).rstrip("/")
         if has_placeholder(place):
@@ -65,7 +65,7 @@ class AccessFinder:
 
     def _insecure(self, own: Access, source: Resource) -> Access:
         """`insecure` holds only for the source that sets it, and only its own login is sent."""
-        # A HelmRepository still verifies certificates, and so does a source with its own.
+        # Only an OCIRepository without a certSecretRef skips the verification of certificates.
         skips = source.kind == sources.OCI_REPOSITORY and not source.get("spec.certSecretRef.name")
         connection = replace(own.connection, plain_http=True, skips_verification=skips)
         return replace(own, connection=connection)
@@ -111,7 +111,7 @@ class AccessFinder:
         return self._data(secret) if secret else {}
 
     def _data(self, secret: Resource) -> dict[str, str]:
-        """What is encrypted, templated or malformed is left out, and the server has its say."""
+        """The Secret's data without encrypted, templated or malformed entries. Never fails."""
         data = {}
         with suppress(KrmError):
             for key in () if sealed(secret) else keys_of(secret):
@@ -140,7 +140,7 @@ class AccessFinder:
             *in_view(sources.OCI_REPOSITORY, group=sources.GROUP),
             *(secret for secret in in_view("Secret") if secret.mentions(REPOSITORY)),
         ):
-            with suppress(KrmError):  # whoever uses a malformed one reports it
+            with suppress(KrmError):  # a malformed object is reported where it is used
                 for place, spelling in self._urls_of(item):
                     if spelling.login or spelling.query or _may_have_credentials(item):
                         found.setdefault(place, []).append((item, spelling))
@@ -162,7 +162,7 @@ class AccessFinder:
 
 
 def _may_have_credentials(item: Resource) -> bool:
-    """Thousands of sources may share one URL, and most have nothing to add."""
+    """A cheap filter: thousands of sources may share one URL, and most name no Secret."""
     return item.kind == "Secret" or item.mentions("ecretRef")
 
 

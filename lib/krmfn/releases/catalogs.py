@@ -23,7 +23,7 @@ class CatalogIndex:
         return self._by_url.get(self._filled(url or ""), [])
 
     def label_of(self, release: Resource, source: Resource | None = None) -> CatalogRef:
-        """With an empty name if there is none."""
+        """The Catalog that the release's or its source's label names. The name may be empty."""
         name = release.labels.get(CATALOG_LABEL) or (source and source.labels.get(CATALOG_LABEL))
         namespace = release.annotations.get(NAMESPACE_ANNOTATION, "")
         return CatalogRef(self._filled(name or ""), self._filled(namespace))

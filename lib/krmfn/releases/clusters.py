@@ -20,7 +20,7 @@ class Kubeconfig(NamedTuple):
 
 
 def kubeconfig_of(item: Resource, installation: Installation | None = None) -> Kubeconfig | None:
-    """None for the cluster that holds the object. An App's `installation` adds admission's part."""
+    """None if it installs into its own cluster. `installation` adds an App's admission defaults."""
     if item.kind != apps.KIND:
         name, key = kubeconfig_name(item), text_at(item, "spec.kubeConfig.secretRef.key")
         return Kubeconfig(item.namespace, name, "" if key in _USUAL_KEYS else key) if name else None
@@ -37,7 +37,7 @@ def kubeconfig_of(item: Resource, installation: Installation | None = None) -> K
 
 
 def cluster_id(item: Resource) -> str | None:
-    """The name that people know its cluster by. In-cluster, a label may say which it serves."""
+    """The cluster's usual name. An in-cluster object has one only if it states which it serves."""
     stated = stated_cluster(item) if item.kind == apps.KIND else item.labels.get(apps.CLUSTER_LABEL)
     kubeconfig = kubeconfig_of(item)
     return stated or (kubeconfig.name.removesuffix(apps.KUBECONFIG_SUFFIX) if kubeconfig else None)
@@ -48,7 +48,10 @@ def remote_cluster(item: Resource) -> str | None:
 
 
 def served_cluster(item: Resource, kubeconfig: Kubeconfig | None) -> Kubeconfig | None:
-    """An organization has a bundle in its own namespace for each of its clusters."""
+    """The cluster that a release is for. In an organization's namespace, the cluster label counts.
+
+    That namespace holds an in-cluster bundle for each of the organization's clusters.
+    """
     label = item.labels.get(apps.CLUSTER_LABEL)
     if kubeconfig or not (label and item.namespace.startswith(apps.ORGANIZATION_PREFIX)):
         return kubeconfig

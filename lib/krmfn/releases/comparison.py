@@ -44,7 +44,7 @@ def compare(
     *,
     show_secrets: bool,
 ) -> list[Difference]:
-    """What could not be compared is a warning in the results."""
+    """Returns the differences. Whatever cannot be compared becomes a warning in the results."""
     layers = [_as_flux_sees(layer, release, resources) for layer in installation.effective.layers]
     platform = app_values(layers)
     flux = release_values(release, resources.find, resources.results, variables)
@@ -91,7 +91,7 @@ def _identity(
 
 
 def _as_flux_sees(layer: Layer, release: Resource, resources: ResourceList) -> Layer:
-    """An unread layer from another namespace is known by its copy, if there is one."""
+    """Replaces a layer that is not in view by its copy in the HelmRelease's namespace, if any."""
     if layer.item or layer.namespace == release.namespace:
         return layer
     name = Copy(layer.kind, layer.namespace, layer.name, release.namespace).name

@@ -28,7 +28,7 @@ class _Spec(Model):
 
 
 def waits_for(item: Resource, existing: Collection[ResourceId] = ()) -> dict[ResourceId, Steps]:
-    """Each with the field that asks for it. Flux's objects wait only for their own kind."""
+    """Maps each dependency to the field that names it. Flux's objects wait only for their kind."""
     own = item.id
     if item.kind != apps.KIND:
         return {
@@ -83,7 +83,7 @@ def loops(
     by_id |= {item.id: item for item in others if item.id not in own}
     graph = {}
     for name, item in by_id.items():
-        with suppress(KrmError):  # the check of its structure reports that
+        with suppress(KrmError):  # the structure check reports a malformed object
             graph[name] = waits_for(item, existing)
     for names in cycles(graph):
         if (start := next((n for n, name in enumerate(names) if name in own), None)) is not None:

@@ -15,7 +15,7 @@ class IdentityChange(NamedTuple):
 
     @property
     def is_certain(self) -> bool:
-        """A placeholder may stand for anything."""
+        """False if either side has a placeholder, since the two may then turn out equal."""
         return not has_placeholder(self.old) and not has_placeholder(self.new)
 
 

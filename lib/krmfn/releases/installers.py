@@ -55,7 +55,7 @@ def created_namespace(release: Resource) -> str:
     else:
         creates = type_of(release) == APP or release.get("spec.install.createNamespace") is True
     name = target_namespace(release) if creates else ""
-    # It could not exist itself without its own namespace.
+    # The release's own namespace must exist before it does, so the release cannot create that.
     return "" if name == release.namespace and not remote_cluster(release) else name
 
 

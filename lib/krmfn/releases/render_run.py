@@ -1,7 +1,7 @@
 """Rendering one chart with one set of values, and finding out what in it is random or secret.
 
-Helm runs again to see what changes by itself, and with stand-ins for the values from Secrets to
-see what changes with those. Only what the stand-ins also give is ever shown.
+A second Helm run with the same values shows what is random. A run with stand-ins for the values
+from Secrets shows what depends on those. Only output that this run also gives is ever shown.
 """
 
 import base64
@@ -44,7 +44,7 @@ class RenderRun(NamedTuple):
     chart: ChartFiles
     request: Request
     post_render: PostRender | None
-    stand_ins: Sequence[Values]  # if any value is from a Secret: other values, the best first
+    stand_ins: Sequence[Values]  # values with the secrets replaced, best first; empty if none
 
     def output(self, *, verbatim: bool = False) -> Output | Unrendered:
         """With `verbatim`, each manifest's value is just what Helm gave."""
@@ -55,13 +55,13 @@ class RenderRun(NamedTuple):
             output = self._rendered(verbatim)
         except RenderError as error:
             return self._failure(error)
-        is_dated = self._words() & _CLOCK  # it would be out of date tomorrow
+        is_dated = self._words() & _CLOCK  # a chart that reads the clock must not be cached
         if key and not is_dated and not has_secret([each.shown for each in output.manifests]):
             _store(key, output)
         return output
 
     def _words(self) -> frozenset[str]:
-        """A chart may run the text of a value as a template too."""
+        """The words in the chart and in the values, since `tpl` runs a value as a template."""
         return self.chart.words.union(words_in(dump(self.request.values).encode()))
 
     def _rendered(self, verbatim: bool) -> Output:
@@ -72,7 +72,7 @@ class RenderRun(NamedTuple):
         try:
             crd_text, first = renderer.render(request)
         except RenderError as error:
-            # Such a chart insists on finding its own passwords when it is upgraded.
+            # A chart with `lookup` may fail an upgrade if it finds no passwords. Try an install.
             if request.revision == 1 or "lookup" not in words or _is_schema(error):
                 raise
             request = request._replace(revision=1)
@@ -85,7 +85,7 @@ class RenderRun(NamedTuple):
         try:
             with_stand_ins = renderer.render_stand_ins(request)[1] if self.stand_ins else None
         except RenderError:
-            with_stand_ins = []  # so nothing is shown
+            with_stand_ins = []  # every manifest is then masked in full
         found = list(_manifests(first, second, with_stand_ins))
         if verbatim:
             found = [each._replace(value=value) for each, value in zip(found, first, strict=True)]
@@ -162,7 +162,7 @@ def _common_parts(value: Any, other: Any, filler: str, is_top: bool = True) -> A
 
 
 def _fully_masked(value: Object) -> Object:
-    """An object that the stand-ins do not give at all."""
+    """Masks all but apiVersion and kind, for an object that has no match in the stand-ins' run."""
     return {key: child if key in ("apiVersion", "kind") else MASK for key, child in value.items()}
 
 
@@ -179,7 +179,7 @@ def _digest(text: Any) -> str:
 
 
 def _store(key: str, output: Output) -> None:
-    crds = cache.key_of(output.crd_text)  # every release of a chart has the same
+    crds = cache.key_of(output.crd_text)  # stored once for all releases of a chart
     if cache.load(_CACHE, crds) is None:
         cache.store_data(_CACHE, crds, output.crd_text)
     cache.store_data(_CACHE, key, output._replace(crd_text=crds))

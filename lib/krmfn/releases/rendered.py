@@ -1,4 +1,4 @@
-"""What a release comes to once Helm has rendered it, or why that is not known."""
+"""The manifests that Helm renders for a release, or why it could not render them."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -17,14 +17,14 @@ _CACHE = "crds-2"
 
 Reason = Literal[
     "version-missing",  # the repository answered, and has no such chart or version
-    "repository-down",  # or it refused, or sent something damaged
-    "offline",  # and the chart is not in the cache
+    "repository-down",  # unreachable, or it refused, or it sent something damaged
+    "offline",  # --offline is set, and the chart is not in the cache
     "chart-unknown",  # its source or Catalog is not in view, or is of a kind that is not fetched
     "layer-unknown",  # Helm failed, perhaps only for lack of a layer that cannot be read
     "program-missing",  # no Helm at all, or no kustomize for a post-renderer
     "limit-exceeded",  # Helm took too long, or printed too much
     "schema-rejected",
-    "template-failed",  # or a post-renderer did
+    "template-failed",  # a template or a post-renderer failed
 ]
 
 
@@ -33,7 +33,7 @@ class Unrendered:
     reason: Reason
     message: str  # safe to show
     files: ChartFiles | None = field(default=None, repr=False, compare=False)  # once fetched
-    failed_at_lookup: bool = False  # in a template that uses `lookup`, which finds nothing here
+    failed_at_lookup: bool = False  # the failing template uses `lookup`, which needs a cluster
 
     @property
     def would_fail(self) -> bool:
@@ -48,11 +48,11 @@ class Rendered:
     chart: str
     version: str  # as the templates see it
     helm: int  # the major version that rendered it
-    missing_helm: int | None  # the one that should have, if that is not installed
+    missing_helm: int | None  # the major version that was needed, if it is not installed
     gaps: tuple[Layer, ...]  # the layers that it was rendered without
-    uses_lookup: bool  # which finds nothing here
+    uses_lookup: bool  # `lookup` finds nothing without a cluster
     uses_capabilities: bool
-    schema_checked: bool  # not if that needs the network, or a layer is missing
+    schema_checked: bool  # False if the schema needs the network, or a layer is missing
     objects: tuple[Manifest, ...]
     hooks: tuple[Manifest, ...]
     tests: tuple[Manifest, ...]
@@ -61,7 +61,7 @@ class Rendered:
 
     @cached_property
     def crds(self) -> tuple[Manifest, ...]:
-        """Those in the chart's crds folders, which are large, and so read only when asked for."""
+        """The objects in the chart's crds folders. They are large, so they are parsed on demand."""
         values = map(opened, objects_in(documents(self.crd_text)))
         sealed = (with_secret_data(value, lambda _: "") for value in values)
         return tuple(Manifest(value, value) for value in sealed)
@@ -75,7 +75,7 @@ class Rendered:
         return [crd for crd in crds if kinds is None or defined_kind(crd) in kinds]
 
     def _in_crds_folders(self) -> list[Object]:
-        """These are cached by themselves: they run to megabytes, and no value changes them."""
+        """These CRDs have their own cache entry: they can be megabytes, and values never matter."""
         key = cache.key_of(self.crd_text)
         crds: list[Object] | None = cache.load_data(_CACHE, key)
         if crds is None:

@@ -45,7 +45,7 @@ class Context:
 
     resources: ResourceList  # for their sources, credentials and Flux's version
     checkout_of: Callable[[Resource], Path | None] = lambda _source: None  # for a GitRepository
-    flux_minor: int | None = None  # as the user states it, which beats the Flux in view
+    flux_minor: int | None = None  # the user's setting, which overrides the Flux in view
 
     @cached_property
     def flux_helm(self) -> int | None:
@@ -57,11 +57,11 @@ class Context:
 class Job(NamedTuple):
     release: Release
     context: Context
-    kube_version: str = ""  # these two are of the cluster that the release goes to
+    kube_version: str = ""  # this and api_versions describe the release's target cluster
     api_versions: tuple[str, ...] = ()
-    revision: int = 1  # a later one is an upgrade
+    revision: int = 1  # above 1, Helm renders an upgrade
     helm: int | None = None  # a major version, in place of the controller's
-    integers: Mapping[Steps, IntegerType] | None = None  # likewise
+    integers: Mapping[Steps, IntegerType] | None = None  # overrides the controller's types
     # The release with its variables from Secrets filled in. Only Helm gets its values.
     private: Release | None = None
 
@@ -89,7 +89,7 @@ class Renderer(ExitStack):
         return list(in_parallel(lambda do: do(), work, "Rendering", progress))
 
     def _prepared(self, job: Job, verbatim: bool) -> Callable[[], Outcome]:
-        """Objects are read here, in the caller's thread."""
+        """Reads the objects in the caller's thread, and returns the work for another thread."""
         release = job.release
         major = job.helm or (PLATFORM_HELM if release.installation else job.context.flux_helm)
         try:
@@ -211,7 +211,7 @@ def _request(job: Job) -> Request:
 
 
 def _stand_ins(values: Values, effective: Effective) -> list[Values]:
-    """In `effective`, each variable from a Secret is still its placeholder."""
+    """Stand-ins for `values`, best first. `effective` has placeholders for Secrets' variables."""
     public = fold(layer for layer in effective.layers if not layer.is_secret)
     has_secrets = any(layer.is_secret and layer.values for layer in effective.layers)
     if not has_secrets and same(values, effective.values):

@@ -63,7 +63,7 @@ class Repositories:
     def for_cluster(
         self, resources: ResourceList, variables: Mapping[str, str] | None = None
     ) -> Self:
-        """For one cluster: with its Secrets and variables, and all that this one has fetched."""
+        """A copy that uses one cluster's Secrets and variables, and shares what was fetched."""
         other = copy(self)
         other._use_resources(resources, variables)
         return other
@@ -73,11 +73,11 @@ class Repositories:
         return self._of_catalog(urls, chart, version, self._store)
 
     def archive(self, urls: Sequence[str], chart: str, version: str) -> bytes:
-        """The same for a function, which leaves the cache alone."""
+        """Like `of_catalog`, but only the archive, and without the cache. Functions use this."""
         return self._of_catalog(urls, chart, version, _UNCACHED).archive
 
     def of_source(self, found: ChartSource) -> Fetched:
-        """As source-controller chooses it."""
+        """Fetches the chart that source-controller would choose."""
         with self._lock:
             source, chart, version = self._resolved_source(found)
             repository = self._open(sources.repository_url(source), source, self._store)
@@ -85,7 +85,7 @@ class Repositories:
         return self._pull(repository, wanted)
 
     def open(self, url: str, owner: Resource | None = None) -> Repository:
-        """To see what the repository of a Catalog or source serves now, without the cache."""
+        """Opens a Catalog's or source's repository without the cache, to see what it serves now."""
         return self._open(url, owner, _UNCACHED)
 
     def _use_resources(self, resources: ResourceList, variables: Mapping[str, str] | None) -> None:

@@ -21,7 +21,7 @@ Completeness = Literal["whole", "partial", "broken"]
 
 class Rule(Flag):
     STRUCTURE = auto()  # each object against the schema of its kind
-    RELEASES = auto()  # all that is not named below
+    RELEASES = auto()  # every rule that has no flag of its own
     VARIABLES = auto()  # placeholders that Flux cannot parse
     REFERENCES = auto()  # objects that are named, but not in view
     DEPENDENCIES = auto()  # dependencies that are missing, or form a loop

@@ -19,7 +19,7 @@ class AvailableVersions(NamedTuple):
     """What is in view for one version of one chart."""
 
     newer: dict[Level, list[Version]]  # newest first
-    entries: dict[str, Entry]  # all of the chart's
+    entries: dict[str, Entry]  # the entries of all the chart's versions
     current: Entry | None
     team: str | None
 
@@ -27,7 +27,7 @@ class AvailableVersions(NamedTuple):
 class ReleaseVersions(NamedTuple):
     release: Resource
     use: ChartUse | None
-    available: AvailableVersions | None  # None if nothing in view can say
+    available: AvailableVersions | None  # None if the chart's versions are not known
 
     def is_of(self, charts: Collection[str]) -> bool:
         """Whether its chart is one of these, if any are named."""
@@ -39,7 +39,7 @@ class ReleaseVersions(NamedTuple):
 
 
 def release_versions(resources: ResourceList, *, prereleases: bool) -> list[ReleaseVersions]:
-    """Entries are trimmed, so a complete listing adds the patches of older minors."""
+    """Only recent versions have entries, so a complete listing adds the patches of older minors."""
     uses, entries, listings = ChartUses(resources), Entries(resources), Listings(resources)
     options = PlatformOptions()
     available_by_key: dict[tuple[CatalogRef, str, str, str], AvailableVersions | None] = {}

@@ -89,7 +89,7 @@ class ChartUses:
         )
 
     def _nearest(self, source: Resource, release: Resource) -> Resource:
-        """A repository's folders may each hold a source of the same name, one for each cluster."""
+        """The same-named source nearest to the release's file. Each cluster may have its own."""
         if not release.source:
             return source
         nearby = (self._sources.get((source.id, place)) for place in _places(release))
@@ -106,7 +106,7 @@ class ChartUses:
         return found
 
     def _as_catalog(self, source: Resource) -> CatalogRef:
-        """A source lends its name, with its kind in front where that name is taken."""
+        """Names a source as a catalog: by its name, prefixed with its kind if the name is taken."""
         is_taken = any(
             (each.name, each.namespace) == (source.name, source.namespace)
             for each in self._catalogs.all

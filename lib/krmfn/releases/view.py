@@ -32,11 +32,11 @@ class Release:
     cluster: Kubeconfig | None  # None for the cluster that holds the object
     use: ChartUse | None
     effective: Effective
-    installation: Installation | None = None  # an App's
+    installation: Installation | None = None  # only for an App
 
     @property
     def helm_release(self) -> tuple[object, ...] | None:
-        """What is equal for two objects that would manage the same release."""
+        """A key that is equal for two objects that would manage the same Helm release."""
         name, storage = self.identity.release_name, self.identity.storage_namespace
         return (self.cluster, storage, name) if name else None
 
@@ -52,7 +52,7 @@ class Release:
 
 
 class ReleaseReader:
-    """Whatever keeps a release from being worked out in full goes to the `results` passed in."""
+    """Reads releases. `read` reports in `results` whatever it cannot work out about one."""
 
     def __init__(self, resources: ResourceList, options: PlatformOptions) -> None:
         self._resources = resources
@@ -82,7 +82,7 @@ class ReleaseReader:
         )
 
     def read_quietly(self, items: Iterable[Resource]) -> list[Release]:
-        """Those that are only context: their faults are not this package's."""
+        """Reads releases without reporting their faults, and skips those that cannot be read."""
         found = []
         for item in items:
             try:
@@ -104,7 +104,7 @@ def is_release(item: Resource | ResourceId) -> bool:
 
 
 def successors(releases: Iterable[Release]) -> dict[Release, Release]:
-    """The HelmRelease of each App that has let go of its release."""
+    """Maps each idle or local-config App to the HelmRelease that takes over its release."""
     app_releases, by_name, by_release = [], {}, {}
     for release in reversed(list(releases)):
         if release.installation:

@@ -164,7 +164,7 @@ class Document:
         return as_document(self.text[lines[0] : lines[1]]).replace("\r\n", "\n") if lines else None
 
     def rewrite(self, path: Path, excerpt: str) -> None:
-        """Spell a key as an excerpt does. Nothing happens unless that means the same."""
+        """Replaces a key's lines with `excerpt`, unless that would change the document's value."""
         if lines := self._lines_of(path):
             indented = textwrap.indent(excerpt, " " * margin(self.text[lines[0] :]))
             if self._proves(text := apply(self.text, [Change(*lines, indented)])):
@@ -238,7 +238,7 @@ class Document:
             self._value = value
 
     def _rearrange(self, steps: Steps, elements: list[Any], origins: Origins) -> None:
-        """Spliced at once, while it is known exactly which element is which."""
+        """Replaces a list and splices it now, while the origin of each element is still known."""
         if self._text is not None:
             self._render()
         self._become(self._with(self.value, steps, 0, elements))

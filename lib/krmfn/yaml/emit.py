@@ -71,7 +71,7 @@ def inline(value: Any, column: int, indent: int = 2) -> str:
 
 
 def fits_literal(value: str) -> bool:
-    # A kept chomp (`|+`) would swallow the blank lines that follow it.
+    # Trailing blank lines would need `|+`, which also swallows the blank lines after the block.
     ends_plainly = value.removesuffix("\n").rpartition("\n")[2].strip() != ""
     return "\n" in value and ends_plainly and not _NOT_IN_LITERAL.search(value)
 

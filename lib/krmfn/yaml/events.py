@@ -1,4 +1,4 @@
-"""The only door to ruamel.yaml's parsers."""
+"""The only module that calls ruamel.yaml's parsers."""
 
 import operator
 import re
@@ -27,7 +27,7 @@ _NO_TAG = Tag()
 
 
 class _Composer(CParser):  # type: ignore[misc]
-    """It calls these three for every node. None has work to do, and built-ins do that fastest."""
+    """CParser calls these three hooks for every node. They do nothing, so built-ins are fastest."""
 
     descend_resolver = operator.is_
     ascend_resolver = tuple

@@ -1,7 +1,7 @@
-"""Splicing and proving only the entries that changed, which is most of the cost of an edit.
+"""Splicing and re-parsing only the changed entries, since those steps are most of an edit's cost.
 
-Without anchors, the lines of a block mapping's entries mean the same by themselves as they do in
-their document.
+This is safe because, without anchors, the lines of a block mapping's entries mean the same by
+themselves as they do in their document.
 """
 
 from functools import lru_cache
@@ -31,7 +31,7 @@ class _Fragment(NamedTuple):
 def spliced_in_fragments(
     text: str, spans: Spans, old: Any, new: Any, known: dict[int, Origins]
 ) -> str | None:
-    """The text for `new`, or None if it takes the whole document to work that out."""
+    """The text for `new`, or None if the whole document must be spliced instead."""
     if not spans or not text.endswith("\n") or has_other_breaks(text):
         return None
     fragments = _in_mapping(old, new, spans, known)

@@ -9,7 +9,7 @@ MAX_ALIASED_NODES_PER_CHARACTER = 100
 
 
 def alias_budget(document: str) -> int:
-    """Tied to the size, so that many small documents cannot add up to one bomb."""
+    """The limit on aliased nodes. It scales with size, so many small documents cannot evade it."""
     return min(MAX_ALIASED_NODES, MAX_ALIASED_NODES_PER_CHARACTER * len(document))
 
 

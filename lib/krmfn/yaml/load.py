@@ -30,7 +30,7 @@ def load(text: str) -> Any:
 
 
 def load_with_spans(text: str) -> tuple[Any, Spans]:
-    """`load`, and where its block mappings stand, unless aliases or `<<` tie them together."""
+    """`load`, plus the offsets of its block mappings. There are none if it has anchors or `<<`."""
     spans: Spans = {}
     if value := quick_load(text, spans):
         return value, spans
@@ -219,7 +219,7 @@ class _Loader:
         if event.anchor not in self._anchors:
             raise YamlError("this alias has no finished anchor before it", *position(event))
         value = self._anchors[event.anchor]
-        # Aliases share one object here, but whoever walks the value pays for each use.
+        # An alias costs no memory here, but code that walks the value visits each use. Count those.
         pending = [(value, depth)]
         while pending:
             node, level = pending.pop()

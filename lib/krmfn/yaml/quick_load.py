@@ -21,8 +21,8 @@ class _Unusual(Exception):
 
 
 def quick_load(text: str, spans: Spans | None = None, *, as_helm: bool = False) -> Any:
-    """The value, or None if it takes the events to tell. Block mappings are noted in `spans`."""
-    # Nodes do not show every anchor and tag.
+    """The value, or None if `load` must use the events. Block mappings are noted in `spans`."""
+    # The composer's nodes lose some anchors and tags, so skip any text that may have one.
     if "&" in text or "!" in text or (root := composed(text)) is None:
         return None
     try:

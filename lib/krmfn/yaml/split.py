@@ -91,7 +91,7 @@ def parse_items(text: str) -> Items:
         envelope, pieces = parse_items(apply(text, expand_aliases(tree, strays)))
         return Items(envelope, [piece._replace(offset=None) for piece in pieces])
 
-    # After a Unicode line break, a dash does not start what is taken for a line here.
+    # A dash after a Unicode line break is not at the start of a line as `Tree` counts lines.
     if node.is_flow or any(
         text[tree.line_start(e.start) : e.start].strip(" ") for e in node.entries
     ):

@@ -149,7 +149,7 @@ class _Composer:
                 named = type(event) is ScalarEvent and not is_merge_key(event)
                 value = self._node(next(self._events), depth)
                 entry = Entry(first.start, value, key_text(event) if named else None, first.end)
-                if value.start == value.end:  # the parsers disagree on where nothing stands
+                if value.start == value.end:  # the parsers disagree on where an empty value is
                     value.start = value.end = _matched(_COLON, text, first.end)
             elif node.is_flow:
                 entry = Entry(first.start, first)
