@@ -23,7 +23,7 @@ class AppUses:
         self.builder = builder
         self.tracer = tracer_without_handover(builder)
         self.deployed = [build for build in builds if build.plain_files is None and not build.error]
-        self.spare = self._spare_builds()
+        self.spare = self._undeployed_builds()
         included = {path for b in self.spare for path in b.recipe.inputs if path != b.root.path}
         tops = [build for build in self.spare if build.root.path not in included]
         self.traces = {build: build.traced_by(self.tracer) for build in (*self.deployed, *tops)}
@@ -57,7 +57,7 @@ class AppUses:
             and BUNDLE_LABEL not in trace.written.labels
         )
 
-    def _spare_builds(self) -> list[Build]:
+    def _undeployed_builds(self) -> list[Build]:
         """Builds of the folders with Apps that no root includes, leaving out those that fail."""
         builder = self.builder
         included = {path for build in self.deployed for path in build.recipe.inputs}

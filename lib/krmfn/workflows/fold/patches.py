@@ -97,20 +97,20 @@ class Patches:
         for patch in patches:
             text = _text(step, patch, patch is patches[0])
             wide = _retargeted(step.target, patch)
-            twin = self._twin(step, patch, wide)
+            existing = self._earlier_translation(step, patch, wide)
             names = any_of(edit.event.before.name for edit in patch.edits)
-            if is_retired and self._fits(wide, step, patch, hits, twin):
+            if is_retired and self._fits(wide, step, patch, hits, existing):
                 target = wide
             else:
                 target = {k: v for k, v in wide.items() if not k.endswith("Selector")}
-                earlier = [twin.target["name"]] if twin else []
+                earlier = [existing.target["name"]] if existing else []
                 target["name"] = "|".join([*earlier, names])
-            if twin and twin.listed:
-                self._editor.replace_entry(twin.listed, [twin.entry | {"target": target}])
+            if existing and existing.listed:
+                self._editor.replace_entry(existing.listed, [existing.entry | {"target": target}])
             else:
                 yield target, text
 
-    def _twin(self, step: Step, patch: _Patch, wide: Value) -> Step | None:
+    def _earlier_translation(self, step: Step, patch: _Patch, wide: Value) -> Step | None:
         """The translation of this patch from an earlier --fold, which follows it in the list."""
         steps = self._tracer.layer(step.folder).steps
         body = _document(step, patch)
@@ -122,7 +122,7 @@ class Patches:
         return None
 
     def _fits(
-        self, target: Value, step: Step, patch: _Patch, hits: Hits, twin: Step | None
+        self, target: Value, step: Step, patch: _Patch, hits: Hits, existing: Step | None
     ) -> bool:
         """Whether the App patch's own target, with another kind, selects just the right objects."""
         for edit in _all(hits):
@@ -135,7 +135,7 @@ class Patches:
                     return False
         return not any(
             selects(target, trace.item, trace.names)
-            and not (twin and selects(twin.target, trace.item, trace.names))
+            and not (existing and selects(existing.target, trace.item, trace.names))
             for trace in self._tracer.present_at(step)
             if trace.source not in self._leaving
         )
@@ -184,7 +184,7 @@ def _grouped(step: Step, hits: Hits, *, as_json: bool) -> list[_Patch]:
             if not body:
                 continue
             kinds = [value["kind"]]
-            alike = (p for p in patches if p.kinds == kinds and _serves(step, p, body, edits[0]))
+            alike = (p for p in patches if p.kinds == kinds and _can_share(step, p, body, edits[0]))
             if patch := next(alike, None):
                 patch.edits += edits
             else:
@@ -192,7 +192,7 @@ def _grouped(step: Step, hits: Hits, *, as_json: bool) -> list[_Patch]:
     return patches
 
 
-def _serves(step: Step, patch: _Patch, body: Any, edit: Edit) -> bool:
+def _can_share(step: Step, patch: _Patch, body: Any, edit: Edit) -> bool:
     """Without a target, a patch reaches one object in each build, and so cannot be split."""
     first = patch.edits[0]
     if not step.target:

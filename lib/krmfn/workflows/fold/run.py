@@ -165,7 +165,7 @@ class Fold:
             if definition not in leaving and RELEASE in use.copies and not _is_from_bundle(use.app)
             for entry in use.copies[RELEASE].written.get("spec.valuesFrom", [])
         }
-        busy = {
+        in_use = {
             trace.source
             for build, traces in app_uses.traces.items()
             for trace in traces
@@ -174,7 +174,8 @@ class Fold:
             or any(trace.source.file in inputs for inputs in self._broken.values())
         }
         free = {
-            b: [t for t in traces if t.source not in busy] for b, traces in app_uses.traces.items()
+            b: [t for t in traces if t.source not in in_use]
+            for b, traces in app_uses.traces.items()
         }
         deployed = [free.pop(build) for build in app_uses.deployed]
         copies = shared_copies([t for each in deployed for t in each], app_uses)

@@ -71,7 +71,9 @@ def shared_copies(traces: Iterable[Trace], app_uses: AppUses) -> Iterator[Shared
     taken = set(earlier.values())
     for text, copies in groups.items():
         if text not in earlier and len(copies) > 1:
-            stem = joined(_home(app_uses), FOLDER, file_stem(next(iter(copies.values())).name))
+            stem = joined(
+                _parent_folder(app_uses), FOLDER, file_stem(next(iter(copies.values())).name)
+            )
             folders = (f"{stem}-{number}" if number > 1 else stem for number in count(1))
             earlier[text] = next(f for f in folders if f not in taken and not workspace.kind(f))
             taken.add(earlier[text])
@@ -79,7 +81,7 @@ def shared_copies(traces: Iterable[Trace], app_uses: AppUses) -> Iterator[Shared
             yield SharedCopy(app_uses.builder, text, copies, earlier[text])
 
 
-def _home(app_uses: AppUses) -> str:
+def _parent_folder(app_uses: AppUses) -> str:
     """The folder for shared values: beside the bases, but outside the roots that Flux deploys."""
     files = (definition.written.file for definition in app_uses.definitions)
     home = posixpath.commonpath([folder_of(folder_of(file)) for file in files]) or "."

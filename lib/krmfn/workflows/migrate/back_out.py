@@ -48,8 +48,8 @@ class _BackOut:
 
     def run(self) -> None:
         selection, plan = self._selection, self._plan
-        plan.moves, plan.finished = [*plan.moves, *self._brought_back(plan.finished)], []
-        due = [move for move in plan.moves if move.stage > Stage.UNTOUCHED and _is_free(move)]
+        plan.moves, plan.finished = [*plan.moves, *self._with_restored_apps(plan.finished)], []
+        due = [move for move in plan.moves if move.stage > Stage.UNTOUCHED and _can_go_back(move)]
         self._due = set(due)
         self._evidence.check_backwards(due)
         builds = list(dict.fromkeys(move.build for move in due if not move.successor))
@@ -67,7 +67,7 @@ class _BackOut:
         )
         plan.commands = scripts.back_out(list(self._left_in_the_cluster()), plan.findings)
 
-    def _brought_back(self, finished: Sequence[Move]) -> Iterator[Move]:
+    def _with_restored_apps(self, finished: Sequence[Move]) -> Iterator[Move]:
         """Set each finished Move's `app` from a trial build in which the App is restored."""
         builder = self._selection.builder
         before = builder.workspace.snapshot()
@@ -81,7 +81,9 @@ class _BackOut:
             elif move.is_bundle:
                 continue  # the bundle was deleted by hand, and its children do not need it
             else:
-                move.findings.error(_why_lost(move, trials[move.build]), code="back-out-refused")
+                move.findings.error(
+                    _why_not_restored(move, trials[move.build]), code="back-out-refused"
+                )
             yield move
 
     def _compare(self, build: Build) -> None:
@@ -165,7 +167,7 @@ class _BackOut:
         written = (back_out_writer.written_as(move.app, move, documents) for documents in versions)
         if earlier := next((each for each in written if each and not _is_handed_over(each)), None):
             for key in handover.PROTECTION:
-                _take(key, earlier.annotations, app.annotations)
+                _copy_or_remove(key, earlier.annotations, app.annotations)
         elif move.release and move.release.annotations.get(conversion.KEEP_PROTECTION) == "true":
             move.findings.warning(
                 "git does not have it as it was before the handover, so it keeps all three "
@@ -203,7 +205,7 @@ class _BackOut:
             since, labels = version.commit, {}
         added = self._history.added_by(since) if since else None
         if added is None or any(path.endswith(".helmrelease.yaml") for path in added):
-            _take(WATCH_LABEL, labels, after.labels)
+            _copy_or_remove(WATCH_LABEL, labels, after.labels)
         return after
 
     def _warn_of_dependants(self, moved: Sequence[Move]) -> None:
@@ -289,18 +291,18 @@ class _Users:
                 for identity in objects_named_by(item):
                     if is_ours or identity.kind != "Namespace":
                         holder = build if identity in build.by_id else build.root.cluster
-                        self._needed.add((holder, _real(identity, build)))
+                        self._needed.add((holder, _substituted_id(identity, build)))
                     self._watched.update([(build, identity)] if is_ours else ())
 
     def need(self, item: Resource, build: Build) -> bool:
-        identity = _real(item.id, build)
+        identity = _substituted_id(item.id, build)
         return not self._needed.isdisjoint(((build, identity), (build.root.cluster, identity)))
 
     def watch(self, item: Resource, build: Build) -> bool:
         return (build, item.id) in self._watched
 
 
-def _real(identity: ResourceId, build: Build) -> ResourceId:
+def _substituted_id(identity: ResourceId, build: Build) -> ResourceId:
     namespace, name = (substitute(text, build.root.variables) for text in identity[2:])
     return identity._replace(namespace=namespace, name=name)
 
@@ -311,7 +313,7 @@ def _objects_of(move: Move) -> list[Resource]:
     return list(filter(None, map(move.build.by_id.get, identities)))
 
 
-def _is_free(move: Move) -> bool:
+def _can_go_back(move: Move) -> bool:
     """A bundle's children are removed from git only after each of them is backed out."""
     if not move.is_bundle or move.stage != Stage.ADOPTED:
         return True
@@ -347,14 +349,14 @@ def _one_stage_back(item: Resource, move: Move) -> Resource:
     return earlier
 
 
-def _take(key: str, source: Mapping[str, str], target: MutableMapping[str, str]) -> None:
+def _copy_or_remove(key: str, source: Mapping[str, str], target: MutableMapping[str, str]) -> None:
     if key in source:
         target[key] = source[key]
     else:
         target.pop(key, None)
 
 
-def _why_lost(move: Move, trial: Build) -> str:
+def _why_not_restored(move: Move, trial: Build) -> str:
     if trial.error:
         return f"with the App back in it, {move.build.root.path} does not build: {trial.error}"
     if back_out_writer.is_in_overlay(move):

@@ -86,7 +86,9 @@ class StageProof(EditProof[Move]):
                 return differences(old.value, new.value)
             return (
                 path
-                for path in differences(_plain(old.value), _plain(new.value))
+                for path in differences(
+                    _without_null_fields(old.value), _without_null_fields(new.value)
+                )
                 if path not in changes[old.id][0].uncovered
                 and (old.has(path) or (path, str(new.get(path))) not in common)
             )
@@ -154,7 +156,7 @@ def _causes(fault: Fault) -> list[Position]:
     return []
 
 
-def _plain(value: dict[str, Any]) -> dict[str, Any]:
+def _without_null_fields(value: dict[str, Any]) -> dict[str, Any]:
     """A patch drops null fields, as the API server would."""
     plain: dict[str, Any] = without_nulls(value)
     return plain | {"metadata": {"labels": {}, "annotations": {}} | plain["metadata"]}

@@ -26,7 +26,7 @@ from krmfn.workflows.migrate.stages import Stage
 
 _MANAGED_BY = "giantswarm.io/managed-by"
 # Errors with these codes mean that the chart was rendered, and is a bundle.
-_OF_A_RENDERING = ("secret-exposed", "placeholder-lost", "name-clash", "bundle-loop")
+_CODES_AFTER_RENDERING = ("secret-exposed", "placeholder-lost", "name-clash", "bundle-loop")
 
 
 class Bundles:
@@ -36,7 +36,7 @@ class Bundles:
         self._is_fresh = is_fresh
         self._live = ResourceList(given=selection.settings.given)
         self._charts = {key.partition("@")[0] for key in selection.request.keys_of("charts")}
-        self._openings: dict[Move, list[Change]] = {}
+        self._child_changes: dict[Move, list[Change]] = {}
 
     def prepare(self, move: Move, in_view: ResourceList) -> None:
         """Set `move.is_bundle` and, for a bundle, `move.changes`."""
@@ -49,14 +49,14 @@ class Bundles:
         elif self._goal == Stage.FINISHED:
             move.changes = [Change(move.app, None)]
         elif (children := self._children(move, in_view)) is not None:
-            self._open(move, children)
+            self._plan_changes(move, children)
 
     def try_opening(self) -> None:
         """A bundle is cordoned only if its overlay can take its children at the next stage."""
-        if not self._openings:
+        if not self._child_changes:
             return
-        cordons = {move: move.changes for move in self._openings}
-        for move, changes in self._openings.items():
+        cordons = {move: move.changes for move in self._child_changes}
+        for move, changes in self._child_changes.items():
             move.changes = changes
         workspace = self._selection.builder.workspace
         before = workspace.snapshot()
@@ -65,23 +65,23 @@ class Bundles:
         for move, changes in cordons.items():
             move.changes = changes
 
-    def _open(self, move: Move, children: list[Resource]) -> None:
+    def _plan_changes(self, move: Move, children: list[Resource]) -> None:
         names = [move.real(child.name) for child in children if child.kind == apps.KIND]
         if not names and move.stage == Stage.UNTOUCHED:
             move.is_bundle = False
             return
         self._compare_with_live(move, children)
-        opening = [Change(None, child) for child in children]
+        child_changes = [Change(None, child) for child in children]
         if self._is_fresh:
-            move.changes = [*opening, Change(move.app, None)]
+            move.changes = [*child_changes, Change(move.app, None)]
         elif move.stage == Stage.SUSPENDED:
-            move.changes = opening
+            move.changes = child_changes
         else:
             cordoned = copy(move.app)
             handover.cordon(cordoned)
             cordoned.annotations[handover.STAGE] = bundles.HANDED_OVER
             move.changes = [Change(move.app, cordoned)]
-            self._openings[move] = opening
+            self._child_changes[move] = child_changes
             move.findings.info(
                 f"it is a bundle. --write cordons it, and --adopt puts its children into git at "
                 f"stage 1: {listed(names)}",
@@ -106,7 +106,7 @@ class Bundles:
         resources = CommandInput(items, given, ALL_RULES & ~Rule.STAGES)
         outcome = self._selection.settings.run(EXPANDER, resources, vars=move.build.root.variables)
         children = [
-            _let_go(item, move.app)
+            _without_bundle_marks(item, move.app)
             for item in resources
             if item.annotations.get(annotations.ORIGIN) == origin_of(move.app)
             and item.labels.get(bundles.BUNDLE_LABEL) == move.app.name
@@ -121,7 +121,11 @@ class Bundles:
             found.error(message, code="name-clash")
         if found.failed:
             move.findings.extend(found)
-            if any(each.code not in _OF_A_RENDERING for each in found if each.severity == "error"):
+            if any(
+                each.code not in _CODES_AFTER_RENDERING
+                for each in found
+                if each.severity == "error"
+            ):
                 _report_unexpanded(move, "its children could not be worked out")
             return None
         if any(child.kind == apps.KIND for child in children):
@@ -160,7 +164,7 @@ def _report_unexpanded(move: Move, cause: str) -> None:
     )
 
 
-def _let_go(rendered: Resource, bundle: Resource) -> Resource:
+def _without_bundle_marks(rendered: Resource, bundle: Resource) -> Resource:
     """The child without expand-bundle's marks. A nested bundle then takes its own stages later."""
     child = copy(rendered)
     marks = [bundles.HELD, annotations.LOCAL_CONFIG, annotations.SKIP, bundles.EXPANDED]

@@ -74,8 +74,8 @@ def _key_for(item: Resource, claimed: Collection[str]) -> str | None:
     if item.kind not in ("ConfigMap", "Secret") or generator_of(item):
         return None
     key = _stem(item.name)
-    is_anyones = item.name.startswith(PSP_PATCH) or annotations.PREVIOUS_NAMES in item.annotations
-    return key if (key != item.name or key in claimed) and not is_anyones else None
+    is_shared = item.name.startswith(PSP_PATCH) or annotations.PREVIOUS_NAMES in item.annotations
+    return key if (key != item.name or key in claimed) and not is_shared else None
 
 
 def _stem(name: str) -> str:

@@ -30,7 +30,7 @@ KEEP_PROTECTION = annotations.PREFIX + "keep-protection"
 
 _CLUSTER, _ADOPT = annotations.PREFIX + "cluster", annotations.PREFIX + "adopt"
 _SOURCE = annotations.PREFIX + "source"
-_STEERING = (
+_OPTION_ANNOTATIONS = (
     *(_CLUSTER, _ADOPT, annotations.SKIP),
     *(annotations.PREFIX + option for option in ("apps", "unconvertible")),
 )
@@ -101,7 +101,7 @@ class Conversion:
     ) -> None:
         app = self._copies[move.app]
         cluster = app.annotations.get(_CLUSTER)
-        for key in _STEERING:
+        for key in _OPTION_ANNOTATIONS:
             app.annotations.pop(key, None)
         if not move.is_selected:
             app.annotations[annotations.SKIP] = "true"
@@ -140,7 +140,7 @@ class Conversion:
                     self._add(move, finding)
             elif finding.item is None:
                 results.extend([finding])
-            elif finding.severity == "error" and _is_bystander(finding.item):
+            elif finding.severity == "error" and _is_supporting_object(finding.item):
                 results.extend([replace(finding, severity="warning")])
 
     def _add(self, move: Move, finding: Result) -> None:
@@ -191,7 +191,7 @@ class Conversion:
         return Change(self._build.by_id.get(item.id), item)
 
 
-def _is_bystander(item: Resource | None) -> bool:
+def _is_supporting_object(item: Resource | None) -> bool:
     """True for a Catalog or a schema, say. An error in one may have kept a check from running."""
     return item is not None and item.kind not in (apps.KIND, helmrelease.KIND)
 

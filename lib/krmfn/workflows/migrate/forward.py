@@ -127,7 +127,7 @@ class _StageRun:
         for move in plan.moves:
             self._check_dropped_layers(move)
             if self._is_fresh and move.advances_to(goal) and not move.is_bundle:
-                _skip_to_the_end(move)
+                _finish_in_one_step(move)
         self._bundles.try_opening()
 
         relations = Relations(selection.builds, selection.apps, selection.settings.given, goal)
@@ -141,7 +141,7 @@ class _StageRun:
         for move in moved:
             move.reached = Stage.FINISHED if self._is_fresh else goal
         for move in plan.moves:
-            self._quieten(move)
+            self._demote_settled_warnings(move)
         return {
             (move.build.root, change.item.id)
             for move in moved
@@ -179,7 +179,7 @@ class _StageRun:
         named = [e for e in layers if e.name in names or f"{e.namespace}/{e.name}" in names]
         gaps = describe_gaps(named or layers)
         if move.verdict and move.verdict.is_compared and not gaps:
-            _set_aside(move, {"layer-dropped"})
+            _demote_to_info(move, {"layer-dropped"})
         elif {move.name, str(move)}.isdisjoint(self._accepted):
             remedy = "Give a snapshot taken with --secrets" if gaps else "Pass --render"
             move.findings.error(
@@ -188,16 +188,16 @@ class _StageRun:
                 code="layer-drop-unproven",
             )
 
-    def _quieten(self, move: Move) -> None:
+    def _demote_settled_warnings(self, move: Move) -> None:
         if pinning.config_map_id(move) in move.build.by_id:  # the numbers that matter are pinned
-            _set_aside(move, {"values-large-number"})
+            _demote_to_info(move, {"values-large-number"})
         if self._is_fresh:
-            _set_aside(move, _NOT_FOR_FRESH)
+            _demote_to_info(move, _NOT_FOR_FRESH)
         elif move.stage >= Stage.ADOPTED:
-            _set_aside(move, _SETTLED_BY_ADOPTION)
+            _demote_to_info(move, _SETTLED_BY_ADOPTION)
 
 
-def _set_aside(move: Move, codes: Collection[str]) -> None:
+def _demote_to_info(move: Move, codes: Collection[str]) -> None:
     """These warnings become notes, which only --verbose shows."""
     said, move.findings = move.findings, Results()
     move.findings.extend(
@@ -206,7 +206,7 @@ def _set_aside(move: Move, codes: Collection[str]) -> None:
     )
 
 
-def _skip_to_the_end(move: Move) -> None:
+def _finish_in_one_step(move: Move) -> None:
     release = move.replacement[0]
     if not idle.is_cordoned(move.app):
         release.delete("spec.suspend")

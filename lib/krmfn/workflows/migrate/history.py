@@ -56,9 +56,9 @@ class History:
             if new is None:
                 continue
             text = new.decode()
-            meaning, comments = _meaning(documents_in(text)), set(_COMMENT.findall(text))
+            data, comments = _data_of(documents_in(text)), set(_COMMENT.findall(text))
             for version in self.versions(path):
-                if _meaning(version.documents) == meaning:
+                if _data_of(version.documents) == data:
                     if comments <= set(_COMMENT.findall(version.text)):
                         restored = version.text.removeprefix("\ufeff")
                         self._workspace.write(
@@ -67,7 +67,7 @@ class History:
                     break
 
 
-def _meaning(documents: list[Resource]) -> dict[object, Any]:
+def _data_of(documents: list[Resource]) -> dict[object, Any]:
     return {item.id: _without_empties(item.value) for item in documents}
 
 

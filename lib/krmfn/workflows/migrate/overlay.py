@@ -52,7 +52,7 @@ def _names(entry: dict[str, Any]) -> list[str]:
     return str(entry["target"].get("name", "")).split("|")
 
 
-def _keeper_name(item: Resource) -> str:
+def _transformer_name(item: Resource) -> str:
     return f"keep-{item.kind.lower()}-{item.name}"
 
 
@@ -158,7 +158,7 @@ class Overlay:
     def forget(self, item: Resource, staying: Sequence[Resource]) -> None:
         """Remove the helpers that `add` wrote for the item, and that no other object needs."""
         for position, path in self._own_files("transformers", _KEEP_NAME):
-            if (keeper := self._read(path)) and keeper.name == _keeper_name(item):
+            if (transformer := self._read(path)) and transformer.name == _transformer_name(item):
                 replace_element(self._kustomization, "transformers", position, [])
                 self._editor.delete(joined(self._folder, path))
         entry = self._build.places[item].entry
@@ -227,7 +227,7 @@ class Overlay:
         transformer = {
             "apiVersion": "builtin",
             "kind": "PatchTransformer",
-            "metadata": {"name": _keeper_name(item)},
+            "metadata": {"name": _transformer_name(item)},
             "target": {"kind": item.kind, "name": exactly(item.name)},
             "patch": dump([{"op": "replace", "path": "/metadata/name", "value": name}]),
         }

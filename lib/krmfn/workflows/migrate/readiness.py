@@ -81,7 +81,7 @@ def check_new_objects(move: Move, outside: ResourceList) -> None:
 
 def check_variables(move: Move) -> None:
     root = move.build.root
-    if root.flux is None or not (names := sorted(set(_open_variables(move)))):
+    if root.flux is None or not (names := sorted(set(_unset_variables(move)))):
         return
     if root.unread_variables:
         move.findings.warning(
@@ -97,7 +97,7 @@ def check_variables(move: Move) -> None:
         )
 
 
-def _open_variables(move: Move) -> Iterator[str]:
+def _unset_variables(move: Move) -> Iterator[str]:
     app = move.app
     spec = app.get("spec", {})
     texts = [app.name, app.namespace, app.labels.get(apps.CLUSTER_LABEL, "")]

@@ -104,13 +104,13 @@ class RenderProof:
                 case.move.findings.caught(error)
         with Renderer() as renderer:
             work = {case: comparison.run() for case, comparison in comparisons.items()}
-            found = _side_by_side(work, renderer, progress)
+            found = _run_in_batches(work, renderer, progress)
             again: dict[_Case, Work[Compared]] = {}
             for group in _sharing_a_file(list(comparisons)):
                 pins = {path for case in group for path in found[case].pinned}
                 lacking = (case for case in group if set(found[case].pinned) != pins)
                 again |= {case: comparisons[case].run(pins) for case in lacking}
-            return found | _side_by_side(again, renderer, progress)
+            return found | _run_in_batches(again, renderer, progress)
 
     def _comparison(self, case: _Case) -> RenderComparison:
         move, applied, last = case.move, case.applied, case.record.platform
@@ -221,7 +221,7 @@ class RenderProof:
             )
 
 
-def _side_by_side(
+def _run_in_batches(
     comparisons: dict[_Case, Work[Compared]], renderer: Renderer, progress: Progress
 ) -> dict[_Case, Compared]:
     done: dict[_Case, Compared] = {}

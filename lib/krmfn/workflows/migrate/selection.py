@@ -33,14 +33,16 @@ class Selection:
         named = repository.select(request.roots, only_roots=True)
         self._named = {_place(build.root) for build in named}
         # Nothing in git applies a bootstrap's folder, so an edit there would never be deployed.
-        self._look_at([build for build in repository.builds if not build.root.is_bootstrap])
+        self._load_builds([build for build in repository.builds if not build.root.is_bootstrap])
         self._check_names(results)
         results.extend(repository.findings)
         repository.finish(self.chosen, results)
         bootstraps = (build for build in named if build.root.is_bootstrap)
         report_unfollowed([item for build in bootstraps for item in build.items], results)
         for move in self.apps:
-            move.is_selected = self.is_wanted(move.app, move.build) and _is_ours(move, results)
+            move.is_selected = self.is_wanted(move.app, move.build) and _is_migratable(
+                move, results
+            )
         for move in self.finished:
             move.is_selected = self.is_wanted(move.app, move.build) or (
                 not move.is_bundle and self.is_wanted(move.successor or move.app, move.build)
@@ -73,12 +75,12 @@ class Selection:
         """A new Selection, built from the edited workspace, with these Apps selected."""
         selection = copy(self)
         vars(selection).pop("visible_objects", None)
-        selection._look_at([self.builder.build(build.root) for build in self.all_builds])
+        selection._load_builds([self.builder.build(build.root) for build in self.all_builds])
         for move in (*selection.apps, *selection.finished):
             move.is_selected = (move.build.root, move.app.id) in selected
         return selection
 
-    def _look_at(self, builds: Sequence[Build]) -> None:
+    def _load_builds(self, builds: Sequence[Build]) -> None:
         chosen = list(filter(self._is_chosen, builds))
         clusters = {build.root.cluster for build in chosen}
         entries = {entry for build in chosen for entry in build.entries}
@@ -155,7 +157,7 @@ def _finished_in(build: Build) -> Iterator[Move]:
             yield Move.finished(build, bundle, item)
 
 
-def _is_ours(move: Move, results: Results) -> bool:
+def _is_migratable(move: Move, results: Results) -> bool:
     app = move.app
     if bundles.is_expanded(app):
         if move.children and idle.is_cordoned(app):
