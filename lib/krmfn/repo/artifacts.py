@@ -22,7 +22,7 @@ class Artifact:
 
     @property
     def identity(self) -> Hashable:
-        """Equal for two that hold the same."""
+        """A cache key. Artifacts with equal keys hold the same files."""
         return self
 
     def real(self, path: str) -> str:
@@ -35,15 +35,15 @@ class Artifact:
         return self.workspace.kind(path) == "folder"
 
     def names(self, folder: str) -> list[str]:
-        """In order. It may also list what is neither `is_file` nor `is_folder`."""
+        """A folder's entries, sorted. Some may be neither `is_file` nor `is_folder`."""
         return list(self.workspace.listing(folder))
 
     def origin(self, path: str) -> str:
-        """The file or folder of the repository that this is."""
+        """The path in the repository that this path of the artifact comes from."""
         return path
 
     def exclusion(self, path: str) -> str | None:
-        """Why a file that the repository has, or would have, is not here."""
+        """Why the artifact leaves out a file at this path, or None if it does not."""
         return None
 
     def is_included(self, path: str) -> bool:

@@ -41,7 +41,7 @@ class Place(NamedTuple):
 
 @dataclass(eq=False)
 class Output:
-    """What comes of a recipe. The roots that have the same one share it."""
+    """The result of running kustomize on a recipe. Roots with equal recipes share one."""
 
     objects: list[kustomize.Printed] | None = None
     fault: KrmError | None = None
@@ -53,7 +53,7 @@ class Output:
 
 @dataclass(eq=False)
 class Build:
-    """Of the files as they were when it was made, though kustomize runs only once it is read."""
+    """One root's build, from a snapshot of the files. kustomize runs when the result is needed."""
 
     root: Root
     recipe: Recipe
@@ -89,7 +89,7 @@ class Build:
 
     @property
     def items(self) -> list[Resource]:
-        """With their placeholders, as the files have them."""
+        """The built objects, before Flux substitutes variables."""
         return list(self.places)
 
     @cached_property
@@ -114,7 +114,7 @@ class Build:
         ]
 
     def assuming(self, variables: Mapping[str, str]) -> "Build":
-        """With these values for the variables that git does not settle."""
+        """This build, with these values for the variables that the root does not set."""
         if variables.keys() <= self.root.variables.keys():
             return self
         return replace(
@@ -130,7 +130,7 @@ class Build:
                 results.extend(substitution.unset_in(item, printed.text, self.root, if_unset))
 
     def substituted(self, results: Results, *, show_secrets: bool = False) -> list[Resource]:
-        """`applied`, with what Flux would fail on in `results`."""
+        """The objects after substitution, as in `applied`. Errors go to `results`."""
         root = self.root
         if not root.substitutes:
             return [substitution.filled(item, root.variables) for item in self.places]
@@ -157,7 +157,7 @@ class Build:
         return self.recipe.key, fault and fault.message, root.substitutes, variables, metadata
 
     def as_written(self, applied: Resource) -> Resource:
-        """The one of `items` that became this one of `applied`."""
+        """The object in `items` that corresponds to this object in `applied`."""
         return self.items[self.applied.index(applied)]
 
     def unhashed_name(self, item: Resource) -> str:
@@ -186,7 +186,7 @@ class Build:
 
     @cached_property
     def _traces(self) -> dict[tuple[str, str], list[Trace]]:
-        """By the file and kind of their objects."""
+        """The traces of the objects that no patch deletes, by source file and kind."""
         found: dict[tuple[str, str], list[Trace]] = {}
         for trace in self.traced_by(self.builder.tracer(self.files)):
             if not trace.is_deleted:
@@ -194,9 +194,9 @@ class Build:
         return found
 
     def _trace_of(self, item: Resource) -> Trace | None:
-        """A file can hold many objects and be included many times, so their names tell which.
+        """The trace whose name fits best: a file can hold many objects and be included often.
 
-        The model knows no plugin, which may have renamed the object or brought in its file.
+        The tracer ignores plugins, and one may have renamed the object or included its file.
         """
         _, file, is_generated = self.places[item]
         if file is None:
@@ -238,10 +238,10 @@ class Build:
         return self.recipe.origins.get(path) or self.builder.workspace.real(path)
 
     def _unmarked(self, value: dict[str, Any]) -> Resource:
-        """Without what only krmfn asked for, and with the Kustomization's commonMetadata."""
+        """Remove krmfn's tracking label and annotation, and add Flux's commonMetadata."""
         metadata, flux = dict(value["metadata"]), self.root.flux
         for section, mark in (("labels", ENTRY_LABEL), ("annotations", ORIGIN)):
-            # One that a variable has left empty is null, which Flux takes for "".
+            # A value that substitution has left empty is null, which Flux reads as "".
             notes = mapping(metadata.pop(section, None)).items()
             pairs = {key: "" if text is None else text for key, text in notes if key != mark}
             if pairs := pairs | ((flux.common_metadata.get(section) if flux else None) or {}):
@@ -258,7 +258,7 @@ class Builder:
         self._outputs: WeakValueDictionary[str, Output] = WeakValueDictionary()
 
     def build(self, root: Root) -> Build:
-        """Of the workspace as it is now. If the files are at fault, the build has an `error`."""
+        """Prepare a build of the current workspace. Invalid files set its `error`."""
         if root.excluded is not None:
             return self._plain(root)
         recipe, files = recipe_for(root, self.kustomizations), self.workspace.snapshot()
@@ -287,7 +287,7 @@ class Builder:
                 output.fault = error
 
     def tracer(self, files: Workspace) -> Tracer:
-        """The builds of one snapshot share it, as they share their bases."""
+        """One tracer for each snapshot, so that a base of several builds is traced once."""
         if files not in self._tracers:
             self._tracers[files] = Tracer(self.kustomizations.of(files))
         return self._tracers[files]

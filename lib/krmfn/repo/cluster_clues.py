@@ -19,7 +19,7 @@ class Clue(NamedTuple):
 
 
 class ClusterClues:
-    """For the Apps of one root."""
+    """Guesses the cluster ID of the unlabelled remote Apps in one root."""
 
     def __init__(self, build: Build) -> None:
         self._build = build
@@ -33,17 +33,17 @@ class ClusterClues:
         return next(iter((*_own_clues(app), *self._of_root)), None)
 
     def cluster_of(self, app: Resource) -> str | None:
-        """With its variables filled in."""
+        """The guessed cluster ID, with its variables filled in."""
         return substitute(clue.cluster, self._variables) if (clue := self.of(app)) else None
 
     @cached_property
     def variables(self) -> list[str]:
-        """Those whose name says that they hold a cluster ID."""
+        """The root's variables whose name says that they hold a cluster ID."""
         return [name for name in self._variables if name.lower() in _VARIABLES]
 
     @cached_property
     def _of_root(self) -> list[Clue]:
-        """None, if the root shows signs of several clusters."""
+        """The root's best clue, as a list of one. Empty unless all clues name the same cluster."""
         items = self._build.items
         own = [
             i

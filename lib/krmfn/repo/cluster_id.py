@@ -6,8 +6,8 @@ from typing import NamedTuple
 class ClusterId(NamedTuple):
     """Roots with equal IDs go to one API server."""
 
-    folder: str  # that of its first Flux Kustomizations, or "" if those are only given
-    via: tuple[str, ...] = ()  # the NAMESPACE/NAME of each kubeconfig that leads on from there
+    folder: str  # where its first Flux Kustomizations are; "" if they come from --given
+    via: tuple[str, ...] = ()  # NAMESPACE/NAME of each kubeconfig on the way to the cluster
     is_flux: bool = True  # if not, `folder` is a root, and counts as a cluster by itself
 
     def __str__(self) -> str:
@@ -15,7 +15,7 @@ class ClusterId(NamedTuple):
 
     @property
     def is_all_in_git(self) -> bool:
-        """A remote cluster may run a Flux of its own, and without Flux nothing groups the roots."""
+        """False for a remote cluster, which may run its own Flux, and for a root without Flux."""
         return self.is_flux and bool(self.folder) and not self.via
 
     @property

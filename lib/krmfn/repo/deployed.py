@@ -50,7 +50,7 @@ class Deployed:
 
 
 def releases_of(cluster: Cluster, *, with_handed_over: bool = False) -> list[Deployed]:
-    """Those that can be read. An App that a HelmRelease has taken over is left out unless asked."""
+    """The cluster's readable releases; by default without Apps that a HelmRelease took over."""
     settings = cluster.repository.settings
     options, kube_version = settings.platform, settings.repository.kube_version or ""
     public, private = {}, {}
@@ -85,7 +85,7 @@ def render(
     progress: Progress = silent,
     verbatim: bool = False,
 ) -> dict[Deployed, Outcome]:
-    """All at once, whichever clusters and repositories they are of."""
+    """Render the releases in one batch, even if they are from several clusters or repositories."""
     with Renderer(offline=offline) as renderer:
 
         def rendered(jobs: Mapping[Deployed, Job]) -> dict[Deployed, Outcome]:
@@ -122,7 +122,7 @@ def _with_secret_variables(cluster: Cluster) -> Iterator[tuple[Resource, Resourc
 
 
 def _public(item: Resource, filled: Resource, cluster_id: str | None) -> Resource:
-    """Only the content of a Secret gets the values, since a login to a repository needs them."""
+    """Fill secret variables into a Secret's content only: repository logins need them there."""
     if item.kind != "Secret":
         return with_cluster(item, cluster_id)
     secret = Resource.from_value(filled.value | {"metadata": item.value["metadata"]})
@@ -164,7 +164,7 @@ def _may_lack_api(outcome: Outcome) -> bool:
 
 
 def _with_more_apis(outcomes: Mapping[Deployed, Outcome]) -> Iterator[tuple[Deployed, Job]]:
-    """A chart may refuse to render without an API that another chart brings."""
+    """Jobs that retry failed charts with the APIs of the CRDs that other charts install."""
     brought: dict[object, tuple[str, ...]] = {}
     for each, outcome in outcomes.items():
         if _may_lack_api(outcome):
@@ -182,7 +182,7 @@ def _with_more_apis(outcomes: Mapping[Deployed, Outcome]) -> Iterator[tuple[Depl
 
 
 def _with_any_api(outcomes: Mapping[Deployed, Outcome]) -> Iterator[tuple[Deployed, Job]]:
-    """Each chart that failed, with every API that it asks about."""
+    """Jobs that retry failed charts with every API that their templates check for."""
     for each, outcome in outcomes.items():
         if outcome.files and _may_lack_api(outcome):
             texts = (text for _, text in outcome.files.with_subcharts())
@@ -193,7 +193,7 @@ def _with_any_api(outcomes: Mapping[Deployed, Outcome]) -> Iterator[tuple[Deploy
 
 
 def _unknown_to(deployed: Deployed, outcome: Outcome) -> str | None:
-    """What only the cluster knows, and for lack of which Helm may have failed."""
+    """Describe the cluster data whose absence may explain why Helm failed, or return None."""
     if isinstance(outcome, Rendered) or not outcome.would_fail or not (chart := outcome.files):
         return None
     used = {each.name for each in placeholders(str(deployed.release.effective.values))}

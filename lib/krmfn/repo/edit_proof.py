@@ -73,11 +73,11 @@ class EditProof(ABC, Generic[P]):
         return unexpected(before, after, before.by_id, after.by_id)
 
     def suspects(self, fault: Fault, parts: Sequence[P]) -> Iterable[P]:
-        """The parts that are plainly to blame. If there are none, halving finds one."""
+        """The parts that clearly cause the fault. If there are none, `run` bisects to find one."""
         return ()
 
     def remaining(self, parts: Sequence[P]) -> Sequence[P]:
-        """The parts that can still go, given those that have been refused."""
+        """The parts that can still be applied, given those that have been refused."""
         return parts
 
     def rebuilt(self, builds: Sequence[Build], parts: Sequence[P]) -> dict[Build, Build]:
@@ -131,7 +131,7 @@ class EditProof(ABC, Generic[P]):
             return [part for part in parts if part not in blamed]
         if not faults:
             return parts
-        # One build is much cheaper to try than all, so halving uses just the one that failed.
+        # One build is much cheaper than all, so bisect with only the failed one if it fails alone.
         alone = [faults[0].before]
         builds = alone if self._try(parts, alone) else self._builds
         culprit, faults = self._first_failing(parts, builds, faults)

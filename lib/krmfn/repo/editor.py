@@ -14,7 +14,7 @@ from krmfn.repo.workspace import Workspace
 from krmfn.yaml import Document, load
 
 Texts = Sequence[str | None]
-"""What takes a document's place. None stands for the document as it is."""
+"""The documents that replace one document. None keeps the original at that position."""
 
 
 class Editor:
@@ -35,7 +35,7 @@ class Editor:
         return list(self._streams)
 
     def documents(self, file: str) -> list[Resource]:
-        """Those that are not empty. Edits to them are saved."""
+        """The file's non-empty documents. `save` writes any edits to them."""
         if file not in self._streams:
             self._streams[file], self._replaced[file] = self._workspace.stream(file), {}
         return _filled(self._streams[file].items)
@@ -75,7 +75,7 @@ class Editor:
         self._workspace.write(file, None)
 
     def save(self, *files: str) -> None:
-        """These files, or else all that are open."""
+        """Write these files to the workspace; by default, all open files."""
         for file in files or self.opened:
             for listed in sorted(
                 (each for each in self._entries if each.file == file), reverse=True
@@ -88,19 +88,19 @@ class Editor:
                 self._workspace.write(file, encoded_like(text, old) if text else None)
 
     def _is_free(self, path: str, wanted: bytes) -> bool:
-        """A file with the same lines will do. A checkout may have changed its line ends."""
+        """Whether the path is unused or has the same lines. git may have changed the line ends."""
         present = self._workspace.read(path)
         is_same = present is None or present.splitlines() == wanted.splitlines()
         return is_same and not self._workspace.is_folder(path)
 
 
 def rewritten(text: str, replaced: Mapping[int, Texts]) -> str:
-    """For YAML that a field holds. It is empty if no document is left."""
+    """Replace documents in YAML text, such as an inline patch. Returns "" if none is left."""
     return _rewritten(read_stream(text), replaced)
 
 
 def replace_element(kustomization: Document, field: str, position: int, new: Sequence[Any]) -> None:
-    """A list goes with its last element, unless that would leave the kustomization empty."""
+    """Replace a list entry with `new`. An emptied list is deleted, unless it is the only field."""
     for entry in reversed(new[1:]):
         kustomization.insert((field,), position + 1, entry)
     if new:
@@ -132,7 +132,7 @@ def _rewritten(stream: Stream, replaced: Mapping[int, Texts]) -> str:
     for item in stream.items:
         texts = replaced.get(numbers.get(item, -1), [None])
         if texts and None not in texts and (first := texts[0]) and load(first):
-            item.set((), load(first))  # in its place, so that what stands before it stays there
+            item.set((), load(first))  # edit in place, to keep the text above the document
             item.adopt_layout(first)
             texts = [None, *texts[1:]]
         items += [item if new is None else Resource(new) for new in texts]

@@ -35,12 +35,12 @@ _MOST_RECURSION = 3
 class _Declared(NamedTuple):
     item: Resource
     cluster: ClusterId
-    holder: Build | None = None  # for one that nothing in git applies
+    holder: Build | None = None  # the build that it was found in, if nothing in git applies it
     ancestors: tuple[str, ...] = ()  # the paths of the roots that lead to it
 
 
 class _BuiltSoFar:
-    """The builds found so far, by cluster. One is run only if it may hold what is asked for."""
+    """The builds found so far, by cluster. A lookup runs only those that may have the object."""
 
     def __init__(self, builder: Builder, given: Sequence[Resource], progress: Progress) -> None:
         self._builder = builder
@@ -75,7 +75,7 @@ class _BuiltSoFar:
 
 
 class FluxSearch:
-    """A Kustomization counts as its parent builds it, or as it is written if nothing builds it."""
+    """Finds Flux's roots. Each Kustomization is read from its parent's build, or else its file."""
 
     def __init__(
         self, builder: Builder, given: Sequence[Resource], aside: set[str], progress: Progress
@@ -119,7 +119,7 @@ class FluxSearch:
         return builds + list(self._bootstrap(seeds, _inputs(builds))) if builds else []
 
     def _starts(self, results: Results) -> dict[str, Start]:
-        """The holders that no other deploys, and so may patch or fill in."""
+        """The `_holders` that no other deploys. The rest are read from their parent's build."""
         reached: set[str] = set()
         starts: dict[str, Start] = {}
         for holder in self._holders():
@@ -162,7 +162,7 @@ class FluxSearch:
         return folder_of(folder) if posixpath.basename(folder) == BOOTSTRAP_NAME else folder
 
     def _flux_objects(self, file: str) -> list[Resource]:
-        """Those that say where to look. Other files are not parsed."""
+        """The Flux objects in a file that mentions a Kustomization or a GitRepository."""
         try:
             content = self._workspace.read(file) or b""
         except KrmError:
@@ -199,7 +199,7 @@ class FluxSearch:
     def _settled(
         self, starts: Sequence[_Declared], results: Results, known: Sequence[Build] = ()
     ) -> list[Build]:
-        """A Kustomization's variables and source may be deployed by one that is found later."""
+        """Search until stable: a Kustomization found later may deploy variables or a source."""
         holders = list(dict.fromkeys(start.holder for start in starts if start.holder))
         builds: list[Build] = []
         findings = Results()
@@ -227,7 +227,7 @@ class FluxSearch:
         while pending:
             wave = {}
             for item, cluster, _, ancestors in pending:
-                # A bootstrap deploys the very file that it was found in.
+                # The flux-system Kustomization deploys its own file, so it is found again.
                 if (declared := (cluster, _name(item), str(item.get("spec")))) in followed:
                     continue
                 followed.add(declared)
@@ -269,7 +269,7 @@ class FluxSearch:
                 raise KrmError(f"{source.kind} {source.name}, whose ref is not that of flux-system")
         except KrmError as error:
             message = f"Flux Kustomization {_name(item)} deploys from {error.message}"
-            # A whole cluster hangs on the source of its bootstrap, whose URL may be a mirror's.
+            # Warn for flux-system: its URL may be a mirror's, and a whole cluster would be missed.
             is_doubtful = (source.kind, source.name) == (GIT, BOOTSTRAP_NAME)
             is_doubtful &= spec.folder != "." and self._workspace.is_folder(spec.folder)
             message += "; if that is a copy of this one, add it as a git remote" * is_doubtful
@@ -323,7 +323,7 @@ class FluxSearch:
                 yield self._builder.build(replace(holder.root, excluded=self._aside | reached))
 
     def _report_unreadable(self, builds: Sequence[Build], results: Results) -> None:
-        """A build that reads such a file fails, and says so itself."""
+        """Report unreadable files with a Flux Kustomization, unless a failed build does so."""
         passed_over = self._aside | self._written.keys() | _inputs(builds)
         for file in self._workspace.files:
             if not file.endswith(YAML_SUFFIXES) or file in passed_over:

@@ -56,7 +56,7 @@ class GeneratedArtifact(Artifact):
         return sorted(self._names.get(folder, ()))
 
     def origin(self, path: str) -> str:
-        """A folder's is the nearest one that holds all of its files."""
+        """The path in the repository. For a folder, the deepest one that holds all of its files."""
         if self.is_file(path):
             return self._origins[path]
         if not self.is_folder(path):
@@ -113,7 +113,7 @@ def _matches(pattern: str, path: str) -> bool:
         choices = (pattern.replace(found[0], choice, 1) for choice in found[1].split(","))
         return any(_matches(choice, path) for choice in choices)
     names = path.split("/")
-    reached = {0}  # how many names the steps so far can have used
+    reached = {0}  # how many path segments the pattern so far can have matched
     for step in joined(pattern).split("/"):
         if step == "**":
             reached = set(range(min(reached, default=len(names) + 1), len(names) + 1))

@@ -34,7 +34,7 @@ class Reference(NamedTuple):
 
 
 class Kustomizations:
-    """Each is named by its folder. What is remembered is the repository before any edit."""
+    """Kustomizations by their folder. Folder lists and inputs are cached, and miss later edits."""
 
     def __init__(self, workspace: Workspace) -> None:
         self.workspace = workspace
@@ -46,14 +46,14 @@ class Kustomizations:
 
     @cached_property
     def folders(self) -> list[str]:
-        """Those that can be built, which components cannot."""
+        """The folders with a kustomization, except Components, which cannot be built alone."""
         files = (file for file in self.workspace.files if posixpath.basename(file) in FILE_NAMES)
         found = dict.fromkeys(map(folder_of, files))
         return [folder for folder in found if self._value_in(folder).get("kind") != "Component"]
 
     @cached_property
     def outermost(self) -> list[str]:
-        """Those that no other includes."""
+        """The `folders` that no other kustomization includes."""
         included = {
             path for folder in self.folders for path in self.inputs(folder) if path != folder
         }
@@ -86,13 +86,13 @@ class Kustomizations:
         return self.relocated.get((folder, reference)) or self.workspace.resolve(folder, reference)
 
     def of(self, snapshot: Workspace) -> "Kustomizations":
-        """The same repository's, as a snapshot has them."""
+        """A new instance that reads its files from `snapshot`, and shares `relocated`."""
         other = Kustomizations(snapshot)
         other.relocated = self.relocated
         return other
 
     def loaded(self, file: str) -> Any:
-        """A kustomization file's value as it is now, shared between callers."""
+        """A kustomization file's current content, parsed. It is cached, so do not modify it."""
         content = self.workspace.read(file) or b""
         if content not in self._values:
             try:
@@ -120,7 +120,7 @@ class Kustomizations:
 
 
 def references(kustomization: dict[str, Any]) -> Iterator[Reference]:
-    """All that kustomize may open for it, and the documents that it has inline."""
+    """Each file, folder, URL and inline document that a kustomization refers to."""
     keys = {key.lower() for key in kustomization}
 
     def present(*fields: str) -> list[str]:
@@ -138,7 +138,7 @@ def references(kustomization: dict[str, Any]) -> Iterator[Reference]:
 
 
 def plugin_references(config: dict[str, Any]) -> Iterator[Reference]:
-    """What the config of a built-in generator or transformer names."""
+    """The files that the config of a built-in generator or transformer refers to."""
     yield from _data_files(config, ())
     for field in ("path", "paths", "targetFilePath"):
         yield from _named(config, field, "yaml")
@@ -161,7 +161,7 @@ def _named(holder: Any, field: str, role: Role, at: Steps = ()) -> Iterator[Refe
 
 
 def _entries(holder: Any, field: str) -> Iterator[tuple[Steps, Any]]:
-    """A list's elements, or a single value. Go takes a key in any case."""
+    """A field's list elements, or its single value. Like kustomize, ignore the key's case."""
     for key, value in holder.items() if isinstance(holder, dict) else ():
         if key.lower() == field.lower() and isinstance(value, list):
             yield from (((key, index), element) for index, element in enumerate(value))

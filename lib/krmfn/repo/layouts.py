@@ -1,4 +1,4 @@
-"""What the places of Flux Kustomizations say about those that nothing in git applies."""
+"""Guessing from the folder layout which cluster, if any, a top-level Flux Kustomization is for."""
 
 import posixpath
 from collections import Counter
@@ -12,7 +12,7 @@ from krmfn.repo.paths import folder_of, is_within
 
 
 class Start(NamedTuple):
-    """A file or an overlay with such Kustomizations."""
+    """A file or an overlay with Flux Kustomizations that nothing in git applies."""
 
     folder: str  # where its cluster would start
     names: Collection[str]  # of its Kustomizations
@@ -25,7 +25,7 @@ class Start(NamedTuple):
 def is_switched_off(
     start: Start, starts: Collection[Start], written: Mapping[str, Sequence[Resource]]
 ) -> bool:
-    """Whether it is an app's own file, such as web/ks.yaml, whose like a cluster takes in."""
+    """Whether it is an unused per-app file, such as web/ks.yaml, where other apps' are deployed."""
     if start.is_bootstrapped or not start.files:
         return False
     if not all(_is_beside_its_app(file, written[file]) for file in start.files):
@@ -34,14 +34,14 @@ def is_switched_off(
     return any(
         posixpath.basename(file) in names and _is_beside_its_app(file, written[file])
         for other in starts
-        if folder_of(other.folder) != folder_of(start.folder)  # that would be the cluster next door
+        if folder_of(other.folder) != folder_of(start.folder)  # a sibling is another cluster
         for file in written
         if file in other.reached and file not in other.files and folder_of(file) != other.folder
     )
 
 
 def cluster_folder(start: Start, starts: Collection[Start]) -> str:
-    """Flux takes a folder of loose files with its subfolders, unless a name is there twice."""
+    """The cluster's folder. One of loose files includes its subfolders, unless a name repeats."""
     for folder in sorted({each.folder for each in starts if each.is_loose} - {"."}):
         if is_within(start.folder, folder):
             inside = [each for each in starts if is_within(each.folder, folder)]
@@ -53,7 +53,7 @@ def cluster_folder(start: Start, starts: Collection[Start]) -> str:
 
 
 def _is_beside_its_app(file: str, items: Sequence[Resource]) -> bool:
-    """Every path leads below the file's folder. A source may start below the repository's top."""
+    """Whether each spec.path is below the file's folder. It may count from any parent folder."""
     folder = f"/{folder_of(file)}"
     paths = (str(item.get("spec.path") or "") for item in items if is_flux_kustomization(item))
     return all(

@@ -32,7 +32,7 @@ _TEMPLATES = {(OPERATOR_GROUP, "ResourceSet"), ("templates.weave.works", "GitOps
 
 @dataclass(eq=False)
 class Cluster:
-    """The roots that go to one API server. Names resolve within it, and never beyond."""
+    """The roots that go to one API server. A reference never resolves to another cluster."""
 
     id: ClusterId
     builds: list[Build]
@@ -45,7 +45,7 @@ class Cluster:
 
     @cached_property
     def build_of(self) -> dict[Resource, Build]:
-        """The build of each object, as the cluster gets it."""
+        """Each object as the cluster gets it, and the build that it comes from."""
         self.repository.builder.finish(self.builds)
         return {item: build for build in self.builds for item in build.applied}
 
@@ -55,7 +55,7 @@ class Cluster:
 
     @cached_property
     def applied_by(self) -> dict[Resource, Resource]:
-        """The Flux Kustomization of each object that has one, as it stands in `objects`."""
+        """The Flux Kustomization that applies each object; the one in `objects`, if it is there."""
         by_id = {item.id: item for item in self.build_of}
         return {
             item: by_id.get(declaration.id, declaration)
@@ -70,7 +70,7 @@ class Cluster:
 
     @property
     def given(self) -> list[Resource]:
-        """What its objects may refer to, though git does not deploy it."""
+        """Objects that git does not deploy, but that the cluster's objects may refer to."""
         repository = self.repository
         return [*self.local_config, *repository.records, *repository.settings.given]
 
@@ -78,7 +78,7 @@ class Cluster:
         return ResourceList(self.objects, given=self.given)
 
     def target_of(self, app: Resource) -> str | None:
-        """For a remote App without the cluster label: the user's ID, or what its root suggests."""
+        """The cluster ID of an unlabelled remote App: the option, or a guess from its root."""
         build, stated = self.build_of[app], self.repository.settings.cluster
         if stated and lacks_cluster(app):
             return substitute(stated, build.root.variables)
@@ -88,7 +88,7 @@ class Cluster:
 
 
 class Repository:
-    """`findings` has what could not be followed. Nothing is built until it is read."""
+    """A repository's clusters and builds, built lazily. `findings` has what was not followed."""
 
     def __init__(
         self,
@@ -113,12 +113,12 @@ class Repository:
 
     @cached_property
     def is_built(self) -> bool:
-        """Whether Flux or kustomize has a part in it. Otherwise its files are what it deploys."""
+        """Whether any root uses Flux or kustomize. If none does, files are deployed as written."""
         return any(build.plain_files is None for build in self.builds)
 
     @cached_property
     def records(self) -> list[Resource]:
-        """What no build reads, and any cluster may: such as what discover-catalog has saved."""
+        """Catalog entries and local-config in files that no build reads. All clusters see them."""
         read = {
             p for build in self.builds if build.plain_files is None for p in build.recipe.inputs
         }
@@ -132,7 +132,7 @@ class Repository:
         ]
 
     def again(self) -> "Repository":
-        """The repository with the edits that its workspace now has."""
+        """Read the repository again, with the edits that its workspace now has."""
         return Repository(self.workspace, self.settings)
 
     @cached_property
@@ -141,7 +141,7 @@ class Repository:
         return {path for build in self.builds for path in build.recipe.inputs}
 
     def select(self, folders: Sequence[str], *, only_roots: bool = False) -> list[Build]:
-        """The roots in these folders, and those of the clusters that start there. Else all.
+        """The roots in these folders and of the clusters that start there; all if none is given.
 
         With `only_roots`, a folder stands for its clusters only if it holds no root.
         """

@@ -9,15 +9,15 @@ from krmfn.repo.builds import Build
 
 _WORD = re.compile(r"[\w.-]+")
 _TEMPLATE = re.compile(r"(?:[\w.-]++|\$\{(?:[^{}\n]|\{[^{}\n]*+\})*+\})++")
-# With these, kustomize puts a name together from whole words, or from any parts of them.
+# kustomize can join whole words into a name (_AFFIXES), or any parts of words (_SPLICES).
 _AFFIXES = (b"amePrefix", b"ameSuffix", b"fixTransformer")
 _SPLICES = (b"delimiter", b"objref")
 _HASH = re.compile(r"-\w{10}$")  # which a generator may append
-_KIND_WORDS = {"ConfigMap": b"onfigMap", "Secret": b"ecret"}  # which their generators have too
+_KIND_WORDS = {"ConfigMap": b"onfigMap", "Secret": b"ecret"}  # also match their generators
 
 
 class PossibleNames:
-    """Each answer is False only if that is certain."""
+    """A text search of a build's files. It may give false positives, but no false negatives."""
 
     def __init__(self, build: Build) -> None:
         self._build = build

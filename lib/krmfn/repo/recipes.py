@@ -44,7 +44,7 @@ _INLINE = re.compile(r"\n|^\s*\{")
 
 @dataclass(eq=False)
 class Recipe:
-    """`folder`, `files` and `links` have the artifact's paths. `origins` gives the repository's."""
+    """`folder`, `files` and `links` use artifact paths. `origins` maps those to the repository."""
 
     folder: str = "."
     files: dict[str, bytes] = field(default_factory=dict)
@@ -69,14 +69,14 @@ class Recipe:
         return all(map(_PINNED.search, self.remotes))
 
     def mentions(self, word: bytes) -> bool:
-        """False only if its objects cannot hold this word."""
+        """Whether the built objects may contain this word. With a remote base, they always may."""
         # Without their zero bytes, since kustomize also reads UTF-16.
         plain = (content.replace(b"\0", b"") for content in self.files.values())
         return bool(self.remotes) or any(word in content for content in plain)
 
 
 def recipe_for(root: Root, kustomizations: Kustomizations) -> Recipe:
-    """Of the workspace as it is now. If the files are at fault, it has a `fault`."""
+    """Collect what a root reads from the current workspace. Invalid files set its `fault`."""
     gathering = _Gathering(root, kustomizations)
     try:
         gathering.run()
@@ -212,7 +212,7 @@ class _Gathering:
                     self._add(folder, reference._replace(field=via.field), file)
 
     def _escapes(self, path: str, folder: str) -> bool:
-        """An overlay that is built by itself may have its bases elsewhere, with their own files."""
+        """Whether a path outside the repository is refused. Without Flux, a base may be there."""
         is_own_file = is_outside(folder) and is_within(path, folder)
         return bool(self._root.artifact) or not (is_own_file or self._artifact.is_folder(path))
 
@@ -231,7 +231,7 @@ class _Gathering:
         return origin
 
     def _marked(self, resource: str) -> str:
-        """One base can be reached through several overlays, so a label says which it was."""
+        """Wrap an overlay to label its objects with its path, since overlays can share a base."""
         recipe = self.recipe
         path = joined(recipe.folder, resource)
         if path in recipe.files:
@@ -251,7 +251,7 @@ class _Gathering:
         raise KrmError(f"an inline document in {holder}: {fault.message}", code=fault.code)
 
     def _fail(self, message: str, file: str | None, reference: Reference) -> None:
-        """The first fault stands, and the other inputs are still found."""
+        """Record the first fault without raising, so that the other inputs are still collected."""
         if self.recipe.fault:
             return
         self.recipe.fault = KrmError(message)

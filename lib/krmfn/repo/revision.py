@@ -60,7 +60,7 @@ class Revision(Workspace):
         if path not in self._real and not path.startswith("/"):
             link = joined(self.real(folder_of(path)), posixpath.basename(path))
             if self.kind(link) == "link":
-                self._real[path] = link  # which stands, if it leads back to itself
+                self._real[path] = link  # ends the recursion if the links form a loop
                 self._real[path] = self.real(joined(folder_of(link), self._target(link)))
         return super().real(path)
 
@@ -76,7 +76,7 @@ class Revision(Workspace):
         return super()._original(path)
 
     def _content(self, name: str, entry: _Entry) -> bytes:
-        """With the line endings and filters of a checkout, as the working tree has them."""
+        """The blob as git would check it out, with line endings and filters applied."""
         file = self._checkout / name
         if file.is_file() and os.access(file, os.R_OK):
             content = file.read_bytes()
@@ -115,7 +115,7 @@ class Revision(Workspace):
         )
 
     def _differences(self) -> dict[str, _Entry]:
-        """`git diff` would refresh the index, which its plumbing never does."""
+        """The revision's entry for each changed path. Unlike `git diff`, this writes no index."""
         untracked = self._git(self._checkout, "ls-files", "-z", "--others", "--exclude-standard")
         entries = {path.rstrip("/"): _Entry(None) for path in untracked.split("\0")[:-1]}
         asked = ("diff-index", "-z", "--no-renames", "--ignore-submodules=dirty", self.commit, "--")

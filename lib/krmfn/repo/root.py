@@ -13,21 +13,21 @@ from krmfn.repo.paths import is_within
 
 @dataclass(frozen=True, eq=False)
 class Root:
-    """Flux may deploy one folder several times, with other variables."""
+    """One deployment of a folder. Flux may deploy a folder several times, with other variables."""
 
     path: str
     flux: FluxSpec | None = None
     flux_name: str = ""
     variables: Mapping[str, str] = field(default_factory=dict)  # never a Secret's
     unread_variables: tuple[str, ...] = ()  # the Secrets of substituteFrom, and what is not in view
-    flux_cluster: ClusterId | None = None  # None if Flux has no part in it
+    flux_cluster: ClusterId | None = None  # None if Flux does not deploy it
     excluded: Collection[str] | None = None  # for plain files: the folders that are not part of it
     declaration: Resource | None = None  # the Flux Kustomization
     artifact: Artifact | None = None  # what its source packs; None for the checkout as it is
     substitutes: bool = False  # Flux leaves even `$$` alone if postBuild has no variable
     secret_variables: Mapping[str, str | None] = field(default_factory=dict, repr=False)
     variable_holders: Mapping[str, Location] = field(default_factory=dict)  # where each is set
-    has_unseen_variables: bool = False  # so a variable that is not known may still be set
+    has_unseen_variables: bool = False  # a substituteFrom object is absent or unreadable
     is_bootstrap: bool = False  # it holds Flux Kustomizations, and nothing in git applies it
 
     def __str__(self) -> str:

@@ -48,7 +48,7 @@ _KUSTOMIZATION = {
 
 
 def as_flux_reads(kustomization: dict[str, Any]) -> dict[str, Any]:
-    """Unknown keys go, case does not matter, and a number becomes text where text is wanted."""
+    """Drop unknown keys, ignore the case of keys, and turn numbers into text where it is needed."""
     fitted: dict[str, Any] = _fitted(kustomization, _KUSTOMIZATION)
     return fitted
 

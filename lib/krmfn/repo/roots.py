@@ -21,7 +21,7 @@ def find_roots(
 ) -> list[Build]:
     """The paths of Flux Kustomizations, else kustomize roots, kpt packages and plain folders.
 
-    kustomize has run only for those that lead to others.
+    Most builds have not run yet: only those that were needed to find other roots.
     """
     aside = undeployed_files(builder.workspace, given)
     builds = FluxSearch(builder, given, aside, progress).builds(results)
@@ -56,7 +56,7 @@ def _packages(builder: Builder, aside: set[str]) -> list[Root]:
 
 
 def _plain_folders(builder: Builder, folder: str, taken: set[str]) -> Iterator[Build]:
-    """One root, unless an object is there twice: then the subfolders go to different clusters."""
+    """One root for the folder. If an object occurs twice, each subfolder is its own cluster."""
     if folder in taken:
         return
     build = builder.build(Root(folder, excluded=taken))

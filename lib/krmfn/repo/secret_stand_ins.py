@@ -41,7 +41,7 @@ def _stand_ins(file: str, recipe: Recipe) -> Iterator[tuple[str, str]]:
         yield file, MASK
     elif any(map(has_secret, documents)):
         yield file, "---\n".join(map(dump, masked(documents)))
-    # A plugin's paths count from whichever overlay uses it, so any data file may be its.
+    # A plugin's paths count from whichever overlay uses it, so treat all data files as secret.
     secret_files = set(recipe.data_files if "SecretGenerator" in text else ())
     for document in map(mapping, documents):
         fields = {key.lower(): child for key, child in document.items()}

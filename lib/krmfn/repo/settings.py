@@ -31,7 +31,7 @@ FUNCTIONS = {
     "OrderRollout": ORDERER,
 }
 _REPOSITORY = "RepositoryConfig"
-# These options are facts about the repository, so every config that has one gets it from any other.
+# These options describe the repository, so setting one in any config sets it in all that have it.
 _SHARED = {*field_names(PlatformOptions), "copySecrets", "fluxVersion", "kubeVersion"}
 
 Options = dict[str, Any]
@@ -81,7 +81,7 @@ class Settings:
 
     @property
     def variables(self) -> dict[str, str]:
-        """The user's word for the variables that are not in view."""
+        """The values that the user gives for variables that are not in view."""
         return self.for_files.vars
 
     @property
@@ -90,7 +90,7 @@ class Settings:
         return self.for_files.cluster
 
     def options(self, owner: str) -> Options:
-        """The raw options of a function. In each layer, its own config beats what others share."""
+        """A function's raw options. In a layer, its own config beats other configs' shared keys."""
         known = _SHARED.intersection(field_names(_config_type(owner)))
         return self._merged(owner, known)
 
@@ -154,7 +154,7 @@ def read_settings(
 
 
 def _read_file(file: Path, results: Results, top: Path | None = None) -> dict[str, Options]:
-    """With a `top`, paths count from there and may not lead outside it."""
+    """Read a config file. With `top`, its paths are relative to `top` and must stay inside."""
     layer: dict[str, Options] = {}
     for item in (item for _, stream in read_files([file]) for item in stream.items):
         try:
@@ -203,7 +203,7 @@ def _anchored(options: Options, top: Path, item: Resource) -> Options:
 
 
 def _within(top: Path, path: str, item: Resource | None) -> Path:
-    """A pull request can edit the file, so it must not make krmfn read the rest of the machine."""
+    """Refuse a path that leads outside `top` or into .git: a pull request can edit the config."""
     start = top / path.replace("\0", "")
     for file in (start, *(start.rglob("*") if start.is_dir() else ())):
         real = Path(os.path.realpath(file))

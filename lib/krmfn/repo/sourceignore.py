@@ -24,7 +24,7 @@ _ANY_DEPTH = "**"
 
 class Rule(NamedTuple):
     place: str  # where it is written
-    folder: tuple[str, ...]  # what it applies to
+    folder: tuple[str, ...]  # the rule applies only below this folder
     parts: tuple[str, ...]
     includes: bool
     needs_folder: bool
@@ -66,7 +66,7 @@ class Matcher:
         patterns = _ALWAYS if rules else f"{_ALWAYS} {_BY_DEFAULT}"
         defaults = (_rule(text, "Flux's default list", ".") for text in patterns.split())
         self._rules = [*defaults, *rules]
-        self._concerning = cache(self._rules_for)  # a repository repeats its names
+        self._concerning = cache(self._rules_for)  # the same names occur in many paths
 
     def excluding(self, file: str) -> Rule | None:
         names = file.split("/")
@@ -75,7 +75,7 @@ class Matcher:
         return None if rule is None or rule.includes else rule
 
     def _rules_for(self, name: str) -> list[int]:
-        """The places of those that may match a path with this name in it."""
+        """The indexes of the rules that may match a path with this name in it."""
         return [
             place
             for place, rule in enumerate(self._rules)

@@ -63,7 +63,7 @@ class _Packing(Model):
 
 
 class Sources:
-    """`written` are Flux's objects as the files have them, and those that are given."""
+    """Resolves a sourceRef. `written` has the Flux objects of the unbuilt files and of --given."""
 
     def __init__(self, workspace: Workspace, written: Sequence[Resource]) -> None:
         self._workspace = workspace
@@ -72,7 +72,7 @@ class Sources:
         repositories = [item for item in self._written if item.kind == GIT]
         remotes = programs.git(workspace.repository, "remote", "-v").splitlines()
         own = {_repository_name(line.split()[1]) for line in remotes if len(line.split()) > 1}
-        # A fork or an export has no such remote, but `flux bootstrap` still says which it is.
+        # In a fork or an export no remote matches, so use the URL of the flux-system source.
         self._own = own.intersection(map(_name_in, repositories)) or {
             _name_in(item) for item in repositories if item.name == BOOTSTRAP_NAME
         }
@@ -88,7 +88,7 @@ class Sources:
         self._is_only_source = len(used) == 1
 
     def artifact(self, reference: Reference, namespace: str, in_view: InView) -> Artifact:
-        """Raises Elsewhere. A GitRepository is this one unless its URL says otherwise."""
+        """The source's files, or raise Elsewhere. Only its URL rules a GitRepository out."""
         namespace = reference.namespace or namespace
         if reference.kind == EXTERNAL:
             return self._generated(reference.name, namespace, in_view)
@@ -113,7 +113,7 @@ class Sources:
         return self._packed[packing]
 
     def is_certain(self, reference: Reference, namespace: str, in_view: InView) -> bool:
-        """Whether an artifact that `artifact` gave is known to be of this repository."""
+        """Whether the source is known to be this repository, and not just assumed to be."""
         namesakes = self._namesakes(reference, reference.namespace or namespace, in_view)
         if any(item.get("spec.include") for item in namesakes):
             return False
@@ -121,7 +121,7 @@ class Sources:
         return is_own or reference.kind == EXTERNAL
 
     def is_other_revision(self, reference: Reference, namespace: str, in_view: InView) -> bool:
-        """Whether it is a GitRepository with a `ref` that no bootstrap has."""
+        """Whether it is a GitRepository whose `ref` differs from that of each flux-system."""
         if reference.kind != GIT or not self._is_bootstrapped or reference.name == BOOTSTRAP_NAME:
             return False
         namesakes = self._namesakes(reference, reference.namespace or namespace, in_view)
@@ -129,7 +129,7 @@ class Sources:
         return bool(refs) and not any(ref in self._own_refs or "${" in str(ref) for ref in refs)
 
     def may_take_top(self, reference: Reference) -> bool:
-        """Every vendor's artifact has the path ./, so that is no sign of this repository."""
+        """Whether path ./ may mean this repository. Third-party artifacts all use that path."""
         return reference.kind in (GIT, EXTERNAL) or self._is_only_source
 
     def _namesakes(self, reference: Reference, namespace: str, in_view: InView) -> list[Resource]:

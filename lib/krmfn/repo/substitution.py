@@ -74,7 +74,7 @@ def check_names(root: Root, results: Results) -> None:
 
 
 def filled(item: Resource, variables: Mapping[str, str]) -> Resource:
-    """With what `variables` settle. A text that this would break is validate-app's to report."""
+    """Fill in `variables`. If that fails, return the object as it is: validate-app reports it."""
     try:
         return post_build.substituted(item, variables)
     except KrmError:

@@ -1,4 +1,4 @@
-"""The files of a repository, with edits that are only tried: nothing here writes to the disk."""
+"""The files of a repository, with edits kept in memory. Nothing here writes to the disk."""
 
 import os
 import posixpath
@@ -40,7 +40,7 @@ class Workspace:
 
     @cached_property
     def files(self) -> list[str]:
-        """Those of the repository as it was, outside hidden folders."""
+        """The repository's files before any edit, except those in hidden folders."""
         found: list[str] = []
         pending = ["."]
         while pending:
@@ -52,7 +52,7 @@ class Workspace:
         return found
 
     def listing(self, folder: str) -> dict[str, Kind]:
-        """By name, in order. Sockets, devices and git's own folder are left out."""
+        """A folder's entries, sorted by name. Sockets, devices and .git are left out."""
         return self._listings[folder] if folder in self._listings else self._disk_listing(folder)
 
     def kind(self, path: str) -> Kind | None:
@@ -60,7 +60,7 @@ class Workspace:
         return "folder" if name in (".", "..") else self.listing(folder or ".").get(name)
 
     def real(self, path: str) -> str:
-        """With its links followed. It starts with ".." if that leads out of the repository."""
+        """The path with symlinks resolved. It starts with ".." if it is outside the repository."""
         if path not in self._real:
             if path.startswith("/"):
                 real = os.path.relpath(os.path.realpath(path), self._top)
@@ -72,7 +72,7 @@ class Workspace:
         return self._real[path]
 
     def resolve(self, folder: str, reference: str) -> str | None:
-        """The one name of what a file in `folder` refers to, if that is in the repository."""
+        """The real path that a reference in `folder` names. None if it is absent or outside."""
         path = self.real(joined(folder, reference.replace("\0", "")))
         return path if not is_outside(path) and self.kind(path) in ("file", "folder") else None
 
@@ -87,7 +87,7 @@ class Workspace:
         return self._edits[path] if path in self._edits else self._original(path)
 
     def text(self, path: str) -> str:
-        """For a search or a line number. A file that is absent has none."""
+        """The file decoded leniently, for a search or a line number. "" if it is absent."""
         return (self.read(path) or b"").decode("utf-8-sig", errors="replace")
 
     def stream(self, path: str) -> Stream:
@@ -136,7 +136,7 @@ class Workspace:
         self.version += 1
 
     def shown(self, path: str) -> str:
-        """As the user would open it, from where the command runs."""
+        """The path for messages, as the user would open it from the working directory."""
         return os.path.normpath(self.repository / path)
 
     def path_of(self, shown: str) -> str:
@@ -157,7 +157,7 @@ class Workspace:
         return self._originals[path]
 
     def _enter(self, path: str, kind: Kind | None) -> None:
-        """A folder comes with its first file and goes with its last, as in git."""
+        """Add or remove a listing entry. As in git, a folder exists only while it has files."""
         if path == "." or (present := self.kind(path)) == kind:
             return
         if present and kind:

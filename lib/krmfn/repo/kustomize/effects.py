@@ -51,7 +51,7 @@ def with_settings(value: Value, settings: Value) -> Value:
 
 
 def read_field(value: Value, source: Value) -> Any:
-    """What the source of a replacement gives."""
+    """The value that a replacement reads from its source object."""
     document, options = Document.from_value(value), mapping(source.get("options"))
     found = document.get(field_steps(source.get("fieldPath") or "metadata.name", value))
     if found is None or not options.get("delimiter"):
@@ -60,7 +60,7 @@ def read_field(value: Value, source: Value) -> Any:
 
 
 def with_field(value: Value, target: Value, new: Any) -> Value:
-    """What the target of a replacement becomes."""
+    """A copy of the object, with `new` written to the fields of a replacement's target."""
     document, options = Document.from_value(value), mapping(target.get("options"))
     for path in target.get("fieldPaths") or ["metadata.name"]:
         steps, written = field_steps(path, value), new
@@ -75,7 +75,7 @@ def with_field(value: Value, target: Value, new: Any) -> Value:
 
 
 def field_steps(path: str, value: Any) -> Steps:
-    """A replacement's `spec.extraConfigs.[name=x].name`, with each element's number in `value`."""
+    """Parse a path like `spec.extraConfigs.[name=x].name`, looking up list indexes in `value`."""
     steps: list[str | int] = []
     for bracketed, plain in _FIELD.findall(path):
         step: str | int = bracketed or plain.replace("\\.", ".")

@@ -32,7 +32,7 @@ class _Setting(NamedTuple):
 
 
 class Definition:
-    """Where a built object is written. Without a trace, as in a remote base, that is nowhere."""
+    """Where a built object is written. Unknown if it has no trace, as from a remote base."""
 
     def __init__(
         self, item: Resource, trace: Trace | None, beside: Sequence[Resource], files: Workspace
@@ -77,7 +77,7 @@ class Definition:
             for setting in settings
             if (at := self._within(setting, steps)) is not None
         ]
-        if holders and isinstance(wanted, dict):  # many may add to a mapping, and the first made it
+        if holders and isinstance(wanted, dict):  # for a mapping, report where it was created
             return holders[0][0].position(holders[0][1])
         if replaced := self._replaced(trace, steps):
             return replaced
@@ -95,7 +95,7 @@ class Definition:
         return self._set_at(trace, steps[:-1], None) if len(steps) > 1 else None
 
     def _within(self, setting: _Setting, steps: Steps) -> Steps | None:
-        """Where the setting has this field. An element is known by its content, not its index."""
+        """The field's path in the setting, or None. List elements match by content, not index."""
         head, rest = steps[: len(setting.path)], steps[len(setting.path) :]
         node, built = _lookup(setting.text.body, setting.at), self.item.value
         if len(head) < len(setting.path):  # it adds to the field
@@ -129,7 +129,7 @@ class Definition:
         return None
 
     def _source_of(self, source: dict[str, Any], steps: Steps) -> Position | None:
-        """Where the value is typed that a replacement copies whole."""
+        """Where the source value is written, if the replacement copies it whole."""
         wanted = _lookup(self.item.value, steps)
         for item in self._beside if source else ():
             if source.get("kind") in (None, item.kind) and source.get("name", "") in item.name:
@@ -163,7 +163,7 @@ class Definition:
 
 def _settings(step: Step) -> Iterator[_Setting]:
     if isinstance(step.body, dict):
-        # Its name and kind only say what it is for.
+        # A patch's name and kind select the object, and set nothing.
         keys = (key for key in step.body if key not in ("apiVersion", "kind", "metadata"))
         yield from (_Setting(step, (key,), (key,)) for key in keys)
         for section in ("labels", "annotations"):

@@ -36,12 +36,12 @@ class Printed(NamedTuple):
     """An object as kustomize prints it."""
 
     value: dict[str, Any]
-    text: str  # only if it has a `$`: Flux substitutes in this very text
+    text: str  # the printed YAML, in which Flux substitutes; "" if it has no `$`
 
 
 class Finished(NamedTuple):
     process: programs.Finished
-    top: str  # where the artifact lay
+    top: str  # the temporary folder that held the artifact
 
 
 def remembered(recipe: Recipe) -> list[Printed] | None:
@@ -98,7 +98,7 @@ def _lay_out(recipe: Recipe, top: str) -> None:
 
 def _fault(finished: Finished, recipe: Recipe, workspace: Workspace) -> KrmError:
     for path, content in recipe.files.items():
-        # Our own account of a syntax error has its line, and quotes nothing.
+        # Prefer our own syntax error: it has a line number, and quotes no content.
         if path not in recipe.data_files and (fault := syntax_fault(content)):
             return workspace.blamed(fault, recipe.origins.get(path, path))
     said = _error_text(finished)

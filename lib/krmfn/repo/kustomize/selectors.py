@@ -16,7 +16,7 @@ Names = Sequence[tuple[str, str]]  # each namespace and name that an object has 
 
 
 def selects(target: Mapping[str, Any], item: Resource, names: Names) -> bool:
-    """A patch's target has patterns, and knows an object by its first name and its present one."""
+    """Whether a patch's target matches. Its regexes are tried on the first and the current name."""
     ends = (names[0], names[-1])
     return (
         _has_type_and_labels(target, item)
@@ -26,7 +26,7 @@ def selects(target: Mapping[str, Any], item: Resource, names: Names) -> bool:
 
 
 def is_named(selector: Mapping[str, Any], item: Resource, names: Names) -> bool:
-    """A replacement, and a patch without a target, take any name that an object has had."""
+    """Match as a replacement or a patch without a target does: by any name the object has had."""
     return _has_type_and_labels(selector, item) and any(
         selector.get("name") in (None, name)
         and selector.get("namespace") in (None, namespace or "default")

@@ -69,7 +69,7 @@ class Step:
 
     @property
     def is_object_in_file(self) -> bool:
-        """Flux's image automation reads the comments of only such a patch."""
+        """Whether it is a merge patch in a file: only there does image automation read comments."""
         return self.action == "patch" and self.file is not None and not self.is_json_patch
 
     @property

@@ -49,12 +49,12 @@ class Trace:
     names: tuple[tuple[str, str], ...]
     events: tuple[Event, ...] = ()
     generators: tuple[tuple[str, Location], ...] = ()  # the folder and entry of each that fills it
-    removal: Event | None = None  # by a patch that the tracer passes over, so it is still followed
-    is_deleted: bool = False  # by any other patch
+    removal: Event | None = None  # a delete patch that `passes_over` skipped; tracing goes on
+    is_deleted: bool = False  # deleted by a patch that was not skipped
 
     @cached_property
     def item(self) -> Resource:
-        """What a selector looks at."""
+        """The object with only apiVersion, kind and metadata, which is all that selectors read."""
         keys = ("apiVersion", "kind", "metadata")
         return Resource.from_value({key: self.value.get(key) for key in keys})
 
@@ -80,7 +80,7 @@ class Tracer:
     def __init__(
         self, files: Files, passes_over: Callable[[Step, Trace], bool] = lambda *_: False
     ) -> None:
-        """A patch that it `passes_over` gets an event, but has no effect on the object."""
+        """A patch for which `passes_over` is true is recorded as an event, but not applied."""
         self.files = files
         self._passes_over = passes_over
         self._layers: dict[str, Layer] = {}
@@ -111,7 +111,7 @@ class Tracer:
     def through(
         self, folder: str, below: Sequence[Trace], flux: Layer | None = None
     ) -> list[Trace]:
-        """A component acts on the objects of the kustomization that lists it, which are `below`."""
+        """Trace one kustomization. For a component, `below` has its parent's objects."""
         layer, traces = self.layer(folder), list(below)
         if folder in self._open:  # a loop, which kustomize refuses
             return traces
