@@ -13,7 +13,7 @@ from krmfn.helm.fetch.errors import FetchError, NoSuchChartError
 from krmfn.helm.values.layers import Values, merge
 from krmfn.yaml import dump, load_values
 
-# What only the cluster knows: the HelmChart's generation, and the commit that it was built from.
+# Stand-ins for what only the cluster knows: the HelmChart's generation and its source commit.
 _GENERATION, _COMMIT = "1", "0" * 12
 
 
@@ -37,17 +37,17 @@ def chart_spec(release: Resource) -> ChartSpec:
 
 
 def with_digest(chart: ChartFiles, digest: str) -> ChartFiles:
-    """As it comes from an OCIRepository."""
+    """The chart as an OCIRepository gives it: with the short digest after `+` in its version."""
     return chart.with_build(digest.partition(":")[2][:12])
 
 
 def from_repository(chart: ChartFiles, spec: ChartSpec) -> ChartFiles:
-    """As it comes from a HelmRepository."""
+    """The chart as a HelmRepository gives it: with `valuesFiles` applied."""
     return _built(chart, spec, chart.files.get, [])
 
 
 def from_checkout(checkout: Path, spec: ChartSpec) -> ChartFiles:
-    """As it comes from a GitRepository, where paths start at the top of the repository."""
+    """The chart as a GitRepository gives it. Paths start at the top of the repository."""
 
     def read(path: str) -> bytes | None:
         file = checkout / path.lstrip("/")

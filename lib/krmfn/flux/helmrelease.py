@@ -48,7 +48,7 @@ def identity(release: Resource, chart: str | None) -> ReleaseIdentity:
 
 
 def kubeconfig_name(release: Resource) -> str | None:
-    """What names the release's cluster, or None if it is Flux's own."""
+    """The name of the kubeconfig Secret or ConfigMap. None if it deploys to Flux's own cluster."""
     reference = release.get("spec.kubeConfig.secretRef.name")
     reference = reference or release.get("spec.kubeConfig.configMapRef.name")
     return str(reference) if reference else None

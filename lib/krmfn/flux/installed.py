@@ -16,12 +16,12 @@ from krmfn.kube.crds import CRD, CRD_GROUP
 _OLDEST_MINOR, _FIRST_ON_HELM_4 = 6, 8
 _VERSION = re.compile(r"[v~]?2\.([0-9]{1,4})(?:\.(?:[0-9]+|x))?")
 _SPEC_FIELDS = "spec.versions[name=v2].schema.openAPIV3Schema.properties.spec.properties"
-# A field of the HelmRelease, by the last version without it.
+# For each Flux minor, a HelmRelease field that the next minor added.
 _NEXT_FIELDS = {6: "commonMetadata", 7: "waitStrategy", 8: "postRenderStrategy"}
 
 
 def minor_of(version: str) -> int:
-    """For a version that the user states."""
+    """Parse a version that the user gives, such as 2.7. Raises if it is malformed or too old."""
     found = re.fullmatch(r"v?2\.([0-9]{1,4})(?:\.[0-9]+)?", version)
     if not found or int(found[1]) < _OLDEST_MINOR:
         raise ValueError(f"must be a version of Flux from 2.{_OLDEST_MINOR} on")
@@ -37,7 +37,7 @@ def helm_of(minor: int) -> int:
 
 
 def installed_minor(resources: ResourceList) -> int | None:
-    """None if Flux is not in view. Of several, the newest. Without a label, 9 means 9 or later."""
+    """The newest Flux minor in view, or None. From a CRD without a version label, 9 means 9+."""
     with suppress(KrmError):
         return max(_minors(resources), default=None)
     return None

@@ -39,13 +39,13 @@ def target_path(path: Steps) -> str | None:
 
 
 def check_pins(release: Resource, effective: Effective, results: Results) -> None:
-    """Each pin must still say what the layers below it say."""
+    """Report each pin whose value differs from that of the layers below it."""
     for pin, path, below in _pins_in(effective):
         if not same(lookup(fold(below), path), lookup(pin.values, path)):
             setter = next((x for x in reversed(below) if lookup(x.values, path) is not None), None)
             above = below[below.index(setter) + 1 :] if setter else below
             if any(layer.gap for layer in above):
-                continue  # that one may be what sets it
+                continue  # an unreadable layer may set the pinned value
             other = f"{setter} has another value" if setter else "no layer below sets it any more"
             results.error(
                 f"{pin} pins {format_path(path)} as an integer, but {other}, and the pin wins; "
@@ -67,5 +67,5 @@ def _pins_in(effective: Effective) -> Iterator[tuple[Layer, Steps, list[Layer]]]
 
 
 def position(layer: Layer) -> int:
-    """Of a HelmRelease's layer in valuesFrom."""
+    """The index of a HelmRelease's layer in valuesFrom."""
     return int(layer.role.removeprefix("spec.valuesFrom[").removesuffix("]"))

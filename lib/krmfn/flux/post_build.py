@@ -17,8 +17,9 @@ _WORD = re.compile(r"[A-Za-z0-9][\w.-]*", re.ASCII)
 
 
 def substituted_text(value: Any, variables: Mapping[str, str]) -> str:
-    """Flux prints an object by way of JSON first, so "${port}" loses its quotes and can become
-    a number.
+    """The value as YAML text, with the variables substituted.
+
+    Flux converts it to JSON first, so "${port}" loses its quotes and can become a number.
     """
     return substitute(dump(json.loads(json.dumps(value))), variables)
 
@@ -48,7 +49,7 @@ def with_words(value: Any, variables: Mapping[str, str]) -> Any:
 
 
 def is_exempt(item: Resource) -> bool:
-    """Unlike Flux's other switches, this one must be in lower case."""
+    """Whether substitution is disabled for it. Unlike other switches, this must be lower case."""
     key = SUBSTITUTE_ANNOTATION
     return "disabled" in (item.annotations.get(key), item.labels.get(key))
 

@@ -70,7 +70,7 @@ class PostRender(NamedTuple):
         )
 
     def apply(self, texts: Sequence[str]) -> list[Object]:
-        """Flux passes every release through kustomize. It is run here only where that may show."""
+        """Post-render. Flux always runs kustomize; here it runs only if it may have an effect."""
         covered: list[str] = []
         hooks: list[str] = []
         for text in texts:
@@ -78,7 +78,7 @@ class PostRender(NamedTuple):
             if is_hook and not self.covers_hooks:
                 hooks.append(text)
             else:
-                # Helm 4 prints one after each document, but hands a post-renderer none. That
+                # Helm 4 prints a newline after each document, but not for a post-renderer. That
                 # changes a block scalar at the end of a template.
                 covered.append(text.removesuffix("\n") if self.drops_newline else text)
         for step in self.kustomizations or ([{}] if _may_trouble_kustomize(covered) else []):
@@ -103,7 +103,7 @@ def without_origin_labels(value: Object) -> Object:
 
 
 def _may_trouble_kustomize(texts: Sequence[str]) -> bool:
-    """Unlike Helm, it refuses a key or an object that is there twice, and one without a name."""
+    """Whether kustomize may refuse (duplicate key or object, no name) or retype what Helm took."""
     names = [identity(value) for value in objects_in(texts)]
     if len(set(names)) < len(names) or not all(name.kind and name.name for name in names):
         return True
@@ -113,7 +113,7 @@ def _may_trouble_kustomize(texts: Sequence[str]) -> bool:
 def _kustomized(texts: Sequence[str], step: dict[str, Any]) -> list[str]:
     if not texts:
         return []
-    # Helm's order is kept. Without a post-renderer, so is what is marked as local config.
+    # Keep Helm's order. With no post-renderer, rename local-config so that kustomize drops nothing.
     files = {f"manifest-{number}.yaml": text for number, text in enumerate(texts, start=1)}
     kustomization = step | {"resources": list(files), "sortOptions": {"order": "fifo"}}
     marker, other = LOCAL_CONFIG, f"{LOCAL_CONFIG}-kept"

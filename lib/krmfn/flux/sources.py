@@ -23,7 +23,7 @@ CHART_MEDIA_TYPE = versions.CHART_MEDIA_TYPE
 
 
 class ChartSource(NamedTuple):
-    """What is in view of a release's chart. What is not is None."""
+    """Where a release's chart comes from. A field is None if it is not in view."""
 
     reference: ResourceId
     item: Resource | None
@@ -55,7 +55,7 @@ def described(release: Resource, reference: ResourceId, source: Resource | None)
     text = typed(source, field)
     version: str | None = text if has_placeholder(text) else text.replace("_", "+")
     if source.get("spec.ref.digest"):
-        # Flux ignores the rest, but a tag beside a digest is how people say what it is.
+        # Flux uses only the digest, but by convention a tag beside it names the version.
         version = version if text and field == "spec.ref.tag" else None
     elif not text:
         version = DEFAULT_TAG
@@ -74,7 +74,7 @@ def oci_tag(version: str) -> str:
 
 
 def typed(item: Resource, field: str) -> str:
-    """A version as it is typed, even where YAML makes 1.10 a number."""
+    """A version as the file spells it, even where YAML reads 1.10 as a number."""
     value = item.get(field, "")
     return value if isinstance(value, str) else item.spelling(field) or ""
 

@@ -52,12 +52,12 @@ def assignments(path: str, text: str, *, literal: bool) -> list[tuple[Steps, Any
 
 
 def assign(values: dict[str, Any], steps: Steps, value: Any) -> None:
-    """In place, as Helm does it: whoever shares a mapping or a list with `values` sees it."""
+    """Set the value in place, as Helm does, so shared mappings and lists change too."""
     _set(values, steps, 0, value)
 
 
 def assigned(node: Any, steps: Steps, value: Any) -> Any:
-    """A copy of `node` with the value in place, whatever stood in its way."""
+    """A copy of `node` with the value set. Anything of the wrong type on the path is replaced."""
     if not steps:
         return value
     step, rest = steps[0], steps[1:]

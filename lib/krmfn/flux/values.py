@@ -143,7 +143,7 @@ def _read(
         return replace(layer, gap=gap), []
     text = substitute(text_of(item, key), variables)
     settings = assignments(path, text, literal=reference.literal)
-    # What follows a comma would become a key, and keys are shown.
+    # Text after a comma would become a key, and output shows keys, so refuse it in a Secret.
     if settings is None or (layer.is_secret and len(settings) > 1):
         raise KrmError(
             f"Flux cannot set {path} from {layer}: it reads the text as "

@@ -34,7 +34,7 @@ def admitted(
 ) -> AppSpec:
     """The spec with its cluster values, PSP patch, kubeconfig and adopted user values.
 
-    Where the live App is given, it settles what was added.
+    If the live App is given, it shows what was really added.
     """
     live = target.live.read(AppSpec) if target.live else None
     changes: dict[str, Any] = {}
@@ -129,7 +129,7 @@ def _kubeconfig(
 def _user_values(
     app: Resource, spec: AppSpec, resources: ResourceList, options: PlatformOptions
 ) -> dict[str, Reference]:
-    """Without a userConfig, app-operator takes one that it finds by name."""
+    """Without a userConfig, app-operator uses NAME-user-values and NAME-user-secrets if found."""
     candidates = (
         ("config_map", spec.user_config.config_map, "ConfigMap", f"{app.name}-user-values"),
         ("secret", spec.user_config.secret, "Secret", f"{app.name}-user-secrets"),

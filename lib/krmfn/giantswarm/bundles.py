@@ -1,4 +1,4 @@
-"""Bundles: charts that render more Apps. The operators do not know them from other charts."""
+"""Bundles: charts that render more Apps. The operators treat them like any other chart."""
 
 import re
 from collections.abc import Mapping

@@ -15,7 +15,7 @@ from krmfn.core.urls import has_credentials, public
 from krmfn.giantswarm.app import GROUP, PLATFORM_NAMESPACE, AppSpec, ConfigPair
 
 KIND = "Catalog"
-# On a HelmRelease whose catalog label does not by itself lead to the right Catalog.
+# On a HelmRelease: the App's spec.catalogNamespace, since the catalog label holds only a name.
 NAMESPACE_ANNOTATION = annotations.PREFIX + "catalog-namespace"
 SEARCHED_NAMESPACES = ("default", PLATFORM_NAMESPACE)
 
@@ -55,7 +55,7 @@ def written_urls(item: Resource) -> list[str]:
     return [entry.url for entry in spec.repositories or (spec.storage,) if entry.url.strip("/")]
 
 
-@lru_cache(maxsize=256)  # each App of a Catalog asks
+@lru_cache(maxsize=256)  # called once for each App of a Catalog
 def _public_urls(*written: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     guarded = tuple(public(url) for url in written if has_credentials(url))
     return tuple(dict.fromkeys(map(public, written))), guarded

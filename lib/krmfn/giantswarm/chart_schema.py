@@ -14,7 +14,7 @@ from krmfn.helm.versions import bare
 GROUP = annotations.API_VERSION.partition("/")[0]
 KIND = "ChartSchema"
 RELEASES = annotations.PREFIX + "releases"
-"""Lists the releases, one ID to a line, whose very chart it records: `valuesFiles` are applied."""
+"""The IDs of the releases, one per line, whose exact chart it records, `valuesFiles` applied."""
 ACCEPTED = annotations.PREFIX + "accepted"
 """With "true", Helm itself has accepted those releases' values."""
 
@@ -58,7 +58,7 @@ class ChartSchema(NamedTuple):
 
 
 class ChartSchemas:
-    """An index of those in view, built once. Raises if one is malformed."""
+    """An index of the ChartSchemas in view, built once. Raises if one is malformed."""
 
     def __init__(self, resources: ResourceList) -> None:
         self._index: dict[tuple[str, str], dict[str, dict[str, ChartSchema]]] = {}
@@ -77,10 +77,10 @@ class ChartSchemas:
         return self._by_release.get(str(release))
 
     def has_chart(self, use: ChartUse) -> bool:
-        """Whether any version of the chart has one."""
+        """Whether any version of the chart has a ChartSchema."""
         return (use.catalog.name, use.chart) in self._index
 
     def find(self, use: ChartUse) -> ChartSchema | None:
-        """That of the version in use. For a range, that of the newest version in it."""
+        """The schema of the version in use. For a range, that of the newest version in it."""
         schemas = use.catalog.choose(self._index.get((use.catalog.name, use.chart), {})) or {}
         return use.choose(schemas)

@@ -1,4 +1,4 @@
-"""The key to what is recorded of a chart. `releases.uses` makes one for an App or release."""
+"""The lookup key for a chart's catalog data. `releases.uses` makes one for an App or release."""
 
 from collections.abc import Mapping
 from typing import NamedTuple, Protocol, TypeVar
@@ -28,7 +28,7 @@ class CatalogRef(NamedTuple):
     namespace: str = ""
 
     def choose(self, by_namespace: Mapping[str, T]) -> T | None:
-        """Of what is recorded for catalogs of this name, by their namespace, this one's."""
+        """Pick this catalog's record from those of same-named catalogs, keyed by namespace."""
         for namespace in (self.namespace, "", *(() if self.namespace else SEARCHED_NAMESPACES)):
             if namespace in by_namespace:
                 return by_namespace[namespace]
@@ -37,7 +37,7 @@ class CatalogRef(NamedTuple):
 
 
 class ChartUse(NamedTuple):
-    """The key to a release's entries, schema and listing."""
+    """The chart version that a release uses: the key to its entries, schema and listing."""
 
     catalog: CatalogRef
     chart: str
@@ -48,7 +48,7 @@ class ChartUse(NamedTuple):
     source: Resource | None = None  # a HelmRelease's source
 
     def choose(self, by_version: Mapping[str, R]) -> R | None:
-        """Of what is recorded of the chart, by version without a `v`, that of the one in use."""
+        """Pick the record of the version in use. The keys are versions without a leading `v`."""
         if digest := self.version_holder.get("spec.ref.digest"):
             for record in by_version.values():
                 if digest in digests_of(record.item):

@@ -3,7 +3,7 @@
     use = releases.uses.ChartUses(resources, variables).of(app_or_release)
     entry = use and Entries(resources).find(use)
 
-Entries are trimmed, so a missing one proves nothing. `catalog_status.Listings` has the proof.
+Not every version has an entry. To know whether a version exists, use `catalog_status.Listings`.
 """
 
 from collections.abc import Iterable
@@ -65,7 +65,7 @@ def team_of(item: Resource) -> str | None:
 
 
 class Entries:
-    """An index, built once. Raises if an entry is malformed."""
+    """An index of the entries in view, built once. Raises if an entry is malformed."""
 
     def __init__(self, resources: ResourceList) -> None:
         self._index: dict[tuple[str, str], dict[str, dict[str, Entry]]] = {}
@@ -95,7 +95,7 @@ class Entries:
 def newer_versions(
     current: str, offered: Iterable[str], *, prereleases: bool = False
 ) -> dict[Level, list[Version]]:
-    """What is newer than a version, or than the newest in a range, by step and newest first."""
+    """The versions above `current` (for a range, its newest match), by level and newest first."""
     texts = list(offered)
     base = parse_version(current if is_exact(current) else resolve(current, texts) or "")
     if base is None:

@@ -38,7 +38,7 @@ def is_protected(item: Resource) -> bool:
 
 
 def argo_deletion(item: Resource) -> dict[str, str]:
-    """The annotation that keeps it when its Argo CD Application is deleted, if it has that."""
+    """The object's Argo CD sync options that keep it when its Application is deleted, if any."""
     options = [each for each in _other_argo_options(item.annotations) if each in _ARGO_KEEPING]
     return {_ARGO_OPTIONS: ",".join(options)} if options else {}
 
@@ -71,7 +71,7 @@ def unprotect(notes: MutableMapping[str, str]) -> None:
 class LiveCharts:
     """The Charts in view, by their App.
 
-    Charts of several clusters share names, so one that names its App belongs to no other.
+    Charts of several clusters share names, so match by name only a Chart that names no App.
     """
 
     def __init__(self, resources: ResourceList) -> None:

@@ -21,7 +21,7 @@ _NO_VERSION = ("", "N/A")
 
 @dataclass(frozen=True, slots=True)
 class Installation:
-    """What is None could not be worked out, and an error has said why."""
+    """What the platform would install. A field is None if it is unknown; an error says why."""
 
     app: Resource
     spec: AppSpec  # after admission
@@ -58,7 +58,7 @@ def installation_of(
 def _check_cluster_option(
     app: Resource, spec: AppSpec, target: Target, options: PlatformOptions, results: Results
 ) -> None:
-    """One option serves all unlabelled Apps, though a package may hold several clusters'."""
+    """Warn if the `cluster` option, which covers all unlabelled Apps, contradicts a kubeconfig."""
     secret = spec.kube_config.secret.name
     if not target.is_remote or CLUSTER_LABEL in app.labels or target.cluster != options.cluster:
         return
@@ -98,12 +98,12 @@ def _versioned(
     results: Results,
 ) -> tuple[AppSpec, str | None]:
     written = (f"{app.namespace}/{app.name}", app.name)
-    # The name that one cluster has is more exact than the one that several are built from.
+    # The substituted name comes first: it is one cluster's, and the template is shared.
     names = (*(substitute(name, options.vars) for name in written), *written)
     chosen = next(filter(None, map(options.versions.get, names)), None)
     release, unread = None, []
     if cluster_release.is_cluster_chart(spec):
-        repeated = Results()  # these layers are read, and reported on, once more
+        repeated = Results()  # discarded: installation_of reads and reports these layers again
         catalog = catalog_of(app, spec, resources, repeated)
         layers = _layers(app, spec, catalog, resources, options, repeated)
         config_maps = [layer for layer in layers if not layer.is_secret]

@@ -61,7 +61,7 @@ def target_of(
     ):
         cluster = options.cluster  # what goes into git keeps its placeholder
     if is_remote and in_organization is False:
-        # Outside org-*, each cluster has a namespace of its name. Git may hold only a stand-in.
+        # Outside org-*, the namespace is the cluster ID, though git may hold a dummy namespace.
         is_settled = cluster or version or (spec.kube_config.secret.name and not options.cluster)
         cluster = app.namespace if is_settled else options.cluster
     elif is_remote:

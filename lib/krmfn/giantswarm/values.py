@@ -60,7 +60,7 @@ def locate(
     options: ValuesOptions,
     results: Results,
 ) -> Layer:
-    """The object behind a reference, named as the cluster will know it. Its values are unread."""
+    """Find the object that a reference names, under its name in the cluster. Reads no values."""
     kind, namespace, name = source.kind, source.namespace or user.namespace, source.name
     if substitute(namespace, options.vars) == substitute(user.namespace, options.vars):
         namespace = user.namespace
@@ -83,7 +83,7 @@ def locate(
 
 
 def read_layer(located: Layer, user: Resource, options: ValuesOptions, results: Results) -> Layer:
-    """The platform reads an object's only key, whatever it is called."""
+    """Read a layer's values. The platform reads an object's only key, whatever its name."""
     kind, namespace, name, item = located.kind, located.namespace, located.name, located.item
     chosen = _chosen_key(located, options) if options.values_keys else None
     if item is None:

@@ -31,12 +31,12 @@ class ChartFiles:
 
     @classmethod
     def of_archive(cls, data: bytes, what: str) -> "ChartFiles":
-        read_chart(data, what)  # for its limits
+        read_chart(data, what)  # enforces the size limits
         return cls.of_fetched(data)
 
     @classmethod
     def of_fetched(cls, data: bytes) -> "ChartFiles":
-        """For an archive that has been held to the limits already."""
+        """Unpack an archive whose size limits were checked when it was fetched."""
         return cls(_unpacked(data))
 
     @classmethod
@@ -75,7 +75,7 @@ class ChartFiles:
         return replace(self, files={**self.files, **files})
 
     def with_build(self, build: str) -> "ChartFiles":
-        """With this after the `+` of its version."""
+        """A copy with `build` as the build metadata of its version, after the `+`."""
         description = Document(self.text("Chart.yaml"), duplicate_keys=True)
         description.set("version", f"{self.version.removeprefix('v').partition('+')[0]}+{build}")
         return self.having({"Chart.yaml": description.text.encode()})
@@ -91,7 +91,7 @@ class ChartFiles:
 
     @cached_property
     def words(self) -> frozenset[str]:
-        """The functions that its templates and its subcharts' name, and `.Capabilities`."""
+        """The function names, and `.Capabilities`, used in its own and its subcharts' templates."""
         texts = (
             text for path, text in self.with_subcharts() if not _NOT_IN_MANIFESTS.fullmatch(path)
         )
@@ -106,7 +106,7 @@ class ChartFiles:
         )
 
     def write(self, folder: Path) -> Path:
-        """Returns what to give Helm."""
+        """Write the chart into `folder`, and return the path to pass to Helm."""
         if self.is_folder:
             for path, content in self.files.items():
                 file = folder / "chart" / path
@@ -149,7 +149,7 @@ def _with_subcharts(files: Mapping[str, bytes], is_unchecked: bool) -> Iterator[
     for path, content in files.items():
         if re.fullmatch(r"(?:charts/[^/_.][^/]*/)*charts/[^/_.][^/]*\.tgz", path):
             if is_unchecked:
-                read_chart(content, path)  # for its limits, which cover the archives inside it
+                read_chart(content, path)  # enforces the size limits, nested archives included
             yield from _with_subcharts(_unpacked(content), False)
         elif not path.endswith(".md"):
             yield path, content

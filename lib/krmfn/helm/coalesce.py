@@ -32,7 +32,7 @@ class Defaults:
 
     @cached_property
     def shown(self) -> Values:
-        """Helm 4 drops the nulls in a chart's defaults."""
+        """The defaults that templates see. Helm 4 drops their nulls, and Helm 3 keeps them."""
         return self.values if self.is_helm_3 else _without_nulls(self.values)
 
 

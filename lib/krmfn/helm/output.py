@@ -30,7 +30,7 @@ def documents(text: str) -> list[str]:
 
 
 def objects_in(texts: Iterable[str]) -> list[Object]:
-    """Of some `documents`. Equal texts share their objects, so change none."""
+    """The objects in these documents. They are cached and shared, so do not modify them."""
     return [value for text in texts for value in _parsed(text).objects]
 
 
@@ -39,7 +39,7 @@ def has_key_twice(document: str) -> bool:
 
 
 def hook_events(value: Object) -> list[str]:
-    """Such as pre-upgrade. An ordinary object has none."""
+    """The object's Helm hook events, such as pre-upgrade. Empty if it is not a hook."""
     metadata = value.get("metadata")
     notes = metadata.get("annotations") if isinstance(metadata, dict) else None
     events = str(notes.get(HOOK, "")) if isinstance(notes, dict) else ""

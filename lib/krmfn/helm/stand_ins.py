@@ -1,7 +1,7 @@
 """Rendering a chart whose values come partly from Secrets, without letting those out.
 
 A chart can encode or cut a value in any way, so searching its output for one cannot work. The
-chart is rendered a second time with stand-ins, and only what that run gives too is safe to show.
+chart is rendered a second time with stand-ins, and only output common to both is safe to show.
 """
 
 from collections.abc import Callable, Sequence
@@ -20,7 +20,7 @@ _WITHHELD = ". Its message could quote a Secret; see it by running 'helm templat
 
 
 class RenderError(Exception):
-    """Its text is safe to show after "Helm fails". That of `original` is not."""
+    """Its message follows "Helm fails" and is safe to show. `original` may quote a Secret."""
 
     def __init__(self, text: str, original: Exception) -> None:
         super().__init__(text)
@@ -33,7 +33,7 @@ class StandInRenderer(Generic[T]):
     stand_ins: Sequence[Values]  # the best first; none if no value is from a Secret
 
     def render(self, request: Request) -> T:
-        """With the real values. A failure is explained by a run with the stand-ins."""
+        """Render with the real values. On failure, report the error of a run with stand-ins."""
         try:
             return self.run(request)
         except (HelmError, YamlError) as error:
@@ -50,7 +50,7 @@ class StandInRenderer(Generic[T]):
         raise RenderError(_WITHHELD, fault)
 
     def render_stand_ins(self, request: Request) -> T:
-        """With the first stand-ins that the chart accepts."""
+        """Render with the first set of stand-ins that the chart accepts."""
         for values in self.stand_ins:
             try:
                 return self.run(request._replace(values=values, check_schema=False))

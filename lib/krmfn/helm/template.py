@@ -58,7 +58,7 @@ _PRELUDE = """
 {{- $_ := set .Release "Revision" REVISION }}
 kind: zzzzEnd
 """
-# Helm prints that object last, and so trims the space after it rather than after the chart's.
+# Helm prints zzzzEnd last, so it trims the whitespace after that and not after the chart's output.
 _END = re.compile(rf"^---\n# Source: [^\n]*/{_PRELUDE_PATH}\n\s*kind: zzzzEnd\n", re.M)
 
 IntegerType = Literal["int", "int64"]
@@ -97,11 +97,11 @@ class Helm(NamedTuple):
 
     @property
     def keeps_line_ends(self) -> bool:
-        """Earlier versions trim the space at the end of each document."""
+        """Whether it keeps the whitespace at the end of each document, as Helm does from 4.2 on."""
         return [int(part) for part in self.version.split(".")] >= [4, 2]
 
     def template(self, chart: ChartFiles, request: Request) -> str:
-        """The values go through a pipe, and so into no process list or file."""
+        """Run `helm template`. The values go through stdin, so no process list or file has them."""
         flags = ["--values=-", f"--namespace={request.namespace}"]
         flags += [f"--api-versions={api}" for api in request.api_versions]
         wanted = {
@@ -134,7 +134,7 @@ def installed() -> dict[int, Helm]:
 
 
 def nearest(major: int) -> Helm:
-    """That major version of Helm, or else another."""
+    """The installed Helm of that major version, or else the newest one installed."""
     if not (found := installed()):
         message = "helm is not on the PATH; install it, or use this function's image"
         raise KrmError(message, code="render-failed")
@@ -163,7 +163,7 @@ def _prelude(request: Request) -> bytes:
 
 @lru_cache(maxsize=32)
 def _version(program: str, stamp: str) -> str:
-    """A version manager's shim may stand for another Helm tomorrow, so only Helm's own is kept."""
+    """Helm's version. It is cached on disk only for a real binary, since a shim's can change."""
     real = Path(program).resolve()
     key = cache.key_of(str(real), stamp)
     if known := cache.load("helm", key):

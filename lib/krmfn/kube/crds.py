@@ -15,7 +15,7 @@ def defined_kind(crd: Mapping[str, Any]) -> tuple[str, str]:
 
 
 def served_apis(crds: Iterable[Mapping[str, Any]]) -> tuple[str, ...]:
-    """What a chart sees of them in .Capabilities.APIVersions."""
+    """The entries that these CRDs add to a chart's .Capabilities.APIVersions."""
     found = set()
     for crd in crds:
         group, kind = defined_kind(crd)

@@ -11,7 +11,7 @@ from typing import TypeVar
 N = TypeVar("N", bound=Hashable)
 Graph = Mapping[N, Collection[N]]
 
-# Each start costs one search of its knot.
+# Each start node costs one breadth-first search of its strongly connected component.
 _MOST_LOOP_STARTS = 200
 
 
@@ -111,7 +111,7 @@ def dependants(graph: Graph[N], nodes: Iterable[N]) -> set[N]:
 
 def contracted(graph: Graph[N], keep: Callable[[N], bool]) -> dict[N, list[N]]:
     """The graph between the nodes to keep, with a path through any others as one edge."""
-    nearest: dict[N, dict[N, None]] = {}  # the kept nodes right behind each other node
+    nearest: dict[N, dict[N, None]] = {}  # for each dropped node, its nearest kept predecessors
 
     def behind(nodes: Iterable[N]) -> dict[N, None]:
         found: dict[N, None] = {}

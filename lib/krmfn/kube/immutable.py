@@ -13,7 +13,7 @@ def _spec(*names: str) -> dict[str, Any]:
     return dict.fromkeys(f"spec.{name}" for name in names)
 
 
-# Each field with what the server puts in for it. A default that is a mapping is merged in.
+# Each immutable field and its server-side default. A default that is a mapping is merged in.
 _FIELDS: dict[tuple[str, str], dict[str, Any]] = {
     ("apps", "Deployment"): _spec("selector"),
     ("apps", "ReplicaSet"): _spec("selector"),
@@ -53,7 +53,7 @@ _UNITS = {unit: 1000.0**power for power, unit in enumerate("kMGTPE", start=1)} |
 
 
 def refused_fields(old: Object, new: Object) -> list[str]:
-    """Those whose change makes an update from `old` to `new` fail."""
+    """The immutable fields that differ, and so make an update from `old` to `new` fail."""
     kind = identity(old)[:2]
     fields = [
         field
@@ -66,7 +66,7 @@ def refused_fields(old: Object, new: Object) -> list[str]:
 
 
 def _in_core_kinds(kind: str, old: Object, new: Object) -> Iterator[str]:
-    """The rules that depend on the values."""
+    """The changed fields of core kinds that are immutable only for some values."""
 
     def changed(*fields: str) -> Iterator[str]:
         return (field for field in fields if not same(_at(old, field), _at(new, field)))
@@ -75,7 +75,7 @@ def _in_core_kinds(kind: str, old: Object, new: Object) -> Iterator[str]:
         yield from changed("data", "binaryData", "immutable")
     elif kind == "Service":
         types = {_at(old, "spec.type"), _at(new, "spec.type")}
-        if _at(new, "spec.clusterIP") and "ExternalName" not in types:  # unset, it is kept
+        if _at(new, "spec.clusterIP") and "ExternalName" not in types:  # if unset, the old IP stays
             yield from changed("spec.clusterIP")
         if types == {"LoadBalancer"}:
             yield from changed("spec.loadBalancerClass")
@@ -118,7 +118,7 @@ def _fixed_in_pod(pod: Object) -> Any:
 
 
 def _quantity(value: Any) -> float:
-    """0 if it is none."""
+    """Parse a Kubernetes quantity, such as 10Gi. 0 if the value is not one."""
     text = str(value)
     number = text.rstrip("kKMGTPEi")
     try:

@@ -91,7 +91,7 @@ def restarts_pods(kind: str, field: Field) -> bool:
 
 
 def numbered(items: Iterable[T], key: Callable[[T], K]) -> dict[tuple[K, int], T]:
-    """By their key, and how many before them have the same."""
+    """Index items by (key, n), where n counts the earlier items with the same key."""
     seen: Counter[K] = Counter()
     found = {}
     for item in items:
@@ -102,7 +102,7 @@ def numbered(items: Iterable[T], key: Callable[[T], K]) -> dict[tuple[K, int], T
 
 
 def normal(value: Object) -> Object:
-    """Without the spellings that mean nothing to the API server, and that kustomize changes."""
+    """Drop nulls, empty labels and annotations, and `.0`: kustomize alters these no-op forms."""
     value = _without_nulls(value)
     if isinstance(metadata := value.get("metadata"), dict):
         for name in ("labels", "annotations"):
@@ -177,7 +177,7 @@ def _differing(old: _Node, new: _Node, at: Field) -> Iterator[tuple[Field, Any, 
 
 
 def _children(old: _Node, new: _Node, at: Field) -> tuple[dict[Step, _Node], dict[Step, _Node]]:
-    """None, if the two are to be shown whole. Keys and names are taken only from what is shown."""
+    """Each node's children; empty to show both whole. Keys and names come from `shown` only."""
     if at[-1:] in (("labels",), ("annotations",)):
         old, new = (_Node({}, {}) if node.value is ABSENT else node for node in (old, new))
     ours: Sequence[Step] = ()
@@ -202,7 +202,7 @@ def _entries(node: _Node) -> dict[Step, _Node]:
 
 
 def _names(node: _Node) -> list[Step]:
-    """Nothing, unless each element has a name of its own that is not masked."""
+    """A `[name=x]` step for each list element. Empty unless all have a unique, unmasked name."""
     names: list[Step] = []
     for value, shown in zip(node.value, node.shown, strict=True):
         name = shown.get("name") if isinstance(shown, dict) else None

@@ -18,7 +18,7 @@ from krmfn.core.variables import SUBSTITUTE_ANNOTATION, has_placeholder
 from krmfn.errors import KrmError
 from krmfn.helm.values.objects import WATCH_ENABLED, WATCH_LABEL, sealed
 
-# On a source that is only in view: what sets variables in it, if that cannot be read.
+# On a source that is only in view: the Secrets or unreadable objects that may set its variables.
 UNREAD_VARIABLES = annotations.PREFIX + "unread-variables"
 
 _PAYLOAD = ("type", "data", "stringData")
@@ -41,7 +41,7 @@ class Copy:
 
     @property
     def name(self) -> str:
-        # Without the digest, a-b/c and a/b-c would meet.
+        # Without the digest, a-b/c and a/b-c would get the same name.
         digest = short_digest(self.owner + self.origin)
         name = "-".join(
             filter(None, (self.owner, self.source_namespace, self.source_name, digest[:6]))
@@ -63,7 +63,7 @@ class Copy:
     ) -> Resource:
         """The source if it may be copied, or the earlier copy if the source is not in view.
 
-        `role` says what brings it in, where no field of the release does.
+        `role` tells an error why the source is needed, if no field of the release names it.
         """
         if source is None and (earlier := self.existing(generated)):
             return earlier
@@ -120,7 +120,7 @@ class Copy:
     ) -> Resource:
         """Make the copy or bring it up to date, whichever function made it."""
         item = self.existing(generated)
-        if item is source:  # nothing to bring it up to date with
+        if item is source:  # the source is not in view, so keep the earlier copy
             generated.keep(source)
             if permanent:
                 source.annotations.pop(annotations.OWNED_FIELDS, None)
@@ -151,14 +151,14 @@ def is_current(copy: Resource, source: Resource) -> bool:
 
 
 def mark_current(copy: Resource, source: Resource) -> None:
-    """For a function that has made the same edit to both."""
+    """Mark the copy as up to date, after a function has made the same edit to it and its source."""
     copy.annotations.update(_notes(source))
 
 
 def warn_of_new_substitution(
     source: Resource, resources: ResourceList, results: Results, user: Resource
 ) -> None:
-    """Flux never substituted variables in an object from outside, but would in its copy."""
+    """Warn if Flux would substitute variables in the copy of a source that it does not deploy."""
     is_exposed = not resources.is_deployed(source) and _substitution(source) is None
     if is_exposed and would_be_substituted(source):
         results.warning(
@@ -175,7 +175,7 @@ def would_be_substituted(item: Resource) -> bool:
 
 
 def warn_of_plain_secret(copy: Copy, results: Results, user: Resource) -> None:
-    """Call it when the copy is first made."""
+    """Warn that a Secret is copied unencrypted. Call it only when the copy is first made."""
     if copy.kind == "Secret":
         results.warning(
             f"Secret {copy.source_namespace}/{copy.source_name} is copied in plain text, as "
@@ -205,6 +205,6 @@ def _notes(source: Resource) -> dict[str, str]:
 
 
 def _substitution(source: Resource) -> str | None:
-    """Flux takes the switch from a label too."""
+    """The source's `substitute` setting, which Flux reads from an annotation or a label."""
     is_off = source.labels.get(SUBSTITUTE_ANNOTATION) == "disabled"
     return "disabled" if is_off else source.annotations.get(SUBSTITUTE_ANNOTATION)

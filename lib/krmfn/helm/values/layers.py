@@ -23,7 +23,7 @@ _GAP_WORDS = {
 
 @dataclass(frozen=True, slots=True, eq=False)
 class Layer:
-    """Where some values come from. With a `gap`, what they are is not known."""
+    """One source of values. If `gap` is set, it says why the values are not known."""
 
     kind: str  # ConfigMap, Secret, or HelmRelease for its inline values
     namespace: str
