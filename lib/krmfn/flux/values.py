@@ -76,16 +76,16 @@ def release_values(
         layers.append(layer)
 
     values = merge(values, inline)
-    standing: dict[Steps, _Targeted] = {}
+    targeted_values: dict[Steps, _Targeted] = {}
     if has_targets:
-        values = _unmarked(values, (), standing)
+        values = _unmarked(values, (), targeted_values)
     if written:
-        above = {targeted.layer for targeted in standing.values()}
+        above = {targeted.layer for targeted in targeted_values.values()}
         layers.append(
             Layer(KIND, release.namespace, release.name, "spec.values", None, release, written)
         )
         layers.sort(key=lambda layer: layer in above)
-    integers = (path for path, targeted in standing.items() if type(targeted.value) is int)
+    integers = (path for path, targeted in targeted_values.items() if type(targeted.value) is int)
     return _ReleaseValues(values, layers, frozenset(integers))
 
 

@@ -85,13 +85,13 @@ class _Term(NamedTuple):
         if self.operator in ("=", "~", "^"):
             if (self.operator, fixed) == ("=", 3):
                 return version == floor
-            held = self._held()
-            return version >= floor and version.numbers[:held] == floor.numbers[:held]
+            locked = self._locked_count()
+            return version >= floor and version.numbers[:locked] == floor.numbers[:locked]
         ours: Any = version.numbers[:fixed] if 0 < fixed < 3 else version
         theirs: Any = floor.numbers[:fixed] if 0 < fixed < 3 else floor
         return bool({">": ours > theirs, "<=": ours <= theirs, "!=": ours != theirs}[self.operator])
 
-    def _held(self) -> int:
+    def _locked_count(self) -> int:
         """How many leading numbers may not change."""
         numbers = self.floor.numbers[: self.fixed]
         if self.operator == "^":

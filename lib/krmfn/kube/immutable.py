@@ -58,7 +58,7 @@ def refused_fields(old: Object, new: Object) -> list[str]:
     fields = [
         field
         for field, default in _FIELDS.get(kind, {}).items()
-        if not same(_settled(old, field, default), _settled(new, field, default))
+        if not same(_with_default(old, field, default), _with_default(new, field, default))
     ]
     if "spec.completions" in fields and _at(old, "spec.completionMode") == "Indexed":
         fields.remove("spec.completions")
@@ -95,14 +95,14 @@ def _at(value: Any, field: str) -> Any:
     return None if value in ("", [], {}) else value
 
 
-def _settled(value: Object, field: str, default: Any) -> Any:
+def _with_default(value: Object, field: str, default: Any) -> Any:
     found = _at(value, field)
     if isinstance(found, dict) and isinstance(default, dict):
         return default | {key: child for key, child in found.items() if child}
     if field == "spec.volumeClaimTemplates" and isinstance(found, list):
         names = ("metadata.name", "metadata.labels", "metadata.annotations", "spec.resources")
         fields = _FIELDS["", "PersistentVolumeClaim"] | dict.fromkeys(names)
-        return [[_settled(claim, *each) for each in fields.items()] for claim in found]
+        return [[_with_default(claim, *each) for each in fields.items()] for claim in found]
     return default if found is None else found
 
 

@@ -141,16 +141,16 @@ class Build:
                 value = post_build.with_words(printed.value, root.variables) or (
                     substitution.expanded(item, printed.text, root, results, show_secrets)
                 )
-            applied = item if value is None else self._unmarked(value)
+            applied = item if value is None else self._without_tracking(value)
             applied._trace = item._trace
             found.append(applied)
         return found
 
     def is_like(self, other: "Build") -> bool:
         """Whether the two are sure to apply the same objects. Neither is built for this."""
-        return self._ingredients() == other._ingredients()
+        return self._comparison_key() == other._comparison_key()
 
-    def _ingredients(self) -> tuple[object, ...]:
+    def _comparison_key(self) -> tuple[object, ...]:
         root, fault = self.root, self.recipe.fault
         variables = root.variables, root.secret_variables, root.has_unseen_variables
         metadata = root.flux.common_metadata if root.flux else None
@@ -178,7 +178,9 @@ class Build:
         """kustomize's origin annotation of each of `items`, or "" where Flux applies none."""
         if not self.recipe.keeps_origin:
             return [""] * len(self.places)
-        return [_mark(value, "annotations", ORIGIN) for value, _ in self.output.objects or ()]
+        return [
+            _metadata_entry(value, "annotations", ORIGIN) for value, _ in self.output.objects or ()
+        ]
 
     @cached_property
     def _definitions(self) -> dict[Resource, Definition]:
@@ -221,23 +223,23 @@ class Build:
         return self.definition(item).position(steps, inner)
 
     def _placed(self, printed: kustomize.Printed) -> tuple[Resource, Place]:
-        recipe, note = self.recipe, _mark(printed.value, "annotations", ORIGIN)
+        recipe, note = self.recipe, _metadata_entry(printed.value, "annotations", ORIGIN)
         usual = _USUAL_ORIGIN.fullmatch(note)
         origin = {"path": usual[1]} if usual else load(note) or {}
         written = None if "repo" in origin else origin.get("path") or origin.get("configuredIn")
         file = self._origin_of(joined(recipe.folder, written)) if written else None
-        label = _mark(printed.value, "labels", ENTRY_LABEL)
+        label = _metadata_entry(printed.value, "labels", ENTRY_LABEL)
         only = recipe.entries[0] if len(recipe.entries) == 1 else None
         if only != self.root.path and only and self.root.flux and self.root.flux.components:
             only = only if file in self.builder.kustomizations.inputs(only) else None
         candidates = (only, label and posixpath.normpath(label), file)
         entry = next((each for each in candidates if each in recipe.entries), None)
-        return self._unmarked(printed.value), Place(entry, file, "configuredBy" in origin)
+        return self._without_tracking(printed.value), Place(entry, file, "configuredBy" in origin)
 
     def _origin_of(self, path: str) -> str:
         return self.recipe.origins.get(path) or self.builder.workspace.real(path)
 
-    def _unmarked(self, value: dict[str, Any]) -> Resource:
+    def _without_tracking(self, value: dict[str, Any]) -> Resource:
         """Remove krmfn's tracking label and annotation, and add Flux's commonMetadata."""
         metadata, flux = dict(value["metadata"]), self.root.flux
         for section, mark in (("labels", ENTRY_LABEL), ("annotations", ORIGIN)):
@@ -325,5 +327,5 @@ class Builder:
             pending += reversed(below)
 
 
-def _mark(value: dict[str, Any], section: str, key: str) -> str:
+def _metadata_entry(value: dict[str, Any], section: str, key: str) -> str:
     return str(mapping(value["metadata"].get(section)).get(key, ""))

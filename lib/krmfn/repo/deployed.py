@@ -96,9 +96,12 @@ def render(
         outcomes |= rendered(dict(_with_more_apis(outcomes)))
         for each, probe in rendered(dict(_with_any_api(outcomes))).items():
             if isinstance(probe, Rendered):
-                outcomes[each] = _excused(outcomes[each], "an API that no CRD in view serves")
+                outcomes[each] = _with_possible_cause(
+                    outcomes[each], "an API that no CRD in view serves"
+                )
     return {
-        each: _excused(outcome, _unknown_to(each, outcome)) for each, outcome in outcomes.items()
+        each: _with_possible_cause(outcome, _missing_cluster_data(each, outcome))
+        for each, outcome in outcomes.items()
     }
 
 
@@ -192,7 +195,7 @@ def _with_any_api(outcomes: Mapping[Deployed, Outcome]) -> Iterator[tuple[Deploy
                 yield each, each.job._replace(api_versions=apis)
 
 
-def _unknown_to(deployed: Deployed, outcome: Outcome) -> str | None:
+def _missing_cluster_data(deployed: Deployed, outcome: Outcome) -> str | None:
     """Describe the cluster data whose absence may explain why Helm failed, or return None."""
     if isinstance(outcome, Rendered) or not outcome.would_fail or not (chart := outcome.files):
         return None
@@ -210,7 +213,7 @@ def _unknown_to(deployed: Deployed, outcome: Outcome) -> str | None:
     return None
 
 
-def _excused(outcome: Outcome, need: str | None) -> Outcome:
+def _with_possible_cause(outcome: Outcome, need: str | None) -> Outcome:
     if isinstance(outcome, Rendered) or not need:
         return outcome
     return replace(

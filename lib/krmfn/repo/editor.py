@@ -38,7 +38,7 @@ class Editor:
         """The file's non-empty documents. `save` writes any edits to them."""
         if file not in self._streams:
             self._streams[file], self._replaced[file] = self._workspace.stream(file), {}
-        return _filled(self._streams[file].items)
+        return _non_empty(self._streams[file].items)
 
     def open(self, file: str) -> Resource:
         """The only document of a file, such as a kustomization."""
@@ -127,7 +127,7 @@ def file_stem(name: str) -> str:
 
 
 def _rewritten(stream: Stream, replaced: Mapping[int, Texts]) -> str:
-    numbers = {item: number for number, item in enumerate(_filled(stream.items))}
+    numbers = {item: number for number, item in enumerate(_non_empty(stream.items))}
     items: list[Resource] = []
     for item in stream.items:
         texts = replaced.get(numbers.get(item, -1), [None])
@@ -136,9 +136,9 @@ def _rewritten(stream: Stream, replaced: Mapping[int, Texts]) -> str:
             item.adopt_layout(first)
             texts = [None, *texts[1:]]
         items += [item if new is None else Resource(new) for new in texts]
-    is_left = _filled(items) or any(replaced.values())
+    is_left = _non_empty(items) or any(replaced.values())
     return stream.write_documents(items) if is_left else ""
 
 
-def _filled(items: Sequence[Resource]) -> list[Resource]:
+def _non_empty(items: Sequence[Resource]) -> list[Resource]:
     return [item for item in items if item.value]

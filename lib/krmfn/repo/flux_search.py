@@ -78,19 +78,19 @@ class FluxSearch:
     """Finds Flux's roots. Each Kustomization is read from its parent's build, or else its file."""
 
     def __init__(
-        self, builder: Builder, given: Sequence[Resource], aside: set[str], progress: Progress
+        self, builder: Builder, given: Sequence[Resource], undeployed: set[str], progress: Progress
     ) -> None:
         self._builder = builder
         self._workspace = workspace = builder.workspace
         self._given = given
-        self._aside = aside
+        self._undeployed = undeployed
         self._progress = progress
         self._built: dict[tuple[object, ...], Build] = {}
         self._proven: set[tuple[ClusterId, Reference]] = set()  # sources with a path that is here
         self._written = {
             file: items
             for file in workspace.files
-            if file.endswith(directory.SUFFIXES) and file not in aside
+            if file.endswith(directory.SUFFIXES) and file not in undeployed
             if workspace.kind(file) == "file"
             if (items := self._flux_objects(file))
         }
@@ -109,12 +109,12 @@ class FluxSearch:
             for holder, start in starts.items()
             for seed in self._seeds_in(holder, layouts.cluster_folder(start, starts.values()))
         ]
-        builds = self._settled(seeds, results)
+        builds = self._follow_until_stable(seeds, results)
 
         names = {build.root.flux_name for build in builds}
         exported = [item for item in self._given if is_flux_kustomization(item)]
         extra = [_Declared(item, ClusterId("")) for item in exported if _name(item) not in names]
-        builds += self._settled(extra, results, known=builds)
+        builds += self._follow_until_stable(extra, results, known=builds)
         self._report_unreadable(builds, results)
         return builds + list(self._bootstrap(seeds, _inputs(builds))) if builds else []
 
@@ -125,7 +125,7 @@ class FluxSearch:
         for holder in self._holders():
             if holder not in reached:
                 seeds = self._seeds_in(holder, self._start_folder(holder))
-                inputs = _inputs(self._settled(seeds, Results()))
+                inputs = _inputs(self._follow_until_stable(seeds, Results()))
                 starts = {other: each for other, each in starts.items() if other not in inputs}
                 starts[holder] = self._start(holder, seeds, inputs)
                 reached |= inputs
@@ -185,7 +185,7 @@ class FluxSearch:
     def _seeds_in(self, holder: str, start: str) -> list[_Declared]:
         is_file, cluster = holder in self._written, ClusterId(start)
         folder = self._folder_of(holder)
-        excluded = self._aside if is_file else None
+        excluded = self._undeployed if is_file else None
         build = self._build(
             Root(folder, flux_cluster=cluster, excluded=excluded, is_bootstrap=True)
         )
@@ -196,7 +196,7 @@ class FluxSearch:
         found = (item for item in items if is_flux_kustomization(item))
         return [_Declared(item, cluster, build) for item in found if item.get("spec.sourceRef")]
 
-    def _settled(
+    def _follow_until_stable(
         self, starts: Sequence[_Declared], results: Results, known: Sequence[Build] = ()
     ) -> list[Build]:
         """Search until stable: a Kustomization found later may deploy variables or a source."""
@@ -320,11 +320,11 @@ class FluxSearch:
             if holder.root.excluded is None:
                 yield from [] if holder.root.path in reached else [holder]
             elif any(file not in reached and file in self._written for file in holder.entries):
-                yield self._builder.build(replace(holder.root, excluded=self._aside | reached))
+                yield self._builder.build(replace(holder.root, excluded=self._undeployed | reached))
 
     def _report_unreadable(self, builds: Sequence[Build], results: Results) -> None:
         """Report unreadable files with a Flux Kustomization, unless a failed build does so."""
-        passed_over = self._aside | self._written.keys() | _inputs(builds)
+        passed_over = self._undeployed | self._written.keys() | _inputs(builds)
         for file in self._workspace.files:
             if not file.endswith(YAML_SUFFIXES) or file in passed_over:
                 continue

@@ -77,15 +77,15 @@ class Recipe:
 
 def recipe_for(root: Root, kustomizations: Kustomizations) -> Recipe:
     """Collect what a root reads from the current workspace. Invalid files set its `fault`."""
-    gathering = _Gathering(root, kustomizations)
+    collector = _RecipeCollector(root, kustomizations)
     try:
-        gathering.run()
+        collector.run()
     except KrmError as error:
-        gathering.recipe.fault = gathering.recipe.fault or error
-    return gathering.recipe
+        collector.recipe.fault = collector.recipe.fault or error
+    return collector.recipe
 
 
-class _Gathering:
+class _RecipeCollector:
     def __init__(self, root: Root, kustomizations: Kustomizations) -> None:
         self._root = root
         self._kustomizations = kustomizations
@@ -119,7 +119,9 @@ class _Gathering:
                 self._follow(folder, self._kustomization(included), included)
 
         if not file and len(recipe.entries) > 1:
-            kustomization["resources"] = list(map(self._marked, kustomization["resources"]))
+            kustomization["resources"] = list(
+                map(self._with_entry_label, kustomization["resources"])
+            )
         asked = kustomization.get("buildMetadata") or []
         if isinstance(asked, list):
             recipe.keeps_origin = _ORIGINS in asked or bool(
@@ -134,7 +136,7 @@ class _Gathering:
         return is_there or not self._root.flux.ignore_missing_components
 
     def _kustomization(self, file: str) -> dict[str, Any]:
-        origin = self._take(file, self._artifact.real(file))
+        origin = self._add_file(file, self._artifact.real(file))
         if len(files := list(root_file.files_in(self._artifact, folder_of(file)))) > 1:
             self.recipe.inputs |= dict.fromkeys(map(self._artifact.origin, files))
             message = f"{posixpath.basename(files[1])} is there too, and kustomize takes only one"
@@ -174,7 +176,7 @@ class _Gathering:
             self._fail(f"{text} is outside the repository", file, reference)
             return
         if artifact.is_file(path):
-            origin = self._take(named, path)
+            origin = self._add_file(named, path)
             if role == "data":
                 recipe.data_files.add(named)
             else:
@@ -197,7 +199,7 @@ class _Gathering:
             recipe.fault = recipe.fault or KrmError(message, code="offline")
             return
         else:
-            self._fail(self._absence(text, named), file, reference)
+            self._fail(self._missing_message(text, named), file, reference)
             return
         if origin != path:
             self._kustomizations.relocated[recipe.origins.get(folder, folder), text] = origin
@@ -216,7 +218,7 @@ class _Gathering:
         is_own_file = is_outside(folder) and is_within(path, folder)
         return bool(self._root.artifact) or not (is_own_file or self._artifact.is_folder(path))
 
-    def _absence(self, text: str, path: str) -> str:
+    def _missing_message(self, text: str, path: str) -> str:
         inside = [path, *(joined(path, name) for name in self._workspace.listing(path))]
         is_in_git = self._workspace.kind(path) or self._artifact.origin(".") != "."
         cause = next(filter(None, map(self._artifact.exclusion, inside)), None)
@@ -224,13 +226,13 @@ class _Gathering:
             return f"{text} is not in what Flux fetches: {cause}"
         return f"{shown(text) if '@' in text else text} does not exist"
 
-    def _take(self, named: str, path: str) -> str:
+    def _add_file(self, named: str, path: str) -> str:
         origin = self.recipe.origins[named] = self._artifact.origin(path)
         self.recipe.files[named] = self._workspace.read(origin) or b""
         self.recipe.inputs[origin] = None
         return origin
 
-    def _marked(self, resource: str) -> str:
+    def _with_entry_label(self, resource: str) -> str:
         """Wrap an overlay to label its objects with its path, since overlays can share a base."""
         recipe = self.recipe
         path = joined(recipe.folder, resource)

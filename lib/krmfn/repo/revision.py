@@ -45,7 +45,7 @@ class Revision(Workspace):
             while path != ".":
                 self._children.setdefault(folder_of(path), set()).add(posixpath.basename(path))
                 path = folder_of(path)
-        self._undone: dict[str, dict[str, Kind]] = {}
+        self._revision_listings: dict[str, dict[str, Kind]] = {}
 
     @property
     def touched(self) -> list[str]:
@@ -91,7 +91,7 @@ class Revision(Workspace):
         inside = joined(self._prefix, folder)
         if inside not in self._children:
             return super()._disk_listing(folder)
-        if folder not in self._undone:
+        if folder not in self._revision_listings:
             is_folder = not os.path.islink(posixpath.join(self._top, folder))
             kinds = dict(super()._disk_listing(folder)) if is_folder else {}
             for name in self._children[inside]:
@@ -101,8 +101,8 @@ class Revision(Workspace):
                     kinds[name] = kind
                 elif path in self._children and self._disk_listing(joined(folder, name)):
                     kinds[name] = "folder"
-            self._undone[folder] = dict(sorted(kinds.items()))
-        return self._undone[folder]
+            self._revision_listings[folder] = dict(sorted(kinds.items()))
+        return self._revision_listings[folder]
 
     def _commit(self, name: str) -> str:
         asked = ("rev-parse", "--verify", "--quiet", "--end-of-options", f"{name}^{{commit}}")

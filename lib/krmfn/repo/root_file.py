@@ -49,8 +49,8 @@ _KUSTOMIZATION = {
 
 def as_flux_reads(kustomization: dict[str, Any]) -> dict[str, Any]:
     """Drop unknown keys, ignore the case of keys, and turn numbers into text where it is needed."""
-    fitted: dict[str, Any] = _fitted(kustomization, _KUSTOMIZATION)
-    return fitted
+    coerced: dict[str, Any] = _coerced(kustomization, _KUSTOMIZATION)
+    return coerced
 
 
 def scan(artifact: Artifact, folder: str) -> Iterator[str]:
@@ -72,17 +72,17 @@ def file_in(artifact: Artifact, folder: str) -> str | None:
     return next(files_in(artifact, folder), None)
 
 
-def _fitted(value: Any, shape: _Shape) -> Any:
+def _coerced(value: Any, shape: _Shape) -> Any:
     if shape is None:
         return value
     if isinstance(value, list):
-        return [_fitted(element, shape) for element in value]
+        return [_coerced(element, shape) for element in value]
     if isinstance(value, dict) and isinstance(shape, dict):
         known = {key.lower(): key for key in shape}
         entries = ((known.get(key.lower()), child) for key, child in value.items())
-        return {key: _fitted(child, shape[key]) for key, child in entries if key}
+        return {key: _coerced(child, shape[key]) for key, child in entries if key}
     if isinstance(value, dict):
-        return {key: _fitted(child, shape) for key, child in value.items()}
+        return {key: _coerced(child, shape) for key, child in value.items()}
     if shape is str and isinstance(value, int | float):
         return f"{value:.7g}" if isinstance(value, float) else str(value).lower()
     return value

@@ -23,14 +23,14 @@ def find_roots(
 
     Most builds have not run yet: only those that were needed to find other roots.
     """
-    aside = undeployed_files(builder.workspace, given)
-    builds = FluxSearch(builder, given, aside, progress).builds(results)
+    undeployed = undeployed_files(builder.workspace, given)
+    builds = FluxSearch(builder, given, undeployed, progress).builds(results)
     if not builds:
-        packages = _packages(builder, aside)
+        packages = _packages(builder, undeployed)
         builds = list(map(builder.build, (*map(Root, builder.kustomizations.outermost), *packages)))
         taken = [*builder.kustomizations.folders, *(package.path for package in packages)]
         taken += (path for build in builds for path in build.recipe.inputs)
-        builds += _plain_folders(builder, ".", {*taken, *aside})
+        builds += _plain_folders(builder, ".", {*taken, *undeployed})
     return sorted(builds, key=lambda build: (build.root.path, build.root.flux_name))
 
 
@@ -42,13 +42,13 @@ def undeployed_files(workspace: Workspace, given: Sequence[Resource]) -> set[str
     return {*inside, FILE_NAME}
 
 
-def _packages(builder: Builder, aside: set[str]) -> list[Root]:
+def _packages(builder: Builder, undeployed: set[str]) -> list[Root]:
     """kpt renders in place, so a package's files are what it deploys, subpackages included."""
     kptfiles = (file for file in builder.workspace.files if posixpath.basename(file) == "Kptfile")
     folders = [folder_of(file) for file in kptfiles]
     overlays = builder.kustomizations.folders
     return [
-        Root(folder, excluded={*overlays, *aside})
+        Root(folder, excluded={*overlays, *undeployed})
         for folder in folders
         if not any(is_within(folder, other) for other in folders if other != folder)
         and not any(is_within(folder, overlay) for overlay in overlays)

@@ -66,11 +66,11 @@ class Matcher:
         patterns = _ALWAYS if rules else f"{_ALWAYS} {_BY_DEFAULT}"
         defaults = (_rule(text, "Flux's default list", ".") for text in patterns.split())
         self._rules = [*defaults, *rules]
-        self._concerning = cache(self._rules_for)  # the same names occur in many paths
+        self._candidate_rules = cache(self._rules_for)  # the same names occur in many paths
 
     def excluding(self, file: str) -> Rule | None:
         names = file.split("/")
-        places = sorted(set[int]().union(*map(self._concerning, names)), reverse=True)
+        places = sorted(set[int]().union(*map(self._candidate_rules, names)), reverse=True)
         rule = next((self._rules[at] for at in places if self._rules[at].matches(names)), None)
         return None if rule is None or rule.includes else rule
 

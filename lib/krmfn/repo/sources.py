@@ -55,7 +55,7 @@ class _Include(Model):
     to_path: str = ""
 
 
-class _Packing(Model):
+class _ArtifactOptions(Model):
     ignore: str = ""
     sparse_checkout: tuple[str, ...] = ()
     include: tuple[_Include, ...] = ()
@@ -68,7 +68,7 @@ class Sources:
     def __init__(self, workspace: Workspace, written: Sequence[Resource]) -> None:
         self._workspace = workspace
         self._written = [item for item in written if item.group == sources.GROUP]
-        self._packed: dict[_Packing, GitArtifact] = {}
+        self._artifacts: dict[_ArtifactOptions, GitArtifact] = {}
         repositories = [item for item in self._written if item.kind == GIT]
         remotes = programs.git(workspace.repository, "remote", "-v").splitlines()
         own = {_repository_name(line.split()[1]) for line in remotes if len(line.split()) > 1}
@@ -99,18 +99,18 @@ class Sources:
         if namesakes and not ours:
             raise Elsewhere("another repository")
         # Only a GitRepository that is in view is known to leave submodules out.
-        packing = ours[0].read(_Packing) if ours else _Packing()
+        options = ours[0].read(_ArtifactOptions) if ours else _ArtifactOptions()
         if not ours or reference.kind != GIT:
-            packing = packing.model_copy(update={"recurse_submodules": True})
-        if packing not in self._packed:
-            self._packed[packing] = GitArtifact(
+            options = options.model_copy(update={"recurse_submodules": True})
+        if options not in self._artifacts:
+            self._artifacts[options] = GitArtifact(
                 self._workspace,
-                packing.ignore,
-                packing.sparse_checkout,
-                [each.to_path or each.repository.name for each in packing.include],
-                has_submodules=packing.recurse_submodules,
+                options.ignore,
+                options.sparse_checkout,
+                [each.to_path or each.repository.name for each in options.include],
+                has_submodules=options.recurse_submodules,
             )
-        return self._packed[packing]
+        return self._artifacts[options]
 
     def is_certain(self, reference: Reference, namespace: str, in_view: InView) -> bool:
         """Whether the source is known to be this repository, and not just assumed to be."""
@@ -141,8 +141,8 @@ class Sources:
         ]
 
     def _may_be_ours(self, source: Resource) -> bool:
-        is_open = "${" in str(source.get("spec.url", "${unknown}"))
-        return is_open or not self._own or _name_in(source) in self._own
+        is_url_unknown = "${" in str(source.get("spec.url", "${unknown}"))
+        return is_url_unknown or not self._own or _name_in(source) in self._own
 
     def _generated(self, name: str, namespace: str, in_view: InView) -> Artifact:
         for item in in_view(generated_artifacts.KIND):

@@ -113,7 +113,7 @@ class Workspace:
             raise KrmError(message, code="unsupported-layout")
         if content is not None or self.kind(real) == "file":
             self._original(real)
-            self._enter(real, None if content is None else "file")
+            self._update_listing(real, None if content is None else "file")
             self._edits[real], self._snapshot = content, None
 
     def changes(self) -> list[FileChange]:
@@ -156,7 +156,7 @@ class Workspace:
             self._originals[path] = read_bytes(file) if is_file else None
         return self._originals[path]
 
-    def _enter(self, path: str, kind: Kind | None) -> None:
+    def _update_listing(self, path: str, kind: Kind | None) -> None:
         """Add or remove a listing entry. As in git, a folder exists only while it has files."""
         if path == "." or (present := self.kind(path)) == kind:
             return
@@ -166,7 +166,7 @@ class Workspace:
         folder, name = folder_of(path), posixpath.basename(path)
         kinds = {other: was for other, was in self.listing(folder).items() if other != name}
         kinds |= {name: kind} if kind else {}
-        self._enter(folder, "folder" if kinds else None)
+        self._update_listing(folder, "folder" if kinds else None)
         self._listings[folder] = dict(sorted(kinds.items()))
         self.version += 1
 

@@ -105,7 +105,7 @@ class Copy:
             metadata["namespace"] = self.namespace
         if watched:
             metadata["labels"] = {WATCH_LABEL: WATCH_ENABLED}
-        if notes := _notes(source):
+        if notes := _annotations_for_copy(source):
             metadata["annotations"] = notes
         return {"apiVersion": "v1", "kind": self.kind, "metadata": metadata} | _payload(source)
 
@@ -147,12 +147,12 @@ def is_current(copy: Resource, source: Resource) -> bool:
     if source.kind == "Secret":
         return _payload(copy) == _payload(source)
     digest = annotations.SOURCE_DIGEST
-    return bool(copy.annotations.get(digest) == _notes(source)[digest])
+    return bool(copy.annotations.get(digest) == _annotations_for_copy(source)[digest])
 
 
 def mark_current(copy: Resource, source: Resource) -> None:
     """Mark the copy as up to date, after a function has made the same edit to it and its source."""
-    copy.annotations.update(_notes(source))
+    copy.annotations.update(_annotations_for_copy(source))
 
 
 def warn_of_new_substitution(
@@ -193,7 +193,7 @@ def _payload(item: Resource) -> dict[str, Any]:
     return {key: item.value[key] for key in _PAYLOAD if item.value.get(key)}
 
 
-def _notes(source: Resource) -> dict[str, str]:
+def _annotations_for_copy(source: Resource) -> dict[str, str]:
     notes = {}
     if source.kind == "ConfigMap":  # the digest of a Secret would help to guess it
         notes[annotations.SOURCE_DIGEST] = short_digest(

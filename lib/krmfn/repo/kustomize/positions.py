@@ -39,7 +39,7 @@ class Definition:
     ) -> None:
         self.item = item
         self.trace = trace
-        self._beside = beside
+        self._built_objects = beside
         self._files = files
 
     @property
@@ -131,7 +131,7 @@ class Definition:
     def _source_of(self, source: dict[str, Any], steps: Steps) -> Position | None:
         """Where the source value is written, if the replacement copies it whole."""
         wanted = _lookup(self.item.value, steps)
-        for item in self._beside if source else ():
+        for item in self._built_objects if source else ():
             if source.get("kind") in (None, item.kind) and source.get("name", "") in item.name:
                 path = field_steps(str(source.get("fieldPath") or "metadata.name"), item.value)
                 if path != steps and same(_lookup(item.value, path), wanted):

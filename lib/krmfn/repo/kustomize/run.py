@@ -120,8 +120,8 @@ def _fault(finished: Finished, recipe: Recipe, workspace: Workspace) -> KrmError
 
 def _safe_cause(finished: Finished, recipe: Recipe) -> str:
     cause = _cause(finished, recipe)
-    if harmless := with_stand_ins(recipe):
-        if not (again := run(harmless)).process.returncode:
+    if masked_recipe := with_stand_ins(recipe):
+        if not (again := run(masked_recipe)).process.returncode:
             return f"it fails on the content of a Secret, which its message may quote; {_RUN_IT}"
         if (other := _cause(again, recipe)) != cause:
             cause = f"with stand-ins for the values of Secrets: {other}"
