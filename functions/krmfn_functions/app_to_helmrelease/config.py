@@ -21,7 +21,7 @@ class Selector(StrictModel):
     labels: dict[str, str] = Field(default_factory=dict, description="Labels that it must have.")
 
     def matches(self, wanted: dict[str, Any], variables: Mapping[str, str]) -> bool:
-        """A name is found as it is written, and with its variables filled in."""
+        """Names and namespaces match either as written or with their variables substituted."""
         metadata = wanted["metadata"]
         name, namespace = metadata["name"], metadata.get("namespace", "")
         return (
@@ -132,5 +132,5 @@ class AppToHelmRelease(PlatformOptions):
 
     @classmethod
     def options_in(cls, item: Resource) -> dict[str, Any]:
-        """As a kustomize generator the config is the App, whose annotations are read later."""
+        """A kustomize generator's config is the App itself; its annotations are read later."""
         return {} if is_app(item) else super().options_in(item)

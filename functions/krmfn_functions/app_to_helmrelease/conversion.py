@@ -1,4 +1,4 @@
-"""One run: deciding, for each App, what is to be done, and doing it."""
+"""One run of the function: plan, check and write the conversion of each App."""
 
 from dataclasses import replace
 
@@ -38,7 +38,7 @@ class Conversion:
         self._seen: set[Resource | None] = set()
 
     def convert(self, app: Resource) -> None:
-        """An App is converted whole or not at all."""
+        """Convert one App. If any check fails, none of its objects are written."""
         earlier = self._earlier_release(app)
         self._seen.add(earlier)
         config, findings = self._config, Results()
@@ -78,7 +78,7 @@ class Conversion:
         if app.is_encrypted:
             message = "it is encrypted with SOPS, so it cannot be marked; convert the decrypted App"
             raise KrmError(message, code="encrypted-object")
-        # What a handover generated is the user's: planning again only serves to check it.
+        # A permanent HelmRelease is the user's to edit. Plan again only to compare it with the App.
         is_settled = earlier is not None and is_permanent(earlier) and config.apps != "local"
         planning = Results() if is_settled else findings
         installation = installation_of(app, self._resources, config, planning)
@@ -211,7 +211,7 @@ class Conversion:
             )
             self._resources.results.warning(message, release, code="release-removed")
         elif self._config.adopt and _is_suspended(release):
-            # Its App is protected from pruning, so it may well be live still.
+            # The App has left the input, but is protected from pruning and may still be live.
             name = helmrelease.identity(release, None).release_name
             safeguards.check_cordon(
                 release, name, self._charts, self._config, self._resources.results

@@ -1,4 +1,4 @@
-"""Dependencies between Apps that end up on different sides of the migration."""
+"""Warn of dependency loops, and of dependencies between converted and unconverted Apps."""
 
 from collections.abc import Collection, Mapping
 

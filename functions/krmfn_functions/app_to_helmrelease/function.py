@@ -1,4 +1,4 @@
-"""The entry point, and the App as a kustomize generator."""
+"""The entry point. When run as a kustomize generator, the function gets the App as its config."""
 
 from krmfn import Resource, ResourceList, function
 from krmfn.core import annotations
@@ -31,7 +31,7 @@ def app_to_helmrelease(resources: ResourceList, config: AppToHelmRelease) -> Non
 
 
 def _generator_app(config: Resource, resources: ResourceList) -> Resource:
-    """The App that is the functionConfig, as the object that the cluster has."""
+    """Return the functionConfig App as an item, without the annotations that mark a generator."""
     app = next((item for item in apps(resources) if item.id == config.id), None)
     app = app or resources.add(Resource(config.text))
     if annotations.FUNCTION in app.annotations:

@@ -1,4 +1,4 @@
-"""`namespaceConfig`, which Flux has no field for, as Namespace objects."""
+"""Turn an App's `namespaceConfig` into a Namespace object, since Flux has no such field."""
 
 from dataclasses import dataclass, field
 from typing import Any
@@ -62,7 +62,7 @@ class Namespaces:
         for name, settings in self._settings.items():
             existing, plans = self.existing(name), self._plans[name]
             if existing and generator_of(existing) is None:
-                continue  # `check` has seen that it says all this already
+                continue  # `check` has confirmed that the user's Namespace has these settings
             if existing and is_permanent(existing):
                 for (section, key), value in settings.items():
                     existing.set(("metadata", section, key), value)
@@ -95,7 +95,7 @@ def _namespace(name: str, settings: _Settings) -> dict[str, Any]:
     metadata: dict[str, Any] = {"name": name}
     for (section, key), value in settings.items():
         metadata.setdefault(section, {})[key] = value
-    # The platform never deleted a namespace, and pruning one takes everything in it along.
+    # The platform never deleted a namespace, and pruning one would delete everything in it.
     notes = metadata.get("annotations", {})
     metadata["annotations"] = notes | protection(notes)
     return {"apiVersion": "v1", "kind": "Namespace", "metadata": metadata}

@@ -1,4 +1,4 @@
-"""The proof that Flux will give Helm the values that the platform did, and the repair if not."""
+"""Check that Flux will give Helm the same values as the platform, and add a layer if not."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -23,13 +23,13 @@ from krmfn.helm.values.layers import (
 from krmfn.helm.values.objects import read_values
 from krmfn.yaml import Steps, format_path, same
 
-# From here on, Go's templates print a float as 1e+06.
+# Go's templates print a float of this size or more with an exponent, such as 1e+06.
 _EXPONENT_FROM = 1_000_000
 _ABSENT = object()
 
 
 class Parity(NamedTuple):
-    repair: Values  # a last layer that makes the two equal; usually empty
+    repair: Values  # a last layer that makes Flux's values equal the App's; usually empty
     is_complete: bool  # whether every layer was in view
 
 
@@ -79,7 +79,7 @@ def prove(
 
 
 def _repair(platform_layers: Sequence[Layer], flux_layers: Sequence[Layer]) -> Values:
-    """Worked out with placeholders left in, since it is written to the package."""
+    """Return the layer that makes the values equal. It goes into git, so `${var}`s are kept."""
     platform_layers = [_unsubstituted(layer) for layer in platform_layers]
     wanted = app_values(platform_layers).values
     actual = fold(map(_unsubstituted, flux_layers))

@@ -38,7 +38,7 @@ class Plan:
 
     @property
     def objects(self) -> list[Wanted]:
-        """Those that belong to this App alone."""
+        """The objects generated for this App alone, without shared copies and Namespaces."""
         return [*self.repairs, self.source, self.release]
 
 
@@ -49,7 +49,7 @@ def plan_for(
     config: AppToHelmRelease,
     results: Results,
 ) -> Plan | None:
-    """None if there is an error. It goes on past one, so that a run reports them all."""
+    """Return None on error. Planning continues after an error, so that one run reports them all."""
     references = References(installation, resources, generated, config, results)
     identity = release.identity_fields(installation, config, results)
     access = references.kube_config()
@@ -97,7 +97,7 @@ def _is_frozen(app: Resource) -> bool:
 
 
 def _add_repair(plan: Plan, repair: Values) -> None:
-    """A ConfigMap rather than spec.values, from which patching can strip nulls."""
+    """Add the repair as a ConfigMap, because patching can strip nulls from spec.values."""
     name = f"{plan.app.name}-values-parity-{short_digest(plan.app.name)[:6]}"
     metadata = inherited_metadata(plan.installation, name)
     if plan.config.watch_values:

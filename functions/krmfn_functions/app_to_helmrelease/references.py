@@ -42,10 +42,10 @@ class References:
     config: AppToHelmRelease
     results: Results
     copies: dict[Copy, Resource] = field(default_factory=dict)
-    """Each with its source, or with the earlier copy if the source is no longer in view."""
+    """Maps each copy to its source object, or to the earlier copy if the source is not in view."""
 
     layers: list[Layer] = field(default_factory=list)
-    """The App's layers, with such earlier copies standing in."""
+    """The App's layers. An earlier copy replaces a source object that is not in view."""
 
     def find(self, kind: str, name: str, namespace: str) -> Resource | None:
         """The object that Flux will find, once the copies are made."""
@@ -113,7 +113,7 @@ class References:
         """The name to refer to, and the object in view that has the content."""
         if layer.namespace == self._app.namespace:
             return layer.name, layer.item
-        # kustomize runs each generator by itself, and refuses two objects of one name.
+        # kustomize runs each generator separately and refuses duplicates, so each App gets its own.
         generator = self.resources.function_config
         owner = self._app.name if generator and is_app(generator) else ""
         copy = Copy(layer.kind, layer.namespace, layer.name, self._app.namespace, owner)
@@ -144,7 +144,7 @@ class References:
         return True
 
     def _origin(self, layer: Layer) -> str:
-        """For a layer that the App does not name itself."""
+        """Describe where a layer comes from, for messages. Empty if the App names it itself."""
         if layer.role == CATALOG_ROLE:
             return f"the config of Catalog {self.installation.spec.catalog}"
         return "" if layer.field else layer.role
@@ -182,7 +182,7 @@ class References:
         for layer in local:
             if layer.item is None or annotations.NEEDS_HASH not in layer.item.annotations:
                 continue
-            # kustomize mends a reference by name alone, whatever kind it says.
+            # kustomize updates a reference by name alone, and ignores the reference's kind.
             if any(other.name == layer.name and other.kind != layer.kind for other in local):
                 self.results.error(
                     f"a ConfigMap and a Secret are both named {layer.name}, and kustomize would "

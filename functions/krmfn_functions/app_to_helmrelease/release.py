@@ -34,7 +34,7 @@ def identity_fields(
 def service_account(
     installation: Installation, resources: ResourceList, config: AppToHelmRelease, results: Results
 ) -> dict[str, Any]:
-    """None for a remote release, where Flux would look for the account in the other cluster."""
+    """Empty for a remote release, because Flux would look for the account in the remote cluster."""
     app = installation.app
     if installation.target.is_remote:
         return {}
@@ -105,7 +105,7 @@ def behaviour(
     if config.retries or config.rollback:
         remediation = {"retries": config.retries, "remediateLastFailure": config.rollback}
         actions["upgrade"]["remediation"] = remediation
-    # Flux uninstalls between two attempts to install, with whatever the release took over.
+    # Flux uninstalls between install attempts, which would delete what the release adopted.
     if config.retries and config.apps != "handover" and not is_cluster_chart(spec):
         actions["install"]["remediation"] = {"retries": config.retries}
 

@@ -1,4 +1,4 @@
-"""The checks that stand between a conversion and an uninstall."""
+"""Checks that stop a conversion from uninstalling or breaking a running release."""
 
 from krmfn import Resource, ResourceList, Results
 from krmfn.core.generated import generator_of
@@ -20,7 +20,7 @@ def check_handover(
     config: AppToHelmRelease,
     results: Results,
 ) -> bool:
-    """Whether a cordon would protect the release. Returns whether a live Chart shows one."""
+    """Check that a cordon would protect the release. Return whether its live Chart is in view."""
     app = installation.app
     if installation.spec.name == "chart-operator":
         results.error(
@@ -55,7 +55,10 @@ def check_cordon(
     config: AppToHelmRelease,
     results: Results,
 ) -> bool:
-    """Returns whether a live Chart is in view. The App's HelmRelease may stand in for it."""
+    """With `adopt`, require the cordon on the live Chart. Return whether that Chart is in view.
+
+    If the App is gone, pass its HelmRelease as `app`.
+    """
     live = charts.of(app, release_name, config.vars)
     if config.adopt and not all(map(idle.is_cordoned, live)):
         results.error(
@@ -73,7 +76,7 @@ def check_live_name(
     config: AppToHelmRelease,
     results: Results,
 ) -> None:
-    """A Chart is named as its Helm release is, so one in view settles the name."""
+    """Check the release name against the live Chart, which has the name of its Helm release."""
     name = substitute(installation.release_name or "", config.vars)
     live = {chart.name for chart in charts.of(installation.app, name, config.vars)}
     if name and live and name not in live:
@@ -92,7 +95,7 @@ def check_identity(
     config: AppToHelmRelease,
     results: Results,
 ) -> None:
-    """Against each HelmRelease of the App's name, in the package or in a cluster."""
+    """Compare the release's identity with each HelmRelease of the App's name, given ones too."""
     app, spec = installation.app, installation.spec
     wanted = identity_of_app(installation)
     if config.patches:
@@ -128,7 +131,7 @@ def check_identity(
 
 
 def check_source_is_free(plan: Plan, resources: ResourceList, results: Results) -> None:
-    """Applying the source over another of its name would give that one's releases this chart."""
+    """Refuse to overwrite a source outside the package: its releases would get this chart."""
     app, variables = plan.app, plan.config.vars
     kind, url = plan.source["kind"], substitute(plan.source["spec"]["url"], variables)
     other = resources.find(kind, app.name, app.namespace, group=sources.GROUP, variables=variables)
@@ -142,7 +145,7 @@ def check_source_is_free(plan: Plan, resources: ResourceList, results: Results) 
 def check_agreement(
     plan: Plan, release: Resource, resources: ResourceList, results: Results
 ) -> None:
-    """After stage 1 the HelmRelease is the user's, and no longer follows the App."""
+    """Warn if the App differs from its HelmRelease, which is the user's to edit after stage 1."""
     differing = []
     pinned = sources.chart_source(release, resources).version
     if plan.version_field and pinned is not None and bare(pinned) != plan.installation.version:
@@ -163,7 +166,7 @@ def check_agreement(
 
 
 class ReleaseOwners:
-    """Two Apps can come down to one Helm release, as `c1-dns` and `dns-c1` do."""
+    """Finds two Apps that map to the same Helm release, such as `c1-dns` and `dns-c1`."""
 
     def __init__(self) -> None:
         self._apps: dict[tuple[object, ...], Resource] = {}

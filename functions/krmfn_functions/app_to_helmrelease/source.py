@@ -85,7 +85,10 @@ def source_for(
 def _is_listed_with_v(
     installation: Installation, catalog: Catalog, resources: ResourceList
 ) -> bool:
-    """The listing is that of the first repository that works. To Flux, a tag is a literal name."""
+    """Whether the catalog lists the version only as `v1.2.3`. Flux needs the exact tag.
+
+    The listing comes from the catalog's first working repository.
+    """
     status = resources.find(catalog_status.KIND, catalog.name, catalog.namespace, group=GROUP)
     listing = status.get(("spec", "versions", installation.spec.name), ()) if status else ()
     return f"v{installation.version}" in listing and installation.version not in listing

@@ -1,4 +1,4 @@
-"""The results that speak of the whole run."""
+"""Results about the whole run, rather than about one App."""
 
 from collections import Counter
 from typing import Any
@@ -24,7 +24,7 @@ class Summary:
         self._unmatched = dict(enumerate(config.patches))
         self._stages: Counter[str] = Counter()
         self._generated = self._proven = 0
-        self._from_oci: set[str] = set()  # the option apps of those with an OCIRepository
+        self._from_oci: set[str] = set()  # the `apps` option of each App with an OCIRepository
 
     def add_plan(self, plan: Plan) -> None:
         self._generated += 1

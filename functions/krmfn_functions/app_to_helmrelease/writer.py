@@ -1,4 +1,4 @@
-"""Carrying out a plan: the generated objects, and what becomes of the App."""
+"""Write a plan's generated objects, and the copies that they refer to."""
 
 from typing import Any
 
@@ -25,7 +25,7 @@ class Writer:
         """`earlier` is the HelmRelease that an earlier run generated."""
         config, app = plan.config, plan.app
         if config.apps == "handover":
-            # One that followed a local-config App is running already.
+            # A HelmRelease generated earlier with `apps: local` is already running.
             stage = handover.ADOPTED if config.adopt or earlier else handover.SUSPENDED
             spec = {key: value for key, value in plan.release["spec"].items() if key != "suspend"}
             plan.release["spec"] = ({"suspend": True} if stage == handover.SUSPENDED else {}) | spec
@@ -48,7 +48,7 @@ class Writer:
                     watch(layer.item)
 
     def restore_copies(self, plan: Plan, release: Resource) -> None:
-        """A copy that was deleted, as one does to refresh it, while the release still needs it."""
+        """Recreate deleted copies that the release still uses. Users delete one to refresh it."""
         needed = {entry.name for entry in helmrelease.values_references(release)}
         for copy in plan.copies:
             is_needed = copy.name in needed or copy.name == helmrelease.kubeconfig_name(release)
@@ -56,7 +56,7 @@ class Writer:
                 self._copies.setdefault(copy, []).append(plan)
 
     def write_copies(self) -> None:
-        """Once for all the releases that share one."""
+        """Write each copy once, even if several releases use it."""
         for copy, plans in self._copies.items():
             first, source = plans[0], plans[0].copies[copy]
             permanent = any(plan.config.apps != "local" for plan in plans)
@@ -68,12 +68,12 @@ class Writer:
                 item.annotations.update(handover.protection(item.annotations))
 
     def keep_objects_of(self, release: Resource) -> None:
-        """Pruning the objects of an App that is only passed over would uninstall its release."""
+        """Keep a skipped or failed App's objects, since pruning them uninstalls its release."""
         for item in filter(None, map(self._generated.existing, sources.objects_named_by(release))):
             self._generated.keep(item)
 
     def _carry_marker(self, plan: Plan, item: Resource) -> None:
-        """Flux's image automation finds the version by a comment on its line."""
+        """Copy the App's image automation marker, the comment by which Flux finds the version."""
         if plan.version_field and plan.version_field[0] == item.kind:
             field = plan.version_field[1]
             marker = marker_on(plan.app, "spec.version")
@@ -84,7 +84,7 @@ class Writer:
 
 
 def resume(release: Resource) -> None:
-    """Once only: if the user suspends it again later, that stays."""
+    """Resume a release that stage 1 suspended. If the user suspends it later, leave it so."""
     if release.annotations.get(handover.STAGE) == handover.SUSPENDED:
         release.delete("spec.suspend")
         release.annotations[handover.STAGE] = handover.ADOPTED
