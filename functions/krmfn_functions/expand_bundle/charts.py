@@ -21,7 +21,7 @@ _KIND = re.compile(rb"^kind: *[\"']?(\w+)", re.M)
 
 
 class Charts(ExitStack):
-    """A context manager, which closes its connections."""
+    """Loads bundle charts. Use it as a context manager, so that its connections are closed."""
 
     def __init__(self, resources: ResourceList, variables: Mapping[str, str]) -> None:
         super().__init__()
@@ -51,11 +51,11 @@ class Charts(ExitStack):
         return self._fetched[key]
 
     def successor(self, name: str, version: str, catalog: Catalog) -> str | None:
-        """The newest version, if the one in use was fetched and that one renders HelmReleases."""
+        """The newest version, if it renders HelmReleases and no Apps. None for a local chart."""
         if (catalog.urls, name, version) not in self._fetched:
             return None
         for url in catalog.urls:
-            with suppress(KrmError):  # it is only a hint
+            with suppress(KrmError):  # the result is only advice, so a failure is ignored
                 latest = newest(f">{version}", self._repositories.open(url).versions(name))
                 return (
                     latest if latest and _is_for_flux(self.get(name, latest, catalog, {})) else None

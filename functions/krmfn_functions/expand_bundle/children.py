@@ -1,4 +1,4 @@
-"""From what Helm prints to the objects of a package."""
+"""Turn a bundle's rendered manifests into objects for the package."""
 
 from krmfn import KrmError, Resource, ResourceList, Results
 from krmfn.core.results import listed
@@ -20,7 +20,7 @@ def children_of(
     resources: ResourceList,
     results: Results,
 ) -> list[Resource]:
-    """Labelled, in their namespaces, and protected, since pruning one uninstalls its release."""
+    """Add labels, namespaces and prune protection: pruning a child uninstalls its release."""
     app, children, hooks = installation.app, [], []
     for child in map(Resource.from_value, rendered):
         if HOOK in child.annotations:
@@ -46,7 +46,7 @@ def children_of(
 def _add_namespaces(
     installation: Installation, children: list[Resource], resources: ResourceList, results: Results
 ) -> None:
-    """Helm installs into the release's namespace what names none."""
+    """Put namespaced objects that have no namespace into the release's, as Helm does."""
     unplaced = [child for child in children if not child.namespace]
     if not unplaced:
         return

@@ -49,7 +49,7 @@ class Expansion:
                 self._expand(app, ())
 
     def advance_all(self) -> None:
-        """Outer bundles first, since a nested one is itself a child."""
+        """Move expanded bundles to their next stage, outer ones first: a nested one is a child."""
         held: dict[str, list[Resource]] = {}
         for item in self._resources:
             is_held = item.mentions(bundles.HELD) and stages.is_held(item)
@@ -59,7 +59,7 @@ class Expansion:
         for origin in sorted(held.keys() - set(map(origin_of, expanded))):
             self._without_bundle(origin, held.pop(origin))
         pending = [app for app in expanded if not stages.is_held(app)]
-        for app in pending:  # which grows
+        for app in pending:  # the loop appends nested bundles
             try:
                 pending += self._advance(app, held.pop(origin_of(app), []))
             except KrmError as error:
@@ -96,7 +96,7 @@ class Expansion:
             raise _loop((*ancestors, own))
 
         rendered = rendering.objects(self._chart(installation, config, findings))
-        # A bundle runs on the management cluster, so its own label is only a hint.
+        # A bundle runs on the management cluster, so prefer clusterID to its cluster label.
         cluster = rendering.public_values.get("clusterID")
         if not (cluster and isinstance(cluster, str)):
             cluster = installation.target.cluster or config.cluster
@@ -149,7 +149,7 @@ class Expansion:
         self, installation: Installation, config: ExpandBundle, findings: Results
     ) -> ChartFiles:
         spec, catalog, version = installation.spec, installation.catalog, installation.version
-        assert catalog is not None  # or there would have been an error
+        assert catalog is not None  # a missing catalog was already reported as an error
         name, version = (substitute(text or "", config.vars) for text in (spec.name, version))
         chart = self._charts.get(name, version.removeprefix("v"), catalog, config.charts)
         if newer := self._charts.successor(name, version.removeprefix("v"), catalog):
@@ -171,7 +171,7 @@ class Expansion:
         return chart
 
     def _advance(self, app: Resource, held: list[Resource]) -> list[Resource]:
-        """Returns the nested bundles that are let go."""
+        """Move a bundle to its next stage. Return the nested bundles that are no longer held."""
         results, config = self._resources.results, self._config
         is_nested = generator_of(app) == NAME
         if is_nested:

@@ -1,4 +1,4 @@
-"""Rendering a bundle, with proof that its placeholders survive and its Secrets stay in Secrets."""
+"""Render a bundle, and check that placeholders survive and secret values stay in Secrets."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -52,7 +52,7 @@ class Rendering:
         self._has_secrets = self._masked != self.values
         self._names = [installation.release_name or "", installation.spec.namespace]
         self._public_placeholders = placeholders_in([self._names, self.public_values])
-        # Flux does not look inside base64.
+        # Flux does not substitute inside base64, so in a Secret only stringData counts.
         self._placeholders = self._public_placeholders | placeholders_in(
             [layer.values for layer in self._layers if _is_plain_secret(layer)]
         )
@@ -85,7 +85,10 @@ class Rendering:
         return list(tokens.restore(objects))
 
     def _check_escapable(self) -> None:
-        """Once it is rendered, what Flux would have filled in looks like what it left alone."""
+        """Refuse `$$` or a literal `${...}` in the values, which cannot be escaped correctly.
+
+        In Helm's output, text that Flux would have substituted looks like text that it would not.
+        """
         for layer in self._layers:
             if layer.item is None or (layer.is_secret and not _is_plain_secret(layer)):
                 continue
@@ -125,7 +128,7 @@ class Rendering:
             raise KrmError(f"Helm cannot render its chart{error}", code="render-failed") from None
 
     def _check_secrets(self, objects: list[Wanted], blind: list[Wanted], tokens: Tokens) -> None:
-        """Whatever changes when the Secrets' values do, holds them in some form."""
+        """Find leaks: output that changes with the Secrets' values holds them in some form."""
         secrets = [layer for layer in self._layers if layer.is_secret and layer.values]
         seen, unseen = ([_public_part(wanted) for wanted in side] for side in (objects, blind))
         if seen != unseen:
@@ -145,7 +148,7 @@ class Rendering:
             )
 
     def _check_placeholders(self, chart: ChartFiles, text: str, tokens: Tokens) -> None:
-        """Substituting after Helm must give what substituting before it does."""
+        """Check that substituting variables after rendering equals substituting them before."""
         variables = self._config.vars
         others = Tokens("jxvw", self._placeholders)
         values = app_values([_read(layer, variables) for layer in self._layers]).values
@@ -175,7 +178,7 @@ def _is_plain_secret(layer: Layer) -> bool:
 
 
 def _unsealed(layer: Layer, resources: ResourceList) -> Layer:
-    """A decrypted copy that is given stands in for the package's encrypted object."""
+    """Use a given decrypted copy in place of the package's encrypted object."""
     if layer.item and sealed(layer.item):
         for item in resources.in_view(layer.kind, name=layer.item.name):
             is_copy = item.namespace == layer.item.namespace and layer.key in keys_of(item)

@@ -1,4 +1,4 @@
-"""The order of events: a bundle is cordoned first, and only then are its children applied."""
+"""The stages of an expansion: first cordon the bundle, and only then apply its children."""
 
 from collections.abc import Mapping
 
@@ -10,7 +10,7 @@ from krmfn.giantswarm.release_name import RELEASE_NAME
 
 
 def hold(child: Resource) -> None:
-    """Hosts do not apply it, and the other functions do not convert it."""
+    """Annotate a child so that it is not applied, and other functions do not convert it."""
     for key in (HELD, annotations.LOCAL_CONFIG, annotations.SKIP):
         child.annotations[key] = "true"
 
@@ -27,7 +27,7 @@ def let_go(child: Resource) -> None:
 
 
 def retire(bundle: Resource, version: str) -> None:
-    """Nothing may upgrade it, uninstall it, or turn it into a HelmRelease."""
+    """Cordon and annotate a bundle so that nothing upgrades, uninstalls or converts it."""
     handover.cordon(bundle)
     bundle.annotations.update({annotations.SKIP: "true", EXPANDED: version})
 
@@ -48,7 +48,7 @@ class Cordons:
         self._charts = handover.LiveCharts(resources)
 
     def check(self, bundle: Resource, variables: Mapping[str, str], results: Results) -> None:
-        """Before its children are let go."""
+        """Check that the bundle's live Chart is cordoned, before its children are applied."""
         check_cordon_can_work(bundle, results)
         live = self._charts.of(bundle, bundle.annotations.get(RELEASE_NAME), variables)
         if not live:

@@ -9,7 +9,7 @@ from krmfn.yaml.data import with_texts
 
 
 class Tokens:
-    """Helm refuses `${var}` in a release name, so each becomes a word that fits anywhere."""
+    """Swaps each `${var}` for an alphanumeric token, since Helm refuses one in a release name."""
 
     def __init__(self, stem: str, placeholders: Collection[str]) -> None:
         self._stem = stem
@@ -25,7 +25,7 @@ class Tokens:
         return with_texts(value, lambda text: replace_placeholders(text, word))
 
     def escape(self, value: Any) -> Any:
-        """So that Flux leaves the text as it is, once the placeholders are restored."""
+        """Double each `$` that Flux would interpret once the placeholders are restored."""
         dollar = re.compile(rf"\$(?=[${{]|{self._stem}[0-9]+q)")
         return with_texts(value, lambda text: dollar.sub("$$", text))
 
