@@ -1,4 +1,4 @@
-"""What to say of an object that is named and not in view: it may exist all the same."""
+"""Report references to objects that are not in view. Such an object may still exist."""
 
 import re
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ class Absences:
         role: str = "",
         cluster: str | None = None,
     ) -> None:
-        """`cluster` is the one that an App installs into, which its fields need not state."""
+        """Report `wanted` if missing. `cluster` is an App's target, which its fields may omit."""
         group, kind, namespace, name = wanted
         if self._resources.find(kind, name, namespace, group=group):
             return
@@ -73,7 +73,7 @@ class Absences:
         role: str = "",
         remedy: str = "",
     ) -> None:
-        """`role` says what the object is to `item`. With a `remedy`, the cause is known."""
+        """`role` says how `item` uses the object. Pass `remedy` if the cause is known."""
         subject = f"{wanted}, {role}," if role else str(wanted)
         hint, meant = (remedy, None) if remedy else self._likely_cause(wanted)
         is_certain = self._completeness == "whole" or meant
@@ -95,12 +95,12 @@ class Absences:
             details = Details(field=field, location=at, proposed=meant, code=code)
             if is_certain:
                 self._findings.error(message, item, **details)
-            elif self._completeness == "partial":  # a root that fails has an error of its own
+            elif self._completeness == "partial":  # if "broken", the failed root is reported
                 message += ", unless a root that is not in view has it"
                 self._findings.warning(message, item, **details)
 
     def _line_to_edit(self, wanted: ResourceId, item: Resource, field: Path) -> Location | None:
-        """The reference's namespace if its name is in use elsewhere, and else its name."""
+        """Point at the reference's namespace if the name exists elsewhere, else at its name."""
         has_namesake = self._resources.in_view(wanted.kind, group=wanted.group, name=wanted.name)
         path = f"{format_path(field)}.{'namespace' if has_namesake else 'name'}"
         return Location(item, path) if item.has(path) else None
@@ -117,7 +117,8 @@ class Absences:
                 "disableNameSuffixHash, or add a nameReference for this field",
                 names[name],
             )
-        # Secrets and the platform's objects come in families, of which git has only some.
+        # Secrets and platform objects often have similar names, and only some are in git.
+        # So for them, a similar name does not prove a typo.
         is_telling = kind != "Secret" and not _is_platforms(namespace)
         for other in self._resources.in_view(kind, group=group, name=name):
             is_copied = any(key.startswith(_COPIERS) for key in other.annotations)
@@ -134,10 +135,10 @@ class Absences:
     ) -> bool:
         place = format_path(field) if field else ""
         if wanted.kind == "Secret" or place.startswith(("spec.kubeConfig", "spec.postBuild")):
-            return True  # operators make these, and so does whatever makes the cluster
+            return True  # operators or cluster provisioning often create these
         if wanted.group == sources.GROUP:
             if wanted.kind == "ExternalArtifact":
-                # Other controllers make them too, and a pathPattern names them after folders.
+                # Other controllers also create these, and a pathPattern names them after folders.
                 makers = self._resources.in_view("ArtifactGenerator", group=GENERATOR_GROUP)
                 return not makers or any(maker.get("spec.pathPattern") for maker in makers)
             is_chart = item.kind == helmrelease.KIND and wanted.kind == sources.OCI_REPOSITORY
@@ -148,7 +149,7 @@ class Absences:
         return (is_platforms or was_app) and not place.startswith("spec.userConfig")
 
     def _made_of(self, kind: str) -> set[tuple[str, str]]:
-        """The namespace and name of what controllers make of the objects in view."""
+        """The namespace and name of each `kind` that controllers create from objects in view."""
         made: set[tuple[str, str]] = set()
         for item in (*self._resources, *self._resources.given):
             with suppress(KrmError):
@@ -158,7 +159,7 @@ class Absences:
 
     @cached_property
     def _has_bootstrap(self) -> bool:
-        """Whether the source that Flux starts from is known, so that no other can be that one."""
+        """Whether Flux's bootstrap source is known. If not, a missing source may be that one."""
         resources = self._resources
         return any(
             resources.in_view(k, group=sources.GROUP, name=_BOOTSTRAP) for k in _BOOTSTRAP_KINDS
@@ -168,7 +169,7 @@ class Absences:
         )
 
     def _names_in(self, group: str, kind: str) -> dict[str, dict[str, str]]:
-        """By namespace and by the name without kustomize's hash."""
+        """The names of a kind, as {namespace: {name without kustomize's hash: full name}}."""
         names: dict[str, dict[str, str]] = {}
         for item in self._resources.in_view(kind, group=group):
             names.setdefault(item.namespace, {})[_HASH_SUFFIX.sub("", item.name)] = item.name
@@ -182,14 +183,17 @@ def _is_platforms(namespace: str) -> bool:
 
 
 def _comes_with_cluster(wanted: ResourceId, cluster: str | None) -> bool:
-    """The App platform makes these for each of its clusters."""
+    """Whether it is the cluster-values or kubeconfig that the platform creates for a cluster."""
     names = (f"{cluster}-cluster-values", f"{cluster}{app.KUBECONFIG_SUFFIX}")
     is_home = wanted.namespace.startswith(app.ORGANIZATION_PREFIX)
     return bool(cluster) and is_home and wanted.name in names
 
 
 def _may_be_siblings(one: str, other: str) -> bool:
-    """Such as vars-a and vars-b, as against a letter that is dropped, doubled or moved."""
+    """Whether two names may differ on purpose, like vars-a and vars-b, or in their digits.
+
+    A dropped, doubled or moved letter counts as a typo.
+    """
     is_slip = len(one) != len(other) or sorted(one) == sorted(other)
     return not is_slip or re.findall(r"\d", one) != re.findall(r"\d", other)
 

@@ -27,7 +27,7 @@ from krmfn_functions.validate_app.findings import Findings, differ
 _APP_NAMESPACE = CHART_OPERATOR + "app-namespace"
 _KUBECONFIG = "spec.kubeConfig.secret"
 
-# What the platform's model says of an App, where that means something else to a validator.
+# Result codes from reading an App that `regraded` gives another severity, or drops.
 _UNSEEN = (
     "catalog-ambiguous",
     "catalog-assumed",
@@ -145,7 +145,7 @@ def _check_references(installation: Installation, findings: Findings) -> None:
     if not target.is_remote:
         return
     name, namespace = (app.get(f"{_KUBECONFIG}.{key}") for key in ("name", "namespace"))
-    # Admission fills in both or neither. For want of a cluster, cluster-unknown has spoken.
+    # Admission defaults both fields or neither. A missing cluster is reported as cluster-unknown.
     is_defaulted = spec.kube_config.secret.name or not target.cluster
     if not (name and namespace) and (name or namespace or not is_defaulted):
         findings.error(

@@ -44,7 +44,7 @@ class _Statement(NamedTuple):
 
 
 class Attestations:
-    """Those about one platform release. Without one, they are only checked for their form."""
+    """The Attestations for one platform release. If none is set, only their format is checked."""
 
     def __init__(self, resources: ResourceList, platform: str | None, findings: Findings) -> None:
         self._platform = platform

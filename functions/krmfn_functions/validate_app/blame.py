@@ -26,7 +26,7 @@ class Setter(NamedTuple):
         return None if self.layer.role in (CATALOG_ROLE, ADMISSION_ROLE) else self.layer.role
 
     def described(self, view: View) -> tuple[str, Location]:
-        """Such as "ConfigMap a/b (b.yaml:12)"."""
+        """Return a description such as "ConfigMap a/b (b.yaml:12)", and the location."""
         assert self.layer.item
         item = view.original(self.layer.item)
         name = "spec.values" if self.layer.key is None else str(self.layer)
@@ -34,7 +34,7 @@ class Setter(NamedTuple):
         assert location
         if (position := location.position).line:
             return f"{name} ({position})", location
-        # A host has printed the object anew, and only text within it has kept its lines.
+        # The host reformatted the object, so only line numbers inside its values text are valid.
         place = ", ".join(filter(None, (item.file, self._line_in_text())))
         return f"{name} ({place})" if place else name, location
 
@@ -62,7 +62,10 @@ def setter_of(path: Steps, effective: Effective) -> Setter | None:
 
 
 def possible_cures(fault: Fault, setter: Setter | None, layers: list[Layer]) -> list[Layer]:
-    """A layer can replace what is below it, and add keys to a mapping from anywhere."""
+    """Return the unreadable layers that might fix the fault.
+
+    Only a later layer can replace a value, but any layer can add a missing key to a mapping.
+    """
     is_in_list = any(isinstance(step, int) for step in fault.path)
     if setter and fault.kind == "unknown-key" and not is_in_list:
         return []  # a null would leave the key in place

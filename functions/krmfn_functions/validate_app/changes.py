@@ -47,7 +47,7 @@ def _check_helm_release(
     if earlier.annotations.get(handover.STAGE) == handover.SUSPENDED and earlier.get(
         "spec.suspend"
     ):
-        return  # Flux has never acted on it, so this is the time to correct it
+        return  # Flux has never reconciled it, so its identity can still change safely
     chart = None
     if helmrelease.minds_chart_name(item):
         source = sources.chart_source(earlier, view.earlier)
@@ -84,7 +84,10 @@ def check_handovers(
 
 
 def check_removals(items: Sequence[Resource], view: View, findings: Findings) -> None:
-    """An export may also hold other packages' Apps. The marks of what applied each tell which."""
+    """Report given Apps that the input no longer has, if pruning would uninstall their release.
+
+    An export may include other packages' Apps. Ownership labels and annotations tell them apart.
+    """
     earlier_apps = view.earlier.in_view(app.KIND, group=app.GROUP)
     if not earlier_apps:
         return
@@ -116,7 +119,7 @@ def check_removals(items: Sequence[Resource], view: View, findings: Findings) ->
 
 def _owner(item: Resource) -> str:
     marks = [item.labels.get(key, "") for key in _OWNER_LABELS]
-    # Argo CD's tracking ID goes on to name the object itself.
+    # In Argo CD's tracking ID, only the part before the colon names the owner.
     marks += [item.annotations.get(key, "").partition(":")[0] for key in _OWNER_ANNOTATIONS]
     marks += [str(name) for _, name in item.find("metadata.ownerReferences[*].name")]
     return " ".join(filter(None, marks))

@@ -1,4 +1,4 @@
-"""A chart version as its ChartSchema records it, and Helm's verdict on a release's values."""
+"""A chart version from its ChartSchema, and validation of a release's values as Helm does it."""
 
 from collections.abc import Iterator
 from contextlib import suppress
@@ -17,7 +17,7 @@ from krmfn.yaml import Steps
 
 
 class Helm(Enum):
-    """The versions that judge values differently. Helm 3.18.5 changed the schema validator."""
+    """Helm versions that validate values differently. Helm 3.18.5 changed the schema validator."""
 
     V3_17 = "Helm 3.17"
     V3_19 = "Helm 3.19"
@@ -33,7 +33,7 @@ _compiled = lru_cache(maxsize=512)(Schema)
 
 
 class Chart:
-    """It is read as far as it is needed, and raises SchemaError where Helm could not load it."""
+    """A chart, parsed lazily. Methods raise SchemaError where Helm could not load the chart."""
 
     def __init__(self, recorded: ChartValues, helm: Helm = Helm.V4) -> None:
         self._helm = helm
@@ -73,7 +73,7 @@ class Chart:
         return keys
 
     def admits(self, path: Steps, key: str) -> bool:
-        """Whether a schema describes the key, be it by a pattern or as one of the user's choice."""
+        """Whether a schema describes the key: by name, pattern or additionalProperties."""
         with suppress(SchemaError):
             return any(
                 chart._schema and chart._schema.knows(within, key)
@@ -102,7 +102,7 @@ class Chart:
 
     @property
     def _schema(self) -> Schema | None:
-        """Compiled late, because Helm never reads that of a disabled subchart."""
+        """Compiled on first use, because Helm never reads a disabled subchart's schema."""
         return _compiled(text, self._helm is Helm.V3_17) if (text := self._schema_text) else None
 
     def _readers(self, path: Steps) -> Iterator[tuple["Chart", Steps]]:
@@ -115,7 +115,7 @@ class Chart:
     def _disabled(
         self, root: Values, tags: Values | None = None, at: Steps = ()
     ) -> Iterator[Steps]:
-        """The first condition that is a boolean decides, and else the tags."""
+        """Yield the disabled subcharts. The first boolean condition decides, or else the tags."""
         own_tags = self._values.get("tags") if at else root.get("tags")
         tags = (own_tags if isinstance(own_tags, dict) else {}) | (tags or {})
         for key, dependency in self._dependencies.items():
@@ -129,7 +129,7 @@ class Chart:
                 yield from self._subcharts[key]._disabled(root, tags, (*at, key))
 
     def _prepare(self, disabled: frozenset[Steps]) -> Defaults:
-        """Before it looks at a release, Helm folds the enabled subcharts' defaults into these."""
+        """Merge in the enabled subcharts' defaults, as Helm does before a release's values."""
         subcharts = {
             key: chart._defaults_without(frozenset(path[1:] for path in disabled if path[0] == key))
             for key, chart in self._subcharts.items()

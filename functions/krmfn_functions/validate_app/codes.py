@@ -1,4 +1,4 @@
-"""The codes of all that validate-app can find, which are also what can be ignored."""
+"""Every result code of validate-app. The option `ignore` accepts these."""
 
 from krmfn.core.model import nearest
 
@@ -91,7 +91,7 @@ _OF_CHECK = (
 
 
 def unknown_code(code: str) -> str | None:
-    """What to tell a user who names this code, if it is not one."""
+    """Return an error message if `code` is not a known result code."""
     if code in (known := CODES + _OF_CHECK):
         return None
     close = nearest(code, known)

@@ -1,4 +1,4 @@
-"""Objects against their CRD: the one in view, or else our table of Flux's kinds."""
+"""Validate objects against the CRD in view, or else against our table of Flux's kinds."""
 
 from collections.abc import Iterator
 from functools import cached_property
@@ -22,7 +22,7 @@ from krmfn_functions.validate_app.flux_fields import (
 from krmfn_functions.validate_app.flux_versions import REMOVED_IN
 from krmfn_functions.validate_app.slips import slip_for
 
-# No check reaches these: the API server drops the one, and Flux's decryption the other.
+# Not validated: the API server drops `status`, and Flux's decryption removes `sops`.
 _NOT_APPLIED = ("status", "sops")
 _MALFORMED = (AttributeError, LookupError, TypeError, ValueError, RecursionError)
 _MAYBE_NEWER = f"Flux up to 2.{NEWEST_MINOR} does not have it, though a newer one may"
@@ -85,8 +85,8 @@ class Definitions:
     def _check_by_crds(
         self, item: Resource, value: dict[str, Any], version: str, crds: list[Resource]
     ) -> bool:
-        """False if they are cut down or malformed. Any of several may be the cluster's, so the
-        mildest decides.
+        """Return False if the CRDs are incomplete or malformed. Any of several CRDs may be the
+        cluster's, so the one that finds the fewest faults is used.
         """
         served: dict[str, None] = {}
         verdicts: list[Verdict] = []
@@ -149,7 +149,7 @@ class Definitions:
 
 
 def _place_for(item: Resource, path: Steps) -> str | None:
-    """Where a field of Flux's belongs that is indented wrongly."""
+    """Return the correct path for a Flux field that is indented wrongly, if there is one."""
     if item.kind not in VERSIONS.get(item.group, ()):
         return None
     places = [at for at in _fields(shape_of_kind(item.kind), ()) if at[-1] == path[-1]]

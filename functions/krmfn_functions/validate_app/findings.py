@@ -36,7 +36,7 @@ class Findings(Results):
     def missing(
         self, wanted: object, message: str, item: Resource, **details: Unpack[Details]
     ) -> None:
-        """A name with a placeholder may stand for an object that is in view."""
+        """Report a missing object. If its name has a placeholder it may exist, so only warn."""
         severity = "warning" if has_placeholder(str(wanted)) else self.if_unseen
         self._report(severity, message, item, details)
 
@@ -55,14 +55,14 @@ class Findings(Results):
 
     @contextmanager
     def guarding(self, item: Resource | None = None) -> Iterator[None]:
-        """One malformed object must not hide the findings on all others."""
+        """Report a KrmError and continue, so that one malformed object hides no other findings."""
         try:
             yield
         except KrmError as error:
             self.caught(error, item)
 
     def on_version(self, severity: Severity, message: str, release: Release, *, code: str) -> None:
-        """A HelmRelease's version may be typed in its source."""
+        """Report on a release's version. If its source sets the version, point at the source."""
         assert release.use
         holder, field, location = release.use.version_holder, release.use.version_field, None
         if holder is not release.item:

@@ -8,7 +8,7 @@ from krmfn.flux.groups import GENERATOR_GROUP, IMAGE_GROUP
 from krmfn.kube.schema.structural import Shape
 
 NEWEST_MINOR = 9
-"""The table has every field of Flux 2.6 up to this 2.x."""
+"""The table has every field from Flux 2.6 to Flux 2.NEWEST_MINOR."""
 
 NOTIFICATION_GROUP = "notification.toolkit.fluxcd.io"
 
@@ -67,7 +67,7 @@ _DEPLOYS = (
     "kubeConfig:kubeconfig dependsOn:[dependency] commonMetadata:metadata healthCheckExprs:[health]"
 )
 
-# A word is a field: NAME for text, NAME:SHAPE, NAME:[SHAPE] for a list, or NAME=ONE|OTHER.
+# Each word defines a field: NAME for text, NAME:SHAPE, NAME:[SHAPE] for a list, or NAME=ONE|OTHER.
 # A `!` after the name makes it required.
 _SHAPES = {
     "local": "name!",

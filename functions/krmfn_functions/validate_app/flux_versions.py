@@ -19,7 +19,7 @@ REMOVED_IN = {
 }
 _IMAGE_V1 = {f"apiVersion={IMAGE_GROUP}/v1": 7}
 
-# What came after Flux 2.6. With `=`, it is the value that is new.
+# Fields added after Flux 2.6. In `path=value`, only that value is new.
 ADDED_IN = {
     helmrelease.KIND: {
         "spec.chartRef.kind=ExternalArtifact": 7,
@@ -67,7 +67,7 @@ ADDED_IN = {
 def check_flux_version(
     item: Resource, minor: int | None, is_running: bool, findings: Findings
 ) -> None:
-    """If the objects are running, an unknown Flux may well be an older one."""
+    """If Flux's version is unknown and `is_running`, a removed API only warns: Flux may be old."""
     versions = VERSIONS[item.group].get(item.kind)
     if versions and (removed := REMOVED_IN.get(item.api_version)):
         is_gone = minor >= removed if minor else not is_running and removed < NEWEST_MINOR

@@ -1,4 +1,4 @@
-"""The rules that compare releases with each other, each by one index."""
+"""Rules that compare releases with each other. Each uses an index, rather than trying all pairs."""
 
 import posixpath
 from collections.abc import Hashable, Iterable, Iterator, Sequence
@@ -16,7 +16,7 @@ _RELEASE_NAME = "spec.releaseName"
 
 
 class _Index:
-    """Releases by any key. Objects of one name are one release, as seen in several overlays."""
+    """Releases grouped by a key. Objects with one ID, as in several overlays, count once."""
 
     def __init__(self, entries: Iterable[tuple[Hashable, Release]]) -> None:
         self._groups: dict[Hashable, dict[ResourceId, Release]] = {}
@@ -33,7 +33,7 @@ def check_owners(
 ) -> None:
     owners = _Index((release.helm_release, release) for release in running)
     reported: set[ResourceId] = set()
-    if findings.is_from_git:  # a pair is one finding, where the name is most likely to be wrong
+    if findings.is_from_git:  # report a pair once, on the one that sets releaseName, if any
         checked = sorted(checked, key=lambda each: each.item.has(_RELEASE_NAME))[::-1]
     for release in checked:
         if other := release.helm_release and owners.other(release.helm_release, release):
@@ -55,7 +55,7 @@ def check_owners(
 
 
 def check_repeats(checked: Sequence[Release], view: View, findings: Findings) -> None:
-    """One name twice in a folder. In two folders, they are taken to be for two clusters."""
+    """Report a release that is twice in one folder. Two folders are assumed to be two clusters."""
     seen = set()
     for release in checked:
         place = (release.id, posixpath.dirname(view.original(release.item).file or ""))
@@ -95,7 +95,7 @@ class Singletons:
 
 
 def _scopes(release: Release) -> tuple[list[Hashable], list[Hashable]]:
-    """Where a release is listed, and where its rivals are."""
+    """Return the scopes to index a release under, and the scopes to search for conflicts."""
     namespace, label = release.id.namespace, None
     cluster = served_cluster(release.item, release.cluster)
     if not release.installation:

@@ -1,4 +1,4 @@
-"""The objects that a release or another of Flux's objects names, and that have to exist."""
+"""Check that the objects which releases and other Flux objects refer to exist."""
 
 from krmfn import Resource, ResourceList
 from krmfn.core.resource import ResourceId
@@ -12,7 +12,7 @@ from krmfn_functions.validate_app.flux_fields import NOTIFICATION_GROUP
 
 _BROUGHT_IN = {ADMISSION_ROLE: "which admission adds", CATALOG_ROLE: "its catalog's config"}
 _SOURCE = (sources.GROUP, "GitRepository")
-# By the kind that refers: the field, and the group and default kind of what it names.
+# For each referring kind: its reference fields, with the target's group and default kind.
 _NAMED = {
     kustomization.KIND: {
         "spec.sourceRef": _SOURCE,

@@ -1,4 +1,4 @@
-"""What has the right fields, and is refused all the same: by a CRD's CEL rule or a controller.
+"""Flux objects that fit their schema, but that a CRD's CEL rule or a controller rejects.
 
 No message quotes a URL, which may hold a password.
 """
@@ -68,7 +68,7 @@ def _release_name(text: str) -> str | None:
 
 
 def _repository(text: str) -> str | None:
-    """An image or artifact without its version, as go-containerregistry reads it."""
+    """Check an image or artifact name without tag or digest, as go-containerregistry does."""
     host, slash, path = text.partition("/")
     if not slash or not (host == "localhost" or re.search("[.:]", host)):
         path = text
@@ -104,7 +104,7 @@ _NAME = _matching(
 )
 _POINTER = _matching("(/.*)?", "must be a JSON pointer, such as /spec/replicas")
 
-# The rules for one text, by kind and field: those of the CRDs, then those of the controllers.
+# Rules for string fields, by kind and path: first those of the CRDs, then those of the controllers.
 _ADMITTED: dict[str, dict[str, _TextRule]] = {
     "": {"metadata.name": _NAME, "metadata.namespace": _NAMESPACE},
     helmrelease.KIND: {
@@ -209,7 +209,10 @@ def _of_settings(item: Resource, resources: ResourceList) -> _Faults:
 
 
 def _of_version(item: Resource, at: str, resources: ResourceList) -> _Faults:
-    """A registry may have a tag such as `latest`, and a chart in git has its own version."""
+    """Check a HelmRepository chart's version. An OCI tag such as `latest` is allowed.
+
+    Other sources are not checked, because a chart in git has its own version.
+    """
     version = item.get(f"{at}.version")
     if isinstance(version, str) and not is_open(version) and (problem := _range(version)):
         kind, name, namespace = (

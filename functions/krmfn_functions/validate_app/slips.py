@@ -1,4 +1,4 @@
-"""Telling a slip of the finger from a word that krmfn does not know."""
+"""Tell a typo from a word that krmfn does not know."""
 
 from collections.abc import Iterable
 
@@ -6,7 +6,7 @@ from collections.abc import Iterable
 def slip_for(word: str, known: Iterable[str]) -> str | None:
     """The known word that differs only in case, in one letter, or by two letters swapped.
 
-    `nearest` is too generous to refuse anything by: to it, uninstall is a slip for install.
+    `nearest` is too loose to base an error on: it takes uninstall for a typo of install.
     """
     return next((other for other in known if _is_slip(word.lower(), other.lower())), None)
 

@@ -77,7 +77,7 @@ class _Named(_Shape):
 
 
 class _Reference(_Named):
-    namespace: str = ""  # admission's rules say what is wrong with leaving it out
+    namespace: str = ""  # admission.py reports a missing namespace
 
 
 class _Config(_Shape):
@@ -114,7 +114,7 @@ class _AppSpec(_Shape):
     catalog_namespace: str = ""
     name: Filled
     namespace: Namespace
-    version: str = ""  # admission fills in a cluster chart's
+    version: str = ""  # admission fills it in for a cluster chart
     kube_config: _KubeConfig
     config: _Config | None = None
     user_config: _Config | None = None
@@ -166,7 +166,7 @@ class _Catalog(_Object):
 
 
 def check_type(item: Resource, findings: Findings) -> None:
-    """A slip in the kind or group would hide an object from every other rule."""
+    """Report a typo in the kind or group, which would hide the object from every other rule."""
     if meant := _meant_type(item.group, item.kind):
         field = "kind" if item.group == meant[0] else "apiVersion"
         message = f"no cluster knows this type; did you mean {meant[1]} of {meant[0]}?"
@@ -186,9 +186,9 @@ def _meant_type(group: str, kind: str) -> tuple[str, str] | None:
 
 
 def check_structure(item: Resource, findings: Findings) -> list[Steps]:
-    """Returns the fields that cannot be read, be it for a fault or for a placeholder."""
+    """Return the fields that cannot be read, because they are invalid or hold a placeholder."""
     shape = _App if item.kind == app.KIND else _Catalog
-    # A local-config Catalog only stands for one, and may be cut down.
+    # A local-config Catalog is never applied, so it may omit required fields.
     may_lack = shape is _Catalog and item.is_local_config
     unreadable: list[Steps] = []
     try:
@@ -208,7 +208,7 @@ def check_structure(item: Resource, findings: Findings) -> list[Steps]:
 
 
 def readable(item: Resource, unreadable: list[Steps], view: View) -> Resource:
-    """The App without those fields, so that one run can apply the other rules as well."""
+    """Return the App without its unreadable fields, so that the other rules can still run."""
     fields = [path for path in unreadable if path[0] == "spec" and item.has(path)]
     if not fields:
         return item

@@ -24,7 +24,7 @@ _FREE_FORM = ("labels", "annotations", "nodeselector")
 
 
 class Typos:
-    """For one chart. Each key is looked up once, however many releases set it."""
+    """Finds typos in one chart's values. Each key is looked up once for all releases."""
 
     def __init__(self, chart: Chart) -> None:
         self._chart = chart
@@ -32,13 +32,13 @@ class Typos:
         self._meant = cache(self._nearest)
 
     def meant(self, path: Steps) -> str | None:
-        """The known key that the last step may be a slip for."""
+        """Return the known key that the path's last key may be a typo of."""
         return self._meant(_shape(path))
 
     def masked(self, path: Steps) -> Steps:
-        """Without the keys that are the user's own words, which in a Secret may be the secret.
+        """Mask the keys that the chart does not know, since in a Secret a key may be secret.
 
-        Even a near miss may hold it: `{password:abc}` is one key.
+        Likely typos are masked too: YAML reads `{password:abc}` as one key.
         """
         shape = _shape(path)
         return tuple(
@@ -68,7 +68,10 @@ class Typos:
 
 
 def _has_more_words(one: str, other: str) -> bool:
-    """Then it is another setting, as check_for_plugin_updates is beside check_for_updates."""
+    """Whether one key only adds words, like check_for_plugin_updates to check_for_updates.
+
+    Such a key is another setting, and not a typo.
+    """
     ours, theirs = ({word.lower() for word in _WORD.findall(key)} for key in (one, other))
     is_glued = ":" in one or "=" in one  # `{password:abc}` is a key and its value
     return (ours < theirs or theirs < ours) and not is_glued
@@ -79,7 +82,7 @@ def _shape(path: Steps) -> Steps:
 
 
 class SharedLayers:
-    """Values that are meant for many charts, so that each chart knows only some of the keys."""
+    """Layers that several charts share. A key that one chart does not know is no typo there."""
 
     def __init__(self, releases: Sequence[Release], resources: ResourceList) -> None:
         self._of_catalogs = {

@@ -1,4 +1,4 @@
-"""One run: reading every release, and putting each to the rules."""
+"""One run of the function: read every release, and apply the rules to it."""
 
 from collections.abc import Callable, Sequence
 from typing import TypeVar
@@ -45,7 +45,7 @@ class Validation:
         self._reader = ReleaseReader(self._resources, config._substituted(config.vars))
         self.findings = Findings(self._view, config, self._rules)
         self._flux = config.flux_minor or installed_minor(self._resources)
-        # A Flux in view that has the newest fields may have newer ones as well.
+        # A detected Flux with our newest fields may be newer still, unless fluxVersion is set.
         is_known = self._flux is not None and self._flux < NEWEST_MINOR + bool(config.flux_minor)
         self._definitions = Definitions(self._resources, is_known, self.findings)
         completeness = resources.completeness if isinstance(resources, CommandInput) else "whole"
@@ -75,7 +75,7 @@ class Validation:
             self._written.releases = {release.item: release for release in checked}
         others = self._reader.read_quietly(context)
         taken_over = successors((*checked, *others))
-        # Of an App and its HelmRelease, the one that the input has stands for both.
+        # Count an App and its HelmRelease once: as the HelmRelease, unless the input lacks it.
         is_checked = set(checked)
         doubles = {
             successor if old in is_checked and successor not in is_checked else old
@@ -119,7 +119,7 @@ class Validation:
             self._definitions.check(item)
 
     def _sorted_out(self) -> tuple[list[Resource], list[Resource]]:
-        """The releases to check, and those that exist beside them."""
+        """Return the releases to check, and the other releases in view, which are only context."""
         resources = self._resources
         items: list[Resource] = []
         context: list[Resource] = []
@@ -189,7 +189,7 @@ class Validation:
                 chart = f"{use.chart} {use.version or ''}".strip() if use else "its chart"
                 lacking.setdefault(chart if use else release, (chart, release))
         for chart, release in lacking.values() if Rule.COVERAGE in self._rules else ():
-            # A new version must not turn the check off in silence.
+            # Warn if only other versions have a schema, or an upgrade would silently end the check.
             is_stale = release.use and schemas.has_chart(release.use)
             is_expected = is_stale or (self._config.complete and self._config.strict)
             (self.findings.warning if is_expected else self.findings.info)(
@@ -207,7 +207,7 @@ class Validation:
             check_values(found, self._flux, shared, self._view, self.findings)
 
     def _index(self, build: Callable[[ResourceList], T]) -> T:
-        """An empty one if an object in it is malformed, which is reported."""
+        """Build an index. If an object is malformed, report it and return an empty index."""
         with self.findings.guarding():
             return build(self._resources)
         return build(ResourceList())

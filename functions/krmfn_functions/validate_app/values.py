@@ -1,4 +1,4 @@
-"""A release's values against its chart. Imported only when a ChartSchema is in view."""
+"""Validate a release's values against its chart. Imported only when a ChartSchema is in view."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -32,7 +32,8 @@ def check_values(
 ) -> None:
     checks: dict[tuple[Resource, Helm], _ChartCheck | None] = {}
     for release, (spec, item) in found:
-        helm = Helm.V3_19 if release.installation else Helm.of_flux(flux)  # chart-operator's
+        # An App is installed by chart-operator, with its own version of Helm.
+        helm = Helm.V3_19 if release.installation else Helm.of_flux(flux)
         name, key = f"{spec.chart} {spec.version}", (item, helm)
         try:
             if key not in checks:
@@ -96,7 +97,7 @@ class _ChartCheck:
         return None
 
     def _layers(self, release: Release) -> list[Layer]:
-        """Those that there are or may be."""
+        """The release's layers, including those that may exist but are not in view."""
         layers = [
             layer
             for layer in release.effective.layers

@@ -15,7 +15,7 @@ _NAME_RULE = "a variable's name has only letters, digits and _, and does not sta
 def check_variables(
     resources: ResourceList, variables: Mapping[str, str], findings: Findings
 ) -> None:
-    """Only `variables` show that Flux substitutes. Without them, a `${...}` may be plain text."""
+    """Placeholders are checked only if `variables` is set; otherwise `${...}` may be plain text."""
     for name in variables:
         if not is_name(name):
             message = f"Flux would refuse {name} of the option vars: {_NAME_RULE}"

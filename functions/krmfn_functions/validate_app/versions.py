@@ -1,4 +1,4 @@
-"""Whether a release's version is pinned, on offer and the newest."""
+"""Check that a release's version is pinned, exists in its catalog, and is the newest."""
 
 from functools import cache
 from typing import Literal
@@ -11,8 +11,8 @@ from krmfn.helm.versions import bare, is_exact, parse_range, resolve
 from krmfn.releases.view import Release
 from krmfn_functions.validate_app.findings import Findings
 
-# How a version is looked for. A Catalog's listing may spell the `v` otherwise than its registry,
-# but that of a hand-written OCIRepository holds its own tags.
+# How to match a version against a listing. A Catalog's listing and its registry may disagree on
+# the leading `v`, but a hand-written OCIRepository's listing has its exact tags ("own tag").
 _Reading = Literal["range", "name", "tag", "own tag"]
 
 
@@ -66,7 +66,7 @@ class Versions:
         if reading == "range":
             return resolve(version, listing) is not None
         if reading != "name" and not is_exact(version):
-            return bool(listing)  # it holds versions, and proves nothing about a tag like `latest`
+            return bool(listing)  # a listing has only versions, so it may lack a tag like `latest`
         return version in listing if reading == "own tag" else bare(version) in map(bare, listing)
 
     def _newer(self, catalog: CatalogRef, chart: str, version: str) -> str:

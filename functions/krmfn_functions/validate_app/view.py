@@ -8,7 +8,7 @@ from krmfn.flux.post_build import substituted
 
 
 class View:
-    """`resources` has copies in place of the objects whose `${var}`s the variables fill in."""
+    """In `resources`, each object that uses one of the variables is a substituted copy."""
 
     def __init__(self, resources: ResourceList, variables: Mapping[str, str]) -> None:
         self._originals: dict[Resource, Resource] = {}
