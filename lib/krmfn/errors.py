@@ -22,14 +22,14 @@ class KrmError(Exception):
     """
 
     code = "invalid-input"
-    file: str | None = None  # these two are for text that never became an object
+    file: str | None = None  # `file` and `line` locate a fault in text that is not an object
     line: int | None = None
     inner_line: int | None = None  # within the text that `field` holds
 
     def __init__(
         self,
         message: str,
-        item: Any = None,  # the Resource at fault, which this layer cannot name
+        item: Any = None,  # the Resource at fault; this layer cannot import that type
         *,
         field: str | None = None,
         code: str | None = None,

@@ -10,7 +10,7 @@ ORIGIN = PREFIX + "origin"
 PIPELINE = PREFIX + "pipeline"
 OWNED_FIELDS = PREFIX + "owned-fields"
 SOURCE_DIGEST = PREFIX + "source-digest"
-# With the local-config mark, on an object that order-rollout keeps back for now.
+# Set together with local-config on an object that order-rollout holds back for now.
 HELD_BY = PREFIX + "held-by"
 # On an export of a Secret that has its keys but not their values.
 REDACTED = PREFIX + "redacted"

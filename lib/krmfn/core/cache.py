@@ -1,4 +1,4 @@
-"""Results that are slow to get, kept between runs by the content that they depend on.
+"""A disk cache for slow results, keyed by the content that they depend on.
 
 A fault here never changes a result: an entry that is damaged, or cannot be read or written, is a
 miss. Callers store nothing that holds a Secret's value, or was made from one.
@@ -39,7 +39,7 @@ def load(kind: str, key: str) -> bytes | None:
     except OSError:
         return None
     with suppress(OSError):
-        os.utime(file)  # the least recently used go first
+        os.utime(file)  # trimming deletes the least recently used entries first
     checksum, content = stored[:_CHECKSUM_BYTES], stored[_CHECKSUM_BYTES:]
     return content if checksum == _checksum(key, content) else None
 
@@ -56,7 +56,7 @@ def store(kind: str, key: str, content: bytes) -> None:
 
 
 def load_data(kind: str, key: str) -> Any:
-    """What `store_data` has kept, with lists for tuples. None is a miss."""
+    """Return what `store_data` stored, with tuples as lists, or None on a miss."""
     if (stored := load(kind, key)) is None:
         return None
     text = zlib.decompress(stored).decode()
@@ -65,7 +65,7 @@ def load_data(kind: str, key: str) -> Any:
 
 
 def store_data(kind: str, key: str, data: Any) -> None:
-    """As JSON, with a mark on each placeholder in quotes: these decide its type once filled in."""
+    """Store as JSON. Quoted placeholders are marked, so that they stay strings once substituted."""
     if "${" in (text := json.dumps(data)):
         text = json.dumps(with_texts(data, _marked))
     store(kind, key, zlib.compress(text.encode(), 1))

@@ -12,7 +12,7 @@ from krmfn.yaml import limits
 
 SUFFIXES = (".yaml", ".yml", ".json")
 _KIND = re.compile(rb"""kind["']?\s*:""")
-# A Go template action that stands where YAML itself could not.
+# A Go template action in a position where it cannot be ordinary YAML.
 _TEMPLATE = re.compile(rb"^\s*(?:- )?(?:[\w./-]+:[^\n\"'|>#]*)?\{\{", re.M)
 
 
@@ -44,8 +44,8 @@ def read_files(paths: Iterable[str | Path]) -> Iterator[tuple[Path, Stream]]:
 
 
 def stream_in(data: bytes, source: str, *, may_be_other: bool) -> Stream | None:
-    """None if it `may_be_other` than a manifest, and is."""
-    # Without its zero bytes, so that a UTF-16 file is reported rather than passed over.
+    """Parse a file's content. With `may_be_other`, return None if it is not a manifest."""
+    # Drop zero bytes, so that a UTF-16 manifest is reported rather than skipped.
     plain = data.replace(b"\0", b"")
     if may_be_other and not _KIND.search(plain):
         return None
@@ -70,7 +70,7 @@ def is_template(data: bytes) -> bool:
 
 
 def read_bytes(file: Path) -> bytes:
-    """No more of it than shows that it is past the limit."""
+    """Read a file, but at most one byte more than the input limit."""
     try:
         with file.open("rb") as handle:
             is_small = os.fstat(handle.fileno()).st_size in range(1, limits.MAX_INPUT_BYTES)

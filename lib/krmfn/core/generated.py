@@ -135,7 +135,7 @@ class Generated:
             self._resources.remove(item)
 
     def _pipeline_from(self, item: Resource | None) -> str:
-        """The running pipeline's package, seen from the item's."""
+        """The relative path from the item's package to the package whose pipeline is running."""
         package = ROOT if item is None or item not in self._resources else self._packages.of(item)
         return ROOT if package == ROOT else "/".join(".." for _ in package.split("/"))
 

@@ -31,7 +31,7 @@ def _compiled(pattern: str) -> re.Pattern[str]:
         else:
             chunks[-1] += "." if token["one"] else re.escape(token["escaped"] or token["plain"])
     first, *rest = chunks
-    # The first place where a chunk fits is as good as any, so many stars cost no backtracking.
+    # The earliest match of a chunk is always enough, so atomic groups avoid backtracking.
     middle = "".join(f"(?>.*?{chunk})" for chunk in rest[:-1])
     return re.compile(f"{first}{middle}.*{rest[-1]}" if rest else first, re.S)
 

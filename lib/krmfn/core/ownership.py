@@ -47,7 +47,7 @@ def _merged(current: Any, wanted: Any, owned: Any) -> Any:
 
 
 def _merged_list(current: list[Any], wanted: list[Any], owned: list[str]) -> list[Any]:
-    """Order can matter, so another's element stays first, last, or after the same neighbour."""
+    """Order can matter, so an element we do not own stays first, last or after its neighbour."""
     names = [_name(element) for element in wanted]
     ours = {*names, *owned}
     if [element for element in current if _name(element) in ours] == wanted:

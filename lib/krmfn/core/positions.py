@@ -33,7 +33,7 @@ class Location(NamedTuple):
 
     @property
     def steps(self) -> Steps:
-        """As much of the path as the object has."""
+        """The longest prefix of the path that exists in the object."""
         with suppress(KrmError):
             path = parse_path(self.path)
             for length in range(len(path), 0, -1):
@@ -43,7 +43,7 @@ class Location(NamedTuple):
 
 
 def line_in(document: Document, path: Path, inner: Inner = None) -> int:
-    """Only a block scalar's lines are the file's, so other text counts as its field's line."""
+    """The line of `path`, or of `inner` within it. Only a `|` scalar's lines match the file's."""
     line = document.line(path)
     if inner is None or not (document.spelling(path) or "").startswith("|"):
         return line

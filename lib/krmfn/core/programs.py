@@ -1,4 +1,4 @@
-"""The one way to run another program: with which environment, within which limits, until when."""
+"""Run other programs with a controlled environment, and limits on memory, output and time."""
 
 import os
 import resource
@@ -32,7 +32,7 @@ _QUIET_GIT = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
 _QUICK_GO = {"GOGC": "off", "GOMEMLIMIT": "1GiB", "GOMAXPROCS": "1"}
 
 interrupted = threading.Event()
-"""Set while krmfn ends on a signal. Only the main thread gets signals, so the others watch this."""
+"""Set when a signal stops krmfn. Only the main thread gets signals, so other threads poll this."""
 
 Finished = subprocess.CompletedProcess[bytes]
 
@@ -87,7 +87,7 @@ def kustomize(folder: str | Path) -> Finished:
 
 
 def kustomize_version() -> bytes:
-    """For cache keys."""
+    """The output of `kustomize version`, or of kubectl's, for use in cache keys."""
     return _kustomize_version(os.environ.get("PATH"))
 
 

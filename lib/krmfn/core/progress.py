@@ -1,4 +1,4 @@
-"""What long work is doing: one line on a terminal, and a line now and then in a CI log."""
+"""Progress of long work: a status line on a terminal, and an occasional line in a CI log."""
 
 import os
 import sys
@@ -22,7 +22,7 @@ def silent(_step: str) -> None:
 
 
 def counted(items: Sequence[T], doing: str, progress: Progress) -> Iterator[T]:
-    """Shows such as "Building 3 of 40" as the caller takes each item."""
+    """Yield the items, and show progress such as "Building 3 of 40"."""
     for number, item in enumerate(items, start=1):
         progress(f"{doing} {number} of {len(items)}")
         yield item
@@ -31,7 +31,7 @@ def counted(items: Sequence[T], doing: str, progress: Progress) -> Iterator[T]:
 def in_parallel(
     work: Callable[[T], R], items: Iterable[T], doing: str, progress: Progress
 ) -> Iterator[R]:
-    """In order, with a thread for each core: for work that waits for another program."""
+    """Map with one thread per core, keeping the order. For work that waits for another program."""
     pool = ThreadPoolExecutor(_cores())
     try:
         futures = [pool.submit(work, item) for item in items]

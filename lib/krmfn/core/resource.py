@@ -51,12 +51,12 @@ class Resource(Document):
         self.source: str | None = None
         """The file that it was read from, if krmfn read it itself."""
         self._piece: Piece | None = None
-        # These three are asked for again and again, so they are kept until the next edit.
+        # These three are read often, so they are cached until the next edit.
         self._type: tuple[str, str, str] | None = None  # the apiVersion, kind and group
         self._metadata: _Metadata | None = None
         self._models: dict[tuple[type, str], Any] = {}
         self._on_rename: Callable[[], None] | None = None
-        # For an object that was built: where a field, or a place in a field's text, is written.
+        # Set on a built object: maps a field, or a place in its text, to the source file and line.
         self._trace: Callable[[Steps, Steps | int | None], Position] | None = None
 
     @classmethod
@@ -116,14 +116,14 @@ class Resource(Document):
 
     @property
     def is_local_config(self) -> bool:
-        """Whether it is not meant for the cluster. One that is only held back for now is."""
+        """Whether it is marked local-config, and not just held back by order-rollout."""
         notes = (self._metadata or self._read_metadata()).annotations
         is_marked = _text(notes.get(annotations.LOCAL_CONFIG, "false")) != "false"
         return is_marked and annotations.HELD_BY not in notes
 
     @property
     def is_placeholder(self) -> bool:
-        """Whether it only stands for something: a binding, or a Porch injection point."""
+        """Whether it is a placeholder for another object: a binding, or a Porch injection point."""
         notes = (self._metadata or self._read_metadata()).annotations
         return (
             notes.get(annotations.LOCAL_CONFIG) == "binding"
@@ -253,12 +253,12 @@ class _StringMap(MutableMapping[str, str]):
         self._item.set(("metadata", self._field, key), value)
 
     def update(self, entries: Any = (), /, **more: str) -> None:
-        """As one edit."""
+        """Set all the entries in one edit."""
         added, path = dict(entries, **more), ("metadata", self._field)
         if self._entries():
             self._item.set(path, self._entries() | added)
             return
-        for key, value in added.items():  # this says so if the field is not a mapping
+        for key, value in added.items():  # raises if the field is not a mapping
             self[key] = value
 
     def __delitem__(self, key: str) -> None:

@@ -96,7 +96,7 @@ class ResourceList:
     ) -> Resource | None:
         """The object in view that a reference means.
 
-        kustomize renames objects before it mends the references to them, so a former name counts.
+        kustomize renames objects before it updates references to them, so a former name counts.
         So does the former namespace of a local-config object, whose original has not moved. With
         `variables`, a reference that holds placeholders also finds the object as a cluster has it.
         """
@@ -164,7 +164,7 @@ class ResourceList:
         return found
 
     def _item(self, identity: ResourceId) -> Resource | None:
-        """The item of this identity, be it a placeholder."""
+        """The item with this identity, even if it is a placeholder."""
         filed = self._filed(identity.kind, identity.name, identity.namespace)
         return next((i for i in filed if i.group == identity.group and i in self._present), None)
 

@@ -1,4 +1,4 @@
-"""What a function has to say about its input."""
+"""A function's results: errors, warnings and notes about its input."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -25,10 +25,10 @@ class Result:
     field: str | None = None
     current: str | None = None
     proposed: str | None = None
-    location: Location | None = None  # where the fault is typed, if not at `field`
+    location: Location | None = None  # where the fault is written, if not at `field`
     related: tuple[Resource, ...] = ()  # the other objects that it is about
-    cause: "Result | None" = None  # the finding that this one only passes on
-    written_at: Position | None = None  # for a fault in text that is no object's field
+    cause: "Result | None" = None  # the original finding, if this one wraps it
+    written_at: Position | None = None  # for a fault outside any object's fields
 
     @property
     def position(self) -> Position:
@@ -172,5 +172,5 @@ def listed(names: Sequence[object], most: int = 5) -> str:
 
 
 def printable(text: str) -> str:
-    """Names come from the input, and must not move the cursor or start a line of their own."""
+    """Blank out unprintable characters, so that input cannot move the cursor or start a line."""
     return text if text.isprintable() else "".join(c if c.isprintable() else " " for c in text)

@@ -1,4 +1,4 @@
-"""Reading either form of input, and writing the matching output."""
+"""Read a ResourceList or plain YAML documents, and write the output in the same form."""
 
 import json
 import re
@@ -29,7 +29,7 @@ class Stream:
     function_config: Resource | None = None
     opening: str = ""
     closing: str = ""
-    # By its first item, the comments of a List that is written as separate documents.
+    # Each List's own comments, keyed by its first item, for writing it as separate documents.
     _headings: dict[Resource, str] = field(default_factory=dict)
 
     def original_items(self) -> list[Resource]:
@@ -96,7 +96,10 @@ class Stream:
         return "".join(parts) + self.text[position:]
 
     def _leads(self, items: list[Resource]) -> tuple[dict[Resource, str], str]:
-        """What stands before each item. Comments before a removed one go to the next, or last."""
+        """Return the text before each item, and the comments left over at the end.
+
+        Comments before a removed item move to the next item.
+        """
         leads, orphaned, remaining = {}, "", set(items)
         for item in self.items:
             orphaned += self._headings.get(item, "")
@@ -194,7 +197,7 @@ def _function_config(envelope: Document) -> Resource | None:
 
 
 def _json_as_yaml(document: Piece) -> Piece:
-    """JSON goes on as block YAML: libyaml refuses some of it, and kpt would keep the flow style."""
+    """Convert JSON to block YAML: libyaml refuses some JSON, and kpt would keep the flow style."""
     text = document.text
     if not text.lstrip().startswith("{"):
         return document
@@ -214,7 +217,7 @@ def _unique_keys(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 
 def _at_margin(item: Resource, text: str) -> str:
-    # Lines that begin after a Unicode line break would not move along.
+    # Dedenting would miss lines after a Unicode line break, so dump such an object again.
     return dump(item.value) if has_other_breaks(text) else split.as_document(text)
 
 

@@ -1,4 +1,4 @@
-"""Flux's `${var}` placeholders: the grammar of its envsubst, and what each comes to.
+"""Parse and expand `${var}` placeholders as Flux's envsubst does.
 
 It looks like bash, and is not: `$a` is plain text, `$$` is an escape wherever it stands, and
 `${a:+b}` and `${a:?b}` give a default just as `${a:=b}` does.
@@ -60,7 +60,7 @@ class Placeholder(NamedTuple):
 
 
 class SubstitutionError(KrmError):
-    """Flux would fail on it. The message quotes nothing, since the text may be a Secret's."""
+    """A placeholder that Flux fails on. The message quotes no text, which may be a Secret's."""
 
     code = "variable-invalid"
 
@@ -82,7 +82,7 @@ def fault_in(text: str) -> SubstitutionError | None:
 
 
 def placeholders(text: str, *, any_name: bool = False) -> list[Placeholder]:
-    """The outermost ones. Nobody can set `${1}`, so it takes `any_name` to count."""
+    """The outermost placeholders. Names that cannot be set, like `${1}`, need `any_name`."""
     return [
         part
         for part in _parsed(text)
@@ -112,7 +112,7 @@ def replace_placeholders(text: str, replacement: Callable[[Placeholder], str]) -
 
 
 def substitute(text: str, variables: Mapping[str, str]) -> str:
-    """Fill in what `variables` settle. The rest stays as it is, and so do escapes."""
+    """Substitute the placeholders that `variables` determine. Keep the others, and `$$` escapes."""
     if not variables or "${" not in text:
         return text
 
@@ -127,7 +127,7 @@ def substitute(text: str, variables: Mapping[str, str]) -> str:
 
 
 def expand(text: str, lookup: Lookup) -> str:
-    """Exactly what Flux makes of the text, but that a placeholder of unknown value stays."""
+    """Expand the text exactly as Flux does, but keep placeholders whose value is unknown."""
     parts: list[str] = []
     position = 0
     for part in _parsed(text):
@@ -139,13 +139,13 @@ def expand(text: str, lookup: Lookup) -> str:
 
 
 def escaped(text: str) -> str:
-    """What Flux expands to just this text."""
+    """Escape the text so that Flux's substitution gives it back unchanged."""
     return re.sub(r"\$(?=[${])", "$$", text)
 
 
 @lru_cache(maxsize=4096)
 def _cut(text: str) -> tuple[str | Placeholder, ...]:
-    """Its placeholders, and the text around them."""
+    """Split the text into placeholders and the plain text around them."""
     parts: list[str | Placeholder] = []
     position = 0
     for found in placeholders(text):

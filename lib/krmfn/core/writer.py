@@ -1,4 +1,4 @@
-"""The one writer: it changes several files, all or none, and never beside another run.
+"""Write several files, all or none, under a lock that keeps other krmfn runs out.
 
 Every new content is on the disk, with a journal of the old, before the first file is replaced. An
 error undoes the change at once, signals wait until it is complete, and after a kill the next run
@@ -85,7 +85,7 @@ def common_folder(paths: Iterable[Path]) -> Path:
 
 
 def text_change(folder: Path, file: Path, old: str, new: str) -> FileChange:
-    """For a file that was read as `old`. A byte order mark stays."""
+    """The change from `old` to `new` for a text file. A byte order mark is kept."""
     real = file.resolve()
     if not real.is_relative_to(folder):
         message = f"{file} links to a file outside {folder}; replace the link"
@@ -108,7 +108,7 @@ def _lock(folder: Path, kind: int, locks: ExitStack) -> None:
 
 
 def _undo(folder: Path, changes: Sequence[FileChange], cause: str) -> None:
-    """A file that has been edited since is left as it is."""
+    """Restore the old contents, except in files that have been edited since."""
     for path in (JOURNAL, *(change.path for change in changes)):
         with suppress(OSError):
             _pending(folder / path).unlink()
@@ -142,7 +142,7 @@ def _read_journal(repository: Path) -> list[FileChange]:
             FileChange(path, _bytes(old), _bytes(new))
             for path, old, new in json.loads(_content(repository / JOURNAL) or b"[]")
         ]
-        # A journal may have come with the checkout, so it gets no say over git's own files.
+        # A journal may come from an untrusted checkout, so refuse paths outside it or in .git.
         files = [(top / change.path).resolve() for change in changes]
         if all(
             file.is_relative_to(top) and ".git" not in file.relative_to(top).parts for file in files
@@ -171,7 +171,7 @@ def _stage(file: Path, content: bytes | None, mode: int = 0o666) -> None:
 
 
 def _take_owner(path: Path, model: Path) -> None:
-    """As far as we may. In a container, root often edits a checkout that is somebody else's."""
+    """Copy `model`'s owner if permitted. In a container, root often edits a user's checkout."""
     status = model.stat()
     for user in (status.st_uid, -1):
         with suppress(OSError):
@@ -187,13 +187,13 @@ def _swap(file: Path, *, is_removed: bool) -> None:
 
 
 def _pending(file: Path) -> Path:
-    """Not a name that Flux or kustomize would read."""
+    """The temporary file for new content, with a suffix that Flux and kustomize ignore."""
     return file.with_name(file.name + _PENDING)
 
 
 @contextmanager
 def _signals_held() -> Iterator[None]:
-    # Not a signal mask, which would leave the signal to another thread.
+    # Use handlers, because with a signal mask another thread would receive the signal.
     received: list[int] = []
     handlers = {
         number: signal.signal(number, lambda number, _: received.append(number))

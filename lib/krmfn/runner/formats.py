@@ -35,7 +35,7 @@ def _position(result: Result) -> Position | None:
 
 
 def _from_working_folder(file: str) -> str:
-    """CI matches annotations to paths in the repository, where it also runs."""
+    """Make the path relative: CI runs in the repository, and matches annotations by such paths."""
     path = Path(os.path.abspath(file))
     return (path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path).as_posix()
 

@@ -82,7 +82,7 @@ def _is_plain(stream: Stream) -> bool:
 
 
 def _takes_more(stream: Stream) -> bool:
-    """SOPS has one checksum for a whole file."""
+    """Whether objects can be added to the file. Not with SOPS, whose checksum covers all of it."""
     return _is_plain(stream) and not any(
         item.mentions("sops") and item.is_encrypted for item in stream.items
     )

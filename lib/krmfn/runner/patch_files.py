@@ -34,7 +34,7 @@ def _patches_named_in(folder: Path) -> set[Path]:
             ]
         except (OSError, KrmError):
             continue
-        # An entry with a line break is a patch written in place.
+        # An entry with a line break is an inline patch, and not a path.
         names = (path for _, path in found if isinstance(path, str) and path.isprintable())
         return {(folder / path).resolve() for path in names}
     return set()

@@ -36,7 +36,7 @@ def serve(function: Function[Any], request: Request, *, verbose: bool = False) -
 
 
 def stderr_of(response: Response, *, verbose: bool = False) -> str:
-    """kustomize shows no results, and plain documents have no place for any."""
+    """The results for stderr: kustomize shows none itself, and plain YAML cannot hold them."""
     shows_info = verbose or not response.is_resource_list
     shown = [result for result in response.results if shows_info or result.severity != "info"]
     return render(shown, verbose=verbose)

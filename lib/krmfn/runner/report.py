@@ -14,7 +14,7 @@ def render(
     verbose: bool = False,
     file_of: Callable[[Result], str | None] = lambda result: result.file,
 ) -> str:
-    """Errors come last, nearest the prompt. A finding that holds for many objects stands once."""
+    """Errors come last, nearest the prompt. Equal findings on several objects share one line."""
     alike: dict[tuple[object, ...], list[Result]] = {}
     for result in results:
         key = (result,) if verbose else (result.severity, result.code, result.message)

@@ -12,7 +12,7 @@ def __getattr__(name: str) -> Callable[[], None]:
         raise AttributeError(name)
 
     def run() -> None:
-        gc.disable()  # `serve` will anyway, and importing is faster without it too
+        gc.disable()  # `serve` disables it anyway, and doing so now speeds up the imports
         main(getattr(import_module(f"krmfn_functions.{name}.function"), name))
 
     return run
