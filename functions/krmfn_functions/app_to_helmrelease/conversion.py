@@ -79,8 +79,8 @@ class Conversion:
             message = "it is encrypted with SOPS, so it cannot be marked; convert the decrypted App"
             raise KrmError(message, code="encrypted-object")
         # A permanent HelmRelease is the user's to edit. Plan again only to compare it with the App.
-        is_settled = earlier is not None and is_permanent(earlier) and config.apps != "local"
-        planning = Results() if is_settled else findings
+        is_user_owned = earlier is not None and is_permanent(earlier) and config.apps != "local"
+        planning = Results() if is_user_owned else findings
         installation = installation_of(app, self._resources, config, planning)
         if isinstance(self._resources, CommandInput):
             self._resources.installations[app] = installation
@@ -88,23 +88,23 @@ class Conversion:
 
         safeguards.check_identity(installation, plan, self._resources, config, findings)
         safeguards.check_live_name(installation, self._charts, config, findings)
-        has_evidence = False
+        has_live_chart = False
         if config.apps == "handover" or (earlier and _is_suspended(earlier)):
-            has_evidence = safeguards.check_handover(installation, self._charts, config, findings)
+            has_live_chart = safeguards.check_handover(installation, self._charts, config, findings)
         if config.apps != "handover" and earlier and _is_suspended(earlier) and not config.adopt:
             raise KrmError(
                 f"its handover is at stage 1, and apps: {config.apps} would skip the check of the "
                 "cordon; set adopt: true, or delete the generated objects and the App's cordon",
                 code="handover-unfinished",
             )
-        if earlier and is_settled:
+        if earlier and is_user_owned:
             self._recheck(plan, app, earlier, planning, findings)
         elif plan:
             self._check(plan, findings)
         if findings.failed:
             return
 
-        if plan and not is_settled:
+        if plan and not is_user_owned:
             self._namespaces.add(plan)
             self._summary.add_plan(plan)
             if earlier and config.adopt:
@@ -116,7 +116,7 @@ class Conversion:
         assert release is not None
         self._seen.add(release)
         self._converted[app.id] = app
-        self._settle_app(app, release, config, has_evidence, findings)
+        self._finish_app(app, release, config, has_live_chart, findings)
 
     def _plan(
         self, installation: Installation, config: AppToHelmRelease, findings: Results
@@ -161,12 +161,12 @@ class Conversion:
                 message = f"its HelmRelease was not compared with it again, because {fault.message}"
                 findings.warning(message, app, code="release-unchecked")
 
-    def _settle_app(
+    def _finish_app(
         self,
         app: Resource,
         release: Resource,
         config: AppToHelmRelease,
-        has_evidence: bool,
+        has_live_chart: bool,
         findings: Results,
     ) -> None:
         if config.adopt:
@@ -179,7 +179,7 @@ class Conversion:
                     app,
                     code="cordon-assumed",
                 )
-            is_unproven = config.adopt and not has_evidence and not idle.is_cordoned(app)
+            is_unproven = config.adopt and not has_live_chart and not idle.is_cordoned(app)
             if is_unproven and Rule.STAGES in self._rules:
                 findings.warning(
                     "assumed that stage 1 is deployed and the live Chart carries the cordon; "

@@ -20,7 +20,7 @@ _NOT_INHERITED = re.compile(
     |argocd\.argoproj\.io/(tracking-id|sync-options)""",
     re.VERBOSE,
 )
-_STILL_MEANT = (annotations.IGNORE, BUNDLE_LABEL, SUBSTITUTE_ANNOTATION)
+_ALWAYS_INHERITED = (annotations.IGNORE, BUNDLE_LABEL, SUBSTITUTE_ANNOTATION)
 
 
 def inherited_metadata(installation: Installation, name: str | None = None) -> dict[str, Any]:
@@ -43,4 +43,4 @@ def inherited_metadata(installation: Installation, name: str | None = None) -> d
 
 
 def _is_inherited(key: str) -> bool:
-    return key in _STILL_MEANT or not _NOT_INHERITED.fullmatch(key)
+    return key in _ALWAYS_INHERITED or not _NOT_INHERITED.fullmatch(key)

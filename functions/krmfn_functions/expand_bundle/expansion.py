@@ -131,8 +131,8 @@ class Expansion:
                 field="spec.kubeConfig.inCluster",
                 code="handover-refused",
             )
-        twin = ResourceId(helmrelease.GROUP, helmrelease.KIND, app.namespace, app.name)
-        if release := self._generated.existing(twin):
+        release_id = ResourceId(helmrelease.GROUP, helmrelease.KIND, app.namespace, app.name)
+        if release := self._generated.existing(release_id):
             findings.error(
                 f"{release} would render its children again; back out of that conversion first",
                 app,

@@ -59,10 +59,10 @@ class Rendering:
 
     def objects(self, chart: ChartFiles) -> list[Wanted]:
         tokens = Tokens("zq", self._placeholders)
-        text, blind = self._run(chart, self.values, tokens)
+        text, with_stand_ins = self._run(chart, self.values, tokens)
         objects = _objects_in(text)
         if self._has_secrets:
-            self._check_secrets(objects, _objects_in(blind), tokens)
+            self._check_secrets(objects, _objects_in(with_stand_ins), tokens)
         if tokens.words:
             self._check_placeholders(chart, text, tokens)
         app = self._installation.app
@@ -127,12 +127,20 @@ class Rendering:
         except RenderError as error:
             raise KrmError(f"Helm cannot render its chart{error}", code="render-failed") from None
 
-    def _check_secrets(self, objects: list[Wanted], blind: list[Wanted], tokens: Tokens) -> None:
+    def _check_secrets(
+        self, objects: list[Wanted], with_stand_ins: list[Wanted], tokens: Tokens
+    ) -> None:
         """Find leaks: output that changes with the Secrets' values holds them in some form."""
         secrets = [layer for layer in self._layers if layer.is_secret and layer.values]
-        seen, unseen = ([_public_part(wanted) for wanted in side] for side in (objects, blind))
-        if seen != unseen:
-            exposed = [tokens.restore(_label(wanted)) for wanted in unseen if wanted not in seen]
+        real_public, stand_in_public = (
+            [_public_part(wanted) for wanted in side] for side in (objects, with_stand_ins)
+        )
+        if real_public != stand_in_public:
+            exposed = [
+                tokens.restore(_label(wanted))
+                for wanted in stand_in_public
+                if wanted not in real_public
+            ]
             raise KrmError(
                 f"values from {listed(secrets)} would appear in {listed(exposed) or 'its children'}"
                 "; move those that are not secret to a ConfigMap, and the rest to where the chart "
@@ -140,7 +148,7 @@ class Rendering:
                 code="secret-exposed",
             )
         is_in_package = all(layer.item in self._resources for layer in secrets)
-        if objects != blind and not (is_in_package or self._config.copy_secrets):
+        if objects != with_stand_ins and not (is_in_package or self._config.copy_secrets):
             raise KrmError(
                 f"values from {listed(secrets)} would be written into the package as plain "
                 "Secrets; set copySecrets: true, and encrypt those before you commit",

@@ -119,14 +119,14 @@ class Absences:
             )
         # Secrets and platform objects often have similar names, and only some are in git.
         # So for them, a similar name does not prove a typo.
-        is_telling = kind != "Secret" and not _is_platforms(namespace)
+        can_prove_typo = kind != "Secret" and not _is_platform_namespace(namespace)
         for other in self._resources.in_view(kind, group=group, name=name):
             is_copied = any(key.startswith(_COPIERS) for key in other.annotations)
             hint = f"the one of that name is in the namespace {other.namespace or 'default'}"
-            is_meant = is_telling and not is_copied and namespace and other.namespace
+            is_meant = can_prove_typo and not is_copied and namespace and other.namespace
             return hint, other.namespace if is_meant else None
         if len(names) <= _MOST_COMPARED and (meant := slip_for(name, names)):
-            is_slip = is_telling and not _may_be_siblings(meant, name)
+            is_slip = can_prove_typo and not _may_be_siblings(meant, name)
             return f"did you mean {meant}?", meant if is_slip else None
         return "", None
 
@@ -144,9 +144,9 @@ class Absences:
             is_chart = item.kind == helmrelease.KIND and wanted.kind == sources.OCI_REPOSITORY
             return wanted.kind in _BOOTSTRAP_KINDS and not is_chart and not self._has_bootstrap
         # The App platform makes values objects and Apps, and its charts make HelmReleases.
-        is_platforms = _is_platforms(wanted.namespace) or item.group == app.GROUP
+        is_platform_object = _is_platform_namespace(wanted.namespace) or item.group == app.GROUP
         was_app = item.annotations.get(annotations.ORIGIN, "").startswith(f"{app.KIND}/")
-        return (is_platforms or was_app) and not place.startswith("spec.userConfig")
+        return (is_platform_object or was_app) and not place.startswith("spec.userConfig")
 
     def _made_of(self, kind: str) -> set[tuple[str, str]]:
         """The namespace and name of each `kind` that controllers create from objects in view."""
@@ -178,15 +178,15 @@ class Absences:
         return names
 
 
-def _is_platforms(namespace: str) -> bool:
+def _is_platform_namespace(namespace: str) -> bool:
     return namespace == app.PLATFORM_NAMESPACE or namespace.startswith(app.ORGANIZATION_PREFIX)
 
 
 def _comes_with_cluster(wanted: ResourceId, cluster: str | None) -> bool:
     """Whether it is the cluster-values or kubeconfig that the platform creates for a cluster."""
     names = (f"{cluster}-cluster-values", f"{cluster}{app.KUBECONFIG_SUFFIX}")
-    is_home = wanted.namespace.startswith(app.ORGANIZATION_PREFIX)
-    return bool(cluster) and is_home and wanted.name in names
+    is_org_namespace = wanted.namespace.startswith(app.ORGANIZATION_PREFIX)
+    return bool(cluster) and is_org_namespace and wanted.name in names
 
 
 def _may_be_siblings(one: str, other: str) -> bool:

@@ -58,7 +58,7 @@ class Chart:
         except NotAMappingError as error:
             return Verdict([Fault(error.path, "must be a mapping, as a subchart's values")], [])
         verdict = Verdict([], [])
-        self._judge(defaults, final, (), verdict)
+        self._validate(defaults, final, (), verdict)
         return verdict
 
     def known_keys(self, path: Steps) -> list[str]:
@@ -147,10 +147,10 @@ class Chart:
     def _as_defaults(self, values: Values, subcharts: dict[str, Defaults]) -> Defaults:
         return Defaults(values, subcharts, is_helm_3=self._helm is not Helm.V4)
 
-    def _judge(self, defaults: Defaults, values: Values, at: Steps, verdict: Verdict) -> None:
+    def _validate(self, defaults: Defaults, values: Values, at: Steps, verdict: Verdict) -> None:
         if self._schema:
             faults, remote = self._schema.check(values)
             verdict.faults.extend(fault._replace(path=(*at, *fault.path)) for fault in faults)
             verdict.remote_references.extend(remote)
         for key, subchart in defaults.subcharts.items():
-            self._subcharts[key]._judge(subchart, values[key], (*at, key), verdict)
+            self._subcharts[key]._validate(subchart, values[key], (*at, key), verdict)

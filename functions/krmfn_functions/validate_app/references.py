@@ -10,10 +10,10 @@ from krmfn_functions.validate_app.absences import Absences
 from krmfn_functions.validate_app.findings import Findings
 from krmfn_functions.validate_app.flux_fields import NOTIFICATION_GROUP
 
-_BROUGHT_IN = {ADMISSION_ROLE: "which admission adds", CATALOG_ROLE: "its catalog's config"}
+_IMPLICIT_LAYERS = {ADMISSION_ROLE: "which admission adds", CATALOG_ROLE: "its catalog's config"}
 _SOURCE = (sources.GROUP, "GitRepository")
 # For each referring kind: its reference fields, with the target's group and default kind.
-_NAMED = {
+_REFERENCE_FIELDS = {
     kustomization.KIND: {
         "spec.sourceRef": _SOURCE,
         "spec.postBuild.substituteFrom[*]": ("", ""),
@@ -30,7 +30,7 @@ _NAMED = {
 
 
 def check_flux_references(item: Resource, absences: Absences) -> None:
-    for path, (group, default_kind) in _NAMED.get(item.kind, {}).items():
+    for path, (group, default_kind) in _REFERENCE_FIELDS.get(item.kind, {}).items():
         for field, entry in item.find(path):
             if not isinstance(entry, dict) or entry.get("optional") or not entry.get("name"):
                 continue
@@ -50,9 +50,14 @@ def check_references(
     for layer in release.effective.layers:
         if layer.gap == "absent" and not layer.optional:
             wanted = ResourceId("", layer.kind, layer.namespace, layer.name)
-            field = None if layer.role in _BROUGHT_IN else layer.role
+            field = None if layer.role in _IMPLICIT_LAYERS else layer.role
             absences.check(
-                wanted, item, field, "reference-missing", _BROUGHT_IN.get(layer.role, ""), cluster
+                wanted,
+                item,
+                field,
+                "reference-missing",
+                _IMPLICIT_LAYERS.get(layer.role, ""),
+                cluster,
             )
     if kubeconfig := _kubeconfig(release):
         absences.check(

@@ -32,9 +32,9 @@ def check_refusals(item: Resource, resources: ResourceList, findings: Findings) 
         message = "krmfn can read a file:// repository, but Flux cannot; use it only for trials"
         findings.warning(message, item, field="spec.url", code="controller-refuses")
         return
-    report(_of_texts(item, _ADMITTED), "invalid-object")
+    report(_of_texts(item, _CRD_RULES), "invalid-object")
     report(_of_combinations(item), "invalid-object")
-    report(_of_texts(item, _RECONCILED), "controller-refuses")
+    report(_of_texts(item, _CONTROLLER_RULES), "controller-refuses")
     report(_of_settings(item, resources), "controller-refuses")
 
 
@@ -105,7 +105,7 @@ _NAME = _matching(
 _POINTER = _matching("(/.*)?", "must be a JSON pointer, such as /spec/replicas")
 
 # Rules for string fields, by kind and path: first those of the CRDs, then those of the controllers.
-_ADMITTED: dict[str, dict[str, _TextRule]] = {
+_CRD_RULES: dict[str, dict[str, _TextRule]] = {
     "": {"metadata.name": _NAME, "metadata.namespace": _NAMESPACE},
     helmrelease.KIND: {
         "spec.valuesFrom[*].valuesKey": _matching(
@@ -120,7 +120,7 @@ _ADMITTED: dict[str, dict[str, _TextRule]] = {
     sources.HELM_REPOSITORY: {"spec.url": _scheme("https", "http", "oci")},
     sources.OCI_REPOSITORY: {"spec.url": _scheme("oci")},
 }
-_RECONCILED: dict[str, dict[str, _TextRule]] = {
+_CONTROLLER_RULES: dict[str, dict[str, _TextRule]] = {
     helmrelease.KIND: {
         "spec.releaseName": _release_name,
         "spec.targetNamespace": _NAMESPACE,
@@ -146,7 +146,7 @@ _RECONCILED: dict[str, dict[str, _TextRule]] = {
     "ImagePolicy": {"spec.policy.semver.range": _range, "spec.filterTags.pattern": _expression},
 }
 # Flux never reads the first field if one of the others is set.
-_OUTRANKED = {
+_OVERRIDDEN_BY = {
     "spec.ref.tag": ("spec.ref.digest", "spec.ref.semver"),
     "spec.ref.semver": ("spec.ref.digest", "spec.ref.commit", "spec.ref.name"),
     "spec.ref.semverFilter": ("spec.ref.digest",),
@@ -158,7 +158,7 @@ def _of_texts(item: Resource, rules: dict[str, dict[str, _TextRule]]) -> _Faults
         for field, text in item.find(path):
             if not (text and isinstance(text, str)) or is_open(text):
                 continue
-            if (problem := rule(text)) and not any(map(item.get, _OUTRANKED.get(path, ()))):
+            if (problem := rule(text)) and not any(map(item.get, _OVERRIDDEN_BY.get(path, ()))):
                 yield field, problem
 
 
@@ -186,8 +186,8 @@ def _of_settings(item: Resource, resources: ResourceList) -> _Faults:
     url = str(item.get("spec.url", ""))
     if item.kind == helmrelease.KIND:
         name = helmrelease.identity(item, None).release_name or ""
-        is_made_up = item.name and not item.get("spec.releaseName") and ".-" in name[39:41]
-        if is_made_up and not has_placeholder(name):
+        is_badly_shortened = item.name and not item.get("spec.releaseName") and ".-" in name[39:41]
+        if is_badly_shortened and not has_placeholder(name):
             yield "metadata.name", "Flux shortens it to a name that Helm refuses; set releaseName"
         yield from _of_version(item, "spec.chart.spec", resources)
     elif item.kind == "HelmChart":

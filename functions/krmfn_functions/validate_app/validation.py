@@ -60,7 +60,7 @@ class Validation:
         for item in resources:
             with findings.guarding(item):
                 self._check_form(item)
-        items, context = self._sorted_out()
+        items, context = self._split_releases()
         if Rule.RELEASES in self._rules:
             self._definitions.say_what_is_unchecked()
             self._check_releases(items, context)
@@ -77,12 +77,12 @@ class Validation:
         taken_over = successors((*checked, *others))
         # Count an App and its HelmRelease once: as the HelmRelease, unless the input lacks it.
         is_checked = set(checked)
-        doubles = {
+        duplicates = {
             successor if old in is_checked and successor not in is_checked else old
             for old, successor in taken_over.items()
         }
-        own = [release for release in checked if release not in doubles]
-        running = own + [release for release in others if release not in doubles]
+        own = [release for release in checked if release not in duplicates]
+        running = own + [release for release in others if release not in duplicates]
 
         for release in checked:
             with findings.guarding(release.item):
@@ -118,7 +118,7 @@ class Validation:
         elif "." in item.group:
             self._definitions.check(item)
 
-    def _sorted_out(self) -> tuple[list[Resource], list[Resource]]:
+    def _split_releases(self) -> tuple[list[Resource], list[Resource]]:
         """Return the releases to check, and the other releases in view, which are only context."""
         resources = self._resources
         items: list[Resource] = []
@@ -133,11 +133,11 @@ class Validation:
         return items, [item for item in context if item.id not in replaced]
 
     def _read(self, item: Resource) -> Release | None:
-        findings, said = self.findings, Results()
+        findings, read_results = self.findings, Results()
         findings.check_annotation(item)
         unreadable = check_structure(item, findings) if item.kind == app.KIND else []
         try:
-            release = self._reader.read(readable(item, unreadable, self._view), said)
+            release = self._reader.read(readable(item, unreadable, self._view), read_results)
         except KrmError as error:
             if unreadable and error.code in ("partial-app", "invalid-object"):
                 fields = ", ".join(map(format_path, unreadable))
@@ -147,9 +147,11 @@ class Validation:
                 findings.caught(error, item)
             return None
         if release.installation:
-            findings.extend(regraded(release.installation, said, findings))
+            findings.extend(regraded(release.installation, read_results, findings))
         else:
-            findings.extend(r for r in said if not findings.has_error_at(item, r.field or "kind"))
+            findings.extend(
+                r for r in read_results if not findings.has_error_at(item, r.field or "kind")
+            )
         return release
 
     def _check_alone(self, release: Release) -> None:

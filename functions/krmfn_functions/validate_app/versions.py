@@ -13,7 +13,7 @@ from krmfn_functions.validate_app.findings import Findings
 
 # How to match a version against a listing. A Catalog's listing and its registry may disagree on
 # the leading `v`, but a hand-written OCIRepository's listing has its exact tags ("own tag").
-_Reading = Literal["range", "name", "tag", "own tag"]
+_MatchMode = Literal["range", "name", "tag", "own tag"]
 
 
 class Versions:
@@ -44,10 +44,10 @@ class Versions:
                 f"{version or 'the latest version'} is not an exact version, and {effect}; pin it"
             )
             findings.on_version("warning", message, release, code="version-floating")
-        reading: _Reading = "name" if release.installation else "range"
+        mode: _MatchMode = "name" if release.installation else "range"
         if is_tag:
-            reading = "own tag" if use.provider is use.source else "tag"
-        if not is_pinned_by_digest and not self._is_offered(catalog, chart, version, reading):
+            mode = "own tag" if use.provider is use.source else "tag"
+        if not is_pinned_by_digest and not self._is_offered(catalog, chart, version, mode):
             findings.on_version(
                 "error",
                 f"the catalog {catalog.name} has no {chart} {version or 'at all'}; correct it, "
@@ -59,15 +59,15 @@ class Versions:
             message = f"{chart} {version} can be upgraded to {upgrades}"
             findings.on_version("info", message, release, code="upgrade-available")
 
-    def _look_up(self, catalog: CatalogRef, chart: str, version: str, reading: _Reading) -> bool:
+    def _look_up(self, catalog: CatalogRef, chart: str, version: str, mode: _MatchMode) -> bool:
         listing = self._listings.complete(catalog, chart)
         if listing is None:
             return True
-        if reading == "range":
+        if mode == "range":
             return resolve(version, listing) is not None
-        if reading != "name" and not is_exact(version):
+        if mode != "name" and not is_exact(version):
             return bool(listing)  # a listing has only versions, so it may lack a tag like `latest`
-        return version in listing if reading == "own tag" else bare(version) in map(bare, listing)
+        return version in listing if mode == "own tag" else bare(version) in map(bare, listing)
 
     def _newer(self, catalog: CatalogRef, chart: str, version: str) -> str:
         offered = self._listings.complete(catalog, chart) or self._entries.of_chart(catalog, chart)

@@ -81,7 +81,7 @@ class ResourceList:
     ) -> list[Resource]:
         """The objects of a kind: deployed items first, then local-config ones, then given ones."""
         if name is not None:
-            return self._visible(self._filed(kind, name, namespace), group)
+            return self._visible(self._with_name(kind, name, namespace), group)
         found = self._visible(self._of_kind(kind), group)
         return [item for item in found if namespace in (None, item.namespace)]
 
@@ -100,9 +100,9 @@ class ResourceList:
         So does the former namespace of a local-config object, whose original has not moved. With
         `variables`, a reference that holds placeholders also finds the object as a cluster has it.
         """
-        found = self._visible(self._filed(kind, name, namespace), group)
+        found = self._visible(self._with_name(kind, name, namespace), group)
         if not found and self._has_renamed:
-            found = self._visible(self._filed(kind, name, namespace, former=True), group)
+            found = self._visible(self._with_name(kind, name, namespace, former=True), group)
         if found:
             return found[0]
         if variables:
@@ -146,7 +146,7 @@ class ResourceList:
                 self._index(item, self._by_kind)
         return self._remaining(self._by_kind.get(kind, ()))
 
-    def _filed(
+    def _with_name(
         self, kind: str, name: str, namespace: str | None, *, former: bool = False
     ) -> list[Resource]:
         if kind not in self._by_name:
@@ -154,8 +154,8 @@ class ResourceList:
             for item in self._of_kind(kind):
                 self._index_names(item, names)
             self._by_name[kind] = names
-        filed = self._by_name[kind].get((name, namespace, former))
-        return self._remaining(filed) if filed else []
+        named = self._by_name[kind].get((name, namespace, former))
+        return self._remaining(named) if named else []
 
     def _visible(self, items: list[Resource], group: str) -> list[Resource]:
         found = [item for item in items if item.group == group and not item.is_placeholder]
@@ -165,8 +165,8 @@ class ResourceList:
 
     def _item(self, identity: ResourceId) -> Resource | None:
         """The item with this identity, even if it is a placeholder."""
-        filed = self._filed(identity.kind, identity.name, identity.namespace)
-        return next((i for i in filed if i.group == identity.group and i in self._present), None)
+        named = self._with_name(identity.kind, identity.name, identity.namespace)
+        return next((i for i in named if i.group == identity.group and i in self._present), None)
 
     def _remaining(self, items: Iterable[Resource]) -> list[Resource]:
         return [item for item in items if item in self._present or item in self._given]

@@ -91,7 +91,7 @@ def placeholders(text: str, *, any_name: bool = False) -> list[Placeholder]:
 
 
 def has_placeholder(text: str) -> bool:
-    return "${" in text and len(_cut(text)) > 1
+    return "${" in text and len(_split(text)) > 1
 
 
 def dollar_texts(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, str]]:
@@ -108,7 +108,7 @@ def dollar_texts(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, str]]:
 
 
 def replace_placeholders(text: str, replacement: Callable[[Placeholder], str]) -> str:
-    return "".join([part if isinstance(part, str) else replacement(part) for part in _cut(text)])
+    return "".join([part if isinstance(part, str) else replacement(part) for part in _split(text)])
 
 
 def substitute(text: str, variables: Mapping[str, str]) -> str:
@@ -144,7 +144,7 @@ def escaped(text: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _cut(text: str) -> tuple[str | Placeholder, ...]:
+def _split(text: str) -> tuple[str | Placeholder, ...]:
     """Split the text into placeholders and the plain text around them."""
     parts: list[str | Placeholder] = []
     position = 0

@@ -38,7 +38,7 @@ class Sources:
         changes = []
         for file, stream in self._files.items():
             items = stream.items
-            if _takes_more(stream):
+            if _can_add_objects(stream):
                 items = [i for i in resources._in_order(items) if i in resources or i._piece]
             items = [item for item in items if item not in removed]
             placed.update(items)
@@ -81,7 +81,7 @@ def _is_plain(stream: Stream) -> bool:
     return all(piece and piece.offset is not None and piece.dash_column is None for piece in pieces)
 
 
-def _takes_more(stream: Stream) -> bool:
+def _can_add_objects(stream: Stream) -> bool:
     """Whether objects can be added to the file. Not with SOPS, whose checksum covers all of it."""
     return _is_plain(stream) and not any(
         item.mentions("sops") and item.is_encrypted for item in stream.items
