@@ -23,11 +23,12 @@ def as_text(report: Report, *, verbose: bool) -> Iterator[tuple[Level | None, st
     counts: Counter[str] = Counter()
     for group in alike.values():
         finding, code = group[0], group[0].first.code
-        counts[code] += finding.level == "unchecked" and not verbose
-        if counts[code] == _MOST_UNCHECKED + 1:
-            yield "unchecked", f"unchecked: more like these; --verbose shows all [{code}]"
-        if counts[code] > _MOST_UNCHECKED:
-            continue
+        if finding.level == "unchecked" and not verbose:
+            counts[code] += 1
+            if counts[code] == _MOST_UNCHECKED + 1:
+                yield "unchecked", f"unchecked: more like these; --verbose shows all [{code}]"
+            if counts[code] > _MOST_UNCHECKED:
+                continue
         place = f"{finding.position}: " if finding.position.file else ""
         yield finding.level, f"{place}{finding.level}: {sentence(finding.first)} [{code}]"
         if others := [str(other.position) for other in group[1:] if other.position.file]:

@@ -40,6 +40,10 @@ stringData: {password: {{ . }} }
 {{- end }}
 """
 ROLLING = WEB.replace("    spec: {", "      annotations: {roll: {{ randAlpha 9 }} }\n    spec: {")
+KEEPING = ROLLING.replace(
+    "roll: {{ randAlpha 9 }}",
+    'checksum/secret: {{ (lookup "v1" "Secret" "a" "b").data | default (randAlpha 9) }}',
+)
 HOOK = """\
 apiVersion: batch/v1
 kind: Job
@@ -60,6 +64,7 @@ CHARTS = [
     ("bundle", "1.0.0", {"templates/all.yaml": BUNDLE}),
     ("other", "1.0.0", {"templates/all.yaml": WEB}),
     ("rolling", "1.0.0", {"templates/all.yaml": ROLLING}),
+    ("keeping", "1.0.0", {"templates/all.yaml": KEEPING}),
 ]
 SEALED = {"sops": {"mac": "ENC[AES256_GCM,data:m]"}}
 
@@ -110,6 +115,7 @@ OBJECTS = [
     both("remote", after={"kubeConfig": {"secretRef": {"name": "far"}}}),
     both("held", after={"suspend": True, "releaseName": "held-2", "values": {"tag": 2}}),
     both("resumed", {"suspend": True}, {"values": {"tag": 2}}),
+    both("keeping", {"chart": "keeping"}, {"chart": "keeping", "values": {"unused": 1}}),
     both("ranged", {"chart": "rolling"}, {"chart": "rolling", "version": "1.x"}),
     both(
         "bundle", *({"chart": "bundle", "values": {"apps": apps}} for apps in (["a", "b"], ["a"]))
@@ -216,6 +222,11 @@ def test_noise_is_folded_and_the_restart_that_it_causes_is_said(found):
     assert found.fields("Deployment/labelled") == found.fields("Deployment/rolling") == {}
     assert "label helm.sh/chart" in found.said("Deployment/labelled")
     assert "annotations.roll is random" in found.said("Deployment/rolling")
+
+
+def test_a_checksum_that_lookup_may_keep_is_said_to_be_unknown(found):
+    assert found.changes["Deployment/keeping"]["effects"] == []
+    assert "krmfn cannot tell" in found.said("Deployment/keeping")
 
 
 def test_helm_keeps_what_its_policy_says(found):

@@ -7,7 +7,8 @@ from dataclasses import replace
 from krmfn.core.progress import Progress
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Results, listed
-from krmfn.flux.helmrelease import minds_chart_name
+from krmfn.flux import sources
+from krmfn.flux.helmrelease import uninstalls_on_chart_rename
 from krmfn.flux.post_render import without_origin_labels
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.kube.kinds import is_cluster_scoped
@@ -15,7 +16,6 @@ from krmfn.kube.manifests import Manifest, identity, numbered, restarts_pods
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
 from krmfn.releases.view import is_release, is_uninstalled_with
 from krmfn.repo.deployed import Deployed, render
-from krmfn.repo.sources import GIT
 from krmfn.workflows.diff import fields
 from krmfn.workflows.diff.changes import Change
 from krmfn.workflows.diff.local_charts import LocalCharts
@@ -91,7 +91,7 @@ class _Comparison:
                 self._add_chart_rename_effect(old.chart, new.chart)
 
     def _add_chart_rename_effect(self, old: str, new: str) -> None:
-        if minds_chart_name(self._own.item) and not self._transition.why_held:
+        if uninstalls_on_chart_rename(self._own.item) and not self._transition.why_held:
             self._is_upgrade = False
             cause = f"its chart changes from {old} to {new}, so Flux uninstalls the release"
             change = self._transition.releases.change_of(self._own)
@@ -127,7 +127,7 @@ class _Comparison:
             names = describe_gaps(self._new.gaps)
             message = f"it is compared without its values from {names}"
             results.info(message, item, code="values-unseen")
-        is_in_git = item.get("spec.chart.spec.sourceRef.kind") == GIT
+        is_in_git = item.get("spec.chart.spec.sourceRef.kind") == sources.GIT_REPOSITORY
         follows_commits = item.get("spec.chart.spec.reconcileStrategy") == "Revision"
         is_stale = self._old.version == self._new.version and chart_choice(old) == chart_choice(new)
         is_edited = self._is_upgrade and self._old.files.digest != self._new.files.digest
@@ -181,8 +181,11 @@ class _Comparison:
         if self._new.uses_lookup and all(
             _CHECKSUM.search(str(field[-1])) for field in random_fields
         ):
-            # Assume a password's checksum: in a cluster, `lookup` keeps the password the same.
-            change.folded.append(name)
+            # This is usually a password's checksum, and `lookup` keeps the password the same.
+            change.notes.append(
+                f"{name} is random without a cluster. The pods restart unless the chart's lookup "
+                "keeps it, which krmfn cannot tell."
+            )
         elif change.id.kind == "Job":
             change.effects["immutable-field"] = f"{name} is random, and cannot be changed"
         else:
