@@ -12,7 +12,7 @@ from krmfn.core.registry import load_function
 from krmfn.core.stream import read_stream
 from krmfn.core.variables import placeholders
 from krmfn.helm.values.layers import leaves
-from krmfn.helm.values.objects import keys_of, read_values, sealed, text_of
+from krmfn.helm.values.objects import keys_of, read_values, text_of, why_unreadable
 from krmfn.testing import _run_case, golden_cases
 from krmfn.yaml import copied, dump, emit, same
 from support.files import documents, resource_list
@@ -74,7 +74,7 @@ def check_results_help(case):
 
 
 def secret_words(item):
-    for key in [] if sealed(item) else keys_of(item):
+    for key in [] if why_unreadable(item) else keys_of(item):
         try:
             yield text_of(item, key).strip()
             yield from (str(value) for _, value in leaves(read_values(item, key, {})[0] or {}))

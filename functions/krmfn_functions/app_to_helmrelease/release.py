@@ -26,7 +26,7 @@ def identity_fields(
     ):
         real = substitute(text, config.vars)
         if len(real) > longest and not has_placeholder(real):
-            message = f"{text} is longer than Helm's limit of {longest} characters; shorten it"
+            message = f"{text} is longer than the limit of {longest} characters; shorten it"
             results.error(message, app, field=field, code="name-too-long")
     return {"releaseName": name, "targetNamespace": target, "storageNamespace": target}
 

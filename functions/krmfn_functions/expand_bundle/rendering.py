@@ -17,7 +17,7 @@ from krmfn.helm.stand_ins import RenderError, StandInRenderer, stand_in
 from krmfn.helm.template import Request, nearest, whole_numbers
 from krmfn.helm.values.copies import warn_of_new_substitution
 from krmfn.helm.values.layers import Layer, Values, describe_gaps, fold
-from krmfn.helm.values.objects import keys_of, read_values, sealed
+from krmfn.helm.values.objects import keys_of, read_values, why_unreadable
 from krmfn_functions.expand_bundle.config import ExpandBundle
 from krmfn_functions.expand_bundle.tokens import Tokens, placeholders_in
 
@@ -187,10 +187,10 @@ def _is_plain_secret(layer: Layer) -> bool:
 
 def _unsealed(layer: Layer, resources: ResourceList) -> Layer:
     """Use a given decrypted copy in place of the package's encrypted object."""
-    if layer.item and sealed(layer.item):
+    if layer.item and why_unreadable(layer.item):
         for item in resources.in_view(layer.kind, name=layer.item.name):
             is_copy = item.namespace == layer.item.namespace and layer.key in keys_of(item)
-            if is_copy and not sealed(item):
+            if is_copy and not why_unreadable(item):
                 return replace(layer, item=item)
     return layer
 

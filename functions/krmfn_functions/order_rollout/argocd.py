@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from krmfn import Resource
 from krmfn.core.variables import has_placeholder
-from krmfn.releases.installers import APPLICATION, is_release, type_of
+from krmfn.releases.installers import APPLICATION, is_installer, type_of
 from krmfn.rollout import loops
 from krmfn.rollout.edges import Boundary, Gate, Vertex
 from krmfn.rollout.edits import Edits
@@ -48,7 +48,7 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
         vertices = list(dict.fromkeys([*level.needs, *members]))
         found = _number(plan, level, vertices, [one for v in vertices for one in health.get(v, ())])
         # Wave 0 is the default, so it is written only on a release that is part of the order.
-        numbers |= {v: n for v, n in found.items() if n or (is_release(v) and v in level.needs)}
+        numbers |= {v: n for v, n in found.items() if n or (is_installer(v) and v in level.needs)}
     for parent, own in children.items() if levels else ():
         if parent and plan.inventory.applies_itself(parent):
             _put_last(plan, parent, own, numbers)
@@ -221,7 +221,7 @@ def _make_applications_wait(plan: Plan, edits: Edits) -> None:
     settings = inventory.resources.in_view("ConfigMap", name="argocd-cm")
     # Argo CD's chart takes the same keys in its values.
     charts = [
-        item for item in inventory.deployed if is_release(item) and item.mentions(_HEALTH_KEY)
+        item for item in inventory.deployed if is_installer(item) and item.mentions(_HEALTH_KEY)
     ]
     if any(map(_has_health_check, settings)) or any(_HEALTH_KEY in str(i.value) for i in charts):
         return

@@ -9,7 +9,7 @@ from krmfn.flux.groups import ARTIFACT_GENERATOR
 from krmfn.flux.sources import GROUP as FLUX_SOURCE
 from krmfn.kube.graph import contracted, reduced
 from krmfn.kube.kinds import RBAC, is_namespaced
-from krmfn.releases.installers import HELM_RELEASE, KUSTOMIZATION, is_release, type_of
+from krmfn.releases.installers import HELM_RELEASE, KUSTOMIZATION, is_installer, type_of
 from krmfn.rollout import loops
 from krmfn.rollout.edges import FLUX_TYPES, Boundary, Edge, Gate, Vertex, Wait
 from krmfn.rollout.edits import Edits
@@ -225,7 +225,7 @@ def _matters(edge: Edge) -> bool:
     """
     if edge.origin == "implicit":
         is_api = edge.subject is not None and edge.subject.sort == "api"
-        return is_api and is_release(edge.provider)
+        return is_api and is_installer(edge.provider)
     is_membership = isinstance(edge.why, str) and edge.origin == "declared"
     return not is_membership and not isinstance(edge.consumer, Gate)
 

@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from krmfn import Resource
-from krmfn.kube.graph import knots
+from krmfn.kube.graph import strong_components
 from krmfn.kube.kinds import RBAC
 from krmfn.releases.installers import type_of
 from krmfn.rollout.edges import Edge, Vertex
@@ -98,7 +98,11 @@ class _Health:
         graph: dict[Vertex, list[Vertex]] = {}
         for edge in self._plan.found.edges if users else ():
             graph.setdefault(edge.consumer, []).append(edge.provider)
-        position = {one: index for index, knot in enumerate(knots(graph)) for one in knot}
+        position = {
+            one: index
+            for index, component in enumerate(strong_components(graph))
+            for one in component
+        }
         for claim, pods in users.items():
             if not self._binds_at_once(claim):
                 first = min(pods, key=lambda pod: position.get(pod, -1))

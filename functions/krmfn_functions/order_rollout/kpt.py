@@ -1,7 +1,7 @@
 """Writes the order as kpt's `depends-on` annotations."""
 
 from krmfn import Resource
-from krmfn.kube.graph import contracted, knots, reduced
+from krmfn.kube.graph import contracted, reduced, strong_components
 from krmfn.releases.installers import type_of
 from krmfn.rollout import kpt_live
 from krmfn.rollout.edges import Vertex
@@ -64,15 +64,17 @@ def _keep_up_with_health(plan: Plan, graph: dict[Vertex, list[Vertex]]) -> None:
     for edge in health_edges(plan) if graph else ():
         health.setdefault(edge.consumer, []).append(edge.provider)
     extra: dict[Vertex, dict[Vertex, None]] = {}
-    for knot in knots(health):
+    for component in strong_components(health):
         found: dict[Vertex, None] = {}
-        for needed in (one for item in knot for one in health.get(item, ())):
+        for needed in (one for item in component for one in health.get(item, ())):
             found |= dict.fromkeys(graph.get(needed, ())) | extra.get(needed, {})
-        extra |= dict.fromkeys(knot, found)
+        extra |= dict.fromkeys(component, found)
     whole = graph | {item: [*graph.get(item, ()), *more] for item, more in extra.items() if more}
-    knot_of = {one: index for index, knot in enumerate(knots(whole)) for one in knot}
+    component_of = {
+        one: index for index, component in enumerate(strong_components(whole)) for one in component
+    }
     for item, more in extra.items():
-        if acyclic := [one for one in more if knot_of[one] != knot_of[item]]:
+        if acyclic := [one for one in more if component_of[one] != component_of[item]]:
             graph[item] = [*graph.get(item, ()), *acyclic]
 
 

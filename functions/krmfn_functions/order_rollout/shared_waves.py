@@ -9,8 +9,8 @@ worked before the other anyway.
 from collections.abc import Callable, Sequence
 from itertools import pairwise
 
-from krmfn.kube.graph import dependants, knots
-from krmfn.releases.installers import is_release
+from krmfn.kube.graph import dependants, strong_components
+from krmfn.releases.installers import is_installer
 from krmfn.rollout.edges import Boundary, Vertex
 from krmfn.rollout.levels import Link
 from krmfn_functions.order_rollout.health import is_passive
@@ -26,7 +26,7 @@ def wave_constraints(
     graph = {vertex: [link.provider for link in own] for vertex, own in needs.items()}
     objects = [vertex for vertex in vertices if not isinstance(vertex, Boundary)]
     active = dependants(graph, [vertex for vertex in objects if not is_passive(vertex)])
-    units = [unit for unit in knots(graph) if unit[0] in active]
+    units = [unit for unit in strong_components(graph) if unit[0] in active]
 
     def stages(floor: dict[Vertex, int]) -> dict[Vertex, int]:
         found: dict[Vertex, int] = {}
@@ -47,7 +47,7 @@ def wave_constraints(
         users[link.provider].append(link.consumer)
     awaited = dependants(users, [link.provider for link in links if is_wait(link)])
     last = max(stages({}).values(), default=0)
-    stage = stages({one: last for one in objects if one not in awaited and not is_release(one)})
+    stage = stages({one: last for one in objects if one not in awaited and not is_installer(one)})
 
     by_stage: dict[int, list[list[Vertex]]] = {}
     for unit in units:

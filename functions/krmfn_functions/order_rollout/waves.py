@@ -4,7 +4,7 @@ from bisect import bisect_left
 from collections.abc import Container, Iterable, Mapping
 from math import inf
 
-from krmfn.kube.graph import knots
+from krmfn.kube.graph import strong_components
 from krmfn.rollout.edges import Boundary, Vertex
 from krmfn.rollout.levels import Link
 
@@ -34,7 +34,9 @@ class Waves:
         self._links: dict[Vertex, list[Link]] = {vertex: [] for vertex in vertices}
         for link in links:
             self._links[link.consumer].append(link)
-        self._units = knots({v: [link.provider for link in own] for v, own in self._links.items()})
+        self._units = strong_components(
+            {v: [link.provider for link in own] for v, own in self._links.items()}
+        )
         self.lost: list[Link] = []
         """The declared needs whose ends have to share a wave."""
         for unit in self._units:

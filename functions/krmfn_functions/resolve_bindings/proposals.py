@@ -10,7 +10,7 @@ from krmfn.core import annotations
 from krmfn.core.generated import generator_of, origin_of
 from krmfn.core.results import listed
 from krmfn.core.variables import has_placeholder
-from krmfn.kube.graph import knots
+from krmfn.kube.graph import strong_components
 from krmfn.rollout.declarations import PackageSource, Wanted
 from krmfn.rollout.needs import Implicit, Needs, Requirement, describe
 from krmfn.rollout.providers import Provider
@@ -77,7 +77,9 @@ class Proposals:
         return f"install the package {found[0]}"
 
     def finish(self) -> None:
-        for proposal in (one for knot in knots(self._needs_first) for one in knot):
+        for proposal in (
+            one for component in strong_components(self._needs_first) for one in component
+        ):
             try:
                 self._propose(proposal)
             except KrmError as error:

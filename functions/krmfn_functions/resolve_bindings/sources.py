@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from krmfn import KrmError, Resource
 from krmfn.core.variables import has_placeholder
-from krmfn.helm.values.objects import keys_of, sealed, text_of
+from krmfn.helm.values.objects import keys_of, text_of, why_unreadable
 from krmfn.rollout.declarations import ObjectRef
 from krmfn.rollout.inventory import Inventory
 from krmfn.rollout.providers import Provider, Rank
@@ -44,7 +44,7 @@ class Source(NamedTuple):
         """Return the value, or MISSING. A Secret's entry is returned decoded."""
         steps = parse_path(self.path)
         for item in self.holders:
-            if sealed(item) and steps not in _OPEN_FIELDS:
+            if why_unreadable(item) and steps not in _OPEN_FIELDS:
                 continue
             if self.is_secret and steps[0] in SECRET_SECTIONS:
                 if len(steps) == 1 and keys_of(item):

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 from krmfn import KrmError, Resource
 from krmfn.core.results import listed
-from krmfn.kube.graph import knots
+from krmfn.kube.graph import strong_components
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.inventory import Inventory, Package
 from krmfn.rollout.needs import Requirement
@@ -91,7 +91,12 @@ class Transfers:
             graph[need] = [item for one in routes if one.source for item in one.source.holders]
             for route in routes:
                 graph.setdefault(route.to.item, []).append(need)
-        return [node for knot in knots(graph) for node in knot if isinstance(node, Requirement)]
+        return [
+            node
+            for component in strong_components(graph)
+            for node in component
+            if isinstance(node, Requirement)
+        ]
 
     def _transfer(self, need: Requirement) -> None:
         """Write the Requirement's values, or none of them if any is missing."""

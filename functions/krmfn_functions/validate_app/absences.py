@@ -13,6 +13,7 @@ from krmfn.core.results import Details
 from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease, kustomization, sources
 from krmfn.flux.groups import GENERATOR_GROUP
+from krmfn.flux.sources import BOOTSTRAP_NAME
 from krmfn.giantswarm import app
 from krmfn.releases.clusters import cluster_id
 from krmfn.releases.rules import Completeness
@@ -22,8 +23,7 @@ from krmfn_functions.validate_app.findings import Findings
 from krmfn_functions.validate_app.flux_fields import VERSIONS
 from krmfn_functions.validate_app.slips import slip_for
 
-_BOOTSTRAP = "flux-system"  # the name and namespace of what `flux bootstrap` makes
-_BOOTSTRAP_KINDS = ("GitRepository", sources.OCI_REPOSITORY, "Bucket")
+_BOOTSTRAP_KINDS = (sources.GIT_REPOSITORY, sources.OCI_REPOSITORY, "Bucket")
 _HASH_SUFFIX = re.compile(r"-[245-9bcdfghkmt]{10}\Z")  # what kustomize's generators add
 _COPIERS = ("reflector.v1.k8s.emberstack.com/", "replicator.v1.mittwald.de/", "kubed.appscode.com/")
 _MOST_COMPARED = 200
@@ -81,7 +81,7 @@ class Absences:
             hint = hint or "add it, or pass it with --given if the cluster has it"
             message = f"{subject} is not in view; {hint}"
             self._findings.missing(wanted, message, item, field=field, code=code)
-        elif wanted.name == wanted.namespace == _BOOTSTRAP and wanted.kind != "ConfigMap":
+        elif wanted.name == wanted.namespace == BOOTSTRAP_NAME and wanted.kind != "ConfigMap":
             return
         elif has_placeholder(str(wanted)) or (
             not (meant or remedy) and self._may_come_from_elsewhere(wanted, item, field)
@@ -162,9 +162,9 @@ class Absences:
         """Whether Flux's bootstrap source is known. If not, a missing source may be that one."""
         resources = self._resources
         return any(
-            resources.in_view(k, group=sources.GROUP, name=_BOOTSTRAP) for k in _BOOTSTRAP_KINDS
+            resources.in_view(k, group=sources.GROUP, name=BOOTSTRAP_NAME) for k in _BOOTSTRAP_KINDS
         ) or any(
-            item.get("spec.sourceRef.name") == _BOOTSTRAP
+            item.get("spec.sourceRef.name") == BOOTSTRAP_NAME
             for item in resources.in_view(kustomization.KIND, group=kustomization.GROUP)
         )
 
@@ -184,7 +184,7 @@ def _is_platform_namespace(namespace: str) -> bool:
 
 def _comes_with_cluster(wanted: ResourceId, cluster: str | None) -> bool:
     """Whether it is the cluster-values or kubeconfig that the platform creates for a cluster."""
-    names = (f"{cluster}-cluster-values", f"{cluster}{app.KUBECONFIG_SUFFIX}")
+    names = (f"{cluster}{app.CLUSTER_VALUES_SUFFIX}", f"{cluster}{app.KUBECONFIG_SUFFIX}")
     is_org_namespace = wanted.namespace.startswith(app.ORGANIZATION_PREFIX)
     return bool(cluster) and is_org_namespace and wanted.name in names
 

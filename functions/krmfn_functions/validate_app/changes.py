@@ -49,7 +49,7 @@ def _check_helm_release(
     ):
         return  # Flux has never reconciled it, so its identity can still change safely
     chart = None
-    if helmrelease.minds_chart_name(item):
+    if helmrelease.uninstalls_on_chart_rename(item):
         source = sources.chart_source(earlier, view.earlier)
         is_name = source.reference.kind in (sources.HELM_REPOSITORY, sources.OCI_REPOSITORY)
         chart = (source.chart if is_name else None) or earlier.get("status.history[0].chartName")

@@ -9,6 +9,7 @@ from krmfn import ResourceList
 from krmfn.core import annotations
 from krmfn.core.model import nearest
 from krmfn.core.variables import has_placeholder
+from krmfn.giantswarm.app import CLUSTER_VALUES_SUFFIX
 from krmfn.giantswarm.catalog import catalogs
 from krmfn.giantswarm.values import ADMISSION_ROLE, CATALOG_ROLE, catalog_sources
 from krmfn.helm.values.layers import Layer
@@ -100,7 +101,7 @@ class SharedLayers:
         return (
             layer.role in (CATALOG_ROLE, ADMISSION_ROLE)
             or len(self._charts[layer.item, layer.key] - {None}) > 1
-            or any(name.endswith("-cluster-values") for name in (layer.name, origin))
+            or any(name.endswith(CLUSTER_VALUES_SUFFIX) for name in (layer.name, origin))
             or not self._of_catalogs.isdisjoint(
                 (origin, f"{layer.kind}/{layer.namespace}/{layer.name}")
             )

@@ -11,6 +11,7 @@ from krmfn.errors import KrmError
 from krmfn.yaml import limits
 
 SUFFIXES = (".yaml", ".yml", ".json")
+KUSTOMIZATION_FILES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 _KIND = re.compile(rb"""kind["']?\s*:""")
 # A Go template action in a position where it cannot be ordinary YAML.
 _TEMPLATE = re.compile(rb"^\s*(?:- )?(?:[\w./-]+:[^\n\"'|>#]*)?\{\{", re.M)

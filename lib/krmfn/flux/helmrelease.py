@@ -68,6 +68,6 @@ def text_at(item: Resource, path: str) -> str:
     return str(item.get(path, ""))
 
 
-def minds_chart_name(item: Resource) -> bool:
+def uninstalls_on_chart_rename(item: Resource) -> bool:
     """Whether it is a HelmRelease that Flux uninstalls when its chart gets another name."""
     return item.kind == KIND and item.get("spec.upgrade.chartNameChangeStrategy") != "InPlaceUpdate"

@@ -24,7 +24,7 @@ def substituted_text(value: Any, variables: Mapping[str, str]) -> str:
     return substitute(dump(json.loads(json.dumps(value))), variables)
 
 
-def with_words(value: Any, variables: Mapping[str, str]) -> Any:
+def substituted_words(value: Any, variables: Mapping[str, str]) -> Any:
     """A shortcut for the usual case, in which each `$` is a bare `${name}` that stands for a word.
 
     A word cannot change the YAML around it, so the object need not be printed and parsed again.

@@ -11,9 +11,11 @@ from krmfn.helm import versions
 
 GROUP = "source.toolkit.fluxcd.io"
 API_VERSION = f"{GROUP}/v1"
+GIT_REPOSITORY = "GitRepository"
 OCI_REPOSITORY = "OCIRepository"
 HELM_REPOSITORY = "HelmRepository"
 HELM_CHART = "HelmChart"
+BOOTSTRAP_NAME = "flux-system"  # the name and namespace of what `flux bootstrap` makes
 DEFAULT_TAG = "latest"
 DIGEST_WARNING = (
     "with an OCIRepository, Flux appends +DIGEST to .Chart.Version, which can restart pods or "

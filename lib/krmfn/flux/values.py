@@ -12,7 +12,7 @@ from krmfn.flux.helmrelease import KIND, ValuesReference, values_references
 from krmfn.flux.post_build import substituted_text
 from krmfn.flux.target_path import BlockedPathError, assign, assigned, assignments, is_path
 from krmfn.helm.values.layers import Effective, Layer, Values, merge
-from krmfn.helm.values.objects import keys_of, read_values, sealed, text_of
+from krmfn.helm.values.objects import keys_of, read_values, text_of, why_unreadable
 from krmfn.yaml import Steps, copied, format_path, load_values
 
 Finder = Callable[[str, str, str], Resource | None]
@@ -139,7 +139,7 @@ def _read(
     if not path:
         values, gap = read_values(item, key, variables)
         return replace(layer, values=values, gap=gap), []
-    if gap := sealed(item):
+    if gap := why_unreadable(item):
         return replace(layer, gap=gap), []
     text = substitute(text_of(item, key), variables)
     settings = assignments(path, text, literal=reference.literal)

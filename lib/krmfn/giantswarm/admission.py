@@ -8,8 +8,10 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
 from krmfn.core.variables import substitute
 from krmfn.giantswarm.app import (
+    CLUSTER_VALUES_SUFFIX,
     KUBECONFIG_SUFFIX,
     PLATFORM_NAMESPACE,
+    USER_VALUES_SUFFIXES,
     AppSpec,
     ExtraConfig,
     Reference,
@@ -67,7 +69,7 @@ def _cluster_values(
     if not (applies and options.cluster_values and target.cluster):
         return []
     layer = ExtraConfig(
-        name=f"{target.cluster}-cluster-values", namespace=app.namespace, priority=1
+        name=f"{target.cluster}{CLUSTER_VALUES_SUFFIX}", namespace=app.namespace, priority=1
     )
 
     def is_among(references: Any) -> bool:
@@ -131,15 +133,17 @@ def _user_values(
 ) -> dict[str, Reference]:
     """Without a userConfig, app-operator uses NAME-user-values and NAME-user-secrets if found."""
     candidates = (
-        ("config_map", spec.user_config.config_map, "ConfigMap", f"{app.name}-user-values"),
-        ("secret", spec.user_config.secret, "Secret", f"{app.name}-user-secrets"),
+        ("config_map", spec.user_config.config_map, "ConfigMap"),
+        ("secret", spec.user_config.secret, "Secret"),
     )
-    return {
-        field: Reference(name=name, namespace=PLATFORM_NAMESPACE)
-        for field, written, kind, name in candidates
-        if not written.name
-        and resources.find(kind, name, PLATFORM_NAMESPACE, variables=options.vars)
-    }
+    found = {}
+    for field, written, kind in candidates:
+        name = app.name + USER_VALUES_SUFFIXES[kind]
+        if not written.name and resources.find(
+            kind, name, PLATFORM_NAMESPACE, variables=options.vars
+        ):
+            found[field] = Reference(name=name, namespace=PLATFORM_NAMESPACE)
+    return found
 
 
 def _is_same(

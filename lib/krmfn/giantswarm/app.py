@@ -25,7 +25,10 @@ MANAGEMENT_OPERATOR = "0.0.0"
 LEGACY_OPERATOR = "1.0.0"  # admission treats it as unset
 PLATFORM_NAMESPACE = "giantswarm"
 ORGANIZATION_PREFIX = "org-"
-KUBECONFIG_SUFFIX = "-kubeconfig"
+# The platform finds these objects by name: a cluster's ID or an App's name, plus the suffix.
+KUBECONFIG_SUFFIX, CLUSTER_VALUES_SUFFIX = "-kubeconfig", "-cluster-values"
+USER_VALUES_SUFFIXES = {"ConfigMap": "-user-values", "Secret": "-user-secrets"}
+VALUES_SUFFIXES = (CLUSTER_VALUES_SUFFIX, *USER_VALUES_SUFFIXES.values())
 # HelmReleases in these namespaces are exempt from the multi-tenancy policy.
 PRIVILEGED_NAMESPACES = (PLATFORM_NAMESPACE, "flux-giantswarm", "monitoring")
 ACTIONS = ("install", "upgrade", "rollback", "uninstall")

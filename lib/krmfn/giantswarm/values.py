@@ -9,7 +9,7 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
 from krmfn.core.variables import substitute
 from krmfn.errors import KrmError
-from krmfn.giantswarm.app import AppSpec, ConfigPair, Reference
+from krmfn.giantswarm.app import CLUSTER_VALUES_SUFFIX, AppSpec, ConfigPair, Reference
 from krmfn.giantswarm.catalog import Catalog
 from krmfn.giantswarm.options import ValuesOptions
 from krmfn.helm.values.layers import Effective, Layer, Values, fold
@@ -128,7 +128,7 @@ def flux_reference(layer: Layer, name: str) -> dict[str, Any]:
 def warn_of_assumed_key(layer: Layer, user: Resource, results: Results) -> None:
     if layer.item is None and layer.key is None:
         remedy = "give it with --given, or set the option valuesKeys"
-        if layer.role == ADMISSION_ROLE and layer.name.endswith("-cluster-values"):
+        if layer.role == ADMISSION_ROLE and layer.name.endswith(CLUSTER_VALUES_SUFFIX):
             remedy += ". Admission adds this layer; clusterValues: false leaves it out"
         results.warning(
             f"{layer} is not in view; assumed that it exists and has the key {USUAL_KEY}. "

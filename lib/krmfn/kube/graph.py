@@ -18,16 +18,16 @@ _MOST_LOOP_STARTS = 200
 def waves(graph: Graph[N]) -> list[list[N]]:
     """The nodes in groups, each as early as its predecessors allow. A loop shares one wave."""
     depth: dict[N, int] = {}
-    for knot in knots(graph):
-        earlier = (depth.get(before, -1) for node in knot for before in graph.get(node, ()))
-        depth.update(dict.fromkeys(knot, max(earlier, default=-1) + 1))
+    for component in strong_components(graph):
+        earlier = (depth.get(before, -1) for node in component for before in graph.get(node, ()))
+        depth.update(dict.fromkeys(component, max(earlier, default=-1) + 1))
     groups: list[list[N]] = [[] for _ in range(max(depth.values(), default=-1) + 1)]
     for node in dict.fromkeys((*graph, *depth)):
         groups[depth[node]].append(node)
     return groups
 
 
-def knots(graph: Graph[N]) -> list[list[N]]:
+def strong_components(graph: Graph[N]) -> list[list[N]]:
     """The strongly connected components, predecessors first (Tarjan's algorithm)."""
     found: list[list[N]] = []
     number: dict[N, int] = {}
@@ -63,15 +63,17 @@ def knots(graph: Graph[N]) -> list[list[N]]:
 
 
 def cycles(graph: Graph[N]) -> list[list[N]]:
-    """The shortest loop of each knot: each node needs the next, and the last needs the first.
+    """The shortest loop of each component: each node needs the next, and the last needs the first.
 
-    In a knot of hundreds of nodes, it is the shortest through any of the first 200.
+    In a component of hundreds of nodes, it is the shortest through any of the first 200.
     """
     loops = []
-    for knot in knots(graph):
-        if len(knot) > 1 or knot[0] in graph.get(knot[0], ()):
-            members = set(knot)
-            through = (_loop_through(node, graph, members) for node in knot[:_MOST_LOOP_STARTS])
+    for component in strong_components(graph):
+        if len(component) > 1 or component[0] in graph.get(component[0], ()):
+            members = set(component)
+            through = (
+                _loop_through(node, graph, members) for node in component[:_MOST_LOOP_STARTS]
+            )
             loops.append(min(through, key=len))
     return loops
 
@@ -81,7 +83,7 @@ def reduced(graph: Graph[N]) -> dict[N, list[N]]:
     bit: dict[N, int] = {}
     ancestors: dict[N, int] = {}  # as bits, which keeps 10,000 nodes within megabytes
     direct: dict[N, list[N]] = {}
-    for (node,) in knots(graph):
+    for (node,) in strong_components(graph):
         predecessors = dict.fromkeys(graph.get(node, ()))
         reach = 0
         for before in predecessors:
@@ -121,9 +123,9 @@ def contracted(graph: Graph[N], keep: Callable[[N], bool]) -> dict[N, list[N]]:
         return found
 
     others = {node: before for node, before in graph.items() if not keep(node)}
-    for knot in knots(others):
-        if knot[0] in others:
-            nearest.update(dict.fromkeys(knot, behind(knot)))
+    for component in strong_components(others):
+        if component[0] in others:
+            nearest.update(dict.fromkeys(component, behind(component)))
     return {
         node: [before for before in behind([node]) if before != node]
         for node in graph

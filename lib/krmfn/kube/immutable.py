@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from typing import Any
 
+from krmfn.kube.kinds import RBAC
 from krmfn.kube.manifests import Object, identity
 from krmfn.yaml import same
-
-_RBAC = "rbac.authorization.k8s.io"
 
 
 def _spec(*names: str) -> dict[str, Any]:
@@ -30,8 +29,8 @@ _FIELDS: dict[tuple[str, str], dict[str, Any]] = {
     | _spec("csi.fsType", "nfs", "hostPath", "local", "iscsi", "fc")
     | {"spec.volumeMode": "Filesystem"},
     ("", "Secret"): {"type": "Opaque"},
-    (_RBAC, "RoleBinding"): {"roleRef": {"apiGroup": _RBAC}},
-    (_RBAC, "ClusterRoleBinding"): {"roleRef": {"apiGroup": _RBAC}},
+    (RBAC, "RoleBinding"): {"roleRef": {"apiGroup": RBAC}},
+    (RBAC, "ClusterRoleBinding"): {"roleRef": {"apiGroup": RBAC}},
     ("storage.k8s.io", "StorageClass"): dict.fromkeys(("provisioner", "parameters"))
     | {"reclaimPolicy": "Delete", "volumeBindingMode": "Immediate"},
     ("storage.k8s.io", "CSIDriver"): {

@@ -119,7 +119,7 @@ def is_secret(value: Object) -> bool:
     return identity(value)[:2] == ("", "Secret")
 
 
-def opened(value: Object) -> Object:
+def with_decoded_data(value: Object) -> Object:
     """A Secret with all of its content as text in `data`. Anything else as it is."""
     if not is_secret(value):
         return value
@@ -132,7 +132,7 @@ def opened(value: Object) -> Object:
 
 
 def with_secret_data(value: Object, change: Callable[[Any], str]) -> Object:
-    """An `opened` Secret with each entry replaced. Anything else as it is."""
+    """A decoded Secret with each entry replaced. Anything else as it is."""
     if not is_secret(value) or "data" not in value:
         return value
     data = value["data"]

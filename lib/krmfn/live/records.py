@@ -95,7 +95,7 @@ def _compared(
 
 
 def _comparable(value: Object) -> Object:
-    return manifests.opened(without_origin_labels(value))
+    return manifests.with_decoded_data(without_origin_labels(value))
 
 
 def _revisions(secrets: Iterable[Object]) -> Iterable[tuple[int, Object]]:

@@ -58,8 +58,10 @@ _VALUES_REFERENCES = (
     "spec.postBuild.substituteFrom[*]",
 )
 _FOUND_BY_NAME = {
-    "ConfigMap": re.compile(rf".+-(cluster|user)-values|{PSP_PATCH}.*"),
-    "Secret": re.compile(r".+-user-secrets"),
+    "ConfigMap": re.compile(
+        f".+({apps.CLUSTER_VALUES_SUFFIX}|{apps.USER_VALUES_SUFFIXES['ConfigMap']})|{PSP_PATCH}.*"
+    ),
+    "Secret": re.compile(f".+{apps.USER_VALUES_SUFFIXES['Secret']}"),
 }
 
 

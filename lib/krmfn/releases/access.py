@@ -23,7 +23,7 @@ from krmfn.giantswarm import app, catalog
 from krmfn.helm.fetch.access import Access, Connection
 from krmfn.helm.fetch.errors import FetchError
 from krmfn.helm.fetch.logins import Login, docker_logins
-from krmfn.helm.values.objects import keys_of, sealed, text_of
+from krmfn.helm.values.objects import keys_of, text_of, why_unreadable
 
 # On a Secret with a username and password: the URL of the repository that they are for.
 REPOSITORY = annotations.PREFIX + "repository"
@@ -114,7 +114,7 @@ class AccessFinder:
         """The Secret's data without encrypted, templated or malformed entries. Never fails."""
         data = {}
         with suppress(KrmError):
-            for key in () if sealed(secret) else keys_of(secret):
+            for key in () if why_unreadable(secret) else keys_of(secret):
                 with suppress(KrmError):
                     data[key] = substitute(text_of(secret, key), self._variables)
         return {

@@ -31,7 +31,7 @@ def type_of(node: object) -> tuple[str, str]:
     return (node.group, node.kind) if isinstance(node, Resource) else ("", "")
 
 
-def is_release(node: object) -> bool:
+def is_installer(node: object) -> bool:
     return type_of(node) in _NAMESPACE_FIELDS
 
 

@@ -139,7 +139,9 @@ def _manifests(
 
 def _by_kind_and_index(objects: list[Object]) -> dict[tuple[str, int], Object]:
     """A name may itself be random or secret, so two renderings are matched by their order."""
-    return manifests.numbered(map(manifests.opened, objects), lambda value: str(value.get("kind")))
+    return manifests.numbered(
+        map(manifests.with_decoded_data, objects), lambda value: str(value.get("kind"))
+    )
 
 
 def _common_parts(value: Any, other: Any, filler: str, is_top: bool = True) -> Any:

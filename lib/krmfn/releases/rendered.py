@@ -10,7 +10,7 @@ from krmfn.helm.chart_files import ChartFiles
 from krmfn.helm.output import documents, objects_in
 from krmfn.helm.values.layers import Layer
 from krmfn.kube.crds import CRD, defined_kind
-from krmfn.kube.manifests import Manifest, Object, opened, with_secret_data
+from krmfn.kube.manifests import Manifest, Object, with_decoded_data, with_secret_data
 
 RANDOM = "<random>"
 _CACHE = "crds-2"
@@ -62,7 +62,7 @@ class Rendered:
     @cached_property
     def crds(self) -> tuple[Manifest, ...]:
         """The objects in the chart's crds folders. They are large, so they are parsed on demand."""
-        values = map(opened, objects_in(documents(self.crd_text)))
+        values = map(with_decoded_data, objects_in(documents(self.crd_text)))
         sealed = (with_secret_data(value, lambda _: "") for value in values)
         return tuple(Manifest(value, value) for value in sealed)
 

@@ -15,6 +15,7 @@ from krmfn.errors import KrmError
 from krmfn.flux import charts, sources
 from krmfn.flux.installed import helm_of, installed_minor
 from krmfn.flux.post_render import POST_RENDERING, PostRender
+from krmfn.flux.sources import GIT_REPOSITORY
 from krmfn.flux.values import integer_paths
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import PLATFORM_HELM
@@ -161,7 +162,7 @@ class Renderer(ExitStack):
             raise _UnknownChartError(f"its source, {source.reference}, is not in view")
         if source.item.kind == sources.HELM_CHART:
             spec = source.item.read(charts.ChartSpec)
-        checkout = source.item.kind == "GitRepository" and job.context.checkout_of(source.item)
+        checkout = source.item.kind == GIT_REPOSITORY and job.context.checkout_of(source.item)
         url = "" if checkout else source.repository_url
         if has_placeholder(f"{url} {source.chart} {source.version} {spec}"):
             raise _UnknownChartError(f"{_UNKNOWN_INPUT} its chart")

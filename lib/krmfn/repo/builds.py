@@ -138,7 +138,7 @@ class Build:
         for item, printed in zip(self.places, self.output.objects or (), strict=False):
             value = None
             if printed.text and not post_build.is_exempt(item):
-                value = post_build.with_words(printed.value, root.variables) or (
+                value = post_build.substituted_words(printed.value, root.variables) or (
                     substitution.expanded(item, printed.text, root, results, show_secrets)
                 )
             applied = item if value is None else self._without_tracking(value)
@@ -274,7 +274,7 @@ class Builder:
         """Run kustomize for those that need it, on every core."""
         due = {build.output: build.recipe for build in builds if not build.output.is_known}
         for output, recipe in counted(list(due.items()), doing, progress):
-            output.objects = kustomize.remembered(recipe)
+            output.objects = kustomize.cached_output(recipe)
             if self._offline and recipe.remotes and not output.is_known:
                 output.fault = KrmError(
                     "it has a remote base, which is not fetched", code="offline"
@@ -305,7 +305,7 @@ class Builder:
                     if all(isinstance(item.value, dict) for item in objects) and objects:
                         recipe.files[file] = content
             except KrmError as error:
-                output.fault = output.fault or self.workspace.blamed(error, file)
+                output.fault = output.fault or self.workspace.located(error, file)
                 recipe.files[file] = b""
         recipe.entries, recipe.inputs = list(recipe.files), dict.fromkeys(recipe.files)
         return Build(root, recipe, self, output, self.workspace.snapshot(), items)

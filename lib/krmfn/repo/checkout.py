@@ -5,9 +5,10 @@ import posixpath
 from pathlib import Path
 
 from krmfn.core import programs, writer
+from krmfn.core.directory import KUSTOMIZATION_FILES
 from krmfn.core.results import Results, listed
 from krmfn.errors import KrmError
-from krmfn.repo.kustomizations import FILE_NAMES, Kustomizations
+from krmfn.repo.kustomizations import Kustomizations
 from krmfn.repo.model import Repository
 from krmfn.repo.paths import folder_of, joined
 from krmfn.repo.workspace import Workspace
@@ -42,7 +43,7 @@ def commit(repository: Repository) -> None:
         edited = {joined(prefix, change.path) for change in changes}
         kustomizations = Kustomizations(Workspace(Path(top)))
         for file in programs.git(Path(top), "ls-files", "-z").split("\0"):
-            is_unseen = posixpath.basename(file) in FILE_NAMES and file not in seen
+            is_unseen = posixpath.basename(file) in KUSTOMIZATION_FILES and file not in seen
             if is_unseen and (
                 shared := sorted(edited & kustomizations.inputs(folder_of(file)).keys())
             ):

@@ -73,7 +73,7 @@ def lacks_cluster(app: Resource) -> bool:
 def _own_clues(app: Resource) -> Iterator[Clue]:
     for field, suffix in (
         ("spec.kubeConfig.secret.name", apps.KUBECONFIG_SUFFIX),
-        ("spec.config.configMap.name", "-cluster-values"),
+        ("spec.config.configMap.name", apps.CLUSTER_VALUES_SUFFIX),
     ):
         if (name := str(app.get(field, ""))).endswith(suffix):
             yield Clue(name.removesuffix(suffix), f"from {field}")

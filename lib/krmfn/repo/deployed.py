@@ -20,7 +20,6 @@ from krmfn.releases.rendering import ASSUMED_KUBE_VERSION, Context, Job, Rendere
 from krmfn.releases.view import Release, ReleaseReader, is_release, successors
 from krmfn.repo.builds import Build
 from krmfn.repo.model import Cluster
-from krmfn.repo.sources import GIT
 
 _CLUSTER = annotations.PREFIX + "cluster"
 _ASKED_API = re.compile(rb'APIVersions\.Has\s+"([\w./-]+)"')
@@ -149,14 +148,22 @@ def _checkouts(cluster: Cluster, resources: ResourceList) -> dict[Resource, Path
     found: dict[tuple[str, str], Path] = {}
     for build in cluster.builds:
         root = build.root
-        if root.flux and root.declaration and (source := root.flux.source_ref).kind == GIT:
+        if (
+            root.flux
+            and root.declaration
+            and (source := root.flux.source_ref).kind == sources.GIT_REPOSITORY
+        ):
             namespace = source.namespace or root.declaration.namespace
             found[source.name, namespace] = build.builder.workspace.repository
     checkouts = {}
     for (name, namespace), folder in found.items():
         metadata = {"name": name, "namespace": namespace}
-        stand_in = {"apiVersion": sources.API_VERSION, "kind": GIT, "metadata": metadata}
-        item = resources.find(GIT, name, namespace, group=sources.GROUP)
+        stand_in = {
+            "apiVersion": sources.API_VERSION,
+            "kind": sources.GIT_REPOSITORY,
+            "metadata": metadata,
+        }
+        item = resources.find(sources.GIT_REPOSITORY, name, namespace, group=sources.GROUP)
         checkouts[item or Resource.from_value(stand_in)] = folder
     return checkouts
 

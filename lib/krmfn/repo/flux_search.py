@@ -15,6 +15,7 @@ from krmfn.errors import KrmError, Position
 from krmfn.flux import kustomization
 from krmfn.flux.helmrelease import kubeconfig_name
 from krmfn.flux.kustomization import FluxSpec, Reference, is_flux_kustomization
+from krmfn.flux.sources import BOOTSTRAP_NAME, GIT_REPOSITORY
 from krmfn.repo import layouts, root_file, substitution
 from krmfn.repo.builds import Build, Builder
 from krmfn.repo.cluster_id import ClusterId
@@ -22,7 +23,7 @@ from krmfn.repo.layouts import Start
 from krmfn.repo.paths import folder_of, is_within
 from krmfn.repo.possible_names import PossibleNames
 from krmfn.repo.root import Root
-from krmfn.repo.sources import BOOTSTRAP_NAME, GIT, Sources
+from krmfn.repo.sources import Sources
 from krmfn.repo.workspace import YAML_SUFFIXES
 
 _DECLARES = f"{kustomization.GROUP}/v".encode()
@@ -270,7 +271,7 @@ class FluxSearch:
         except KrmError as error:
             message = f"Flux Kustomization {_name(item)} deploys from {error.message}"
             # Warn for flux-system: its URL may be a mirror's, and a whole cluster would be missed.
-            is_doubtful = (source.kind, source.name) == (GIT, BOOTSTRAP_NAME)
+            is_doubtful = (source.kind, source.name) == (GIT_REPOSITORY, BOOTSTRAP_NAME)
             is_doubtful &= spec.folder != "." and self._workspace.is_folder(spec.folder)
             message += "; if that is a copy of this one, add it as a git remote" * is_doubtful
             report = results.warning if is_doubtful else results.info

@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any, Literal, NamedTuple
 
+from krmfn.core.directory import KUSTOMIZATION_FILES
 from krmfn.core.resource import Resource
 from krmfn.core.stream import decode, documents_in, read_stream
 from krmfn.errors import KrmError
@@ -13,8 +14,6 @@ from krmfn.repo.paths import folder_of, joined
 from krmfn.repo.workspace import Workspace
 from krmfn.yaml import Document, Steps
 from krmfn.yaml.load import load_loosely
-
-FILE_NAMES = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 _INCLUDES = ("resources", "bases", "components")
 _PLUGINS = ("generators", "transformers", "validators")
@@ -47,7 +46,9 @@ class Kustomizations:
     @cached_property
     def folders(self) -> list[str]:
         """The folders with a kustomization, except Components, which cannot be built alone."""
-        files = (file for file in self.workspace.files if posixpath.basename(file) in FILE_NAMES)
+        files = (
+            file for file in self.workspace.files if posixpath.basename(file) in KUSTOMIZATION_FILES
+        )
         found = dict.fromkeys(map(folder_of, files))
         return [folder for folder in found if self._value_in(folder).get("kind") != "Component"]
 
@@ -60,7 +61,7 @@ class Kustomizations:
         return [folder for folder in self.folders if folder not in included]
 
     def file_in(self, folder: str) -> str | None:
-        files = (joined(folder, name) for name in FILE_NAMES)
+        files = (joined(folder, name) for name in KUSTOMIZATION_FILES)
         return next(filter(self.workspace.is_file, files), None)
 
     def read(self, folder: str) -> Document:
@@ -99,7 +100,7 @@ class Kustomizations:
                 documents = read_stream(decode(content)).items[:1]
                 self._values[content] = next((load_loosely(d.text) for d in documents), None)
             except KrmError as error:
-                raise self.workspace.blamed(error, file) from None
+                raise self.workspace.located(error, file) from None
         return self._values[content]
 
     def _value_in(self, folder: str) -> dict[str, Any]:

@@ -14,13 +14,13 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 from krmfn.core import cache
+from krmfn.core.directory import KUSTOMIZATION_FILES
 from krmfn.core.stream import decode, documents_in, read_stream
 from krmfn.core.urls import shown
 from krmfn.errors import KrmError, YamlError
 from krmfn.repo import root_file
 from krmfn.repo.artifacts import Artifact
 from krmfn.repo.kustomizations import (
-    FILE_NAMES,
     Kustomizations,
     Reference,
     plugin_references,
@@ -128,7 +128,7 @@ class _RecipeCollector:
                 flux and file and not kustomization.get("resources")
             )
             kustomization = kustomization | {"buildMetadata": [*asked, _ORIGINS]}
-        recipe.files[file or joined(top, FILE_NAMES[0])] = _as_json(kustomization)
+        recipe.files[file or joined(top, KUSTOMIZATION_FILES[0])] = _as_json(kustomization)
 
     def _is_wanted(self, component: str) -> bool:
         assert self._root.flux
@@ -140,12 +140,12 @@ class _RecipeCollector:
         if len(files := list(root_file.files_in(self._artifact, folder_of(file)))) > 1:
             self.recipe.inputs |= dict.fromkeys(map(self._artifact.origin, files))
             message = f"{posixpath.basename(files[1])} is there too, and kustomize takes only one"
-            self.recipe.fault = self.recipe.fault or self._workspace.blamed(
+            self.recipe.fault = self.recipe.fault or self._workspace.located(
                 KrmError(message), origin
             )
         value = self._kustomizations.loaded(origin) or {}
         if not isinstance(value, dict):
-            raise self._workspace.blamed(YamlError("this must be a mapping", 1, 1), origin)
+            raise self._workspace.located(YamlError("this must be a mapping", 1, 1), origin)
         return value
 
     def _follow(self, folder: str, kustomization: dict[str, Any], file: str | None) -> None:
@@ -186,7 +186,7 @@ class _RecipeCollector:
                 self._add_for_plugins(base, [content], reference, file)
         elif artifact.is_folder(path):
             if not root_file.file_in(artifact, path):
-                self._fail(f"the folder {text} has no {FILE_NAMES[0]}", file, reference)
+                self._fail(f"the folder {text} has no {KUSTOMIZATION_FILES[0]}", file, reference)
                 return
             if path not in recipe.origins:
                 recipe.origins[path] = artifact.origin(path)
@@ -241,14 +241,14 @@ class _RecipeCollector:
         wrapper = joined(_WRAPPERS, path, "wrapper")
         label = {"pairs": {ENTRY_LABEL: f"./{recipe.origins[path]}"}}
         wrapping = {"resources": [posixpath.relpath(path, wrapper)], "labels": [label]}
-        recipe.files[joined(wrapper, FILE_NAMES[0])] = _as_json(wrapping)
+        recipe.files[joined(wrapper, KUSTOMIZATION_FILES[0])] = _as_json(wrapping)
         return posixpath.relpath(wrapper, recipe.folder)
 
     def _check_limits(self, content: bytes, file: str | None, *, inline: bool = False) -> None:
         if not (fault := limit_fault(content)):
             return
         if not inline:
-            raise self._workspace.blamed(fault, file or ".")
+            raise self._workspace.located(fault, file or ".")
         holder = self.recipe.origins[file] if file else f"Flux Kustomization {self._root.flux_name}"
         raise KrmError(f"an inline document in {holder}: {fault.message}", code=fault.code)
 
@@ -265,7 +265,7 @@ class _RecipeCollector:
             if not document.has(reference.field[:2]):
                 return  # it is the Flux Kustomization's
             line = document.line(reference.field)
-        self.recipe.fault = self._workspace.blamed(KrmError(message), origin)
+        self.recipe.fault = self._workspace.located(KrmError(message), origin)
         self.recipe.fault.line = line
 
 

@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from typing import Any
 
+from krmfn.core.directory import KUSTOMIZATION_FILES
 from krmfn.repo.artifacts import Artifact
-from krmfn.repo.kustomizations import FILE_NAMES
 from krmfn.repo.paths import joined
 from krmfn.repo.workspace import YAML_SUFFIXES
 
@@ -64,7 +64,7 @@ def scan(artifact: Artifact, folder: str) -> Iterator[str]:
 
 
 def files_in(artifact: Artifact, folder: str) -> Iterator[str]:
-    files = (joined(folder, name) for name in FILE_NAMES)
+    files = (joined(folder, name) for name in KUSTOMIZATION_FILES)
     return (file for file in files if artifact.is_file(artifact.real(file)))
 
 

@@ -11,14 +11,14 @@ from krmfn.core.resource import Resource
 from krmfn.errors import KrmError
 from krmfn.flux import sources
 from krmfn.flux.kustomization import Reference, is_flux_kustomization
+from krmfn.flux.sources import BOOTSTRAP_NAME, GIT_REPOSITORY
 from krmfn.repo import generated_artifacts
 from krmfn.repo.artifacts import Artifact, GitArtifact
 from krmfn.repo.generated_artifacts import Copy, GeneratedArtifact
 from krmfn.repo.workspace import Workspace
 
-GIT, EXTERNAL = "GitRepository", "ExternalArtifact"
+EXTERNAL = "ExternalArtifact"
 
-BOOTSTRAP_NAME = "flux-system"
 _USUAL_REFS = ({"branch": "main"}, {"branch": "master"})
 
 InView = Callable[[str], Sequence[Resource]]
@@ -69,7 +69,7 @@ class Sources:
         self._workspace = workspace
         self._written = [item for item in written if item.group == sources.GROUP]
         self._artifacts: dict[_ArtifactOptions, GitArtifact] = {}
-        repositories = [item for item in self._written if item.kind == GIT]
+        repositories = [item for item in self._written if item.kind == GIT_REPOSITORY]
         remotes = programs.git(workspace.repository, "remote", "-v").splitlines()
         own = {_repository_name(line.split()[1]) for line in remotes if len(line.split()) > 1}
         # In a fork or an export no remote matches, so use the URL of the flux-system source.
@@ -81,8 +81,8 @@ class Sources:
             for item in filter(is_flux_kustomization, written)
             if isinstance(item.get("spec.sourceRef.kind"), str)
         }
-        self._uses_git = bool(self._own) or any(kind == GIT for kind, _ in used)
-        self._is_bootstrapped = (GIT, BOOTSTRAP_NAME) in used
+        self._uses_git = bool(self._own) or any(kind == GIT_REPOSITORY for kind, _ in used)
+        self._is_bootstrapped = (GIT_REPOSITORY, BOOTSTRAP_NAME) in used
         refs = [item.get("spec.ref") for item in repositories if item.name == BOOTSTRAP_NAME]
         self._own_refs = [None, *(refs or _USUAL_REFS)]
         self._is_only_source = len(used) == 1
@@ -92,15 +92,19 @@ class Sources:
         namespace = reference.namespace or namespace
         if reference.kind == EXTERNAL:
             return self._generated(reference.name, namespace, in_view)
-        if reference.kind != GIT and self._uses_git:
+        if reference.kind != GIT_REPOSITORY and self._uses_git:
             raise Elsewhere(f"{reference.kind} {reference.name}, which is not this repository")
         namesakes = self._namesakes(reference, namespace, in_view)
-        ours = [item for item in namesakes if reference.kind != GIT or self._may_be_ours(item)]
+        ours = [
+            item
+            for item in namesakes
+            if reference.kind != GIT_REPOSITORY or self._may_be_ours(item)
+        ]
         if namesakes and not ours:
             raise Elsewhere("another repository")
         # Only a GitRepository that is in view is known to leave submodules out.
         options = ours[0].read(_ArtifactOptions) if ours else _ArtifactOptions()
-        if not ours or reference.kind != GIT:
+        if not ours or reference.kind != GIT_REPOSITORY:
             options = options.model_copy(update={"recurse_submodules": True})
         if options not in self._artifacts:
             self._artifacts[options] = GitArtifact(
@@ -117,12 +121,18 @@ class Sources:
         namesakes = self._namesakes(reference, reference.namespace or namespace, in_view)
         if any(item.get("spec.include") for item in namesakes):
             return False
-        is_own = any(item.kind == GIT and _name_in(item) in self._own for item in namesakes)
+        is_own = any(
+            item.kind == GIT_REPOSITORY and _name_in(item) in self._own for item in namesakes
+        )
         return is_own or reference.kind == EXTERNAL
 
     def is_other_revision(self, reference: Reference, namespace: str, in_view: InView) -> bool:
         """Whether it is a GitRepository whose `ref` differs from that of each flux-system."""
-        if reference.kind != GIT or not self._is_bootstrapped or reference.name == BOOTSTRAP_NAME:
+        if (
+            reference.kind != GIT_REPOSITORY
+            or not self._is_bootstrapped
+            or reference.name == BOOTSTRAP_NAME
+        ):
             return False
         namesakes = self._namesakes(reference, reference.namespace or namespace, in_view)
         refs = [item.get("spec.ref") for item in namesakes]
@@ -130,7 +140,7 @@ class Sources:
 
     def may_take_top(self, reference: Reference) -> bool:
         """Whether path ./ may mean this repository. Third-party artifacts all use that path."""
-        return reference.kind in (GIT, EXTERNAL) or self._is_only_source
+        return reference.kind in (GIT_REPOSITORY, EXTERNAL) or self._is_only_source
 
     def _namesakes(self, reference: Reference, namespace: str, in_view: InView) -> list[Resource]:
         deployed = (item for item in in_view(reference.kind) if item.namespace == namespace)

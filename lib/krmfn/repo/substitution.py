@@ -1,6 +1,6 @@
 """A root's `postBuild`: where its variables come from, and what they make of an object."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
@@ -17,12 +17,11 @@ from krmfn.core.variables import (
 )
 from krmfn.errors import KrmError
 from krmfn.flux import post_build
-from krmfn.helm.values.objects import keys_of, sealed, text_of
+from krmfn.flux.values import Finder
+from krmfn.helm.values.objects import keys_of, text_of, why_unreadable
 from krmfn.repo.root import Root
 from krmfn.yaml import Steps, format_path
 from krmfn.yaml.load import load_loosely
-
-Finder = Callable[[str, str, str], Resource | None]
 
 
 def with_variables(root: Root, find: Finder) -> Root:
@@ -38,7 +37,9 @@ def with_variables(root: Root, find: Finder) -> Root:
         holder = find(reference.kind, reference.name, namespace)
         found = _values_in(holder) if holder else None
         is_unseen |= found is None
-        is_hidden = holder is None or found is None or holder.kind == "Secret" or sealed(holder)
+        is_hidden = (
+            holder is None or found is None or holder.kind == "Secret" or why_unreadable(holder)
+        )
         unread += [f"{reference.kind} {namespace}/{reference.name}"] if is_hidden else []
         if holder and found:
             values |= found
@@ -109,7 +110,9 @@ def expanded(
 
 def _values_in(holder: Resource) -> dict[str, str | None] | None:
     try:
-        return {key: None if sealed(holder) else text_of(holder, key) for key in keys_of(holder)}
+        return {
+            key: None if why_unreadable(holder) else text_of(holder, key) for key in keys_of(holder)
+        }
     except KrmError:
         return None
 

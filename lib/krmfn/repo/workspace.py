@@ -95,7 +95,7 @@ class Workspace:
         try:
             return read_stream(decode(content), path)
         except KrmError as error:
-            raise self.blamed(error, path) from None
+            raise self.located(error, path) from None
 
     def documents(self, path: str, mentioning: str = "") -> list[Resource]:
         """The mappings in a file. A broken one has none: the build that needs it will say why."""
@@ -142,7 +142,7 @@ class Workspace:
     def path_of(self, shown: str) -> str:
         return Path(os.path.relpath(shown, self.repository)).as_posix()
 
-    def blamed(self, error: KrmError, path: str) -> KrmError:
+    def located(self, error: KrmError, path: str) -> KrmError:
         """The error as a fault in this file."""
         fault = error._in_file(path)
         fault.file = self.shown(path)

@@ -123,7 +123,7 @@ class Inventory:
 
     def target_cluster(self, item: Resource) -> str:
         """The cluster that a release installs into, or that any other object is applied to."""
-        remote = releases.remote_cluster(item) if releases.is_release(item) else ""
+        remote = releases.remote_cluster(item) if releases.is_installer(item) else ""
         return self.resolved(remote) or self.cluster_of(item)
 
     def path_of(self, item: Resource) -> str:

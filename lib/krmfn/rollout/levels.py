@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from krmfn.core.resource import Resource
-from krmfn.kube.graph import cycles, knots
+from krmfn.kube.graph import cycles, strong_components
 from krmfn.rollout.edges import Edge, Priority, Vertex
 
 
@@ -141,7 +141,7 @@ class Levels:
 
 
 def _cyclic_groups(level: Level) -> list[list[Vertex]]:
-    return [group for group in knots(level.needs) if len(group) > 1]
+    return [group for group in strong_components(level.needs) if len(group) > 1]
 
 
 def _priority(link: Link) -> Priority:

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from krmfn.core.resource import Resource
 from krmfn.kube.graph import contracted, reduced, waves
-from krmfn.releases.installers import is_release
+from krmfn.releases.installers import is_installer
 from krmfn.rollout import loops
 from krmfn.rollout.edges import Boundary, Gate, Vertex
 from krmfn.rollout.levels import Level, Link
@@ -72,13 +72,13 @@ class Outline:
 def outline(plan: Plan, *, every_object: bool) -> Outline:
     """If there are releases, other objects that need no attention are shown only on request."""
     names = _Names(plan)
-    has_releases = any(map(is_release, plan.inventory.deployed))
+    has_releases = any(map(is_installer, plan.inventory.deployed))
     notable: set[object] = {link.consumer for loop in plan.loops for link in loop}
     notable |= {one.need.owner for found in (plan.seeds, plan.steps) for one in found}
 
     def is_shown(vertex: Vertex) -> bool:
         is_plain = not isinstance(vertex, Boundary) and (every_object or not has_releases)
-        return is_plain or is_release(vertex) or isinstance(vertex, Gate) or vertex in notable
+        return is_plain or is_installer(vertex) or isinstance(vertex, Gate) or vertex in notable
 
     nodes: dict[Vertex, Node] = {}
     for level in plan.levels.levels:
@@ -88,7 +88,7 @@ def outline(plan: Plan, *, every_object: bool) -> Outline:
             for vertex in wave:
                 after = [Need(names[one], _reason(level, vertex, one)) for one in edges[vertex]]
                 nodes[vertex] = Node(names[vertex], number, names.parent(vertex), after)
-    for item in filter(lambda one: is_release(one) or one in notable, plan.inventory.deployed):
+    for item in filter(lambda one: is_installer(one) or one in notable, plan.inventory.deployed):
         nodes.setdefault(item, Node(names[item], 1, names.parent(item)))
 
     unmet: dict[str, dict[str, None]] = {}

@@ -162,7 +162,7 @@ class Providers:
                 home = inventory.namespace_of(item)
                 subject = resource(FLUX_SOURCE, "ExternalArtifact", home, str(made))
                 self._register(self._installed, self._provider(item, subject, Rank.INDIRECT))
-        if releases.is_release(item) and (name := releases.created_namespace(item)):
+        if releases.is_installer(item) and (name := releases.created_namespace(item)):
             provider = self._provider(item, resource("", "Namespace", "", name), Rank.INDIRECT)
             provider.cluster = inventory.target_cluster(item)
             self._register(self._installed, provider)

@@ -4,6 +4,7 @@ from typing import Literal, NamedTuple
 
 from krmfn.core.resource import ResourceId
 from krmfn.flux.groups import is_flux_group
+from krmfn.flux.sources import BOOTSTRAP_NAME
 from krmfn.kube.kinds import RBAC, is_built_in_group, is_cluster_scoped
 
 _BUILT_IN_NAMES = {
@@ -45,7 +46,7 @@ class Subject(NamedTuple):
         """Whether installing Flux provides it. A cluster that applies Flux objects has Flux."""
         if self.sort == "api":
             return is_flux_group(self.group)
-        return (self.kind, self.name) == ("Namespace", "flux-system")
+        return (self.kind, self.name) == ("Namespace", BOOTSTRAP_NAME)
 
 
 def resource(group: str, kind: str, namespace: str, name: str) -> Subject:

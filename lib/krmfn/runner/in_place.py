@@ -5,14 +5,14 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from krmfn.core import writer
-from krmfn.core.directory import objects_of, read_files
+from krmfn.core.directory import KUSTOMIZATION_FILES, objects_of, read_files
 from krmfn.core.packages import file_name
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
 from krmfn.core.stream import Stream
 from krmfn.errors import KrmError
-from krmfn.runner.patch_files import KUSTOMIZATIONS, without_patches
+from krmfn.runner.patch_files import without_patches
 
 
 class Sources:
@@ -23,7 +23,7 @@ class Sources:
 
     def note_kustomizations(self, results: Results) -> None:
         folders = (names for path in self._paths for _, _, names in os.walk(path))
-        if any(name in KUSTOMIZATIONS for names in folders for name in names):
+        if any(name in KUSTOMIZATION_FILES for names in folders for name in names):
             results.info(
                 "this folder has kustomizations, and its files are read as they are, without "
                 "their patches. To check what each cluster gets, run 'krmfn check'",

@@ -4,12 +4,11 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from krmfn.core.directory import KUSTOMIZATION_FILES
 from krmfn.core.resource import Resource
 from krmfn.core.stream import decode
 from krmfn.errors import KrmError
 from krmfn.yaml import Document
-
-KUSTOMIZATIONS = ("kustomization.yaml", "kustomization.yml", "Kustomization")
 
 
 def without_patches(items: Iterable[Resource]) -> list[Resource]:
@@ -25,7 +24,7 @@ def without_patches(items: Iterable[Resource]) -> list[Resource]:
 
 
 def _patches_named_in(folder: Path) -> set[Path]:
-    for name in KUSTOMIZATIONS:
+    for name in KUSTOMIZATION_FILES:
         try:
             kustomization = Document(decode((folder / name).read_bytes()))
             found = [

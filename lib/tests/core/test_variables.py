@@ -3,7 +3,7 @@ from random import Random
 import pytest
 
 from krmfn.core.variables import expand, has_placeholder, substitute
-from krmfn.flux.post_build import substituted_text, with_words
+from krmfn.flux.post_build import substituted_text, substituted_words
 from krmfn.yaml import same
 from krmfn.yaml.load import load_loosely
 
@@ -36,7 +36,7 @@ def test_the_shortcut_for_words_gives_what_printing_and_parsing_gives():
     for _ in range(5000):
         value = {"a": text(), "b": [{"k": 1}]} if random.random() < 0.7 else {text(): "x"}
         variables = {"a": random.choice(words), "b": random.choice(words)}
-        if (quick := with_words(value, variables)) is not None:
+        if (quick := substituted_words(value, variables)) is not None:
             taken += "$" in str(value)
             printed = expand(substituted_text(value, {}), variables.get)
             assert same(quick, load_loosely(printed)), (value, variables)

@@ -3,7 +3,7 @@ from itertools import pairwise
 
 import pytest
 
-from krmfn.kube.graph import cycles, dependants, knots, reduced, waves
+from krmfn.kube.graph import cycles, dependants, reduced, strong_components, waves
 
 
 def random_graph(seed, *, acyclic):
@@ -47,11 +47,15 @@ def test_a_long_chain_needs_no_recursion():
 def test_each_knot_gives_its_shortest_loop(seed):
     graph = random_graph(seed, acyclic=False)
     reach = {node: distances(graph, node) for node in graph}
-    tangled = [knot for knot in knots(graph) if knot[0] in reach[knot[0]]]
-    for knot, loop in zip(tangled, cycles(graph), strict=True):
-        assert set(knot) == {node for node in reach[knot[0]] if knot[0] in reach[node]}
+    tangled = [
+        component for component in strong_components(graph) if component[0] in reach[component[0]]
+    ]
+    for component, loop in zip(tangled, cycles(graph), strict=True):
+        assert set(component) == {
+            node for node in reach[component[0]] if component[0] in reach[node]
+        }
         assert all(second in graph[first] for first, second in pairwise([*loop, loop[0]]))
-        assert len(loop) == min(reach[node][node] for node in knot)
+        assert len(loop) == min(reach[node][node] for node in component)
     assert dependants(graph, [0]) == {0} | {node for node in graph if 0 in reach[node]}
 
 

@@ -4,7 +4,7 @@ import copy
 
 from krmfn.core.resource import Resource
 from krmfn.kube.immutable import refused_fields
-from krmfn.kube.manifests import opened
+from krmfn.kube.manifests import with_decoded_data
 from support.diffs import deployment
 from support.files import documents
 from support.repositories import thing
@@ -93,7 +93,10 @@ def test_the_server_refuses_the_same_updates(api_server):
             before.append(old)
             after.append(new.value)
             expected |= {name} if is_refused else set()
-            assert bool(refused_fields(opened(old), opened(new.value))) == is_refused, field
+            assert (
+                bool(refused_fields(with_decoded_data(old), with_decoded_data(new.value)))
+                == is_refused
+            ), field
     account = thing("v1", "ServiceAccount", "default", space)
     apply = ("apply", "--server-side", "-f=-")
     api_server.kubectl(*apply, stdin=documents(account, *before))

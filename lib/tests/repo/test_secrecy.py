@@ -9,7 +9,7 @@ import pytest
 
 from krmfn.core import cache, programs
 from krmfn.helm.values.layers import Effective, Layer
-from krmfn.helm.values.objects import sealed
+from krmfn.helm.values.objects import why_unreadable
 from krmfn.helm.values.origins import explained
 from krmfn.kube.secrets import masked
 from krmfn.repo.model import Repository
@@ -180,7 +180,8 @@ def test_a_file_that_sops_encrypted_stays_sealed_behind_a_generator(tmp_path):
         "a.env": "A=ENC[AES256_GCM,data:AA==]\nsops_mac=ENC[AES256_GCM,data:AA==]\n",
     })  # fmt: skip
     found = {
-        item.name.partition("-")[0]: sealed(item) for item in Repository(tmp_path).builds[0].items
+        item.name.partition("-")[0]: why_unreadable(item)
+        for item in Repository(tmp_path).builds[0].items
     }
     assert found == {"file": "encrypted", "env": "encrypted", "plain": None}
 

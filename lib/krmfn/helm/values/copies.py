@@ -16,7 +16,7 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
 from krmfn.core.variables import SUBSTITUTE_ANNOTATION, has_placeholder
 from krmfn.errors import KrmError
-from krmfn.helm.values.objects import WATCH_ENABLED, WATCH_LABEL, sealed
+from krmfn.helm.values.objects import WATCH_ENABLED, WATCH_LABEL, why_unreadable
 
 # On a source that is only in view: the Secrets or unreadable objects that may set its variables.
 UNREAD_VARIABLES = annotations.PREFIX + "unread-variables"
@@ -76,7 +76,7 @@ class Copy:
                 remedy = "move it there, or give it with --given and set copySecrets: true"
             message = f"{subject} is not in view, and {needed}; {remedy}"
             raise KrmError(message, code="cross-namespace-reference")
-        if gap := sealed(source):
+        if gap := why_unreadable(source):
             message = f"{subject} is {gap}, so it cannot be copied, and {needed}; create it there"
             raise KrmError(message, code="cross-namespace-secret")
         if setters := source.annotations.get(UNREAD_VARIABLES):

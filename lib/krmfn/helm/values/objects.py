@@ -25,7 +25,7 @@ def keys_of(item: Resource) -> list[str]:
     return list({key: None for section in _sections(item).values() for key in section})
 
 
-def sealed(item: Resource) -> Gap | None:
+def why_unreadable(item: Resource) -> Gap | None:
     """Why the object's values cannot be known, though its keys can."""
     if item.is_encrypted or (item.kind == "Secret" and _holds_encrypted_file(item)):
         return "encrypted"
@@ -51,7 +51,7 @@ def read_values(
     item: Resource, key: str, variables: Mapping[str, str]
 ) -> tuple[Values | None, Gap | None]:
     """The values under a key, or why they cannot be known. `variables` are filled in."""
-    if gap := sealed(item):
+    if gap := why_unreadable(item):
         return None, gap
     text = text_of(item, key)
     is_encoded = item.kind == "Secret" and key not in _sections(item).get("stringData", ())

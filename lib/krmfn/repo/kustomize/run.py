@@ -12,7 +12,7 @@ from krmfn.core import cache, programs
 from krmfn.core.stream import decode, read_stream
 from krmfn.core.urls import shown
 from krmfn.errors import KrmError
-from krmfn.helm.values.objects import sealed
+from krmfn.helm.values.objects import why_unreadable
 from krmfn.kube.secrets import has_secret
 from krmfn.repo.recipes import Recipe, syntax_fault
 from krmfn.repo.secret_stand_ins import with_stand_ins
@@ -44,7 +44,7 @@ class Finished(NamedTuple):
     top: str  # the temporary folder that held the artifact
 
 
-def remembered(recipe: Recipe) -> list[Printed] | None:
+def cached_output(recipe: Recipe) -> list[Printed] | None:
     stored = cache.load_data(_CACHE, _key(recipe)) if recipe.is_pinned else None
     return None if stored is None else [Printed(*entry) for entry in stored]
 
@@ -73,7 +73,7 @@ def objects_of(finished: Finished, recipe: Recipe, workspace: Workspace) -> list
         raise KrmError(f"{item} has no apiVersion, so none of the root is applied; add it")
     printed = [Printed(item.value, item.text if "$" in item.text else "") for item in items]
     suspects = (item for item in items if item.mentions("Secret") or item.mentions("://"))
-    shows_secrets = any(has_secret(item.value) and not sealed(item) for item in suspects)
+    shows_secrets = any(has_secret(item.value) and not why_unreadable(item) for item in suspects)
     if recipe.is_pinned and not shows_secrets and not with_stand_ins(recipe):
         cache.store_data(_CACHE, _key(recipe), printed)
     return printed
@@ -100,7 +100,7 @@ def _fault(finished: Finished, recipe: Recipe, workspace: Workspace) -> KrmError
     for path, content in recipe.files.items():
         # Prefer our own syntax error: it has a line number, and quotes no content.
         if path not in recipe.data_files and (fault := syntax_fault(content)):
-            return workspace.blamed(fault, recipe.origins.get(path, path))
+            return workspace.located(fault, recipe.origins.get(path, path))
     said = _error_text(finished)
     fault = KrmError(f"kustomize: {_safe_cause(finished, recipe)}")
     if stray := _NO_OBJECT.search(_cause(finished, recipe)):

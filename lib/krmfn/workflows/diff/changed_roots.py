@@ -18,7 +18,6 @@ from krmfn.kube.crds import CRD
 from krmfn.releases.view import is_release
 from krmfn.repo.deployed import Deployed
 from krmfn.repo.model import Repository, report_failure
-from krmfn.repo.sources import GIT
 from krmfn.workflows.diff.before_and_after import ClusterPair, RootPair, declared_in
 from krmfn.workflows.diff.deletions import namespace_id
 from krmfn.workflows.diff.local_charts import LocalCharts
@@ -29,8 +28,6 @@ _VALUES = ("ConfigMap", "Secret")
 _INDIRECT_KINDS = ("Catalog", sources.HELM_CHART)
 _READERS = (helmrelease.KIND, sources.HELM_CHART, apps.GROUP)
 # The platform finds these by the name of an App or of its cluster.
-_USER_VALUES = {"ConfigMap": "-user-values", "Secret": "-user-secrets"}
-_IMPLIED_SUFFIXES = (*_USER_VALUES.values(), "-cluster-values")
 # CRDs decide which APIs a chart sees, and the FluxInstance which Helm version renders it.
 _CAPABILITY_KINDS = (CRD, "FluxInstance")
 
@@ -63,7 +60,9 @@ class ChangedRoots:
 
     def _may_have_changed_chart(self, pair: RootPair) -> bool:
         names = pair.possible_names
-        return bool(self._charts.changed) and all(map(names.may_have, (GIT, helmrelease.KIND)))
+        return bool(self._charts.changed) and all(
+            map(names.may_have, (sources.GIT_REPOSITORY, helmrelease.KIND))
+        )
 
     def _is_built(self, pair: RootPair) -> bool:
         for build, side in ((pair.new, "the working tree"), (pair.old, "the base")):
@@ -131,7 +130,9 @@ class ChangedRoots:
         wanted |= {(kind, "") for kind in _CAPABILITY_KINDS if touched}
         wanted |= {(kind, name) for kind in _READERS for name in read}
         known = (pair.root.flux.source_ref.name for pair in cluster.included if pair.root.flux)
-        checkouts = {name for kind, name in wanted if kind == GIT}.difference(known)
+        checkouts = {name for kind, name in wanted if kind == sources.GIT_REPOSITORY}.difference(
+            known
+        )
         for pair in others:
             names, spec = pair.possible_names, pair.root.flux
             is_checkout = False
@@ -159,7 +160,7 @@ def _changed_names(cluster: ClusterPair) -> set[str]:
     names = set()
     for name in cluster.changed:
         if name.kind in (*_VALUES, "Catalog") or name.group == sources.GROUP or is_release(name):
-            names |= {name.name, *(name.name.removesuffix(suffix) for suffix in _IMPLIED_SUFFIXES)}
+            names |= {name.name, *(map(name.name.removesuffix, apps.VALUES_SUFFIXES))}
         if name.group == cluster_release.GROUP or name.name.startswith(PSP_PATCH):
             names.add(apps.KIND)
     between = (
@@ -196,14 +197,15 @@ def _missing_inputs(deployed: Deployed) -> Iterator[tuple[str, str]]:
         if not (installation.catalog and installation.catalog.item):
             yield "Catalog", installation.spec.catalog
         if not installation.target.is_remote:
-            yield from ((kind, release.id.name + end) for kind, end in _USER_VALUES.items())
+            for kind, suffix in apps.USER_VALUES_SUFFIXES.items():
+                yield kind, release.id.name + suffix
         if installation.target.in_organization is False:
             yield apps.GROUP, "chart-operator"
         if is_cluster_chart(installation.spec):
             yield cluster_release.GROUP, ""
         return
     source = source_of(deployed)
-    if source.item is None or source.reference.kind == GIT:
+    if source.item is None or source.reference.kind == sources.GIT_REPOSITORY:
         yield source.reference.kind, source.reference.name
     spec = source.item.get("spec") if source.item else None
     for field, reference in mapping(spec).items():

@@ -35,7 +35,7 @@ def manifest_of(item: Resource, fingerprints: Mapping[str, str]) -> Manifest:
     value = manifests.normal(item.value)
     if item.is_encrypted:
         del value["sops"]  # SOPS rewrites this block on every save
-    value = manifests.opened(value)
+    value = manifests.with_decoded_data(value)
     return Manifest(marked(value) if fingerprints else value, masked(value))
 
 

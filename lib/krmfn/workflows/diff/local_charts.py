@@ -14,7 +14,6 @@ from krmfn.repo.deployed import Deployed
 from krmfn.repo.model import Repository
 from krmfn.repo.paths import folder_of, is_outside, is_within, joined
 from krmfn.repo.revision import Revision
-from krmfn.repo.sources import GIT
 from krmfn.repo.workspace import YAML_SUFFIXES
 from krmfn.workflows.diff.release_inputs import source_of
 
@@ -54,7 +53,7 @@ class LocalCharts(ExitStack):
             # Its source may be this repository under another name.
             path = source.chart or (source.item and source.item.get("spec.chart"))
             folder = joined(".", str(path).lstrip("/"))
-            is_path = source.reference.kind in (GIT, sources.HELM_CHART)
+            is_path = source.reference.kind in (sources.GIT_REPOSITORY, sources.HELM_CHART)
             return is_path and any(is_within(file, folder) for file in self.changed)
         spec = charts.ChartSpec()
         try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from krmfn.core.resource import ResourceId
 from krmfn.core.results import Results
 from krmfn.flux import sources
-from krmfn.flux.helmrelease import ReleaseIdentity, minds_chart_name
+from krmfn.flux.helmrelease import ReleaseIdentity, uninstalls_on_chart_rename
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import idle
 from krmfn.giantswarm.handover import LiveCharts
@@ -155,7 +155,7 @@ class Releases:
     def _note_identity_change(self, old: Deployed, new: Deployed) -> bool:
         """Records the effects if the object now manages another Helm release. True if it does."""
         moves = identity_changes(_identity(old, old.private), _identity(new, new.private))
-        if not minds_chart_name(new.item):
+        if not uninstalls_on_chart_rename(new.item):
             moves = [move for move in moves if move.part != "chart"]
         is_elsewhere = old.private.cluster != new.private.cluster
         if not (moves or is_elsewhere):

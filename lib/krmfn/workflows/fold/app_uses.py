@@ -4,11 +4,11 @@ import posixpath
 from collections.abc import Sequence
 from functools import cached_property
 
+from krmfn.core.directory import KUSTOMIZATION_FILES
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import handover
 from krmfn.giantswarm.bundles import BUNDLE_LABEL
 from krmfn.repo.builds import Build, Builder
-from krmfn.repo.kustomizations import FILE_NAMES
 from krmfn.repo.kustomize.tracer import Trace
 from krmfn.repo.paths import folder_of
 from krmfn.repo.root import Root
@@ -69,7 +69,9 @@ class AppUses:
     def _in_unlisted_components(self, uses: list[Use]) -> list[Use]:
         """Uses in components that nothing lists. Any App might get one later, so all are tried."""
         files = self.builder.workspace.files
-        folders = (folder_of(file) for file in files if posixpath.basename(file) in FILE_NAMES)
+        folders = (
+            folder_of(file) for file in files if posixpath.basename(file) in KUSTOMIZATION_FILES
+        )
         known = set(self.builder.kustomizations.folders)
         places = {use.app.source: use.app for use in uses}
         bare: list[Trace] = [app.events[0].before if app.events else app for app in places.values()]

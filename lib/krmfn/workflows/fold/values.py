@@ -6,11 +6,10 @@ from typing import Any, NamedTuple
 from krmfn.core import annotations
 from krmfn.core.resource import Resource
 from krmfn.errors import KrmError
-from krmfn.giantswarm.app import AppSpec
+from krmfn.giantswarm.app import CLUSTER_VALUES_SUFFIX, AppSpec
 from krmfn.giantswarm.values import USUAL_KEY, ValuesSource, values_sources
 from krmfn.repo.kustomize.tracer import Trace
 
-_CLUSTER_VALUES = "-cluster-values"
 _REQUIRED = {"catalog": "", "name": "", "namespace": "", "kubeConfig": {"inCluster": True}}
 
 
@@ -57,8 +56,8 @@ class ValuesList:
                 entry = {"kind": layer.kind, "name": layer.name, "valuesKey": USUAL_KEY}
                 rows.insert(_position(layer, wanted[:number], rows), _Row(entry, layer))
         return [
-            entry | {"name": cluster + _CLUSTER_VALUES}
-            if not layer and entry.get("name") == built_cluster + _CLUSTER_VALUES
+            entry | {"name": cluster + CLUSTER_VALUES_SUFFIX}
+            if not layer and entry.get("name") == built_cluster + CLUSTER_VALUES_SUFFIX
             else entry
             for entry, layer in rows
         ]
@@ -111,6 +110,6 @@ def _position(layer: ValuesSource, earlier: list[ValuesSource], rows: list[_Row]
     def is_below(row: _Row) -> bool:
         if row.layer or row.entry.get("kind") != layer.kind:
             return row.layer in earlier if row.layer else layer.kind == "Secret"
-        return not (is_extra and str(row.entry.get("name")).endswith(_CLUSTER_VALUES))
+        return not (is_extra and str(row.entry.get("name")).endswith(CLUSTER_VALUES_SUFFIX))
 
     return max((number + 1 for number, row in enumerate(rows) if is_below(row)), default=0)

@@ -7,7 +7,7 @@ from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Result, Results
 from krmfn.flux import post_build
-from krmfn.helm.values.objects import sealed
+from krmfn.helm.values.objects import why_unreadable
 from krmfn.releases.rendering import Context
 from krmfn.releases.rules import CommandInput, Rule
 from krmfn.releases.view import Release, ReleaseReader
@@ -34,10 +34,10 @@ class AppliedRoot:
         self._applied = {item: self._substituted(item) for item in converted}
         given = [substitution.filled(item, root.variables) for item in converted.given]
         # A Secret that is given with its values stands in for one that is encrypted in git.
-        readable = {item.id for item in given if item.kind == "Secret" and not sealed(item)}
+        readable = {item.id for item in given if item.kind == "Secret" and not why_unreadable(item)}
 
         def is_needed(item: Resource) -> bool:
-            return not (item.kind == "Secret" and item.id in readable and sealed(item))
+            return not (item.kind == "Secret" and item.id in readable and why_unreadable(item))
 
         items = filter(is_needed, self._applied.values())
         self._resources = CommandInput(items, filter(is_needed, given), rules)
@@ -80,7 +80,7 @@ class AppliedRoot:
         root = self._root
         if not (root.substitutes and item.mentions("$")) or post_build.is_exempt(item):
             return substitution.filled(item, root.variables)
-        if not (value := post_build.with_words(item.value, root.variables)):
+        if not (value := post_build.substituted_words(item.value, root.variables)):
             text = post_build.substituted_text(item.value, {})
             holds_values = item.kind in ("ConfigMap", "Secret")
             if not holds_values and any(substitution.unset_in(item, text, root, "error")):

@@ -18,7 +18,7 @@ from krmfn.repo.settings import CONVERTER
 _Entry = tuple[Build | None, Resource]
 
 # Admission makes these names from a cluster's ID or an App's name, which is then the key.
-_SUFFIXES = ("-cluster-values", apps.KUBECONFIG_SUFFIX, "-user-values", "-user-secrets")
+_SUFFIXES = (apps.KUBECONFIG_SUFFIX, *apps.VALUES_SUFFIXES)
 _CLUSTER_OPTION = annotations.PREFIX + "cluster"
 _USERS = (apps.KIND, helmrelease.KIND, "Catalog", sources.HELM_REPOSITORY, sources.OCI_REPOSITORY)
 

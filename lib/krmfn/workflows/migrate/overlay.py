@@ -162,7 +162,7 @@ class Overlay:
                 replace_element(self._kustomization, "transformers", position, [])
                 self._editor.delete(joined(self._folder, path))
         entry = self._build.places[item].entry
-        beside = (other for other in staying if self._build.places[other].entry == entry)
+        beside = [other for other in staying if self._build.places[other].entry == entry]
         for position, path in self._own_files("configurations", f"{_REFERENCES_FILE}.yaml"):
             if not any(map(self._hashed_references, beside)):
                 replace_element(self._kustomization, "configurations", position, [])

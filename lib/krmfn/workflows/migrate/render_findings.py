@@ -5,9 +5,11 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from krmfn.core.results import Results, listed
+from krmfn.giantswarm.values import PLATFORM_HELM
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.kube.manifests import ABSENT, Change, restarts_pods
 from krmfn.releases.rendered import Rendered, Unrendered
+from krmfn.releases.rendering import NEWEST_HELM
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.migrate.render_comparison import Compared, is_failure, upgrade_hooks
 from krmfn.workflows.migrate.render_outcome import CAUSES, RenderOutcome
@@ -145,7 +147,7 @@ def _limits(sides: Sequence[Rendered], assumed: str | None, knows_helm: bool) ->
         yield f"without {gaps}, whose numbers may matter too (give 'krmfn snapshot --secrets')"
     missing = {side.missing_helm for side in sides}
     if not knows_helm:
-        missing |= {3, 4} - {side.helm for side in sides[1:]}
+        missing |= {PLATFORM_HELM, NEWEST_HELM} - {side.helm for side in sides[1:]}
     for major in sorted(filter(None, missing)):
         yield f"not with Helm {major}; put that on the PATH as helm{major}"
     if sides[0].uses_lookup:
