@@ -12,7 +12,7 @@ from krmfn.core.resource import Resource
 from krmfn.core.results import Result
 from krmfn.core.stream import read_stream
 from krmfn.runner.invocation import Request, invoke
-from krmfn.runner.process import stderr_of
+from krmfn.runner.stdio import stderr_of
 from krmfn.yaml import dump
 
 __all__ = ["Outcome", "check_golden", "golden_cases", "run"]

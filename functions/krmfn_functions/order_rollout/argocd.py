@@ -6,7 +6,7 @@ from itertools import pairwise
 from krmfn import Resource
 from krmfn.core.variables import has_placeholder
 from krmfn.releases.installers import APPLICATION, is_installer, type_of
-from krmfn.rollout import loops
+from krmfn.rollout import loop_text
 from krmfn.rollout.edges import Boundary, Gate, Vertex
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.levels import Level, Link
@@ -112,7 +112,7 @@ def _number(
             warn_unenforced(
                 plan,
                 object_of(link.consumer),
-                f"{loops.reason(link)}. But {link.provider} may not become healthy without it, "
+                f"{loop_text.reason(link)}. But {link.provider} may not become healthy without it, "
                 "so the two share a wave",
             )
         numbers |= {vertex: n for vertex, n in waves.numbers.items() if vertex not in fixed}
@@ -177,7 +177,9 @@ def _report(
     plan: Plan, vertex: Vertex, other: Vertex, chain: list[Link], fixed: dict[Vertex, int]
 ) -> None:
     where = f"{other} (wave {fixed[other]})" if other in fixed else str(other)
-    rule = f"come after {where}. {'. '.join(loops.reasons([one for one in chain if one.edges]))}"
+    rule = (
+        f"come after {where}. {'. '.join(loop_text.reasons([one for one in chain if one.edges]))}"
+    )
     if not chain:
         rule = f"share a wave with {where}, because they need each other"
     item = object_of(vertex)
@@ -202,7 +204,7 @@ def _check_phases(plan: Plan, link: Link) -> None:
             f"Argo CD runs {PHASES[after]} before {PHASES[before]}, whatever the waves; "
             "put the two in one phase"
         )
-    warn_unenforced(plan, object_of(link.consumer), f"{loops.reason(link)}. But {problem}")
+    warn_unenforced(plan, object_of(link.consumer), f"{loop_text.reason(link)}. But {problem}")
 
 
 def _skip_dry_run(link: Link, edits: Edits) -> None:

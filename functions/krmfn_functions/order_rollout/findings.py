@@ -2,7 +2,7 @@
 
 from krmfn import Resource
 from krmfn.core.results import listed
-from krmfn.rollout import loops
+from krmfn.rollout import loop_text
 from krmfn.rollout.edges import Boundary, Vertex
 from krmfn.rollout.plan import Plan
 
@@ -11,8 +11,9 @@ def report(plan: Plan) -> None:
     results = plan.results
     for loop in plan.loops:
         results.error(
-            f"these need each other: {loops.route(loop)}. {'. '.join(loops.reasons(loop))}. "
-            f"To break the loop, {'; or '.join(loops.remedies(loop))}",
+            f"these need each other: {loop_text.route(loop)}. "
+            f"{'. '.join(loop_text.reasons(loop))}. "
+            f"To break the loop, {'; or '.join(loop_text.remedies(loop))}",
             object_of(loop[0].consumer),
             code="rollout-cycle",
         )

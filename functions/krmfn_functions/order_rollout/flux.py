@@ -10,7 +10,7 @@ from krmfn.flux.sources import GROUP as FLUX_SOURCE
 from krmfn.kube.graph import contracted, reduced
 from krmfn.kube.kinds import RBAC, is_namespaced
 from krmfn.releases.installers import HELM_RELEASE, KUSTOMIZATION, is_installer, type_of
-from krmfn.rollout import loops
+from krmfn.rollout import loop_text
 from krmfn.rollout.edges import FLUX_TYPES, Boundary, Edge, Gate, Vertex, Wait
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.levels import Link
@@ -56,8 +56,8 @@ class _Writer:
                 warn_unenforced(
                     self._plan,
                     object_of(link.consumer),
-                    f"{loops.reason(link)}. Flux orders only HelmReleases among themselves, and "
-                    "Kustomizations; put the two under Kustomizations of their own",
+                    f"{loop_text.reason(link)}. Flux orders only HelmReleases among themselves, "
+                    "and Kustomizations; put the two under Kustomizations of their own",
                 )
         for wait in self._plan.ungated:
             self._await_foreign(wait, awaited)

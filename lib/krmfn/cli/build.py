@@ -11,7 +11,7 @@ from krmfn.core.results import Results
 from krmfn.repo.model import Repository
 from krmfn.report import build as report
 from krmfn.runner.command import given_option, verbose_option
-from krmfn.runner.process import write_stdout
+from krmfn.runner.stdio import write_stdout
 from krmfn.workflows.build import applied_objects, rendered_releases
 
 

@@ -14,7 +14,7 @@ from krmfn.repo.model import Repository
 from krmfn.report import diff as formats
 from krmfn.report import diff_summary as summary
 from krmfn.runner.command import given_option
-from krmfn.runner.process import write_stdout
+from krmfn.runner.stdio import write_stdout
 from krmfn.workflows.diff.run import diff
 
 _UNCHECKED = "unchecked"

@@ -20,7 +20,7 @@ from krmfn.repo.settings import FILE_NAME, Settings, read_settings
 from krmfn.runner.formats import formatted
 from krmfn.runner.invocation import read_input
 from krmfn.runner.patch_files import without_patches
-from krmfn.runner.process import read_stdin
+from krmfn.runner.stdio import read_stdin
 
 paths_argument = click.argument(
     "paths", nargs=-1, metavar="[PATH]...", type=click.Path(exists=True, path_type=Path)

@@ -9,7 +9,7 @@ from krmfn.cli.config_schema import file_schema, json_schema
 from krmfn.cli.crd import crd
 from krmfn.core.model import nearest
 from krmfn.core.registry import function_names, load_function
-from krmfn.runner.process import write_stdout
+from krmfn.runner.stdio import write_stdout
 from krmfn.yaml import dump
 
 

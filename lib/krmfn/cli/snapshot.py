@@ -7,8 +7,8 @@ import click
 from krmfn.core.progress import terminal_progress
 from krmfn.core.results import Results
 from krmfn.live.snapshot import Cluster, take_snapshot
-from krmfn.runner.process import write_stdout
 from krmfn.runner.report import render
+from krmfn.runner.stdio import write_stdout
 
 
 @click.command("snapshot")

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from krmfn.core.resource import Resource
 from krmfn.kube.graph import contracted, reduced, waves
 from krmfn.releases.installers import is_installer
-from krmfn.rollout import loops
+from krmfn.rollout import loop_text
 from krmfn.rollout.edges import Boundary, Gate, Vertex
 from krmfn.rollout.levels import Level, Link
 from krmfn.rollout.needs import Requirement
@@ -117,7 +117,9 @@ def outline(plan: Plan, *, every_object: bool) -> Outline:
         [Unmet(need, list(users)) for need, users in unmet.items()],
         [
             Cycle(
-                [names[link.consumer] for link in loop], loops.reasons(loop), loops.remedies(loop)
+                [names[link.consumer] for link in loop],
+                loop_text.reasons(loop),
+                loop_text.remedies(loop),
             )
             for loop in plan.loops
         ],
@@ -147,5 +149,5 @@ class _Names:
 
 def _reason(level: Level, consumer: Vertex, provider: Vertex) -> str:
     if edges := level.needs[consumer].get(provider):
-        return loops.cause(Link(consumer, provider, edges))
+        return loop_text.cause(Link(consumer, provider, edges))
     return "by way of objects that are not shown"

@@ -11,7 +11,7 @@ import click
 from krmfn.core.describe import options_of
 from krmfn.core.function import Function
 from krmfn.runner.invocation import Request
-from krmfn.runner.process import serve
+from krmfn.runner.stdio import serve
 
 given_option = click.option(
     "--given",

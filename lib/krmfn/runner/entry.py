@@ -5,7 +5,7 @@ from typing import Any, NoReturn
 
 from krmfn.core.function import Function
 from krmfn.runner.invocation import Request
-from krmfn.runner.process import serve
+from krmfn.runner.stdio import serve
 
 
 def main(function: Function[Any]) -> NoReturn:

@@ -121,7 +121,7 @@ print(json.dumps({
 }))
 """
     found = json.loads(images.python(ANY, script))
-    assert {"json", "pydantic", "krmfn.runner.process"} <= set(found["compiled"])
+    assert {"json", "pydantic", "krmfn.runner.stdio"} <= set(found["compiled"])
     assert found["uncompiled"] == found["programs"] == found["modules"] == found["base"] == []
     assert found["authorities"] > 50
 

@@ -21,7 +21,7 @@ from krmfn.repo.builds import Build
 from krmfn.repo.settings import CONVERTER, VALIDATOR, Settings
 from krmfn.workflows.migrate import markers
 from krmfn.workflows.migrate.applied_root import AppliedRoot
-from krmfn.workflows.migrate.cluster_ids import ClusterIds
+from krmfn.workflows.migrate.cluster_labels import ClusterLabels
 from krmfn.workflows.migrate.plan import Change, Move
 from krmfn.workflows.migrate.stages import Stage
 from krmfn.yaml import same
@@ -60,7 +60,7 @@ class Conversion:
         """Fill in each selected Move. Findings that belong to no Move go to `results`."""
         selected = [move for move in self._moves if move.is_selected]
         marked = {move: markers.of(move) for move in selected if move.stage == Stage.UNTOUCHED}
-        clusters = ClusterIds(self._build, self._settings.cluster)
+        clusters = ClusterLabels(self._build, self._settings.cluster)
         for move in self._moves:
             try:
                 self._prepare(move, goal, clusters, marked.get(move, []))
@@ -97,7 +97,7 @@ class Conversion:
         return applied
 
     def _prepare(
-        self, move: Move, goal: Stage, clusters: ClusterIds, marked: list[markers.Marker]
+        self, move: Move, goal: Stage, clusters: ClusterLabels, marked: list[markers.Marker]
     ) -> None:
         app = self._copies[move.app]
         cluster = app.annotations.get(_CLUSTER)

@@ -8,7 +8,7 @@ from krmfn.repo.cluster_clues import ClusterClues, lacks_cluster
 from krmfn.workflows.migrate.plan import Move
 
 
-class ClusterIds:
+class ClusterLabels:
     """Cluster IDs for the Apps of one root. An ID that a variable holds is given as `${name}`."""
 
     def __init__(self, build: Build, chosen: str | None) -> None:
