@@ -1,12 +1,11 @@
 """Run other programs with a controlled environment, and limits on memory, output and time."""
 
+import mmap
 import os
-import resource
 import selectors
 import shutil
 import signal
 import subprocess
-import sys
 import threading
 import time
 from collections.abc import Mapping
@@ -19,7 +18,6 @@ from krmfn.errors import KrmError
 MAX_OUTPUT_BYTES = 512 * 2**20
 MAX_MEMORY_BYTES = 4 * 2**30
 POLL_SECONDS = 0.1
-_OUT_OF_MEMORY = (b"runtime: out of memory", b"runtime: cannot allocate memory")
 # git sets these for a hook. With them, the git that kustomize runs to fetch a remote base would
 # work on the user's own repository and index.
 _GIT_LOCATIONS = (
@@ -68,14 +66,11 @@ def run(
         raise KrmError(f"{name} cannot be run: {error.strerror}", code="program-missing") from None
     with child:
         try:
-            _limit_memory(child.pid)
             stdout, stderr = _communicate(child, name, stdin, seconds)
         except BaseException:
             with suppress(ProcessLookupError, PermissionError):
                 (os.kill if may_prompt else os.killpg)(child.pid, signal.SIGKILL)
             raise
-    if child.returncode and any(sign in stderr for sign in _OUT_OF_MEMORY):
-        raise _past_limit(name, f"{MAX_MEMORY_BYTES // 2**20} MiB of memory")
     return subprocess.CompletedProcess(child.args, child.returncode, stdout, stderr)
 
 
@@ -119,6 +114,8 @@ def _communicate(
                 raise _past_limit(name, f"{seconds:g} seconds")
             if sum(map(len, received.values())) > MAX_OUTPUT_BYTES:
                 raise _past_limit(name, f"{MAX_OUTPUT_BYTES // 2**20} MiB of output")
+            if _resident_bytes(child.pid) > MAX_MEMORY_BYTES:
+                raise _past_limit(name, f"{MAX_MEMORY_BYTES // 2**20} MiB of memory")
             for pipe, _ in pipes.select(POLL_SECONDS) if pipes.get_map() else ():
                 if pipe.fd not in received:
                     if not (unsent := _send(pipe.fd, unsent)):
@@ -146,13 +143,16 @@ def _has_ended(child: subprocess.Popen[bytes]) -> bool:
     return child.returncode is not None
 
 
-def _limit_memory(pid: int) -> None:
-    """Go reserves far more address space than it uses, so the limit is on writable memory."""
-    if sys.platform == "linux":
-        with suppress(OSError):  # it has ended already
-            soft, hard = resource.prlimit(pid, resource.RLIMIT_DATA)
-            if soft == resource.RLIM_INFINITY or soft > MAX_MEMORY_BYTES:
-                resource.prlimit(pid, resource.RLIMIT_DATA, (MAX_MEMORY_BYTES, hard))
+def _resident_bytes(pid: int) -> int:
+    """0 without /proc, as on macOS, or once the process has ended.
+
+    An rlimit would not do. Go reserves far more address space than it uses, and Linux lets it map
+    memory into that space without counting it against RLIMIT_DATA first.
+    """
+    try:
+        return int(Path(f"/proc/{pid}/statm").read_bytes().split()[1]) * mmap.PAGESIZE
+    except OSError:
+        return 0
 
 
 def _past_limit(name: str, limit: str) -> KrmError:

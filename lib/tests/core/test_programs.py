@@ -59,7 +59,7 @@ def test_a_program_is_stopped_at_a_limit(monkeypatch, script, limit):
 
 def test_a_chart_that_eats_memory_is_stopped(tmp_path, monkeypatch):
     monkeypatch.setattr(programs, "MAX_MEMORY_BYTES", 400 * 2**20)
-    greedy = {"web/templates/a.yaml": '{{ repeat 2000000000 "x" | len }}'}
+    greedy = {"web/templates/a.yaml": '{{ repeat 2000000000 "x" | sha256sum }}'}
     done = krmfn("build", write(tmp_path, WITH_CHART | greedy), "--render")
     assert "did not finish within the limit of 400 MiB of memory" in done.stderr
 
