@@ -21,7 +21,7 @@ _LOGIN_IN_TEXT = re.compile(r"(?<=://)[^\s/:@]*+:[^\s@/]++(?=@)")  # in any sche
 # An `@` before the first slash, or after `user:` where the colon does not start a port.
 _HAS_LOGIN = re.compile(r"\w+://(?:[^/?#]*|[^/?#:]*:(?!\d+[/?#,]|\$\{).*)@")
 _SIGNED = re.compile(r"(?:token|sig|signature|key|secret|password|credential|auth|code)=", re.I)
-_NO_SECRET = re.compile(r"([\w.${}-]+:)?\$\{\w+\}")
+_NO_SECRET = re.compile(r"([\w.${}-]*:)?\$\{\w+\}")
 
 
 class Parts(NamedTuple):

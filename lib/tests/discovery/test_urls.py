@@ -91,6 +91,7 @@ def test_redaction_leaves_a_mark():
         "http://$(HOST):$(PORT)/metrics",
         "https://mastodon/@ada",
         "ssh://git@git.example/acme/fleet",
+        "redis://:${password}@cache.example:6379/3",
     ],
 )
 def test_text_without_a_login_is_not_masked(text):
