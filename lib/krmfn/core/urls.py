@@ -18,8 +18,10 @@ _END = r"(?:[/?#]|$)"
 _PORT = r"(?::\d+)?"
 _IN_TEXT = re.compile(r"(?:https?|oci)://\S*[^\s\"'`.,:;)]", re.IGNORECASE)
 _LOGIN_IN_TEXT = re.compile(r"(?<=://)[^\s/:@]*+:[^\s@/]++(?=@)")  # in any scheme, such as amqp
-# An `@` before the first slash, or after `user:` where the colon does not start a port.
-_HAS_LOGIN = re.compile(r"\w+://(?:[^/?#]*|[^/?#:]*:(?!\d+[/?#,]|\$\{).*)@")
+# An `@` before the first slash, after `user:` where no port follows, or before a host's name.
+_HAS_LOGIN = re.compile(
+    rf"\w+://(?:[^/?#]*@|[^/?#:]*:(?!\d+[/?#,]|\$\{{).*@|.*@{_HOST}{_PORT}{_END})"
+)
 _SIGNED = re.compile(r"(?:token|sig|signature|key|secret|password|credential|auth|code)=", re.I)
 _NO_SECRET = re.compile(r"([\w.${}-]*:)?\$\{\w+\}")
 

@@ -98,7 +98,18 @@ def test_text_without_a_login_is_not_masked(text):
     assert without_credentials(text) == text
 
 
-@pytest.mark.parametrize("login", ["CANARY", "ada:CANARY", "ada:CAN/ARY", "ada:CAN#A@RY"])
+@pytest.mark.parametrize(
+    "login",
+    [
+        "CANARY",
+        "CAN/ARY",
+        "ada:CANARY",
+        "ada:CAN/ARY",
+        "ada:CAN#A@RY",
+        "ada:1/CANARY",
+        "ada:${x}/CANARY",
+    ],
+)
 def test_a_login_is_masked_in_any_text(login):
     text = "--url=https://{}@a.example/b --verbose"
     assert without_credentials(text.format(login)) == text.format("REDACTED")
