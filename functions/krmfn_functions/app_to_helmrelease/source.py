@@ -12,6 +12,7 @@ from krmfn.giantswarm.catalog import Catalog
 from krmfn.giantswarm.catalog_status import working_urls
 from krmfn.giantswarm.chart_schema import GROUP
 from krmfn.giantswarm.installation import Installation
+from krmfn.helm.versions import bare
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
 from krmfn_functions.app_to_helmrelease.metadata import inherited_metadata
 
@@ -144,7 +145,7 @@ def _check(
             )
     elif is_oci_repository and real != version and (real.startswith("v") or "+" in real):
         fault = f"becomes {real}, but its OCI tag has no leading v, and _ for +; use source: helm"
-    elif not (_OCI_TAG if is_oci_repository else _SEMVER).fullmatch(real.removeprefix("v")):
+    elif not (_OCI_TAG if is_oci_repository else _SEMVER).fullmatch(bare(real)):
         fault = "is not an exact version; pin one, and use the option versionRange for a range"
     if fault:
         results.error(f"{version} {fault}", app, field="spec.version", code="version-invalid")

@@ -15,6 +15,7 @@ from krmfn.giantswarm import bundles, handover, idle
 from krmfn.giantswarm.installation import Installation, installation_of
 from krmfn.helm.chart_files import ChartFiles
 from krmfn.helm.values.layers import Values
+from krmfn.helm.versions import bare
 from krmfn.releases.rules import Rule, rules_of
 from krmfn_functions.expand_bundle import stages
 from krmfn_functions.expand_bundle.charts import Charts, is_listed
@@ -151,8 +152,8 @@ class Expansion:
         spec, catalog, version = installation.spec, installation.catalog, installation.version
         assert catalog is not None  # a missing catalog was already reported as an error
         name, version = (substitute(text or "", config.vars) for text in (spec.name, version))
-        chart = self._charts.get(name, version.removeprefix("v"), catalog, config.charts)
-        if newer := self._charts.successor(name, version.removeprefix("v"), catalog):
+        chart = self._charts.get(name, bare(version), catalog, config.charts)
+        if newer := self._charts.successor(name, bare(version), catalog):
             findings.info(
                 f"{name} {newer} renders HelmReleases and no Apps. If you upgrade to it as its "
                 "release notes say, only this App is left to migrate",

@@ -11,7 +11,7 @@ from krmfn_functions.validate_app.findings import Findings
 from krmfn_functions.validate_app.flux_fields import NOTIFICATION_GROUP
 
 _IMPLICIT_LAYERS = {ADMISSION_ROLE: "which admission adds", CATALOG_ROLE: "its catalog's config"}
-_SOURCE = (sources.GROUP, "GitRepository")
+_SOURCE = (sources.GROUP, sources.GIT_REPOSITORY)
 # For each referring kind: its reference fields, with the target's group and default kind.
 _REFERENCE_FIELDS = {
     kustomization.KIND: {
@@ -21,7 +21,7 @@ _REFERENCE_FIELDS = {
         "spec.kubeConfig.configMapRef": ("", "ConfigMap"),
     },
     "HelmChart": {"spec.sourceRef": _SOURCE},
-    "GitRepository": {"spec.include[*].repository": _SOURCE},
+    sources.GIT_REPOSITORY: {"spec.include[*].repository": _SOURCE},
     "ArtifactGenerator": {"spec.sources[*]": _SOURCE},
     "ImageUpdateAutomation": {"spec.sourceRef": _SOURCE},
     "ImagePolicy": {"spec.imageRepositoryRef": (IMAGE_GROUP, "ImageRepository")},

@@ -116,7 +116,7 @@ _CRD_RULES: dict[str, dict[str, _TextRule]] = {
             "must be a path such as a.b[0].c, of at most 250 letters, digits and - _ . / \\",
         ),
     },
-    "GitRepository": {"spec.url": _scheme("https", "http", "ssh")},
+    sources.GIT_REPOSITORY: {"spec.url": _scheme("https", "http", "ssh")},
     sources.HELM_REPOSITORY: {"spec.url": _scheme("https", "http", "oci")},
     sources.OCI_REPOSITORY: {"spec.url": _scheme("oci")},
 }
@@ -128,7 +128,7 @@ _CONTROLLER_RULES: dict[str, dict[str, _TextRule]] = {
         "spec.driftDetection.ignore[*].paths[*]": _POINTER,
     },
     kustomization.KIND: {"spec.targetNamespace": _NAMESPACE, "spec.components[*]": _component},
-    "GitRepository": {"spec.url": _port, "spec.ref.semver": _range},
+    sources.GIT_REPOSITORY: {"spec.url": _port, "spec.ref.semver": _range},
     sources.HELM_REPOSITORY: {"spec.url": _port},
     sources.OCI_REPOSITORY: {
         "spec.url": lambda url: _repository(url.removeprefix("oci://")),
@@ -199,7 +199,7 @@ def _of_settings(item: Resource, resources: ResourceList) -> _Faults:
             and not is_open(url[: url.index(":")])
         ):
             yield "spec.url", "a URL that starts with oci:// and 'type: oci' go only together"
-    elif item.kind == "GitRepository" and not item.get("spec.secretRef"):
+    elif item.kind == sources.GIT_REPOSITORY and not item.get("spec.secretRef"):
         if url.startswith("ssh://"):
             yield "spec.url", "an ssh:// URL needs a secretRef with the identity and known_hosts"
         if item.get("spec.provider") == "github":

@@ -8,6 +8,7 @@ from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.giantswarm import handover
 from krmfn.giantswarm.app import GROUP
+from krmfn.helm.versions import bare
 
 EXPANDED = annotations.PREFIX + "expanded"
 """On a bundle App whose children are in the package: the version that was rendered."""
@@ -28,7 +29,7 @@ _USUAL_NAME = re.compile(r".+-bundle|default-apps-.+|security-pack")
 def is_bundle(app: Resource, resources: ResourceList) -> bool:
     """By the type that the App or its catalog entry declares, else by the chart's name."""
     chart = app.get("spec.name", "")
-    version = str(app.get("spec.version", "")).removeprefix("v")
+    version = bare(str(app.get("spec.version", "")))
     entry_name = f"{app.get('spec.catalog', '')}-{chart}-{version}"
     for item in (app, *resources.in_view("AppCatalogEntry", group=GROUP, name=entry_name)):
         if declared := _declared_type(item.annotations):

@@ -15,6 +15,7 @@ from krmfn.giantswarm.release_name import release_name
 from krmfn.giantswarm.target import Target, target_of
 from krmfn.giantswarm.values import app_values, locate, read_layer, values_sources
 from krmfn.helm.values.layers import Effective, Layer, describe_gaps, fold
+from krmfn.helm.versions import bare
 
 _NO_VERSION = ("", "N/A")
 
@@ -134,6 +135,6 @@ def _versioned(
                 field="spec.version",
                 code="version-assumed",
             )
-        return spec, spec.version.removeprefix("v")
+        return spec, bare(spec.version)
     results.error(f"{cause}; {remedy}", app, field="spec.version", code="version-missing")
     return spec, None

@@ -15,6 +15,7 @@ from krmfn.giantswarm.values import app_values, read_layer
 from krmfn.helm.values.copies import Copy
 from krmfn.helm.values.layers import Effective, Layer, describe_gaps, differences, lookup
 from krmfn.helm.values.origins import explained, nested
+from krmfn.helm.versions import bare
 from krmfn.releases.identity import identity_changes, identity_of_app
 from krmfn.yaml import Steps, emit, format_path
 
@@ -85,7 +86,7 @@ def _identity(
     if source.chart is None:
         message = "its source is not in view, so the chart was not compared"
         resources.results.warning(message, release, code="chart-unknown")
-    elif installation.version not in (None, (source.version or "").removeprefix("v")):
+    elif installation.version not in (None, bare(source.version or "")):
         message = f"its version is {source.version or 'not pinned'}, and the App's {spec.version}"
         resources.results.warning(message, release, code="release-differs")
 

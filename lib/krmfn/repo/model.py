@@ -16,6 +16,7 @@ from krmfn.core.variables import substitute
 from krmfn.errors import KrmError, Position
 from krmfn.flux.groups import OPERATOR_GROUP
 from krmfn.giantswarm import app as apps
+from krmfn.giantswarm import entries
 from krmfn.releases.installers import report_passed_over
 from krmfn.repo.builds import Build, Builder
 from krmfn.repo.cluster_clues import ClusterClues, lacks_cluster
@@ -25,7 +26,6 @@ from krmfn.repo.roots import find_roots
 from krmfn.repo.settings import FILE_NAME, Settings
 from krmfn.repo.workspace import YAML_SUFFIXES, Workspace
 
-_ENTRY = "AppCatalogEntry"
 # Their controllers make objects, and maybe Kustomizations, that git does not hold.
 _TEMPLATES = {(OPERATOR_GROUP, "ResourceSet"), ("templates.weave.works", "GitOpsSet")}
 
@@ -127,8 +127,8 @@ class Repository:
             for file in self.workspace.files
             if file.endswith(YAML_SUFFIXES) and file not in read
             for item in self.workspace.documents(file, annotations.LOCAL_CONFIG)
-            or self.workspace.documents(file, _ENTRY)
-            if item.kind == _ENTRY or (item.is_local_config and item.kind != apps.KIND)
+            or self.workspace.documents(file, entries.KIND)
+            if item.kind == entries.KIND or (item.is_local_config and item.kind != apps.KIND)
         ]
 
     def again(self) -> "Repository":

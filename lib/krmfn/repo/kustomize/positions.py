@@ -35,11 +35,15 @@ class Definition:
     """Where a built object is written. Unknown if it has no trace, as from a remote base."""
 
     def __init__(
-        self, item: Resource, trace: Trace | None, beside: Sequence[Resource], files: Workspace
+        self,
+        item: Resource,
+        trace: Trace | None,
+        built_objects: Sequence[Resource],
+        files: Workspace,
     ) -> None:
         self.item = item
         self.trace = trace
-        self._built_objects = beside
+        self._built_objects = built_objects
         self._files = files
 
     @property

@@ -14,6 +14,7 @@ from krmfn.core.resource import Resource
 from krmfn.flux import sources
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm.release_name import RELEASE_NAME
+from krmfn.helm.versions import bare
 from krmfn.workflows.fold.definitions import RELEASE, SOURCE
 from krmfn.workflows.fold.values import ValuesList
 from krmfn.yaml import Steps
@@ -120,7 +121,7 @@ def _chart(app: Resource, example: Example, addresses: Addresses) -> Iterator[tu
     version, slot = app.get(VERSION), example.version_slot
     if isinstance(version, str) and (version.startswith("v") or "+" in version):
         version = sources.oci_tag(version) if slot[0] == SOURCE else version
-        version = version.removeprefix("v")
+        version = bare(version)
     if example.get(slot) is not None:
         yield slot, Cell(version or None, VERSION)
     chart = _from(app, ("spec", "name"))

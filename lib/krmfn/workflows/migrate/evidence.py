@@ -10,6 +10,7 @@ from krmfn.flux import helmrelease
 from krmfn.flux.sources import objects_named_by
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import handover, idle
+from krmfn.helm.versions import bare
 from krmfn.live import snapshot
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.migrate.stages import Stage
@@ -122,10 +123,10 @@ class Evidence:
                 move.findings.error(message, code="app-not-deployed")
             return
         state = str(live.get("status.release.status", "")) or "unknown"
-        running = str(live.get("status.version", "")).removeprefix("v")
+        running = bare(str(live.get("status.version", "")))
         wanted = move.installation and move.installation.version
         wanted = str(move.app.get("spec.version", "")) if move.is_bundle else wanted
-        wanted = move.real(wanted).removeprefix("v") if wanted else None
+        wanted = bare(move.real(wanted)) if wanted else None
         if annotation := idle.frozen_by(live):
             fault = f"has the annotation {annotation}"
         elif state.lower() != "deployed":

@@ -16,6 +16,7 @@ from krmfn.giantswarm.installation import Installation
 from krmfn.releases.dependencies import successor_id
 from krmfn.repo.builds import Build
 from krmfn.repo.settings import EXPANDER
+from krmfn.workflows.migrate.overlay import identity_in_overlay
 from krmfn.workflows.migrate.render_outcome import RenderOutcome
 from krmfn.workflows.migrate.stages import Stage, Step
 from krmfn.yaml import Steps
@@ -109,6 +110,11 @@ class Move:
     @property
     def entry(self) -> str | None:
         return self.build.places[self.successor or self.app].entry
+
+    @property
+    def overlay_key(self) -> tuple[str | None, ResourceId]:
+        """Equal for the Apps that several Flux Kustomizations make of the same files."""
+        return self.entry, identity_in_overlay(self.app, self.build.root)
 
     @property
     def status(self) -> Status:

@@ -21,7 +21,6 @@ from krmfn.releases.rendered import Outcome, Rendered
 from krmfn.releases.rendering import ASSUMED_KUBE_VERSION, Job, Renderer
 from krmfn.workflows.migrate import helm_records, pinning, render_findings
 from krmfn.workflows.migrate.applied_root import AppliedRoot
-from krmfn.workflows.migrate.overlay import identity_in_overlay
 from krmfn.workflows.migrate.plan import Move, Plan
 from krmfn.workflows.migrate.render_comparison import Compared, Pinner, RenderComparison, Work
 from krmfn.workflows.migrate.render_outcome import RenderOutcome
@@ -254,9 +253,7 @@ def _sharing_a_file(cases: Sequence[_Case]) -> list[list[_Case]]:
     """Group the cases that share an overlay's file, and so need the same pins and tokens."""
     by_file: dict[object, list[_Case]] = {}
     for case in cases:
-        move = case.move
-        written = move.entry, identity_in_overlay(move.app, move.build.root)
-        by_file.setdefault(written, []).append(case)
+        by_file.setdefault(case.move.overlay_key, []).append(case)
     return list(by_file.values())
 
 

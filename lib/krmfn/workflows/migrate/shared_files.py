@@ -6,7 +6,6 @@ from krmfn.core.resource import Resource
 from krmfn.core.results import listed
 from krmfn.repo.builds import Build
 from krmfn.workflows.migrate.build_proof import Edit, StageProof
-from krmfn.workflows.migrate.overlay import identity_in_overlay
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.migrate.selection import Selection
 
@@ -40,8 +39,7 @@ class _SharedFiles:
         # Twins are the Apps that several Flux Kustomizations make of the same files.
         self._twins: dict[object, list[Move]] = {}
         for move in self._moves:
-            key = move.entry, identity_in_overlay(move.app, move.build.root)
-            self._twins.setdefault(key, []).append(move)
+            self._twins.setdefault(move.overlay_key, []).append(move)
 
     def going(self) -> list[Move]:
         return list(filter(self._goes, self._moves))

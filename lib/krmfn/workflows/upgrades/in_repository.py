@@ -132,7 +132,7 @@ class _VersionEdits(EditProof[Position]):
             assert line.line
             upgrade, path, index = self._lines[line][0], workspace.path_of(line.file), line.line - 1
             texts = (workspace.read(path) or b"").splitlines(True)
-            after = upgrade.after.removeprefix("v")
+            after = bare(upgrade.after)
             text = _version_in(upgrade).sub(after, texts[index].decode("latin-1"), 1)
             texts[index] = text.encode("latin-1")  # latin-1 keeps all other bytes unchanged
             workspace.write(path, b"".join(texts))
