@@ -35,15 +35,16 @@ class Definitions:
         self._knows_this_flux = knows_this_flux
         self._with_cel_rules: dict[str, Resource] = {}
 
-    def check(self, item: Resource) -> None:
+    def check(self, item: Resource) -> bool:
+        """Returns whether there was a schema to check it against."""
         crds = self._crds.get((item.group, item.kind), [])
         known = VERSIONS.get(item.group, {}).get(item.kind)
         if not (crds or known) or item.is_local_config or has_placeholder(item.api_version):
-            return
+            return False
         version = item.api_version.rpartition("/")[2]
         value = {key: field for key, field in item.value.items() if key not in _NOT_APPLIED}
         if crds and self._check_by_crds(item, value, version, crds):
-            return
+            return True
         if not known:
             message = f"it has no usable schema, so no {item.kind} is checked against it"
             self._findings.info(message, crds[0], code="crd-rules-unchecked")
@@ -60,6 +61,7 @@ class Definitions:
                 field="apiVersion",
                 code="api-version-unserved",
             )
+        return bool(known)
 
     def say_what_is_unchecked(self) -> None:
         for kind, item in self._with_cel_rules.items():

@@ -59,7 +59,8 @@ class Validation:
             check_variables(self._written, self._config.vars, findings)
         for item in resources:
             with findings.guarding(item):
-                self._check_form(item)
+                if self._check_form(item) and isinstance(self._written, CommandInput):
+                    self._written.validated.add(item.id)
         items, context = self._split_releases()
         if Rule.RELEASES in self._rules:
             self._definitions.say_what_is_unchecked()
@@ -104,19 +105,21 @@ class Validation:
         with findings.guarding():
             self._check_values(own)
 
-    def _check_form(self, item: Resource) -> None:
+    def _check_form(self, item: Resource) -> bool:
+        """Returns whether the fields of its kind are known. An App's are checked later."""
         check_type(item, self.findings)
         if item.group == app.GROUP and item.kind in (app.KIND, catalog.KIND):
             if item.kind == catalog.KIND and not item.is_placeholder:
                 check_structure(item, self.findings)
-        elif item.group in VERSIONS and not item.is_local_config and Rule.RELEASES in self._rules:
+            return True
+        if item.group in VERSIONS and not item.is_local_config and Rule.RELEASES in self._rules:
             check_flux_version(item, self._flux, self._config.from_git, self.findings)
-            self._definitions.check(item)
+            has_schema = self._definitions.check(item)
             check_refusals(item, self._resources, self.findings)
             if Rule.REFERENCES in self._rules:
                 check_flux_references(item, self._absences)
-        elif "." in item.group:
-            self._definitions.check(item)
+            return has_schema
+        return "." in item.group and self._definitions.check(item)
 
     def _split_releases(self) -> tuple[list[Resource], list[Resource]]:
         """Return the releases to check, and the other releases in view, which are only context."""

@@ -5,10 +5,13 @@ from collections.abc import Iterable
 from typing import Any
 
 from krmfn.core.resource import Resource
-from krmfn.core.results import Results, listed
-from krmfn.flux import helmrelease, kustomization
+from krmfn.core.results import Result, Results, listed
+from krmfn.flux import helmrelease, kustomization, sources
+from krmfn.flux.groups import FLUX_INSTANCE, RESOURCE_SET, is_flux_group
 from krmfn.giantswarm import app
+from krmfn.kube.kinds import is_built_in_group
 from krmfn.releases import clusters
+from krmfn.yaml.data import mapping
 
 APP = (app.GROUP, app.KIND)
 HELM_RELEASE = (helmrelease.GROUP, helmrelease.KIND)
@@ -23,6 +26,8 @@ _NAMESPACE_FIELDS = {
     KUSTOMIZATION: "spec.targetNamespace",
     APPLICATION: "spec.destination.namespace",
 }
+_ARGO = "this command reads only Apps and Flux's objects, so it passes over what Argo CD deploys"
+_ARGO_CODE = "argocd-passed-over"
 _ARGO_OWN_CLUSTER = ("", "in-cluster", "https://kubernetes.default.svc")
 
 
@@ -33,6 +38,24 @@ def type_of(node: object) -> tuple[str, str]:
 
 def is_installer(node: object) -> bool:
     return type_of(node) in _NAMESPACE_FIELDS
+
+
+def deploys_objects(item: Resource) -> bool:
+    """Whether its controller deploys other objects, from a source, a chart or a template."""
+    if type_of(item) in (*RELEASES, APPLICATION_SET, FLUX_INSTANCE, RESOURCE_SET):
+        return True
+    is_known = is_built_in_group(item.group) or is_flux_group(item.group) or item.group == app.GROUP
+    return not is_known and _has_manifests(item.value.get("spec"))
+
+
+def _has_manifests(node: Any) -> bool:
+    """Whether a custom object's spec holds a whole object, or names a source or a chart."""
+    if not isinstance(node, dict):
+        return isinstance(node, list) and any(map(_has_manifests, node))
+    if node.keys() >= {"apiVersion", "kind", "metadata"}:
+        return bool(node["kind"] != "PersistentVolumeClaim")  # which is only a pod's volume
+    has_source = mapping(node.get("sourceRef")).get("kind") in sources.OF_MANIFESTS
+    return has_source or "repoURL" in node or "chart" in node or _has_manifests([*node.values()])
 
 
 def target_namespace(release: Resource) -> str:
@@ -63,12 +86,15 @@ def report_passed_over(objects: Iterable[Resource], results: Results) -> None:
     """Say once that a command for Apps and HelmReleases leaves out what Argo CD deploys."""
     found = [item for item in objects if type_of(item) in (APPLICATION, APPLICATION_SET)]
     if found:
-        results.warning(
-            "this command reads only Apps and Flux's objects, so it passes over what Argo CD "
-            f"deploys: {listed(list(dict.fromkeys(map(str, found))), 3)}",
-            related=tuple(found),
-            code="argocd-passed-over",
-        )
+        names = listed(list(dict.fromkeys(map(str, found))), 3)
+        results.warning(f"{_ARGO}: {names}", related=tuple(found), code=_ARGO_CODE)
+
+
+def not_followed(item: Resource) -> Result:
+    """The finding for an object that `deploys_objects`, where no more exact reason is known."""
+    if type_of(item) in (APPLICATION, APPLICATION_SET):
+        return Result("warning", _ARGO_CODE, _ARGO, item)
+    return Result("warning", "not-followed", "krmfn does not follow what it deploys", item)
 
 
 def source_paths(release: Resource) -> list[str]:

@@ -59,6 +59,14 @@ class Rendered:
     crd_text: str
     files: ChartFiles = field(repr=False, compare=False)
 
+    @property
+    def helm_warning(self) -> str:
+        """What to say if `missing_helm` is set."""
+        return (
+            f"its controller renders with Helm {self.missing_helm}, but only Helm {self.helm} is "
+            f"installed, which may give another result; add helm{self.missing_helm} to the PATH"
+        )
+
     @cached_property
     def crds(self) -> tuple[Manifest, ...]:
         """The objects in the chart's crds folders. They are large, so they are parsed on demand."""

@@ -92,14 +92,15 @@ class Renderer(ExitStack):
     def _prepared(self, job: Job, verbatim: bool) -> Callable[[], Outcome]:
         """Reads the objects in the caller's thread, and returns the work for another thread."""
         release = job.release
-        major = job.helm or (PLATFORM_HELM if release.installation else job.context.flux_helm)
+        own = PLATFORM_HELM if release.installation else job.context.flux_helm
+        major = job.helm or own or NEWEST_HELM
         try:
             get_chart = self._chart_getter(job)
             request = _request(job)
             if not template.installed():
                 message = "helm is not on the PATH; install it"
                 raise KrmError(message, code="program-missing")
-            helm = template.nearest(major or NEWEST_HELM)
+            helm = template.nearest(major)
             post_render = None if release.installation else PostRender.of(release.item, helm)
         except KrmError as error:
             failure = _unrendered(error)

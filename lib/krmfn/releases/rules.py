@@ -8,7 +8,7 @@ from collections.abc import Iterable
 from enum import Flag, auto
 from typing import TYPE_CHECKING, Literal
 
-from krmfn.core.resource import Resource
+from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.resource_list import ResourceList
 
 if TYPE_CHECKING:
@@ -48,6 +48,7 @@ class CommandInput(ResourceList):
         # app-to-helmrelease and validate-app leave these here, so nothing is worked out twice.
         self.installations: dict[Resource, Installation] = {}
         self.releases: dict[Resource, Release] = {}
+        self.validated: set[ResourceId] = set()  # what validate-app had a schema for
 
 
 def rules_of(resources: ResourceList) -> Rule:

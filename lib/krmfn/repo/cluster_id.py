@@ -1,6 +1,6 @@
 """What tells one cluster from another."""
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class ClusterId(NamedTuple):
@@ -31,3 +31,10 @@ class ClusterId(NamedTuple):
     def leads_to(self, other: "ClusterId") -> bool:
         """Whether `other` is this cluster, or is reached through its kubeconfigs."""
         return other._replace(via=other.via[: len(self.via)]) == self
+
+
+class Start(NamedTuple):
+    """The folder that a cluster syncs, and how krmfn knows that."""
+
+    folder: str
+    basis: Literal["stated", "synced", "guessed"]

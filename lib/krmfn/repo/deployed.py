@@ -19,6 +19,7 @@ from krmfn.releases.rendered import Outcome, Rendered, Unrendered
 from krmfn.releases.rendering import ASSUMED_KUBE_VERSION, Context, Job, Renderer
 from krmfn.releases.view import Release, ReleaseReader, is_release, successors
 from krmfn.repo.builds import Build
+from krmfn.repo.cluster_id import ClusterId
 from krmfn.repo.model import Cluster
 
 _CLUSTER = annotations.PREFIX + "cluster"
@@ -33,6 +34,7 @@ class Deployed:
     item: Resource  # one of the cluster's objects
     job: Job
     private_resources: ResourceList
+    is_handed_over: bool = False  # an App whose release a HelmRelease has taken over
 
     @property
     def release(self) -> Release:
@@ -47,9 +49,15 @@ class Deployed:
     def build(self) -> Build:
         return self.cluster.build_of[self.item]
 
+    @property
+    def target_cluster(self) -> ClusterId:
+        """The cluster that it installs into."""
+        remote = self.release.cluster
+        return self.cluster.id.through(remote.namespace, remote.name) if remote else self.cluster.id
 
-def releases_of(cluster: Cluster, *, with_handed_over: bool = False) -> list[Deployed]:
-    """The cluster's readable releases; by default without Apps that a HelmRelease took over."""
+
+def releases_of(cluster: Cluster) -> list[Deployed]:
+    """The cluster's releases that can be read."""
     settings = cluster.repository.settings
     options, kube_version = settings.platform, settings.repository.kube_version or ""
     public, private = {}, {}
@@ -66,14 +74,14 @@ def releases_of(cluster: Cluster, *, with_handed_over: bool = False) -> list[Dep
     if private != public:
         private_resources = ResourceList(private.values(), given=resources.given)
         private_releases = _read(items, private, private_resources, options)
-    handed_over = {} if with_handed_over else successors(releases.values())
+    handed_over = successors(releases.values())
     context = Context(resources, checkouts.get, settings.flux_minor)
     apis = served_apis(crd.value for crd in resources.in_view(CRD, group=CRD_GROUP))
     found = []
     for item, release in releases.items():
         job = Job(release, context, kube_version, () if release.cluster else apis)
         job = job._replace(private=private_releases.get(item))
-        found += [] if release in handed_over else [Deployed(cluster, item, job, private_resources)]
+        found.append(Deployed(cluster, item, job, private_resources, release in handed_over))
     return found
 
 
@@ -146,10 +154,11 @@ def _read(
 def _checkouts(cluster: Cluster, resources: ResourceList) -> dict[Resource, Path]:
     """The GitRepositories that roots come from, with a stand-in for one that git does not hold."""
     found: dict[tuple[str, str], Path] = {}
-    for build in cluster.builds:
+    for build in cluster.repository.builds:
         root = build.root
         if (
             root.flux
+            and root.cluster == cluster.id
             and root.declaration
             and (source := root.flux.source_ref).kind == sources.GIT_REPOSITORY
         ):

@@ -81,6 +81,7 @@ class FluxSearch:
     def __init__(
         self, builder: Builder, given: Sequence[Resource], undeployed: set[str], progress: Progress
     ) -> None:
+        self.reasons: dict[tuple[ClusterId, object], Result] = {}
         self._builder = builder
         self._workspace = workspace = builder.workspace
         self._given = given
@@ -232,7 +233,10 @@ class FluxSearch:
                 if (declared := (cluster, _name(item), str(item.get("spec")))) in followed:
                     continue
                 followed.add(declared)
-                root = self._root(item, cluster, index, results)
+                root = self._root(item, cluster, index, said := Results())
+                results.extend(said)
+                self.reasons.pop((cluster, item.id), None)
+                self.reasons.update(((cluster, item.id), each) for each in said)
                 if root is None or (key := (root.flux_name, root.path, cluster)) in seen:
                     continue
                 if ancestors.count(root.path) == _MOST_RECURSION:
@@ -290,7 +294,7 @@ class FluxSearch:
             for folder in (each for each in artifact.included if is_within(each, spec.folder)):
                 message = f"what its source's spec.include copies into {folder} is not followed"
                 results.warning(message, item, field="spec.path", code="not-followed")
-        root = Root(artifact.origin(spec.folder), spec, _name(item), declaration=item)
+        root = Root(artifact.origin(spec.folder), spec, _name(item), declaration=item, home=cluster)
         root = substitution.with_variables(root, partial(index.find, cluster))
         if spec.kube_config:
             cluster = cluster.through(item.namespace, str(kubeconfig_name(item)))

@@ -1,7 +1,7 @@
 """The one model of a repository: its clusters, their roots, and the objects that each gets."""
 
 import posixpath
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -11,23 +11,20 @@ from krmfn.core.positions import Location
 from krmfn.core.progress import Progress, silent
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
-from krmfn.core.results import Results, listed
+from krmfn.core.results import Result, Results, listed
 from krmfn.core.variables import substitute
 from krmfn.errors import KrmError, Position
-from krmfn.flux.groups import OPERATOR_GROUP
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import entries
-from krmfn.releases.installers import report_passed_over
+from krmfn.releases.installers import deploys_objects, not_followed
+from krmfn.releases.view import is_release
 from krmfn.repo.builds import Build, Builder
 from krmfn.repo.cluster_clues import ClusterClues, lacks_cluster
-from krmfn.repo.cluster_id import ClusterId
+from krmfn.repo.cluster_id import ClusterId, Start
 from krmfn.repo.paths import is_within
 from krmfn.repo.roots import find_roots
 from krmfn.repo.settings import FILE_NAME, Settings
 from krmfn.repo.workspace import YAML_SUFFIXES, Workspace
-
-# Their controllers make objects, and maybe Kustomizations, that git does not hold.
-_TEMPLATES = {(OPERATOR_GROUP, "ResourceSet"), ("templates.weave.works", "GitOpsSet")}
 
 
 @dataclass(eq=False)
@@ -101,7 +98,8 @@ class Repository:
         self.progress = progress
         self.builder = Builder(self.workspace, offline=settings.offline)
         self.findings = Results()
-        found = find_roots(self.builder, settings.given, self.findings, progress)
+        self.reasons: dict[tuple[ClusterId, object], Result] = {}
+        found = find_roots(self.builder, settings.given, self.findings, progress, self.reasons)
         self.builds = [build.assuming(settings.variables) for build in found]
         clusters: dict[ClusterId, Cluster] = {}
         for build in self.builds:
@@ -109,6 +107,19 @@ class Repository:
             clusters.setdefault(name, Cluster(name, [], self)).builds.append(build)
         self.clusters = sorted(clusters.values(), key=lambda cluster: cluster.name)
         self.cluster_of = {build: each for each in self.clusters for build in each.builds}
+        self.starts = [
+            Start(
+                each.id.folder,
+                "guessed" if any(b.root.is_bootstrap for b in each.builds) else "synced",
+            )
+            for each in self.clusters
+            if each.id.is_all_in_git
+        ]
+        self.followed = {
+            (root.home, root.declaration.id)
+            for root in (build.root for build in self.builds)
+            if root.declaration
+        }
         self._check_own_config()
 
     @cached_property
@@ -130,6 +141,20 @@ class Repository:
             or self.workspace.documents(file, entries.KIND)
             if item.kind == entries.KIND or (item.is_local_config and item.kind != apps.KIND)
         ]
+
+    def why_unfollowed(self, cluster: ClusterId, item: Resource) -> Result | None:
+        """Why what an object deploys is not all among the roots. None for a release."""
+        if found := self.reasons.get((cluster, item.id)):
+            return found
+        is_followed = (cluster, item.id) in self.followed or is_release(item)
+        return None if is_followed or not deploys_objects(item) else not_followed(item)
+
+    def unfollowed(self, builds: Iterable[Build]) -> Iterator[tuple[Resource, Result]]:
+        """The objects of these builds that `why_unfollowed` has a reason for."""
+        for build in builds:
+            for item in (item for item in build.applied if not item.is_local_config):
+                if reason := self.why_unfollowed(build.root.cluster, item):
+                    yield item, reason
 
     def again(self) -> "Repository":
         """Read the repository again, with the edits that its workspace now has."""
@@ -170,9 +195,8 @@ class Repository:
     def finish(self, builds: Sequence[Build], results: Results) -> None:
         """Build these on every core, and report the roots and objects that stay unknown."""
         self.builder.finish(builds, progress=self.progress)
-        for build in builds:
-            report_failure(build, results)
-        report_unfollowed([item for build in builds for item in build.items], results)
+        results.extend(filter(None, map(failure_of, builds)))
+        results.extend(reason for _, reason in self.unfollowed(builds))
 
     def _check_own_config(self) -> None:
         """Flux takes every YAML file of a folder without a kustomization, hidden ones too."""
@@ -188,22 +212,14 @@ class Repository:
                     )
 
 
-def report_failure(build: Build, results: Results) -> None:
+def failure_of(build: Build) -> Result | None:
     if not (fault := build.fault):
-        return
+        return None
     declaration = build.root.declaration
-    results.error(
+    return Result(
+        "error",
+        "build-failed",
         f"{build.root.path} does not build: {fault.message}",
         written_at=Position(fault.file, fault.line),
         location=Location(declaration, "spec.path") if declaration else None,
-        code="build-failed",
     )
-
-
-def report_unfollowed(objects: Sequence[Resource], results: Results) -> None:
-    """Name the objects whose controllers deploy things that krmfn does not work out."""
-    for item in objects:
-        if (item.group, item.kind) in _TEMPLATES:
-            message = "what it makes in the cluster is not followed"
-            results.warning(message, item, code="not-followed")
-    report_passed_over(objects, results)

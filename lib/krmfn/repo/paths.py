@@ -1,6 +1,7 @@
 """Paths within a repository: POSIX text that counts from its top, which is "."."""
 
 import posixpath
+from collections.abc import Iterator
 from functools import lru_cache
 
 
@@ -19,3 +20,10 @@ def is_within(path: str, folder: str) -> bool:
 
 def is_outside(path: str) -> bool:
     return path == ".." or path.startswith(("../", "/"))
+
+
+def folders_above(path: str) -> Iterator[str]:
+    """The folders that hold the path, from the nearest to the top."""
+    while path not in (".", "/"):
+        path = folder_of(path)
+        yield path

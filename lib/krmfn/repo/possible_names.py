@@ -23,8 +23,13 @@ class PossibleNames:
         self._build = build
         self._mentioned: dict[bytes, bool] = {}
 
-    def may_have(self, kind: str, name: str = "") -> bool:
-        """Whether it may have, or refer to, an object of this kind and name. "" is any."""
+    def may_have(self, kind: str, name: str = "", *, is_local: bool = False) -> bool:
+        """Whether it may have, or refer to, an object of this kind and name. "" is any.
+
+        A remote base may have any object, unless only those that are `is_local` count.
+        """
+        if self._build.recipe.remotes and not is_local:
+            return True
         has_kind = self._mentions(_KIND_WORDS.get(kind) or kind.encode())
         return has_kind and (not name or any(map(self._may_name, {name, _HASH.sub("", name)})))
 
@@ -37,7 +42,7 @@ class PossibleNames:
 
     def _mentions(self, word: bytes) -> bool:
         if word not in self._mentioned:
-            self._mentioned[word] = self._build.recipe.mentions(word)
+            self._mentioned[word] = self._build.recipe.has_word(word)
         return self._mentioned[word]
 
     def _can_compose(self, word: str) -> bool:

@@ -70,9 +70,11 @@ class Recipe:
 
     def mentions(self, word: bytes) -> bool:
         """Whether the built objects may contain this word. With a remote base, they always may."""
+        return bool(self.remotes) or self.has_word(word)
+
+    def has_word(self, word: bytes) -> bool:
         # Without their zero bytes, since kustomize also reads UTF-16.
-        plain = (content.replace(b"\0", b"") for content in self.files.values())
-        return bool(self.remotes) or any(word in content for content in plain)
+        return any(word in content.replace(b"\0", b"") for content in self.files.values())
 
 
 def recipe_for(root: Root, kustomizations: Kustomizations) -> Recipe:

@@ -23,6 +23,7 @@ class Root:
     flux_cluster: ClusterId | None = None  # None if Flux does not deploy it
     excluded: Collection[str] | None = None  # for plain files: the folders that are not part of it
     declaration: Resource | None = None  # the Flux Kustomization
+    home: ClusterId | None = None  # the cluster that has the declaration
     artifact: Artifact | None = None  # what its source packs; None for the checkout as it is
     substitutes: bool = False  # Flux leaves even `$$` alone if postBuild has no variable
     secret_variables: Mapping[str, str | None] = field(default_factory=dict, repr=False)

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from krmfn.core.progress import Progress
 from krmfn.core.resource import Resource
-from krmfn.core.results import Results
+from krmfn.core.results import Result, Results
 from krmfn.repo.builds import Build, Builder
+from krmfn.repo.cluster_id import ClusterId
 from krmfn.repo.flux_search import FluxSearch
 from krmfn.repo.paths import folder_of, is_within, joined
 from krmfn.repo.root import Root
@@ -17,14 +18,20 @@ from krmfn.repo.workspace import Workspace
 
 
 def find_roots(
-    builder: Builder, given: Sequence[Resource], results: Results, progress: Progress
+    builder: Builder,
+    given: Sequence[Resource],
+    results: Results,
+    progress: Progress,
+    reasons: dict[tuple[ClusterId, object], Result],
 ) -> list[Build]:
     """The paths of Flux Kustomizations, else kustomize roots, kpt packages and plain folders.
 
     Most builds have not run yet: only those that were needed to find other roots.
     """
     undeployed = undeployed_files(builder.workspace, given)
-    builds = FluxSearch(builder, given, undeployed, progress).builds(results)
+    search = FluxSearch(builder, given, undeployed, progress)
+    builds = search.builds(results)
+    reasons |= search.reasons
     if not builds:
         packages = _packages(builder, undeployed)
         builds = list(map(builder.build, (*map(Root, builder.kustomizations.outermost), *packages)))

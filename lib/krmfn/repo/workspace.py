@@ -82,6 +82,9 @@ class Workspace:
     def is_file(self, path: str) -> bool:
         return self.kind(self.real(path)) == "file"
 
+    def exists(self, path: str) -> bool:
+        return self.kind(path) is not None
+
     def read(self, path: str) -> bytes | None:
         path = self.real(path)
         return self._edits[path] if path in self._edits else self._original(path)

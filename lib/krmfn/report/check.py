@@ -1,5 +1,6 @@
 """The findings of `krmfn check`, for people and for programs."""
 
+import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -8,7 +9,7 @@ from typing import Any
 from krmfn.core.results import listed, number, sentence
 from krmfn.runner.formats import formatted
 from krmfn.workflows.check.run import Report
-from krmfn.workflows.findings import UNCHECKED, Finding, Level
+from krmfn.workflows.findings import Finding, Level
 
 _MOST_UNCHECKED = 10
 
@@ -21,6 +22,7 @@ def as_text(report: Report, *, verbose: bool) -> Iterator[tuple[Level | None, st
         key = id(finding) if is_alone else (finding.level, finding.first.message)
         alike.setdefault(key, []).append(finding)
     counts: Counter[str] = Counter()
+    is_fleet = report.checked["cluster"] > 1
     for group in alike.values():
         finding, code = group[0], group[0].first.code
         if finding.level == "unchecked" and not verbose:
@@ -35,9 +37,8 @@ def as_text(report: Report, *, verbose: bool) -> Iterator[tuple[Level | None, st
             yield None, f"  also at {listed(others, 3)}"
         for other in dict.fromkeys(map(sentence, finding.results)) if verbose else ():
             yield from [(None, f"  also {other}")] if other != sentence(finding.first) else []
-        clusters = list(dict.fromkeys(name for each in group for name in each.clusters))
-        if clusters and report.checked["cluster"] > 1:
-            yield None, f"  in {listed(clusters, len(clusters) if verbose else 5)}"
+        if is_fleet:
+            yield from ((None, f"  {line}") for line in _places(group, verbose))
     yield None, summary(report)
 
 
@@ -46,9 +47,7 @@ def summary(report: Report) -> str:
     levels = Counter(finding.level for finding in report.findings)
     found = ", ".join(number(levels[level], level) for level in ("error", "warning"))
     checked = ", ".join(number(count, noun) for noun, count in report.checked.items())
-    nouns: Counter[str] = Counter()
-    for code, count in report.unchecked.items():
-        nouns[UNCHECKED[code]] += count
+    nouns = report.account.passed_over + report.account.left_out
     left = ", ".join(number(count, noun) for noun, count in nouns.items()) or "nothing"
     return f"{found}. Checked: {checked}. Not checked: {left}."
 
@@ -60,20 +59,33 @@ def as_json(report: Report) -> dict[str, Any]:
         "findings": [finding.to_json() for finding in report.findings],
         "checked": checked,
         "unchecked": report.unchecked,
+        "leftOut": report.account.left_out,
     }
 
 
 def for_ci(report: Report, form: str, *, verbose: bool) -> str:
     """As SARIF, or as GitHub's workflow commands."""
-    results = []
+    results, is_fleet = [], report.checked["cluster"] > 1
     for finding in _shown(report, verbose):
         result, level = finding.first, finding.level
         message = result.message if level != "unchecked" else f"unchecked: {result.message}"
-        if finding.clusters and report.checked["cluster"] > 1:
-            message += f" (in {listed(finding.clusters)})"
+        if finding.clusters and is_fleet:
+            message += f" ({'; '.join(_places([finding], verbose=False))})"
         severity = "info" if level == "unchecked" else level
         results.append(replace(result, severity=severity, message=message))
     return formatted(results, form, "krmfn check", verbose)
+
+
+def _places(group: Sequence[Finding], verbose: bool) -> Iterator[str]:
+    """The clusters for which the printed message holds, and those that have another."""
+    message, most = group[0].first.message, sys.maxsize if verbose else 5
+    same = {name: None for each in group for name in each.clusters_by_message.get(message, ())}
+    alike = (result for each in group for result in each.results if result.message == message)
+    names = list(dict.fromkeys(str(each.item) for each in alike if each.item))[1:]
+    if same:
+        yield f"in {listed(list(same), most)}" + (f", counting {listed(names, 2)}" if names else "")
+    if others := {name: None for each in group for name in each.clusters if name not in same}:
+        yield f"and with other details in {listed(list(others), most)}"
 
 
 def _shown(report: Report, verbose: bool) -> Sequence[Finding]:

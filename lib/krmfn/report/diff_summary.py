@@ -118,7 +118,7 @@ def scope(diff: Diff) -> str:
     )
     text = (
         f"Compared with {base}: {diff.roots_compared} of {number(diff.roots, 'root')} and "
-        f"{number(diff.releases_compared, 'release')}."
+        f"{number(diff.account.examined['release'], 'release')}."
     )
     if diff.folded:
         text += f" In {number(diff.folded, 'more object')}, only the chart's version label changes."

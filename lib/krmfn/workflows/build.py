@@ -54,7 +54,7 @@ def rendered_releases(
         each
         for cluster in repository.clusters_of(builds)
         for each in releases_of(cluster)
-        if each.build in found
+        if each.build in found and not each.is_handed_over
     ]
     offline, progress = repository.settings.offline, repository.progress
     outcomes = render(releases, offline=offline, progress=progress, verbatim=show_secrets)

@@ -13,17 +13,6 @@ from krmfn.errors import KrmError, Position
 Level = Literal["info", "unchecked", "warning", "error"]
 LEVELS: tuple[Level, ...] = ("info", "unchecked", "warning", "error")
 
-# The codes that mean "not checked", each with the noun by which the summary counts it.
-UNCHECKED = {
-    "root-elsewhere": "root",
-    "base-unfetched": "root",
-    "chart-unchecked": "release",
-    "values-unchecked": "release's values",
-    "variables-unchecked": "root's variables",
-    "not-followed": "unfollowed part",
-    "argocd-passed-over": "cluster's Argo CD Applications",
-}
-
 
 @dataclass
 class Finding:
@@ -32,7 +21,7 @@ class Finding:
     level: Level
     position: Position
     results: list[Result] = field(default_factory=list)
-    clusters: list[str] = field(default_factory=list)
+    clusters_by_message: dict[str, dict[str, None]] = field(default_factory=dict)
 
     @classmethod
     def of(cls, result: Result, app: Resource | None = None) -> "Finding":
@@ -44,6 +33,10 @@ class Finding:
 
     def to_json(self) -> dict[str, Any]:
         objects = list(dict.fromkeys(str(each.item) for each in self.results if each.item))
+        variants = [
+            {"message": message, "clusters": list(names)}
+            for message, names in self.clusters_by_message.items()
+        ]
         return {
             "severity": self.level,
             "code": self.first.code,
@@ -54,20 +47,29 @@ class Finding:
             "objects": objects,
             "field": self.first.field,
             "clusters": self.clusters,
-        }
+        } | ({"variants": variants} if len(variants) > 1 else {})
+
+    @property
+    def clusters(self) -> list[str]:
+        return list({name: None for names in self.clusters_by_message.values() for name in names})
 
     @property
     def first(self) -> Result:
         return self.results[0]
 
 
-def merged(found: Iterable[tuple[str | None, Result]], ignored: Collection[str]) -> list[Finding]:
+def merged(
+    found: Iterable[tuple[str | None, Result]],
+    ignored: Collection[str],
+    unchecked: Collection[Result] = (),
+) -> list[Finding]:
     """Merges (cluster, result) pairs into findings, sorted so that the most severe come last."""
     places: dict[tuple[object, ...], list[Finding]] = {}
     for cluster, result in dict.fromkeys(found):
         if result.code in ignored or result.code in _ignored_on(result):
             continue
-        level, position = _level(result), result.position
+        level: Level = "unchecked" if result in unchecked else result.severity
+        position = result.position
         here = places.setdefault((level, result.code, position, result.field), [])
         alike = [each for each in here if each.first.message == result.message]
         alike = alike or [each for each in here if position.line and _is_variant(result, each)]
@@ -75,7 +77,8 @@ def merged(found: Iterable[tuple[str | None, Result]], ignored: Collection[str])
             here.append(Finding(level, position))
         finding = alike[0] if alike else here[-1]
         finding.results.append(result)
-        finding.clusters += [cluster] if cluster and cluster not in finding.clusters else []
+        if cluster:
+            finding.clusters_by_message.setdefault(result.message, {})[cluster] = None
     return sorted((finding for here in places.values() for finding in here), key=_order)
 
 
@@ -84,12 +87,6 @@ def _is_variant(result: Result, finding: Finding) -> bool:
     if not result.item or any(each.item is result.item for each in finding.results):
         return False
     return bool(result.location) or all(str(r.item) != str(result.item) for r in finding.results)
-
-
-def _level(result: Result) -> Level:
-    # A missing path may be in another repository, but is often a typo, so it stays a warning.
-    is_doubtful = result.code == "root-elsewhere" and result.severity == "warning"
-    return "unchecked" if result.code in UNCHECKED and not is_doubtful else result.severity
 
 
 def _ignored_on(result: Result) -> Iterator[str]:

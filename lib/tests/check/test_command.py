@@ -37,13 +37,13 @@ def test_a_fault_in_a_base_is_one_finding_whatever_each_cluster_calls_it(fleet, 
     first, clusters, last = krmfn("check", ".").output.splitlines()
     assert first.startswith(f"{BASE}:13: error: HelmRelease shop/web-east spec.values.replicas: ")
     assert "must be an integer" in first
-    assert clusters == "  in clusters/east, clusters/west"
+    assert clusters == "  in clusters/east, clusters/west, counting HelmRelease shop/web-west"
     assert last.startswith("1 error, 0 warnings. Checked: 2 clusters")
     assert "  also HelmRelease shop/web-west" in krmfn("check", ".", "--verbose").output
 
     annotation, summary = krmfn("check", ".", "--format=github").stdout.splitlines()
     assert annotation.startswith(f"::error file={BASE},line=13,title=values-rejected::")
-    assert annotation.endswith("(in clusters/east, clusters/west)")
+    assert annotation.endswith(f"({clusters.strip()})")
     assert summary == last
     (result,) = json.loads(krmfn("check", ".", "--format=sarif").stdout)["runs"][0]["results"]
     place = result["locations"][0]["physicalLocation"]
@@ -93,7 +93,7 @@ def test_a_repository_that_is_down_is_unchecked(fleet):
     fleet.edit("infra/source.yaml", fleet.url, f"{fleet.url}/down")
     done = fleet.run()
     assert done.exit_code == 0
-    assert done.output.endswith("16 objects, 0 releases. Not checked: 6 releases.\n")
+    assert "16 objects, 0 releases. Not checked: 6 releases, " in done.output
     assert fleet.run("--strict").exit_code == 1
     ignoring = fleet.run("--strict", "--ignore=chart-unchecked")
     assert (ignoring.exit_code, ignoring.output) == (0, done.output.splitlines(True)[-1])

@@ -61,7 +61,9 @@ def outcomes(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("PATH", PATH)
         (cluster,) = Repository(write(tmp_path_factory.mktemp("repo"), files)).clusters
-        found = render(releases_of(cluster), offline=True)
+        found = render(
+            [each for each in releases_of(cluster) if not each.is_handed_over], offline=True
+        )
     return {(each.item.kind, each.item.name): outcome for each, outcome in found.items()}
 
 

@@ -83,7 +83,7 @@ def test_untracked_files_count_and_ignored_ones_do_not(tmp_path):
     }
     found = Outcome(changed(tmp_path, before, before | added) / "fleet")
     assert {name: c["change"] for name, c in found.changes.items()} == {"ConfigMap/new": "added"}
-    assert found.codes == ["file-unread"]
+    assert found.codes == ["not-examined"]
 
 
 def test_an_ignored_folder_has_no_base(tmp_path):

@@ -16,6 +16,8 @@ from krmfn.helm.fetch.archive import chart_in
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
 from krmfn.repo.deployed import Deployed
+from krmfn.workflows.account import Account
+from krmfn.workflows.check.coverage import release
 
 _REJECTED = "values-rejected"
 # When a release has one of these errors, Helm's failure on it says nothing new.
@@ -57,7 +59,7 @@ def schemas_of(outcomes: Mapping[Deployed, Outcome]) -> Iterator[Resource]:
 
 
 def with_helm_results(
-    found: Iterable[Result], outcomes: Mapping[Deployed, Outcome]
+    found: Iterable[Result], outcomes: Mapping[Deployed, Outcome], account: Account
 ) -> list[Result]:
     """Adds Helm's results to `found`.
 
@@ -71,14 +73,21 @@ def with_helm_results(
     for each, outcome in outcomes.items():
         own_results = by_item.get(each.item.id, [])
         if isinstance(outcome, Rendered):
-            by_item[each.item.id] = [*own_results, *_rendered_results(each, outcome)]
-        else:
+            account.examine(release(each))
+            for noun, reason in _limits(each, outcome):
+                account.pass_over(release(each, noun), reason)
+        elif outcome.would_fail:
+            account.examine(release(each))
             has_cause = any(
                 result.severity == "error" and result.code in _CAUSES
                 for name in _input_ids(each)
                 for result in by_item.get(name, ())
             )
-            by_item[each.item.id] = list(_unrendered_results(each, outcome, own_results, has_cause))
+            by_item[each.item.id] = list(_failure_results(each, outcome, own_results, has_cause))
+        else:
+            field = each.release.chart_field
+            reason = Result("info", "chart-unchecked", outcome.message, each.item, field)
+            account.pass_over(release(each), reason)
     return [result for results in by_item.values() for result in results]
 
 
@@ -94,7 +103,11 @@ def _input_ids(each: Deployed) -> list[ResourceId]:
     return [each.item.id, *layers, *([source.id] if source else [])]
 
 
-def _rendered_results(each: Deployed, rendered: Rendered) -> Iterator[Result]:
+def _limits(each: Deployed, rendered: Rendered) -> Iterator[tuple[str, Result]]:
+    """The parts of a rendered release that are not checked, each with its noun."""
+    if rendered.missing_helm:
+        message = rendered.helm_warning
+        yield "release's Helm version", Result("info", "helm-unchecked", message, each.item)
     if rendered.gaps:
         message = f"it is rendered without {describe_gaps(rendered.gaps)}"
     elif rendered.files.has_remote_schema:
@@ -104,10 +117,11 @@ def _rendered_results(each: Deployed, rendered: Rendered) -> Iterator[Result]:
         )
     else:
         return
-    yield Result("info", "values-unchecked", message, each.item, values_field(each))
+    field = values_field(each)
+    yield "release's values", Result("info", "values-unchecked", message, each.item, field)
 
 
-def _unrendered_results(
+def _failure_results(
     each: Deployed, outcome: Unrendered, own_results: Sequence[Result], has_cause: bool
 ) -> Iterator[Result]:
     item, message = each.item, outcome.message
@@ -115,9 +129,6 @@ def _unrendered_results(
     yield from (result for result in own_results if result.code != _REJECTED)
     if outcome.reason == "schema-rejected" and rejections:
         yield from (replace(result, severity="error") for result in rejections)
-    elif not outcome.would_fail:
-        yield from rejections
-        yield Result("info", "chart-unchecked", message, item, each.release.chart_field)
     elif has_cause:
         return
     elif outcome.reason == "version-missing":

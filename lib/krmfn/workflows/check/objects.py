@@ -10,6 +10,8 @@ from krmfn.repo.deployed import with_cluster
 from krmfn.repo.model import Cluster
 from krmfn.repo.settings import VALIDATOR, Settings
 from krmfn.rollout.deadlocks import check_order
+from krmfn.workflows.account import Account, Subject
+from krmfn.workflows.check.coverage import without_schema
 
 # Left out: VARIABLES (the builds check them), COVERAGE (rendering reports what it cannot check),
 # FLUX_LOOPS (check_order finds them) and REMOVALS (the given objects are not an earlier state).
@@ -25,13 +27,18 @@ def check_objects(
     objects: Sequence[Resource],
     given: Sequence[Resource],
     completeness: Completeness,
+    account: Account,
 ) -> Iterator[Result]:
     settings = cluster.repository.settings
     named = [with_cluster(item, cluster.target_of(item)) for item in objects]
     for item, copy in zip(objects, named, strict=True):
         if copy is not item and not settings.cluster:
             yield Result("warning", "cluster-assumed", _UNLABELLED, item, "metadata.labels")
-    yield from validate(settings, CommandInput(named, given, _RULES, completeness))
+    yield from validate(settings, checked := CommandInput(named, given, _RULES, completeness))
+    for item in cluster.objects:
+        account.examine(Subject("object", item, cluster.name))
+        if item.id not in checked.validated and not item.is_local_config:
+            account.leave_out(without_schema(item.id, item, cluster.name))
     check_order(objects, cluster.applied_by, results := Results())
     yield from results
 

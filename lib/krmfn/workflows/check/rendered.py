@@ -1,20 +1,23 @@
 """The objects that charts render: other objects may refer to them, and they are checked too."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from krmfn.core import annotations
 from krmfn.core.positions import Location
-from krmfn.core.resource import Resource
+from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Result, Severity
 from krmfn.giantswarm import idle
 from krmfn.kube.crds import CRD
+from krmfn.kube.manifests import identity
 from krmfn.kube.secrets import MASK
 from krmfn.releases.rendered import RANDOM, Rendered
 from krmfn.releases.rules import CommandInput, Rule
 from krmfn.repo.deployed import Deployed
 from krmfn.repo.settings import Settings
+from krmfn.workflows.account import Account
 from krmfn.workflows.check.charts import values_field
+from krmfn.workflows.check.coverage import without_schema
 from krmfn.workflows.check.objects import validate
 from krmfn.yaml import Steps, format_path, same
 from krmfn.yaml.data import mapping
@@ -26,7 +29,10 @@ _UNKNOWN = "${unknown}"  # validate-app does not check a value that holds a plac
 class ChartObjects:
     """The objects that `releases` install into one cluster. `objects` are those from git."""
 
-    def __init__(self, releases: Mapping[Deployed, Rendered], objects: Sequence[Resource]) -> None:
+    def __init__(
+        self, releases: Mapping[Deployed, Rendered], objects: Sequence[Resource], account: Account
+    ) -> None:
+        self._account = account
         self._releases = releases
         self._objects = objects
         self._made_by = {
@@ -56,7 +62,9 @@ class ChartObjects:
         """Checks custom objects against CRDs. Reports on the release, at the value if known."""
         crds = [*self.crds, *(item for item in (*self._objects, *given) if item.kind == CRD)]
         custom = (item for item in self._made_by if item.group)
-        for result in validate(settings, CommandInput(custom, crds, Rule.STRUCTURE)):
+        results = validate(settings, checked := CommandInput(custom, crds, Rule.STRUCTURE))
+        self._record_fields(checked.validated)
+        for result in results:
             item = result.item
             if not item or item not in self._made_by:
                 continue
@@ -74,6 +82,14 @@ class ChartObjects:
             yield Result(
                 severity, result.code, message, each.item, values_field(each), location=location
             )
+
+    def _record_fields(self, validated: Collection[ResourceId]) -> None:
+        # A chart's object may lack its namespace, and a kind has a schema for all or for none.
+        kinds = {name[:2] for name in validated}
+        for each, rendered in self._releases.items():
+            for manifest in (*rendered.objects, *rendered.hooks):
+                if (name := identity(manifest.shown))[:2] not in kinds:
+                    self._account.leave_out(without_schema(name, each.item, each.cluster.name))
 
 
 def _may_be_referred_to(value: Mapping[str, Any]) -> bool:

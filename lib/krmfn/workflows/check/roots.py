@@ -7,33 +7,38 @@ from krmfn.core.positions import Location
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Result, Results, listed
 from krmfn.core.variables import has_placeholder, placeholders
-from krmfn.flux.kustomization import is_flux_kustomization, is_switched
+from krmfn.flux.kustomization import is_switched
 from krmfn.flux.post_build import is_exempt
 from krmfn.releases.rules import Completeness
 from krmfn.repo.builds import Build
-from krmfn.repo.model import Cluster, Repository
+from krmfn.repo.model import Cluster, Repository, failure_of
 from krmfn.repo.root import Root
+from krmfn.workflows.account import Account, Subject
 
 _UNFETCHED = "offline"
 # Several roots often deploy equal copies of these kinds. That works until one copy is removed.
 _OFTEN_COPIED = ("Namespace", "Catalog", "HelmRepository", "OCIRepository", "GitRepository")
 
 
-def check_roots(repository: Repository, cluster: Cluster, results: Results) -> Completeness:
-    results.extend(_kustomization_results(repository, cluster))
-    unfetched = [each for each in cluster.builds if each.fault and each.fault.code == _UNFETCHED]
-    for build in unfetched:
-        message = f"{build.root.path} is not built: {build.error}"
-        results.info(message, build.root.declaration, field="spec.path", code="base-unfetched")
-    repository.finish([build for build in cluster.builds if build not in unfetched], results)
-    is_broken, is_partial = results.failed, bool(results)
+def check_roots(cluster: Cluster, results: Results, account: Account) -> Completeness:
+    account.examine(Subject("cluster", cluster.name, cluster.name))
+    missing = [
+        reason.cause or reason for _, reason in cluster.repository.unfollowed(cluster.builds)
+    ]
     for build in cluster.builds:
+        subject = Subject("root", build.root, cluster.name)
+        if fault := _why_unbuilt(build):
+            account.pass_over(subject, fault)
+            missing.append(fault)
+        else:
+            account.examine(subject)
+        if unread := _unread_variables(build):
+            account.pass_over(subject._replace(noun="root's variables"), unread)
         results.extend(_variable_results(build))
-        _note_unread_variables(build, results)
         _check_decryption(build, results)
-    if is_broken:
+    if any(reason.severity == "error" for reason in missing):
         return "broken"
-    return "partial" if is_partial or not cluster.id.is_all_in_git else "whole"
+    return "partial" if missing or not cluster.id.is_all_in_git else "whole"
 
 
 def without_duplicates(cluster: Cluster, results: Results) -> list[Resource]:
@@ -46,27 +51,11 @@ def without_duplicates(cluster: Cluster, results: Results) -> list[Resource]:
     return [item for item in cluster.objects if first[item.id] is item or not item.name]
 
 
-def _kustomization_results(repository: Repository, cluster: Cluster) -> Iterator[Result]:
-    """Those of `repository.findings` that are about this cluster's Flux Kustomizations."""
-    followed = {
-        build.root.declaration.id
-        for each in repository.clusters
-        if cluster.id.leads_to(each.id)
-        for build in each.builds
-        if build.root.declaration
-    }
-    for item in filter(is_flux_kustomization, cluster.objects):
-        for result in repository.findings:
-            about = subject_of(result)
-            is_about_item = about and about.id == item.id and about.get("spec") == item.get("spec")
-            # The finding may be about another cluster's equal Kustomization, with another source.
-            if is_about_item and (item.id not in followed or result.code == "not-followed"):
-                found = result.cause or result
-                yield replace(found, item=item, location=None, field=found.field or "spec.path")
-
-
-def subject_of(result: Result) -> Resource | None:
-    return result.item or (result.location.item if result.location else None)
+def _why_unbuilt(build: Build) -> Result | None:
+    if build.fault and build.fault.code == _UNFETCHED:
+        message = f"{build.root.path} is not built: {build.error}"
+        return Result("info", "base-unfetched", message, build.root.declaration, "spec.path")
+    return failure_of(build)
 
 
 def _variable_results(build: Build) -> Iterator[Result]:
@@ -91,20 +80,19 @@ def _check_decryption(build: Build, results: Results) -> None:
         )
 
 
-def _note_unread_variables(build: Build, results: Results) -> None:
+def _unread_variables(build: Build) -> Result | None:
     root = build.root
     if not root.unread_variables:
-        return
+        return None
     texts = (str(item.value) for item in build.items if not is_exempt(item))
-    used = {each.name for text in texts for each in placeholders(text)}
-    if any(root.is_unknown(name) for name in used):
-        results.info(
-            f"the variables from {listed(root.unread_variables)} cannot be read here, so the "
-            "fields that use them are not checked",
-            root.declaration,
-            field="spec.postBuild.substituteFrom",
-            code="variables-unchecked",
-        )
+    if not any(root.is_unknown(each.name) for text in texts for each in placeholders(text)):
+        return None
+    message = (
+        f"the variables from {listed(root.unread_variables)} cannot be read here, so the fields "
+        "that use them are not checked"
+    )
+    field = "spec.postBuild.substituteFrom"
+    return Result("info", "variables-unchecked", message, root.declaration, field)
 
 
 def _report_duplicate(item: Resource, other: Resource, cluster: Cluster, results: Results) -> None:

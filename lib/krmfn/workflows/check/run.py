@@ -1,7 +1,7 @@
 """The steps of a check: build every cluster, render its releases, and validate all of it."""
 
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 from krmfn.core.progress import counted
@@ -12,19 +12,31 @@ from krmfn.repo.cluster_id import ClusterId
 from krmfn.repo.deployed import Deployed, releases_of, render
 from krmfn.repo.model import Cluster, Repository
 from krmfn.repo.settings import VALIDATOR
+from krmfn.workflows.account import Account
+from krmfn.workflows.check import coverage
 from krmfn.workflows.check.charts import schemas_of, with_helm_results
 from krmfn.workflows.check.objects import check_objects
 from krmfn.workflows.check.rendered import ChartObjects
-from krmfn.workflows.check.roots import check_roots, subject_of, without_duplicates
-from krmfn.workflows.findings import UNCHECKED, Finding, merged
+from krmfn.workflows.check.roots import check_roots, without_duplicates
+from krmfn.workflows.findings import Finding, merged
 
 
 @dataclass(frozen=True)
 class Report:
-    findings: list[Finding]
-    checked: Mapping[str, int]  # clusters, roots, objects and releases
-    unchecked: Mapping[str, int]  # a count for each code, including the ignored codes
+    findings: list[Finding]  # each gap in the account is one, unless the user ignores its code
+    account: Account
     is_strict: bool
+
+    @property
+    def checked(self) -> dict[str, int]:
+        examined = self.account.examined
+        return {noun: examined[noun] for noun in ("cluster", "root", "object", "release")}
+
+    @property
+    def unchecked(self) -> Counter[str]:
+        """The gaps by their code, including the ignored codes."""
+        reasons = (gap.reason for gap in self.account.gaps())
+        return Counter(reason.code for reason in reasons if reason.severity != "error")
 
     @property
     def failed(self) -> bool:
@@ -46,69 +58,53 @@ def check(
         message = f"{folder} has no Kubernetes objects; name the top of the repository"
         raise KrmError(message, code="empty-input")
     repository.builder.finish(builds, progress=progress)
+    account = Account()
+    for cluster in clusters:
+        account.expect(coverage.subjects_of(cluster))
 
-    releases = [each for cluster in clusters for each in releases_of(cluster)]
+    releases = []
+    for each in (each for cluster in clusters for each in releases_of(cluster)):
+        if each.is_handed_over:
+            account.dismiss(coverage.release(each))
+        else:
+            releases.append(each)
     outcomes: dict[Cluster, dict[Deployed, Outcome]] = {cluster: {} for cluster in clusters}
     installed: dict[ClusterId, dict[Deployed, Rendered]] = {cluster.id: {} for cluster in clusters}
     for each, outcome in render(releases, offline=settings.offline, progress=progress).items():
         outcomes[each.cluster][each] = outcome
         if isinstance(outcome, Rendered):
-            installed.setdefault(_target_cluster(each), {})[each] = outcome
+            installed.setdefault(each.target_cluster, {})[each] = outcome
 
     found: list[tuple[str | None, Result]] = []
     for cluster in counted(clusters, "Checking", progress):
-        chart_objects = ChartObjects(installed.pop(cluster.id), cluster.objects)
-        results = _check_cluster(repository, cluster, outcomes[cluster], chart_objects)
+        chart_objects = ChartObjects(installed.pop(cluster.id), cluster.objects, account)
+        results = _check_cluster(cluster, outcomes[cluster], chart_objects, account)
         found += ((cluster.name, result) for result in results)
     for name, remote in installed.items():  # clusters that get releases but have no root
-        found += ((str(name), result) for result in ChartObjects(remote, ()).check((), settings))
-    found += ((None, result) for result in _results_outside_clusters(repository))
+        chart_objects = ChartObjects(remote, (), account)
+        found += ((str(name), result) for result in chart_objects.check((), settings))
+    found += ((None, result) for result in coverage.record_files(repository, roots, account))
 
-    checked = Counter(
-        cluster=len(clusters),
-        root=sum(not build.fault for build in builds),
-        object=sum(len(cluster.build_of) for cluster in clusters),
-        release=sum(
-            isinstance(outcome, Rendered) or outcome.would_fail
-            for each in outcomes.values()
-            for outcome in each.values()
-        ),
-    )
-    unchecked = Counter(result.code for _, result in found if result.code in UNCHECKED)
-    return Report(merged(found, ignored), checked, unchecked, strict or config.strict)
+    gaps = list(account.gaps())
+    found += ((gap.subject.cluster, gap.reason) for gap in gaps)
+    unchecked = {gap.reason for gap in gaps if coverage.is_no_fault(gap.reason)}
+    return Report(merged(found, ignored, unchecked), account, strict or config.strict)
 
 
 def _check_cluster(
-    repository: Repository,
     cluster: Cluster,
     outcomes: Mapping[Deployed, Outcome],
     chart_objects: ChartObjects,
+    account: Account,
 ) -> list[Result]:
-    results = Results()
-    completeness = check_roots(repository, cluster, results)
+    results, settings = Results(), cluster.repository.settings
+    completeness = check_roots(cluster, results, account)
     objects = without_duplicates(cluster, results)
     given = [*cluster.given, *chart_objects.crds, *chart_objects.referable]
     given += schemas_of(outcomes)
-    found = list(check_objects(cluster, objects, given, completeness))
-    # If both report a malformed Kustomization, keep validate-app's result, which is more precise.
-    malformed = {(result.code, result.item) for result in found if result.code == "invalid-object"}
-    found += (result for result in results if (result.code, result.item) not in malformed)
-    settings = repository.settings
-    return [*with_helm_results(found, outcomes), *chart_objects.check(settings.given, settings)]
-
-
-def _target_cluster(each: Deployed) -> ClusterId:
-    """The cluster that a release installs into."""
-    remote = each.release.cluster
-    return each.cluster.id.through(remote.namespace, remote.name) if remote else each.cluster.id
-
-
-def _results_outside_clusters(repository: Repository) -> Iterator[Result]:
-    """Files that cannot be read, and Flux Kustomizations that no cluster has."""
-    deployed_ids = {
-        item.id for build in repository.builds if build.output.is_known for item in build.applied
-    }
-    for result in repository.findings:
-        about = subject_of(result)
-        if not about or about.id not in deployed_ids:
-            yield result.cause or result
+    found = list(check_objects(cluster, objects, given, completeness, account))
+    coverage.record_unread(cluster, outcomes, found, account)
+    return [
+        *with_helm_results([*found, *results], outcomes, account),
+        *chart_objects.check(settings.given, settings),
+    ]

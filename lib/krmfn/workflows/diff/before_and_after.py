@@ -6,16 +6,18 @@ from functools import cached_property
 from typing import NamedTuple
 
 from krmfn.core.resource import Resource, ResourceId
-from krmfn.core.results import Results
+from krmfn.core.results import Result, Results
 from krmfn.flux import kustomization
-from krmfn.kube.manifests import Manifest, digest, numbered
+from krmfn.kube.manifests import Manifest, numbered
 from krmfn.repo.builds import Build
 from krmfn.repo.cluster_id import ClusterId
 from krmfn.repo.deployed import Deployed, releases_of
 from krmfn.repo.model import Cluster, Repository
 from krmfn.repo.possible_names import PossibleNames
 from krmfn.repo.root import Root
+from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.diff.fields import manifest_of
+from krmfn.workflows.diff.release_inputs import secret_fingerprints
 
 _Named = dict[tuple[str, int], Cluster]
 
@@ -29,6 +31,9 @@ class RootPair:
     new: Build | None
     parent: "RootPair | None" = None  # the root that has its Flux Kustomization
     is_unknown: bool = False  # on one side it cannot be built, so it is left out on both
+
+    def __str__(self) -> str:
+        return str(self.root)
 
     @property
     def builds(self) -> list[Build]:
@@ -46,12 +51,21 @@ class RootPair:
             old
             and new
             and old.is_like(new)
-            and _secret_fingerprints(old.root) == _secret_fingerprints(new.root)
+            and secret_fingerprints(old.root) == secret_fingerprints(new.root)
         )
 
     @cached_property
     def possible_names(self) -> PossibleNames:
         return PossibleNames(self.builds[-1])
+
+    @property
+    def why_missing(self) -> Result | None:
+        """Why one side has no build, though it has the object that deploys this root."""
+        declaration, home = self.root.declaration, (self.parent or self).cluster
+        lacking = None if self.old and self.new else home.before if self.new else home.after
+        if not (declaration and lacking):
+            return None
+        return lacking.repository.reasons.get((lacking.id, declaration.id))
 
     def settings(self, field: str) -> list[object]:
         """A field of its Flux Kustomization's spec, on each side that has one."""
@@ -68,7 +82,7 @@ class AppliedObject(NamedTuple):
 
     @property
     def manifest(self) -> Manifest:
-        return manifest_of(self.item, _secret_fingerprints(self.build.root))
+        return manifest_of(self.item, secret_fingerprints(self.build.root))
 
 
 class ClusterState:
@@ -86,7 +100,7 @@ class ClusterState:
     def releases(self) -> dict[ResourceId, Deployed]:
         if self._cluster is None:
             return {}
-        found = releases_of(self._cluster, with_handed_over=True)
+        found = releases_of(self._cluster)
         return {each.item.id: each for each in reversed(found)}
 
 
@@ -138,8 +152,10 @@ class ClusterPair:
         return found
 
 
-def paired(base: Repository, head: Repository, results: Results) -> list[ClusterPair]:
-    clusters = [ClusterPair(old, new) for old, new in _clusters(base, head, results)]
+def paired(
+    base: Repository, head: Repository, account: Account, notes: Results
+) -> list[ClusterPair]:
+    clusters = [ClusterPair(old, new) for old, new in _clusters(base, head, account, notes)]
     for cluster in clusters:
         old, new = (
             cluster.builds if cluster else [] for cluster in (cluster.before, cluster.after)
@@ -166,24 +182,14 @@ def _differ(old: AppliedObject, new: AppliedObject | None) -> bool:
         return True
     if not old.pair.is_changed:
         return False
-    is_same = old.item.value == new.item.value and _secret_fingerprints(
+    is_same = old.item.value == new.item.value and secret_fingerprints(
         old.build.root
-    ) == _secret_fingerprints(new.build.root)
+    ) == secret_fingerprints(new.build.root)
     return not is_same and old.manifest.value != new.manifest.value
 
 
-def _secret_fingerprints(root: Root) -> dict[str, str]:
-    """A fingerprint of each variable from a Secret: its value, or a digest if it is encrypted."""
-    holders = {name: root.variable_holders[name].item for name in root.secret_variables}
-    return {
-        name: root.secret_variables[name]
-        or digest([item.get((section, name)) for section in ("data", "stringData")])
-        for name, item in holders.items()
-    }
-
-
 def _clusters(
-    base: Repository, head: Repository, results: Results
+    base: Repository, head: Repository, account: Account, notes: Results
 ) -> Iterator[tuple[Cluster | None, Cluster | None]]:
     before, after = (numbered(side.clusters, lambda each: each.name) for side in (base, head))
     both = [(before[name], after[name]) for name in before if name in after]
@@ -210,16 +216,16 @@ def _clusters(
         if new and 2 * len(texts & added[new]) >= max(len(texts | added[new]), 1):
             del added[new]
             message = f"assumed that {new.name} is the cluster that was {old.name}"
-            results.warning(
-                f"{message}, since most of their files are equal", code="cluster-renamed"
-            )
+            message += ", since most of their files are equal"
+            reason = Result("warning", "cluster-renamed", message)
+            account.pass_over(Subject("cluster", new.name), reason)
             yield old, new
         else:
             yield old, None
     for new in added:
         if any(build.root.is_bootstrap for build in new.builds):
             message = f"nothing in git applies the Flux Kustomizations in {new.name}"
-            results.info(f"{message}, so assumed that it is a new cluster", code="cluster-new")
+            notes.info(f"{message}, so assumed that it is a new cluster", code="cluster-new")
         yield None, new
 
 

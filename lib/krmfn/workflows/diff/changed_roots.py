@@ -1,15 +1,15 @@
 """Which roots a change can affect. No others are built.
 
-First come the roots whose files or variables differ. Then come those with a release that reads a
-changed object, or with an object that is deleted along with another. Last come those that hold
-what is needed to render these releases.
+First come the roots whose files or variables differ. Then come those with an object that reads a
+changed object, or that is deleted along with another. Last come those that hold what is needed to
+render the affected releases.
 """
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from krmfn.core.resource import Resource
-from krmfn.core.results import Results
+from krmfn.core.results import Result, listed
 from krmfn.flux import helmrelease, sources
+from krmfn.flux.groups import ARTIFACT_GENERATOR, FLUX_INSTANCE, INPUT_PROVIDER
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import cluster_release
 from krmfn.giantswarm.admission import PSP_PATCH
@@ -17,130 +17,167 @@ from krmfn.giantswarm.cluster_release import is_cluster_chart
 from krmfn.kube.crds import CRD
 from krmfn.releases.view import is_release
 from krmfn.repo.deployed import Deployed
-from krmfn.repo.model import Repository, report_failure
-from krmfn.workflows.diff.before_and_after import ClusterPair, RootPair, declared_in
+from krmfn.repo.model import Repository, failure_of
+from krmfn.workflows.account import Account, Subject
+from krmfn.workflows.diff.before_and_after import ClusterPair, RootPair
 from krmfn.workflows.diff.deletions import namespace_id
 from krmfn.workflows.diff.local_charts import LocalCharts
 from krmfn.workflows.diff.release_inputs import inputs_of, source_of
-from krmfn.yaml.data import mapping
+from krmfn.yaml.data import mapping, mappings
 
-_VALUES = ("ConfigMap", "Secret")
-_INDIRECT_KINDS = ("Catalog", sources.HELM_CHART)
-_READERS = (helmrelease.KIND, sources.HELM_CHART, apps.GROUP)
-# The platform finds these by the name of an App or of its cluster.
+_INDIRECT_KINDS = ("Catalog", sources.HELM_CHART, ARTIFACT_GENERATOR[1])
+_INPUT_KINDS = ("ConfigMap", "Secret", INPUT_PROVIDER[1], *_INDIRECT_KINDS)
 # CRDs decide which APIs a chart sees, and the FluxInstance which Helm version renders it.
-_CAPABILITY_KINDS = (CRD, "FluxInstance")
+_CAPABILITY_KINDS = (CRD, FLUX_INSTANCE[1])
+
+Wanted = tuple[str, str]
+"""A kind and a name to look for in a root's files. "" is any."""
 
 
 class ChangedRoots:
-    def __init__(self, head: Repository, charts: LocalCharts, results: Results) -> None:
+    def __init__(self, head: Repository, charts: LocalCharts, account: Account) -> None:
         self._head = head
         self._charts = charts
-        self._results = results
+        self._account = account
 
     def build_affected(self, clusters: Sequence[ClusterPair]) -> None:
         """Builds and includes the changed roots, then those that they need, until none is left."""
         pairs = [pair for cluster in clusters for pair in cluster.pairs]
-        pending = [pair for pair in pairs if pair.is_changed or self._may_have_changed_chart(pair)]
+        pending = [pair for pair in pairs if pair.is_changed or self._charts.may_be_in(pair)]
+        affected = set(pending)
         while pending:
             builds = [build for pair in pending for build in pair.builds]
             self._head.builder.finish(builds, progress=self._head.progress)
             for pair in pending:
                 pair.cluster.include(pair)
-                pair.is_unknown = not self._is_built(pair)
+                pair.is_unknown = any(build.fault for build in pair.builds)
             for pair in pending:
-                pair.is_unknown = pair.is_unknown or self._is_unfollowed(pair, pairs)
+                pair.is_unknown = pair.is_unknown or self._is_unfollowed(pair)
             extended = dict.fromkeys(pair.cluster for pair in pending)
             needed = {pair for cluster in extended for pair in self._needed(cluster)}
-            pending = [
-                pair
-                for pair in pairs
-                if pair not in pair.cluster.included and (pair in needed or _may_be_deleted(pair))
-            ]
+            waiting = [pair for pair in pairs if pair not in pair.cluster.included]
+            affected.update(filter(_may_be_deleted, waiting))
+            pending = [pair for pair in waiting if pair in needed or pair in affected]
+        for cluster in clusters:
+            self._record(cluster, affected)
 
-    def _may_have_changed_chart(self, pair: RootPair) -> bool:
-        names = pair.possible_names
-        return bool(self._charts.changed) and all(
-            map(names.may_have, (sources.GIT_REPOSITORY, helmrelease.KIND))
-        )
+    def _record(self, cluster: ClusterPair, affected: set[RootPair]) -> None:
+        """A root that does not build is a gap only if the change may reach it."""
+        unbuilt = [pair for pair in cluster.pairs if pair.is_unknown and pair not in affected]
+        readers = _readers(cluster) if unbuilt else set()
+        inputs = self._inputs(cluster) if unbuilt else set()
+        for pair in (pair for pair in cluster.pairs if pair in cluster.included):
+            subject, names = Subject("root", pair, cluster.name), pair.possible_names
+            if not pair.is_unknown:
+                self._account.examine(subject)
+            elif pair in affected:
+                self._account.pass_over(subject, _why_not_compared(pair))
+            elif found := [each for each in readers if names.may_have(*each)]:
+                wanted = listed(sorted({name or kind for kind, name in found}), 3)
+                doubt = f"it may use {wanted}, which changes"
+                self._account.pass_over(subject, _why_not_compared(pair, doubt))
+            elif any(names.may_have(*each, is_local=True) for each in inputs):
+                doubt = "it may hold values or a source of a release that changes"
+                self._account.pass_over(subject, _why_not_compared(pair, doubt))
 
-    def _is_built(self, pair: RootPair) -> bool:
-        for build, side in ((pair.new, "the working tree"), (pair.old, "the base")):
-            if not (build and build.fault):
-                continue
-            if build is pair.new and pair.is_changed and build.fault.code != "offline":
-                report_failure(build, self._results)
-            else:
-                message = f"{build.root} is not compared. It does not build in {side}"
-                self._results.warning(f"{message}: {build.error}", code="not-compared")
-            return False
-        return True
-
-    def _is_unfollowed(
-        self, pair: RootPair, pairs: Sequence[RootPair], *descendants: RootPair
-    ) -> bool:
+    def _is_unfollowed(self, pair: RootPair, *descendants: RootPair) -> bool:
         """Whether a root is missing on one side only because krmfn could not find it there."""
         if pair.is_unknown or (pair.old and pair.new) or pair in descendants:
             return pair.is_unknown
-        parent, declaration = pair.parent, pair.root.declaration
-        if parent and self._is_unfollowed(parent, pairs, *descendants, pair):
+        if pair.parent and self._is_unfollowed(pair.parent, *descendants, pair):
             return True
-        if pair.old is None:
-            return False
+        if reason := pair.why_missing:
+            return not (pair.new and reason.cause)  # Flux found no such path in the base either
         broken = (each.position.file for each in self._head.findings if each.written_at)
-        if any(self._head.workspace.path_of(f) in pair.old.recipe.inputs for f in broken if f):
-            return True
-        if not (parent and declaration):
-            return False
-        holders = (each.new for each in parent.cluster.pairs if each.new)
-        declared = (item for build in holders for item in declared_in(build))
-        now = next((item for item in declared if item.id == declaration.id), None)
-        if now is None or any(each.new and each.new.root.declaration is now for each in pairs):
-            return False
-        self._report_unfollowed(pair, declaration, now)
-        return True
-
-    def _report_unfollowed(self, pair: RootPair, before: Resource, now: Resource) -> None:
-        about = (each for each in self._head.findings if now.id in [r.id for r in each.related])
-        is_missing = any(each.severity == "warning" for each in about)
-        if is_missing and before.get("spec.sourceRef") == now.get("spec.sourceRef"):
-            self._results.error(
-                f"its path, {now.get('spec.path')}, is not in the working tree, so Flux fails and "
-                "prunes nothing. Correct the path, or remove the Kustomization",
-                now,
-                field="spec.path",
-                code="path-missing",
-            )
-        else:
-            message = f"{pair.root} is not compared. What it deploys now is not in this repository"
-            self._results.warning(message, code="not-compared")
+        inputs = pair.old.recipe.inputs if pair.old else {}
+        return any(self._head.workspace.path_of(file) in inputs for file in broken if file)
 
     def _needed(self, cluster: ClusterPair) -> Iterator[RootPair]:
         if not (others := [pair for pair in cluster.pairs if pair not in cluster.included]):
             return
-        read, taken = _changed_names(cluster), set(_affected_by_removals(cluster))
-        touched = [
+        wanted = _readers(cluster) | self._inputs(cluster)
+        # An App and the HelmRelease that takes over from it have one name.
+        releases = (name.name for name in cluster.changed if is_release(name))
+        namesakes = {(kind, name) for name in releases for kind in (helmrelease.KIND, apps.GROUP)}
+        if self._touched(cluster):
+            wanted |= {(kind, "") for kind in _CAPABILITY_KINDS}
+        for pair in others:
+            if any(pair.possible_names.may_have(*each) for each in wanted | namesakes):
+                yield pair
+
+    def _touched(self, cluster: ClusterPair) -> list[Deployed]:
+        return [
             each
             for side in (cluster.old, cluster.new)
             for each in side.releases.values()
             if not cluster.changed.keys().isdisjoint(inputs_of(each))
             or self._charts.is_changed(each)
         ]
-        wanted = taken | {each for release in touched for each in _missing_inputs(release)}
-        wanted |= {(kind, "") for kind in _CAPABILITY_KINDS if touched}
-        wanted |= {(kind, name) for kind in _READERS for name in read}
-        known = (pair.root.flux.source_ref.name for pair in cluster.included if pair.root.flux)
-        checkouts = {name for kind, name in wanted if kind == sources.GIT_REPOSITORY}.difference(
-            known
+
+    def _inputs(self, cluster: ClusterPair) -> set[Wanted]:
+        return {each for release in self._touched(cluster) for each in _missing_inputs(release)}
+
+
+def changed_inputs(cluster: ClusterPair) -> set[str]:
+    """The names by which an object may refer to values, variables or a source that change."""
+    names = set()
+    for name in cluster.changed:
+        if name.kind in _INPUT_KINDS or name.group == sources.GROUP:
+            names |= {name.name, *(map(name.name.removesuffix, apps.VALUES_SUFFIXES))}
+    for name, applied in (cluster.old.objects | cluster.new.objects).items():
+        spec = applied.item.value.get("spec") if name.kind in _INDIRECT_KINDS else None
+        if spec and (name in cluster.changed or not names.isdisjoint(names_in(spec))):
+            artifacts = mappings(mapping(spec).get("artifacts"))
+            names |= {name.name, *(str(each.get("name")) for each in artifacts)}
+    return names
+
+
+def names_in(node: object) -> set[str]:
+    """The value of every `name` in it: what it may refer to."""
+    if isinstance(node, list):
+        return {name for child in node for name in names_in(child)}
+    own = {str(node["name"])} if isinstance(node, dict) and "name" in node else set()
+    return own | names_in(list(node.values())) if isinstance(node, dict) else own
+
+
+def _readers(cluster: ClusterPair) -> set[Wanted]:
+    """What a root holds if the cluster's changed objects can affect it."""
+    wanted = {("", name) for name in changed_inputs(cluster)}
+    for name in cluster.changed:
+        if name.group == cluster_release.GROUP or name.name.startswith(PSP_PATCH):
+            wanted.add((apps.GROUP, ""))
+    return wanted.union(_affected_by_removals(cluster))
+
+
+def _why_not_compared(pair: RootPair, doubt: str = "") -> Result:
+    root, new = pair.root, pair.new
+    if new and new.fault and new.fault.code != "offline" and pair.is_changed:
+        failure = failure_of(new)
+        assert failure
+        return failure
+    if (reason := pair.why_missing) and not new and reason.code == "root-elsewhere":
+        now = reason.related[0]
+        if (
+            reason.severity == "warning"
+            and now.get("spec.sourceRef") == pair.settings("sourceRef")[0]
+        ):
+            message = (
+                f"its path, {now.get('spec.path')}, is not in the working tree, so Flux fails and "
+                "prunes nothing. Correct the path, or remove the Kustomization"
+            )
+            return Result("error", "path-missing", message, now, "spec.path")
+    failed = next((build for build in reversed(pair.builds) if build.fault), None)
+    side = "the working tree" if (failed is new if failed else not new) else "the base"
+    if failed:
+        cause = f"it does not build in {side}: {failed.error}"
+    else:
+        cause = f"what it deploys in {side} is not known" + (
+            f": {reason.message}" if reason else ""
         )
-        for pair in others:
-            names, spec = pair.possible_names, pair.root.flux
-            is_checkout = False
-            if spec and spec.source_ref.name in checkouts:
-                is_checkout = True  # one such root shows that the source is this repository
-                checkouts.remove(spec.source_ref.name)
-            if is_checkout or any(names.may_have(*each) for each in wanted):
-                yield pair
+    message = f"{doubt}, but {cause}" if doubt else f"it is not compared, because {cause}"
+    if root.declaration:
+        return Result("warning", "not-compared", message, root.declaration)
+    return Result("warning", "not-compared", f"{root.path}: {message}")
 
 
 def _may_be_deleted(pair: RootPair, *descendants: RootPair) -> bool:
@@ -155,29 +192,7 @@ def _may_be_deleted(pair: RootPair, *descendants: RootPair) -> bool:
     return _may_be_deleted(parent, *descendants, pair)
 
 
-def _changed_names(cluster: ClusterPair) -> set[str]:
-    """The names by which a release may refer to an object that has changed."""
-    names = set()
-    for name in cluster.changed:
-        if name.kind in (*_VALUES, "Catalog") or name.group == sources.GROUP or is_release(name):
-            names |= {name.name, *(map(name.name.removesuffix, apps.VALUES_SUFFIXES))}
-        if name.group == cluster_release.GROUP or name.name.startswith(PSP_PATCH):
-            names.add(apps.KIND)
-    between = (
-        applied.item
-        for name, applied in cluster.new.objects.items()
-        if name.kind in _INDIRECT_KINDS
-    )
-    return names | {item.name for item in between if _refers(item.value.get("spec"), names)}
-
-
-def _refers(node: object, names: set[str]) -> bool:
-    if not isinstance(node, dict):
-        return False
-    return str(node.get("name")) in names or any(_refers(each, names) for each in node.values())
-
-
-def _affected_by_removals(cluster: ClusterPair) -> Iterable[tuple[str, str]]:
+def _affected_by_removals(cluster: ClusterPair) -> Iterable[Wanted]:
     """For each object that leaves its root, the kinds and names to look for in other roots.
 
     Those roots may still apply the object, or hold objects that are deleted along with it.
@@ -189,7 +204,7 @@ def _affected_by_removals(cluster: ClusterPair) -> Iterable[tuple[str, str]]:
                 yield str(old.item.get("spec.names.kind")), ""
 
 
-def _missing_inputs(deployed: Deployed) -> Iterator[tuple[str, str]]:
+def _missing_inputs(deployed: Deployed) -> Iterator[Wanted]:
     """The kinds and names of what a release reads, and is not in view yet."""
     release = deployed.release
     yield from ((each.kind, each.name) for each in release.effective.layers if each.item is None)
@@ -205,7 +220,7 @@ def _missing_inputs(deployed: Deployed) -> Iterator[tuple[str, str]]:
             yield cluster_release.GROUP, ""
         return
     source = source_of(deployed)
-    if source.item is None or source.reference.kind == sources.GIT_REPOSITORY:
+    if source.item is None:
         yield source.reference.kind, source.reference.name
     spec = source.item.get("spec") if source.item else None
     for field, reference in mapping(spec).items():

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 from krmfn.core.resource import ResourceId
 from krmfn.core.results import Results
 from krmfn.repo.root import Root
+from krmfn.workflows.account import Account
 
 Effect = Literal["uninstall", "prune", "immutable-field", "restart"]
 EFFECTS: tuple[Effect, ...] = ("uninstall", "prune", "immutable-field", "restart")
@@ -59,13 +60,13 @@ class Diff:
     base: str  # as the user named it
     commit: str
     changes: list[Change]
-    findings: Results
+    findings: Results  # the reason for each gap in the account, and notes
+    account: Account
     folded: int  # the objects in which only noise changes
     roots: int
     roots_compared: int
-    releases_compared: int
 
     @property
     def is_complete(self) -> bool:
         """Whether everything that the change can affect was compared."""
-        return all(finding.severity == "info" for finding in self.findings)
+        return self.account.is_complete

@@ -15,6 +15,7 @@ from krmfn.repo.model import Repository
 from krmfn.repo.paths import folder_of, is_outside, is_within, joined
 from krmfn.repo.revision import Revision
 from krmfn.repo.workspace import YAML_SUFFIXES
+from krmfn.workflows.diff.before_and_after import RootPair
 from krmfn.workflows.diff.release_inputs import source_of
 
 _CHART_FILE, _ARCHIVE = "Chart.yaml", ".tgz"
@@ -43,6 +44,13 @@ class LocalCharts(ExitStack):
             or any(recipe.mentions(path.encode(errors="replace")) for recipe in recipes)
             if self._base.read(path) != self._head.workspace.read(path)
         ]
+
+    def may_be_in(self, pair: RootPair) -> bool:
+        """Whether a root may have a release whose chart has changed."""
+        names = pair.possible_names
+        return bool(self.changed) and all(
+            map(names.may_have, (sources.GIT_REPOSITORY, "HelmRelease"))
+        )
 
     def is_changed(self, deployed: Deployed) -> bool:
         """Whether the release's chart is in this repository and differs from the base's."""

@@ -1,10 +1,13 @@
 """What a release is made from."""
 
 from krmfn.core.resource import ResourceId
+from krmfn.core.variables import placeholders
 from krmfn.flux import sources
 from krmfn.flux.post_render import POST_RENDERING
 from krmfn.helm.values.layers import Layer
+from krmfn.kube.manifests import digest
 from krmfn.repo.deployed import Deployed
+from krmfn.repo.root import Root
 
 _CHART_FIELDS = ("url", "ref", "layerSelector", "chart", "version", "sourceRef", "valuesFiles")
 
@@ -27,13 +30,31 @@ def inputs_of(deployed: Deployed) -> list[ResourceId]:
 
 
 def unreadable_layers(deployed: Deployed) -> dict[str, object]:
-    """The raw data in git of each values layer that cannot be read. Never print it."""
+    """The raw data in git of each values layer or variable that cannot be read. Never print it."""
 
     def content(layer: Layer) -> object:
         keys = (layer.key,) if layer.key else ()
         return layer.item and [layer.item.get((part, *keys)) for part in ("data", "stringData")]
 
-    return {str(layer): content(layer) for layer in deployed.release.effective.gaps}
+    release = deployed.private
+    texts = str([release.effective.values, *map(release.item.get, POST_RENDERING)])
+    used = {each.name for found in placeholders(texts) for each in found.with_nested()}
+    encrypted: dict[str, set[str]] = {}
+    for build in deployed.cluster.builds if used else ():
+        for name, fingerprint in secret_fingerprints(build.root).items():
+            if name in used:
+                encrypted.setdefault(f"the variable {name}", set()).add(fingerprint)
+    return {str(layer): content(layer) for layer in deployed.release.effective.gaps} | encrypted
+
+
+def secret_fingerprints(root: Root) -> dict[str, str]:
+    """A fingerprint of each variable from a Secret: its value, or a digest if it is encrypted."""
+    holders = {name: root.variable_holders[name].item for name in root.secret_variables}
+    return {
+        name: root.secret_variables[name]
+        or digest([item.get((section, name)) for section in ("data", "stringData")])
+        for name, item in holders.items()
+    }
 
 
 def configuration(deployed: Deployed) -> list[object]:

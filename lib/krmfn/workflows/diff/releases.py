@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from krmfn.core.resource import ResourceId
-from krmfn.core.results import Results
+from krmfn.core.results import Result
 from krmfn.flux import sources
 from krmfn.flux.helmrelease import ReleaseIdentity, uninstalls_on_chart_rename
 from krmfn.giantswarm import app as apps
@@ -13,6 +13,7 @@ from krmfn.giantswarm.handover import LiveCharts
 from krmfn.releases.identity import identity_changes
 from krmfn.releases.view import Release, is_uninstalled_with, successors, why_idle
 from krmfn.repo.deployed import Deployed
+from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.diff.before_and_after import ClusterPair, ClusterState
 from krmfn.workflows.diff.changes import Change
 from krmfn.workflows.diff.deletions import Deletions, namespace_id, why_not_applied
@@ -36,6 +37,9 @@ class Transition:
     is_reinstalled: bool = False
     why_held: str | None = None  # why no controller acts on `new`
 
+    def __str__(self) -> str:
+        return str(self.subject.item)
+
     @property
     def subject(self) -> Deployed:
         return next(each for each in (self.new, self.old) if each)
@@ -51,14 +55,14 @@ class Releases:
         deletions: Deletions,
         charts: LocalCharts,
         live: LiveCharts,
-        results: Results,
+        account: Account,
     ) -> None:
         self._cluster = cluster
         self._changes = changes
         self._deletions = deletions
         self._charts = charts
         self._live = live
-        self._results = results
+        self._account = account
         self._before = _by_release(cluster.old)
         self.cluster = cluster.name
 
@@ -98,6 +102,7 @@ class Releases:
             old, new = cluster.old.objects.get(name), cluster.new.objects.get(name)
             if change.release is None:
                 continue
+            self._record(name)
             if old and self._deletions.is_deleted(cluster, name):
                 if is_uninstalled_with(old.item, self._live.of(old.item, None, {})):
                     change.effects["uninstall"] = f"deleting an active {name.kind} uninstalls it"
@@ -112,10 +117,16 @@ class Releases:
                     )
                 elif len(self._before.get(_key(cluster.old.releases.get(name)), ())) < 2:
                     change.notes.append("It is resumed, so earlier changes may be deployed too.")
-            for applied, side in ((old, cluster.old), (new, cluster.new)):
-                if applied and name not in side.releases:
-                    message = "it cannot be read, so its release is not compared; run krmfn check"
-                    self._results.warning(message, (new or applied).item, code="not-rendered")
+
+    def _record(self, name: ResourceId) -> None:
+        """A changed release's object is examined if it can be read on each side that has it."""
+        sides = [side for side in (self._cluster.old, self._cluster.new) if name in side.objects]
+        subject = Subject("object", item := sides[-1].objects[name].item, self.cluster)
+        if all(name in side.releases for side in sides):
+            self._account.examine(subject)
+        else:
+            message = "it cannot be read, so its release is not compared; run krmfn check"
+            self._account.pass_over(subject, Result("warning", "not-rendered", message, item))
 
     def change_of(self, deployed: Deployed) -> Change:
         name, cluster = deployed.item.id, self._cluster

@@ -6,16 +6,18 @@ from dataclasses import replace
 
 from krmfn.core.progress import Progress
 from krmfn.core.resource import Resource, ResourceId
-from krmfn.core.results import Results, listed
+from krmfn.core.results import Result, Results, listed
 from krmfn.flux import sources
 from krmfn.flux.helmrelease import uninstalls_on_chart_rename
 from krmfn.flux.post_render import without_origin_labels
-from krmfn.helm.values.layers import describe_gaps
+from krmfn.helm.values.layers import describe_gaps, leaves
 from krmfn.kube.kinds import is_cluster_scoped
 from krmfn.kube.manifests import Manifest, identity, numbered, restarts_pods
+from krmfn.releases.installers import deploys_objects
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
 from krmfn.releases.view import is_release, is_uninstalled_with
 from krmfn.repo.deployed import Deployed, render
+from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.diff import fields
 from krmfn.workflows.diff.changes import Change
 from krmfn.workflows.diff.local_charts import LocalCharts
@@ -31,12 +33,13 @@ _CHECKSUM = re.compile("checksum|hash", re.IGNORECASE)
 def rendered_changes(
     transitions: Sequence[Transition],
     charts: LocalCharts,
-    results: Results,
+    account: Account,
+    notes: Results,
     *,
     offline: bool,
     progress: Progress,
 ) -> dict[Transition, list[Change]]:
-    """The changes of each transition that renders. The others are reported in `results`."""
+    """The changes of each transition that renders. The others are gaps in the account."""
     jobs = {
         each: (
             each.old and _at_revision(charts.at_base(each.old), 2),
@@ -49,10 +52,21 @@ def rendered_changes(
     found = {}
     for transition, both in jobs.items():
         old, new = (outcomes[release] if release else None for release in both)
+        subject = Subject("release", transition, transition.releases.cluster)
         if isinstance(old, Unrendered) or isinstance(new, Unrendered):
-            _report_unrendered(transition, old, new, results)
+            limits = [_why_unrendered(transition, old, new)]
         else:
-            found[transition] = _Comparison(transition, old, new).changes(results)
+            account.examine(subject)
+            comparison = _Comparison(transition, old, new)
+            found[transition] = comparison.changes()
+            limits = list(comparison.limits(found[transition]))
+            said = {each.code for each in limits}
+            notes.extend(each for each in comparison.notes() if each.code not in said)
+        if transition.why_held:  # no controller acts on it, so what is not known has no effect
+            account.dismiss(subject)
+            notes.extend(replace(each, severity="info") for each in limits)
+        for reason in () if transition.why_held else limits:
+            account.pass_over(subject, reason)
     return found
 
 
@@ -61,9 +75,7 @@ def _at_revision(deployed: Deployed, revision: int) -> Deployed:
     return replace(deployed, job=deployed.job._replace(revision=revision))
 
 
-def _report_unrendered(
-    transition: Transition, old: Outcome | None, new: Outcome | None, results: Results
-) -> None:
+def _why_unrendered(transition: Transition, old: Outcome | None, new: Outcome | None) -> Result:
     if isinstance(new, Unrendered):
         message = "its controller will fail too" if new.would_fail else "its effects are not known"
         message = f"it does not render, so {message}: {new.message}"
@@ -72,8 +84,7 @@ def _report_unrendered(
         message = (
             f"it does not render in the base, so its manifests are not compared: {old.message}"
         )
-    report = results.info if transition.why_held else results.warning
-    report(message, transition.subject.item, code="not-rendered")
+    return Result("warning", "not-rendered", message, transition.subject.item)
 
 
 class _Comparison:
@@ -97,47 +108,69 @@ class _Comparison:
             change = self._transition.releases.change_of(self._own)
             change.effects["uninstall"] = f"{cause} and installs another"
 
-    def changes(self, results: Results) -> list[Change]:
-        old, new, why_held = self._old, self._new, self._transition.why_held
-        if old and new and not self._helm_runs and old.files.digest == new.files.digest:
+    def changes(self) -> list[Change]:
+        if self._is_untouched:
             return []
-        found = list(self._changes())
+        found, why_held = list(self._changes()), self._transition.why_held
         for change in found if why_held else ():
             change.hold(str(why_held))
-        if not why_held:
-            self._report_caveats(results)
-            inner = [each.id for each in (new.objects if new else ()) if is_release(each.id)]
-            if inner and any(change.is_shown for change in found):
-                message = f"the releases that its chart makes are not rendered: {listed(inner)}"
-                results.warning(message, self._own.item, code="not-rendered")
         return found
 
-    def _report_caveats(self, results: Results) -> None:
+    @property
+    def _is_untouched(self) -> bool:
+        old, new = self._old, self._new
+        return bool(old and new and not self._helm_runs and old.files.digest == new.files.digest)
+
+    def limits(self, changes: Sequence[Change]) -> Iterator[Result]:
+        """What the release may change in the cluster, beyond these changes."""
         old, new, item = self._transition.old, self._transition.new, self._own.item
-        if not (old and new and self._old and self._new):
+        if self._is_untouched:
+            return
+        rendered = [each for each in (self._new, self._old) if each]
+        if other_helm := next((each for each in rendered if each.missing_helm), None):
+            yield Result("warning", "helm-unchecked", other_helm.helm_warning, item)
+        made = (Resource.from_value(m.shown) for each in rendered for m in each.objects)
+        inner = sorted({each.id for each in made if deploys_objects(each)})
+        if inner and any(change.is_shown for change in changes):
+            message = f"what its chart makes with {listed(inner)} is not followed"
+            yield Result("warning", "not-rendered", message, item)
+        if not (old and new):
             return
         before, after = unreadable_layers(old), unreadable_layers(new)
         unseen = [name for name in before | after if before.get(name, 0) != after.get(name, 0)]
-        is_own = old.item.id == new.item.id  # a handover adds layers that are copies, or optional
-        if unseen and is_own:
-            names = listed(unseen)
-            message = f"its values from {names} change and cannot be read"
-            results.warning(f"{message}, so its effects are not known", item, code="values-unseen")
-        elif self._new.gaps:
-            names = describe_gaps(self._new.gaps)
-            message = f"it is compared without its values from {names}"
-            results.info(message, item, code="values-unseen")
+        if unseen and old.item.id == new.item.id:  # a handover adds copies, or optional layers
+            message = f"its values from {listed(unseen)} change and cannot be read"
+            yield Result(
+                "warning", "values-unseen", f"{message}, so its effects are not known", item
+            )
+        if self._is_upgrade and item.get("spec.upgrade.preserveValues") is True:
+            paths = [{at for at, _ in leaves(each.private.effective.values)} for each in (old, new)]
+            if paths[0] - paths[1] or rendered[0].files.digest != rendered[1].files.digest:
+                message = (
+                    "with upgrade.preserveValues, Helm keeps the values that you remove and the "
+                    "old chart's defaults, so the changes that are shown may not happen"
+                )
+                yield Result("warning", "values-unseen", message, item)
+
+    def notes(self) -> Iterator[Result]:
+        old, new, item = self._transition.old, self._transition.new, self._own.item
+        if self._is_untouched or self._transition.why_held:
+            return
+        if not (old and new and self._old and self._new):
+            return
+        if self._new.gaps:
+            message = f"it is compared without its values from {describe_gaps(self._new.gaps)}"
+            yield Result("info", "values-unseen", message, item)
         is_in_git = item.get("spec.chart.spec.sourceRef.kind") == sources.GIT_REPOSITORY
         follows_commits = item.get("spec.chart.spec.reconcileStrategy") == "Revision"
         is_stale = self._old.version == self._new.version and chart_choice(old) == chart_choice(new)
         is_edited = self._is_upgrade and self._old.files.digest != self._new.files.digest
         if is_in_git and is_edited and is_stale and not follows_commits:
-            results.info(
+            message = (
                 "its chart changes but keeps its version, so Flux does not deploy that yet. Raise "
-                "the version in Chart.yaml, or set reconcileStrategy: Revision",
-                item,
-                code="chart-version-unchanged",
+                "the version in Chart.yaml, or set reconcileStrategy: Revision"
             )
+            yield Result("info", "chart-version-unchanged", message, item)
 
     def _changes(self) -> Iterator[Change]:
         old, new = self._old, self._new

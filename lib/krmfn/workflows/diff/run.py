@@ -4,15 +4,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from krmfn.core.resource_list import ResourceList
-from krmfn.core.results import Results, listed
+from krmfn.core.results import Results
 from krmfn.giantswarm.handover import LiveCharts
+from krmfn.releases.view import is_release
 from krmfn.repo.model import Repository
-from krmfn.repo.paths import is_outside
 from krmfn.repo.revision import Revision
-from krmfn.repo.workspace import YAML_SUFFIXES
+from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.diff.before_and_after import ClusterPair, RootPair, paired
 from krmfn.workflows.diff.changed_roots import ChangedRoots
 from krmfn.workflows.diff.changes import Change, Diff
+from krmfn.workflows.diff.coverage import ChangedFiles, record_objects
 from krmfn.workflows.diff.deletions import Deletions
 from krmfn.workflows.diff.local_charts import LocalCharts
 from krmfn.workflows.diff.objects import object_changes
@@ -26,13 +27,13 @@ def diff(head: Repository, ref: str, folders: Sequence[str], results: Results) -
     revision = Revision(head.workspace.repository, ref)
     base = Repository(revision, settings, progress)
     live = LiveCharts(ResourceList(given=settings.given))
-    clusters = paired(base, head, results)
+    clusters = paired(base, head, account := Account(), results)
     chosen = _chosen(clusters, base, head, folders)
     clusters = [cluster for cluster in clusters if _is_needed(cluster, chosen)]
     roots = {build.root for pair in chosen for build in pair.builds}
 
     with LocalCharts(revision, head) as charts:
-        ChangedRoots(head, charts, results).build_affected(clusters)
+        ChangedRoots(head, charts, account).build_affected(clusters)
         deletions = Deletions(head.workspace)
         objects = {
             cluster: object_changes(cluster, deletions) for cluster in clusters if cluster.included
@@ -41,14 +42,22 @@ def diff(head: Repository, ref: str, folders: Sequence[str], results: Results) -
             transition
             for cluster, changes in objects.items()
             for transition in Releases(
-                cluster, changes, deletions, charts, live, results
+                cluster, changes, deletions, charts, live, account
             ).transitions()
             if transition.subject.build.root in roots
         ]
         rendered = rendered_changes(
-            transitions, charts, results, offline=settings.offline, progress=progress
+            transitions, charts, account, results, offline=settings.offline, progress=progress
         )
-        _report_unfollowed(revision, base, head, charts, results)
+        in_charts = charts.changed if charts.are_used else []
+
+    for cluster, found in objects.items():
+        record_objects(cluster, found, account)
+    _record_new_findings(base, head, account)
+    files = ChangedFiles(revision, base, head)
+    doubts = _doubts([head, base]) if files.unread(in_charts) else []
+    files.record(in_charts, doubts, account, results)
+    results.extend(gap.reason for gap in account.gaps())
 
     changes: list[Change] = [each for found in objects.values() for each in found.values()]
     changes += (each for found in rendered.values() for each in found)
@@ -58,10 +67,10 @@ def diff(head: Repository, ref: str, folders: Sequence[str], results: Results) -
         revision.commit,
         [change for change in changes if change.is_shown],
         results,
+        account,
         folded=sum(bool(change.folded) and not change.is_shown for change in changes),
         roots=len(chosen),
         roots_compared=sum(pair in chosen for cluster in clusters for pair in cluster.compared),
-        releases_compared=len(rendered),
     )
 
 
@@ -84,31 +93,23 @@ def _is_needed(cluster: ClusterPair, chosen: set[RootPair]) -> bool:
     return any(cluster.id.leads_to(pair.cluster.id) for pair in chosen)
 
 
-def _report_unfollowed(
-    revision: Revision, base: Repository, head: Repository, charts: LocalCharts, results: Results
-) -> None:
-    """Reports new findings, and changes that were not compared. Old faults are for krmfn check."""
-    in_base = {(each.code, each.message) for each in base.findings}
-    reported = {each.item.id for each in results if each.item and each.code == "path-missing"}
+def _record_new_findings(base: Repository, head: Repository, account: Account) -> None:
+    """Findings on files that the change brings. Old faults are for krmfn check."""
+    known = {(each.code, each.message) for each in (*base.findings, *head.reasons.values())}
     for found in head.findings:
-        if (found.code, found.message) not in in_base and reported.isdisjoint(
-            item.id for item in found.related
-        ):
-            results.extend([found.cause or found])
-    if unseen := [path for path in revision.unseen if not is_outside(path)]:
-        message = "changes in submodules, or outside a sparse checkout, are not compared"
-        results.warning(f"{message}: {listed(unseen)}", code="not-compared")
-    read = base.read_files | head.read_files
-    unread = [
-        path
-        for path in revision.touched
-        if path.endswith(YAML_SUFFIXES) and not is_outside(path) and "/." not in f"/{path}"
-        if path not in read and not (charts.are_used and path in charts.changed)
-        if head.workspace.read(path) not in (None, revision.read(path))
-    ]
-    if unread:
-        message = f"no root reads these changed files, so they change nothing: {listed(unread)}"
-        results.info(message, code="file-unread")
+        if found.severity != "info" and (found.code, found.message) not in known:
+            account.pass_over(Subject("file", found), found)
+
+
+def _doubts(repositories: Sequence[Repository]) -> list[str]:
+    """What deploys objects and was not followed, and so may read any file."""
+    found: dict[str, None] = {}
+    for repository in repositories:
+        repository.builder.finish(repository.builds, progress=repository.progress)
+        found |= {str(build.root): None for build in repository.builds if build.fault}
+        found |= {str(item): None for item, _ in repository.unfollowed(repository.builds)}
+        found |= {str(i): None for b in repository.builds for i in b.applied if is_release(i)}
+    return list(found)
 
 
 def _order(change: Change) -> tuple[object, ...]:

@@ -16,7 +16,7 @@ from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import bundles, idle
 from krmfn.repo.builds import Build
 from krmfn.repo.cluster_id import ClusterId
-from krmfn.repo.model import Repository, report_unfollowed
+from krmfn.repo.model import Repository
 from krmfn.repo.root import Root
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.migrate.request import MigrateRequest
@@ -38,7 +38,7 @@ class Selection:
         results.extend(repository.findings)
         repository.finish(self.chosen, results)
         bootstraps = (build for build in named if build.root.is_bootstrap)
-        report_unfollowed([item for build in bootstraps for item in build.items], results)
+        results.extend(reason for _, reason in repository.unfollowed(bootstraps))
         for move in self.apps:
             move.is_selected = self.is_wanted(move.app, move.build) and _is_migratable(
                 move, results
