@@ -1,6 +1,7 @@
 """`krmfn build`: what Flux would apply."""
 
 import sys
+from dataclasses import replace
 from pathlib import Path
 
 import click
@@ -8,7 +9,6 @@ import click
 from krmfn.cli import inputs
 from krmfn.core.progress import terminal_progress
 from krmfn.core.results import Results
-from krmfn.repo.model import Repository
 from krmfn.report import build as report
 from krmfn.runner.command import given_option, verbose_option
 from krmfn.runner.stdio import write_stdout
@@ -53,30 +53,39 @@ def command(
     """
     results = Results()
     flags = {"fluxVersion": flux_version, "kubeVersion": kube_version}
-    settings = inputs.settings_of([repo], config, given, offline=offline, **flags)
     with terminal_progress() as progress:
-        repository = Repository(repo, settings, progress)
+        repository, roots = inputs.open_repository(
+            repo, roots, config, given, offline, flags, progress
+        )
+        releases = {}
+        if render or images:
+            releases = rendered_releases(repository, roots, results, show_secrets=show_secrets)
         chosen = set(repository.select(roots))
         builds = [b for cluster in repository.clusters for b in cluster.builds if b in chosen]
         results.extend(repository.findings)
         repository.finish(builds, results)
-        releases = {}
-        if render or images:
-            releases = rendered_releases(repository, builds, results, show_secrets=show_secrets)
     for build in builds:
-        build.check_variables(results, if_unset="warning")  # Flux substitutes an empty string
+        build.check_variables(found := Results())
+        # The objects can still be printed, with an empty text in the variable's place.
+        results.extend(
+            replace(e, severity="warning") if e.code == "variable-undefined" else e for e in found
+        )
     built = [
         report.Built(
             repository.cluster_of[build].name,
             build,
-            list(applied_objects(build, show_secrets=show_secrets)),
+            []
+            if build.root.is_of_chart
+            else list(applied_objects(build, show_secrets=show_secrets)),
             releases.get(build),
         )
         for build in builds
+        if not build.root.is_of_chart or releases.get(build)
     ]
     if images:
         text = (report.images_as_json if style == "json" else report.images_as_text)(built)
     else:
         text = (report.as_json if style == "json" else report.as_yaml)(built)
     inputs.print_results(results, verbose=verbose)
+    inputs.print_guesses(repository.guesses)
     sys.exit(write_stdout(text) or int(results.failed))

@@ -9,7 +9,6 @@ import click
 from krmfn.cli import inputs
 from krmfn.core.progress import terminal_progress
 from krmfn.core.results import printable
-from krmfn.repo.model import Repository
 from krmfn.report import check as report
 from krmfn.runner.command import given_option
 from krmfn.workflows.check.run import check
@@ -65,9 +64,13 @@ def command(
       krmfn check . --strict --ignore version-floating --format github
     """
     flags = {"fluxVersion": flux_version, "kubeVersion": kube_version}
-    settings = inputs.settings_of([repo], config, given, offline=offline, **flags)
     with terminal_progress() as progress:
-        found = check(Repository(repo, settings, progress), roots, ignore, strict=strict)
+        repository, roots = inputs.open_repository(
+            repo, roots, config, given, offline, flags, progress
+        )
+        found = check(repository, roots, ignore, strict=strict)
+    if form != "json":
+        inputs.print_guesses(found.guesses)
     if form == "text":
         for level, line in report.as_text(found, verbose=verbose):
             click.secho(printable(line), fg=_COLOURS.get(level or ""))

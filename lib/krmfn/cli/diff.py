@@ -10,7 +10,6 @@ from krmfn.cli import inputs
 from krmfn.cli.reports import report_option, write_report
 from krmfn.core.progress import terminal_progress
 from krmfn.core.results import Results
-from krmfn.repo.model import Repository
 from krmfn.report import diff as formats
 from krmfn.report import diff_summary as summary
 from krmfn.runner.command import given_option
@@ -32,7 +31,11 @@ def _reasons(context: click.Context, option: click.Parameter, texts: tuple[str, 
     "--base",
     required=True,
     metavar="REF",
-    help="The git revision to compare with. For a branch that is behind, name its merge base.",
+    help="The branch or commit to merge into. As in a pull request, the comparison is with the "
+    "merge base.",
+)
+@click.option(
+    "--exact-base", is_flag=True, help="Compare with REF itself, not with the merge base."
 )
 @inputs.root_option
 @given_option
@@ -53,6 +56,7 @@ def _reasons(context: click.Context, option: click.Parameter, texts: tuple[str, 
 def command(
     repo: Path,
     base: str,
+    exact_base: bool,
     roots: tuple[str, ...],
     given: tuple[Path, ...],
     config: Path | None,
@@ -74,9 +78,13 @@ def command(
     """
     results = Results()
     flags = {"fluxVersion": flux_version, "kubeVersion": kube_version}
-    settings = inputs.settings_of([repo], config, given, offline=offline, **flags)
     with terminal_progress() as progress:
-        found = diff(Repository(repo, settings, progress), base, roots, results)
+        repository, roots = inputs.open_repository(
+            repo, roots, config, given, offline, flags, progress
+        )
+        found = diff(repository, base, roots, results, is_exact=exact_base)
+    if style != "json":
+        inputs.print_guesses(found.guesses)
     if report:
         pages = partial(formats.as_html, found), partial(formats.as_markdown, found)
         write_report(report, *pages, results)

@@ -1,26 +1,30 @@
 """The arguments and options that the commands for people share, and reading what they name."""
 
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import click
 
+from krmfn.core import annotations
 from krmfn.core.directory import read_objects
-from krmfn.core.progress import silent, terminal_progress
+from krmfn.core.progress import Progress, silent, terminal_progress
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
-from krmfn.core.results import Results
+from krmfn.core.results import Results, printable
 from krmfn.flux.installed import minor_of
 from krmfn.helm.versions import full_kube_version
+from krmfn.repo import checkout
 from krmfn.repo.builds import Build
+from krmfn.repo.git_fetch import GitFetcher
 from krmfn.repo.model import Repository
-from krmfn.repo.settings import FILE_NAME, Settings, read_settings
+from krmfn.repo.settings import FILE_NAME, REPOSITORY, Settings, read_settings
 from krmfn.runner.formats import formatted
 from krmfn.runner.invocation import read_input
 from krmfn.runner.patch_files import without_patches
 from krmfn.runner.stdio import read_stdin
+from krmfn.yaml import dump
 
 paths_argument = click.argument(
     "paths", nargs=-1, metavar="[PATH]...", type=click.Path(exists=True, path_type=Path)
@@ -87,6 +91,40 @@ def settings_of(
         print_results(results)
         sys.exit(1)
     return settings
+
+
+def open_repository(
+    folder: Path,
+    roots: Sequence[str],
+    config: Path | None,
+    given: Sequence[Path],
+    offline: bool,
+    flags: Mapping[str, Any],
+    progress: Progress,
+) -> tuple[Repository, tuple[str, ...]]:
+    """The repository that `folder` is, or is a part of, and the folders to select in it."""
+    fetcher = GitFetcher(offline=offline)
+
+    def read(top: Path) -> Repository:
+        settings = settings_of([top], config, given, offline=offline, **flags)
+        return Repository(top, settings, progress, fetcher)
+
+    repository, selected = checkout.whole_repository(folder, roots, read)
+    if (top := repository.workspace.repository) != folder:
+        options = " ".join(f"--root {each}" for each in selected[:3]) + " ..." * (len(selected) > 3)
+        note = f"note: {folder} is part of the repository {top}, so krmfn reads that with {options}"
+        click.echo(printable(note), err=True)
+    return repository, selected
+
+
+def print_guesses(guesses: Mapping[str, object]) -> None:
+    """Prints the guesses on standard error, as a config that can be pasted."""
+    if guesses:
+        metadata = {"name": "repository", "annotations": {annotations.LOCAL_CONFIG: "true"}}
+        config = {"apiVersion": annotations.API_VERSION, "kind": REPOSITORY, "metadata": metadata}
+        note = f"note: krmfn guessed what follows. Correct it, and put it into {FILE_NAME}:"
+        lines = (f"  {line}" for line in dump(config | {"spec": dict(guesses)}).splitlines())
+        click.echo("\n".join(map(printable, (note, *lines))), err=True)
 
 
 def read_resources(paths: Sequence[Path], given: Sequence[Resource]) -> ResourceList:

@@ -12,6 +12,7 @@ GROUP = "kustomize.toolkit.fluxcd.io"
 KIND = "Kustomization"
 # Flux puts these labels on all that it applies.
 OWNER_NAME, OWNER_NAMESPACE = f"{GROUP}/name", f"{GROUP}/namespace"
+_IMAGE_VERSION = ("newTag", "digest")
 
 
 class Reference(Model):
@@ -47,7 +48,7 @@ class FluxSpec(Model):
         """Flux keeps the path inside the artifact, whatever it starts with."""
         return posixpath.normpath(f"/{self.path}").strip("/") or "."
 
-    def amended(self, kustomization: dict[str, Any]) -> dict[str, Any]:
+    def amended(self, kustomization: dict[str, Any], *, merges_images: bool) -> dict[str, Any]:
         """Flux writes its own settings into the kustomization before it builds."""
         replaced = {
             "namespace": self.target_namespace,
@@ -63,8 +64,16 @@ class FluxSpec(Model):
             images = _elements(amended.get("images"))
             names = [entry.get("name") if isinstance(entry, dict) else None for entry in images]
             place = names.index(image.get("name")) if image.get("name") in names else len(names)
-            amended["images"] = [*images[:place], image, *images[place + 1 :]]
+            entry = _merged(images[place], image) if merges_images and images[place:] else image
+            amended["images"] = [*images[:place], entry, *images[place + 1 :]]
         return amended
+
+
+def _merged(own: dict[str, Any], image: dict[str, Any]) -> dict[str, Any]:
+    """A tag and a digest count as one setting, so either of them replaces both."""
+    added = {key: value for key, value in image.items() if value}
+    replaced = _IMAGE_VERSION if added.keys() & _IMAGE_VERSION else ()
+    return {key: value for key, value in own.items() if key not in replaced} | added
 
 
 def _elements(value: Any) -> list[Any]:

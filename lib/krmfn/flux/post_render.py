@@ -12,6 +12,7 @@ from krmfn.core.model import Model
 from krmfn.core.resource import Resource
 from krmfn.core.stream import decode
 from krmfn.flux.helmrelease import GROUP
+from krmfn.flux.versions import Flux
 from krmfn.helm.output import documents, has_key_twice, hook_events, objects_in
 from krmfn.helm.template import Helm, HelmError
 from krmfn.kube.manifests import Object, identity, normal
@@ -53,37 +54,40 @@ class PostRender(NamedTuple):
     kustomizations: tuple[dict[str, Any], ...]
     labels: dict[str, str]
     annotations: dict[str, str]
-    covers_hooks: bool
+    strategy: str  # whether hooks are post-rendered with the rest, separately, or not at all
     drops_newline: bool
 
     @classmethod
-    def of(cls, release: Resource, helm: Helm) -> "PostRender":
+    def of(cls, release: Resource, helm: Helm, flux: Flux) -> "PostRender":
         spec = release.read(_Spec)
         steps = (step.kustomize for step in spec.post_renderers if step.kustomize)
         origin = dict(zip(ORIGIN_LABELS, (release.name, release.namespace), strict=True))
+        strategy = spec.post_render_strategy or (
+            "combined" if flux.post_renders_hooks else "nohooks"
+        )
         return cls(
             tuple({"patches": step.patches, "images": step.images} for step in steps),
             (spec.common_metadata.labels or {}) | origin,
             spec.common_metadata.annotations or {},
-            covers_hooks=helm.major > 3 and spec.post_render_strategy != "nohooks",
+            strategy=strategy if helm.major > 3 else "nohooks",
             drops_newline=helm.keeps_line_ends,
         )
 
     def apply(self, texts: Sequence[str]) -> list[Object]:
         """Post-render. Flux always runs kustomize; here it runs only if it may have an effect."""
-        covered: list[str] = []
-        hooks: list[str] = []
-        for text in texts:
-            is_hook = any(map(hook_events, objects_in([text])))
-            if is_hook and not self.covers_hooks:
-                hooks.append(text)
-            else:
-                # Helm 4 prints a newline after each document, but not for a post-renderer. That
-                # changes a block scalar at the end of a template.
-                covered.append(text.removesuffix("\n") if self.drops_newline else text)
-        for step in self.kustomizations or ([{}] if _may_trouble_kustomize(covered) else []):
-            covered = _kustomized(covered, step)
-        return [*map(self._labelled, objects_in(covered)), *objects_in(hooks)]
+        if self.strategy == "combined":
+            return self._applied(texts)
+        hooks = [text for text in texts if any(map(hook_events, objects_in([text])))]
+        others = self._applied([text for text in texts if text not in hooks])
+        return others + (self._applied(hooks) if self.strategy == "separate" else objects_in(hooks))
+
+    def _applied(self, texts: Sequence[str]) -> list[Object]:
+        # Helm 4 prints a newline after each document, but not for a post-renderer. That changes a
+        # block scalar at the end of a template.
+        texts = [text.removesuffix("\n") for text in texts] if self.drops_newline else texts
+        for step in self.kustomizations or ([{}] if _may_trouble_kustomize(texts) else []):
+            texts = kustomized(texts, step)
+        return list(map(self._labelled, objects_in(texts)))
 
     def _labelled(self, value: Object) -> Object:
         metadata = dict(value["metadata"])
@@ -110,7 +114,8 @@ def _may_trouble_kustomize(texts: Sequence[str]) -> bool:
     return any(has_key_twice(text) or _AMBIGUOUS.search(text) for text in texts)
 
 
-def _kustomized(texts: Sequence[str], step: dict[str, Any]) -> list[str]:
+def kustomized(texts: Sequence[str], step: dict[str, Any]) -> list[str]:
+    """The documents after a kustomization's `patches` and `images`."""
     if not texts:
         return []
     # Keep Helm's order. With no post-renderer, rename local-config so that kustomize drops nothing.

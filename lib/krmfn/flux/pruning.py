@@ -1,8 +1,9 @@
-"""What kustomize-controller deletes, and what it does not apply."""
+"""What kustomize-controller and Flux Operator delete, and what they do not apply."""
 
 from typing import NamedTuple
 
 from krmfn.core.resource import Resource
+from krmfn.flux.groups import FLUX_INSTANCE, OPERATOR_GROUP
 from krmfn.flux.kustomization import is_switched
 
 _DELETING_POLICIES = ("Delete", "WaitForTermination")
@@ -29,13 +30,30 @@ def why_not_pruned(item: Resource) -> str | None:
     return None
 
 
+def why_operator_keeps(item: Resource, owner: Resource) -> str | None:
+    """Like `why_not_pruned`, for an object that a ResourceSet or a FluxInstance makes."""
+    if (owner.group, owner.kind) == FLUX_INSTANCE:
+        return "Flux Operator never prunes what it syncs with"
+    key = f"{OPERATOR_GROUP}/prune"
+    is_kept = "disabled" in (item.annotations.get(key), item.labels.get(key))
+    return f"it has {key}: disabled" if is_kept else None
+
+
+def is_suspended(owner: Resource) -> bool:
+    if owner.group == OPERATOR_GROUP:
+        return owner.annotations.get(f"{OPERATOR_GROUP}/reconcile", "").lower() == "disabled"
+    return owner.get("spec.suspend") is True
+
+
 def fate_with_owner(owner: Resource) -> Fate:
-    """What becomes of a Kustomization's objects when the Kustomization is deleted."""
+    """What becomes of the objects of a Kustomization or a ResourceSet when that is deleted."""
     policy = owner.get("spec.deletionPolicy") or "MirrorPrune"
-    if owner.get("spec.suspend") is True:
+    if is_suspended(owner):
         return Fate(False, f"{owner} is suspended when it is deleted")
-    if policy in _DELETING_POLICIES or (
-        policy == "MirrorPrune" and owner.get("spec.prune") is True
+    if (
+        owner.group == OPERATOR_GROUP
+        or policy in _DELETING_POLICIES
+        or (policy == "MirrorPrune" and owner.get("spec.prune") is True)
     ):
         return Fate(True, f"{owner} is deleted, and deletes what it applied")
     setting = "prune: false" if policy == "MirrorPrune" else f"deletionPolicy: {policy}"

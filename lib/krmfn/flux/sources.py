@@ -66,6 +66,15 @@ def described(release: Resource, reference: ResourceId, source: Resource | None)
     return ChartSource(reference, source, repository, chart, version, source, field)
 
 
+def git_repository(source: ChartSource, resources: ResourceList) -> Resource | None:
+    """The GitRepository that the chart is in, also where a HelmChart stands between."""
+    item = source.item
+    if item and item.kind == HELM_CHART:
+        kind, name = (text_at(item, f"spec.sourceRef.{key}") for key in ("kind", "name"))
+        item = resources.find(kind, name, item.namespace, group=GROUP)
+    return item if item and item.kind == GIT_REPOSITORY else None
+
+
 def repository_url(source: Resource) -> str:
     """A source's URL as a Catalog lists it: without credentials, the chart or a final slash."""
     url = public(text_at(source, "spec.url"))

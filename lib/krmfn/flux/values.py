@@ -12,7 +12,13 @@ from krmfn.flux.helmrelease import KIND, ValuesReference, values_references
 from krmfn.flux.post_build import substituted_text
 from krmfn.flux.target_path import BlockedPathError, assign, assigned, assignments, is_path
 from krmfn.helm.values.layers import Effective, Layer, Values, merge
-from krmfn.helm.values.objects import keys_of, read_values, text_of, why_unreadable
+from krmfn.helm.values.objects import (
+    has_unknown_keys,
+    keys_of,
+    read_values,
+    text_of,
+    why_unreadable,
+)
 from krmfn.yaml import Steps, copied, format_path, load_values
 
 Finder = Callable[[str, str, str], Resource | None]
@@ -125,7 +131,7 @@ def _read(
         )
     if item is None:
         return replace(layer, gap="absent"), []
-    if key not in (keys := keys_of(item)):
+    if key not in (keys := keys_of(item)) and not has_unknown_keys(item):
         if has_placeholder(key) or any(map(has_placeholder, keys)):
             return replace(layer, gap="templated"), []
         if reference.optional:

@@ -5,7 +5,7 @@ import io
 import posixpath
 import re
 import tarfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -40,19 +40,21 @@ class ChartFiles:
         return cls(_unpacked(data))
 
     @classmethod
-    def of_folder(cls, folder: Path, within: Path | None = None) -> "ChartFiles":
-        """A link that leads out of `within` is left out."""
+    def of_folder(cls, folder: Path) -> "ChartFiles":
+        paths = (file.relative_to(folder) for file in sorted(folder.rglob("*")) if file.is_file())
+        own = (path for path in paths if ".git" not in path.parts)
+        files = ((path.as_posix(), (folder / path).read_bytes()) for path in own)
+        return cls.of_files(files, folder.name)
+
+    @classmethod
+    def of_files(cls, contents: Iterable[tuple[str, bytes]], folder: str) -> "ChartFiles":
         files, size = {}, 0
-        for file in sorted(folder.rglob("*")):
-            path = file.relative_to(folder)
-            is_inside = within is None or file.resolve().is_relative_to(within.resolve())
-            if file.is_file() and is_inside and ".git" not in path.parts:
-                size += file.stat().st_size
-                if size > limits.MAX_UNPACKED_BYTES:
-                    raise limits.too_large(f"the chart in {folder.name}", limits.MAX_UNPACKED_BYTES)
-                files[path.as_posix()] = file.read_bytes()
+        for path, content in contents:
+            if (size := size + len(content)) > limits.MAX_UNPACKED_BYTES:
+                raise limits.too_large(f"the chart in {folder}", limits.MAX_UNPACKED_BYTES)
+            files[path] = content
         if "Chart.yaml" not in files:
-            raise FetchError(f"the folder {folder.name} has no Chart.yaml")
+            raise FetchError(f"the folder {folder} has no Chart.yaml")
         return cls(files, is_folder=True)
 
     def text(self, path: str) -> str:

@@ -4,11 +4,12 @@ import base64
 import hashlib
 import json
 from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from krmfn.core.resource import ResourceId
 from krmfn.yaml import format_path, same
+from krmfn.yaml.data import mapping
 from krmfn.yaml.path import Match, Step
 
 T = TypeVar("T")
@@ -210,3 +211,11 @@ def _names(node: _Node) -> list[Step]:
             return []
         names.append(Match("name", name))
     return names
+
+
+def with_metadata(value: Object, section: str, entries: Mapping[str, str]) -> Object:
+    """The object with these labels or annotations added."""
+    if not entries:
+        return value
+    metadata = mapping(value.get("metadata"))
+    return value | {"metadata": metadata | {section: {**mapping(metadata.get(section)), **entries}}}

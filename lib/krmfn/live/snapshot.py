@@ -15,7 +15,7 @@ from krmfn.core.urls import redacted
 from krmfn.errors import KrmError
 from krmfn.flux import helmrelease, sources
 from krmfn.flux import kustomization as flux_kustomization
-from krmfn.flux.installed import installed_minor
+from krmfn.flux.installed import VERSION_LABEL, installed_minor
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import cluster_release
 from krmfn.giantswarm.admission import PSP_PATCH
@@ -265,8 +265,10 @@ def _without_schemas(crd: Object) -> Object:
     is_helmrelease_crd = spec["group"] == helmrelease.GROUP
     if is_helmrelease_crd and (minor := installed_minor(ResourceList([Resource.from_value(crd)]))):
         labels = crd["metadata"].get("labels", {})
-        version = {"app.kubernetes.io/version": f"v2.{minor}"}
-        trimmed["metadata"] = crd["metadata"] | {"labels": labels | version}
+        if not labels.get(VERSION_LABEL, "").startswith(f"v2.{minor}."):
+            trimmed["metadata"] = crd["metadata"] | {
+                "labels": labels | {VERSION_LABEL: f"v2.{minor}"}
+            }
     return trimmed
 
 

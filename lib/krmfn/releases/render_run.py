@@ -29,7 +29,7 @@ _CLOCK = frozenset({"now", "ago"})
 _RANDOM_FUNCTIONS = ("rand", "gen", "uuid", "shuffle", "htpasswd", "bcrypt", "encryptAES")
 # A PEM block counts as one line, since two random keys can have some of theirs in common.
 _LINE_END = re.compile(r"\n(?! *(?:[A-Za-z0-9+/]+=*$|=+$|-----END ))", re.M)
-_CACHE = "renderings-5"  # raise the number whenever the same input would give another entry
+_CACHE = "renderings-6"  # raise the number whenever the same input would give another entry
 
 
 class Output(NamedTuple):
@@ -48,7 +48,7 @@ class RenderRun(NamedTuple):
 
     def output(self, *, verbatim: bool = False) -> Output | Unrendered:
         """With `verbatim`, each manifest's value is just what Helm gave."""
-        key = None if verbatim or self.stand_ins else self._key()
+        key = None if verbatim or self.stand_ins else self.key()
         if key and (stored := _load(key)):
             return stored
         try:
@@ -109,9 +109,11 @@ class RenderRun(NamedTuple):
             any("lookup" in words_in(text) for text in failed),
         )
 
-    def _key(self) -> str:
+    def key(self) -> str:
         request = self.request._replace(integers={})
-        asked = json.dumps([request, list(self.request.integers.items()), self.post_render])
+        asked = json.dumps(
+            [request, [*self.request.integers.items()], self.post_render, self.stand_ins]
+        )
         is_patched = self.post_render and self.post_render.kustomizations
         versions = self.helm.version, programs.kustomize_version() if is_patched else ""
         return cache.key_of(*versions, self.chart.digest, asked)

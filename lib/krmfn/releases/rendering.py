@@ -4,7 +4,6 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from pathlib import Path
 from typing import NamedTuple
 
 from krmfn.core.progress import Progress, in_parallel, silent
@@ -13,10 +12,11 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError
 from krmfn.flux import charts, sources
-from krmfn.flux.installed import helm_of, installed_minor
+from krmfn.flux.charts import SourceFiles
+from krmfn.flux.installed import flux_of
 from krmfn.flux.post_render import POST_RENDERING, PostRender
-from krmfn.flux.sources import GIT_REPOSITORY
 from krmfn.flux.values import integer_paths
+from krmfn.flux.versions import Flux
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import PLATFORM_HELM
 from krmfn.helm import template
@@ -26,7 +26,7 @@ from krmfn.helm.output import hook_events, is_test
 from krmfn.helm.stand_ins import stand_in
 from krmfn.helm.template import IntegerType, Request
 from krmfn.helm.values.layers import Effective, Values, describe_gaps, fold
-from krmfn.releases.render_run import RenderRun
+from krmfn.releases.render_run import Output, RenderRun
 from krmfn.releases.rendered import Outcome, Reason, Rendered, Unrendered
 from krmfn.releases.repositories import Repositories
 from krmfn.releases.view import Release
@@ -45,14 +45,13 @@ class Context:
     """What the releases of one cluster have in common."""
 
     resources: ResourceList  # for their sources, credentials and Flux's version
-    checkout_of: Callable[[Resource], Path | None] = lambda _source: None  # for a GitRepository
-    flux_minor: int | None = None  # the user's setting, which overrides the Flux in view
+    # For a GitRepository and the path of a chart in it. Any thread may call what it returns.
+    files_of: Callable[[Resource, str], Callable[[], SourceFiles]] | None = None
+    flux_version: str | None = None  # the user's setting, which overrides the Flux in view
 
     @cached_property
-    def flux_helm(self) -> int | None:
-        """The major version of Flux's Helm. None if Flux's version is not known."""
-        minor = self.flux_minor or installed_minor(self.resources)
-        return minor and helm_of(minor)
+    def flux(self) -> Flux:
+        return flux_of(self.resources, self.flux_version)
 
 
 class Job(NamedTuple):
@@ -79,7 +78,8 @@ class Renderer(ExitStack):
         self._repositories = self.enter_context(Repositories(ResourceList(), offline=offline))
         self._repositories_for = lru_cache(maxsize=None)(self._repositories_of)
         self._unpacked = lru_cache(maxsize=64)(ChartFiles.of_fetched)
-        self._from_checkout = lru_cache(maxsize=64)(charts.from_checkout)
+        self._from_git = lru_cache(maxsize=64)(charts.from_git)
+        self._outputs: dict[str, Output | Unrendered] = {}
 
     def render(
         self, jobs: Sequence[Job], progress: Progress = silent, *, verbatim: bool = False
@@ -92,8 +92,7 @@ class Renderer(ExitStack):
     def _prepared(self, job: Job, verbatim: bool) -> Callable[[], Outcome]:
         """Reads the objects in the caller's thread, and returns the work for another thread."""
         release = job.release
-        own = PLATFORM_HELM if release.installation else job.context.flux_helm
-        major = job.helm or own or NEWEST_HELM
+        major = job.helm or (PLATFORM_HELM if release.installation else job.context.flux.helm)
         try:
             get_chart = self._chart_getter(job)
             request = _request(job)
@@ -101,7 +100,8 @@ class Renderer(ExitStack):
                 message = "helm is not on the PATH; install it"
                 raise KrmError(message, code="program-missing")
             helm = template.nearest(major)
-            post_render = None if release.installation else PostRender.of(release.item, helm)
+            flux = None if release.installation else job.context.flux
+            post_render = flux and PostRender.of(release.item, helm, flux)
         except KrmError as error:
             failure = _unrendered(error)
             return lambda: failure
@@ -121,9 +121,10 @@ class Renderer(ExitStack):
                 if is_private:
                     message = "a variable from a Secret is in its post-renderers"
                     return Unrendered("layer-unknown", message, chart)
-                output = RenderRun(helm, chart, request, post_render, stand_ins).output(
-                    verbatim=verbatim
-                )
+                run = RenderRun(helm, chart, request, post_render, stand_ins)
+                # The disk cache keeps nothing that a Secret went into, so a run keeps its own.
+                if (output := self._outputs.get(key := f"{verbatim} {run.key()}")) is None:
+                    output = self._outputs[key] = run.output(verbatim=verbatim)
             except KrmError as error:
                 return _unrendered(error)
             if isinstance(output, Unrendered):
@@ -158,17 +159,17 @@ class Renderer(ExitStack):
         if job.release.installation:
             wanted = _catalog_chart(job.release.installation)
             return lambda: self._unpacked(repositories.of_catalog(*wanted).archive)
-        source, spec = sources.chart_source(item, job.context.resources), charts.chart_spec(item)
+        source = sources.chart_source(item, job.context.resources)
         if source.item is None:
             raise _UnknownChartError(f"its source, {source.reference}, is not in view")
-        if source.item.kind == sources.HELM_CHART:
-            spec = source.item.read(charts.ChartSpec)
-        checkout = source.item.kind == GIT_REPOSITORY and job.context.checkout_of(source.item)
-        url = "" if checkout else source.repository_url
+        spec = charts.spec_of(item, source.item)
+        git = sources.git_repository(source, job.context.resources)
+        url = "" if git else source.repository_url
         if has_placeholder(f"{url} {source.chart} {source.version} {spec}"):
             raise _UnknownChartError(f"{_UNKNOWN_INPUT} its chart")
-        if checkout:
-            return lambda: self._from_checkout(checkout, spec)
+        if git and job.context.files_of:
+            get_files = job.context.files_of(git, spec.chart)
+            return lambda: self._from_git(get_files(), spec, repositories.dependency)
         if source.item.kind not in _FETCHED:
             raise _UnknownChartError(f"charts are not fetched from {source.reference}")
 
@@ -176,7 +177,7 @@ class Renderer(ExitStack):
             fetched = repositories.of_source(source)
             chart = self._unpacked(fetched.archive)
             if source.reference.kind == sources.OCI_REPOSITORY:
-                return charts.with_digest(chart, fetched.digest)
+                return charts.from_registry(chart, fetched.tag, fetched.digest)
             return charts.from_repository(chart, spec)
 
         return get

@@ -84,6 +84,11 @@ class Repositories:
             wanted = wanted_by(source, chart, version, self._variables)
         return self._pull(repository, wanted)
 
+    def dependency(self, url: str, chart: str, version: str) -> bytes:
+        """The archive of a dependency that a chart in git names."""
+        wanted = choice.Wanted(chart, version, "HelmRepository")
+        return self._pull(self._open(url, None, self._store), wanted).archive
+
     def open(self, url: str, owner: Resource | None = None) -> Repository:
         """Opens a Catalog's or source's repository without the cache, to see what it serves now."""
         return self._open(url, owner, _UNCACHED)

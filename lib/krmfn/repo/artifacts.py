@@ -42,6 +42,13 @@ class Artifact:
         """The path in the repository that this path of the artifact comes from."""
         return path
 
+    def read(self, path: str) -> bytes | None:
+        return self.workspace.read(self.origin(path)) if self.is_file(path) else None
+
+    def why_absent(self, path: str) -> str | None:
+        """Why the artifact lacks a file or folder, unless the repository lacks it too."""
+        return None
+
     def exclusion(self, path: str) -> str | None:
         """Why the artifact leaves out a file at this path, or None if it does not."""
         return None
@@ -58,11 +65,12 @@ class Artifact:
 
 
 class GitArtifact(Artifact):
-    """What source-controller packs for a GitRepository."""
+    """What source-controller packs of a folder. For a GitRepository, that is the top."""
 
     def __init__(
         self,
         workspace: Workspace,
+        top: str = ".",
         ignore: str = "",
         sparse_checkout: Sequence[str] = (),
         included: Sequence[str] = (),
@@ -71,7 +79,8 @@ class GitArtifact(Artifact):
     ) -> None:
         super().__init__(workspace)
         self.included = [joined(".", folder.strip("/")) for folder in included]
-        self._submodules = [] if has_submodules else _submodules(workspace)
+        self._top = top
+        self._submodules = [] if has_submodules else self._submodule_paths()
         self._ignore = ignore
         self._folders = [joined(".", folder.strip("/")) for folder in sparse_checkout] or ["."]
         self._exclusions: dict[str, str | None] = {}
@@ -79,24 +88,39 @@ class GitArtifact(Artifact):
     def real(self, path: str) -> str:
         return path
 
+    def origin(self, path: str) -> str:
+        return path if self._top == "." else joined(self._top, path)
+
     def is_file(self, path: str) -> bool:
-        return self.exclusion(path) is None and super().is_file(path)
+        return self.exclusion(path) is None and super().is_file(self.origin(path))
 
     def is_folder(self, path: str) -> bool:
         """An archive holds only files, so a folder without any is not there."""
-        if is_outside(path) or not super().is_folder(path):
+        if is_outside(path) or not super().is_folder(self.origin(path)):
             return False
         return path == "." or any(self.files(path))
+
+    def names(self, folder: str) -> list[str]:
+        return super().names(self.origin(folder))
+
+    def why_absent(self, path: str) -> str | None:
+        if not self.workspace.kind(self.origin(path)) and not is_outside(path):
+            return None
+        inside = (path, *(joined(path, name) for name in self.names(path)))
+        return next(filter(None, map(self.exclusion, inside)), None)
 
     def exclusion(self, path: str) -> str | None:
         if path not in self._exclusions:
             self._exclusions[path] = self._exclusion(path)
+        if not self._exclusions[path] and self.workspace.is_ignored(self.origin(path)):
+            return "git ignores it, so it is not committed"
         return self._exclusions[path]
 
     def _exclusion(self, path: str) -> str | None:
         if is_outside(path):
-            return "it is outside the repository"
-        if self.workspace.real(path) != path or self.workspace.kind(path) == "link":
+            return "it is outside the source"
+        origin = self.origin(path)
+        if self.workspace.real(origin) != origin or self.workspace.kind(origin) == "link":
             return "Flux leaves symbolic links out"
         if not any(is_within(path, folder) for folder in self._folders):
             return "the source's spec.sparseCheckout leaves it out"
@@ -107,19 +131,20 @@ class GitArtifact(Artifact):
 
     @cached_property
     def _matcher(self) -> sourceignore.Matcher:
-        files = (f for f in self.workspace.files if posixpath.basename(f) == sourceignore.FILE_NAME)
         rules = [
             rule
-            for file in files
+            for file in self.workspace.files_in(self._top)
+            if posixpath.basename(file) == sourceignore.FILE_NAME
             for rule in sourceignore.rules_in(
-                (self.workspace.read(file) or b"").decode(errors="replace"), file, folder_of(file)
+                (self.workspace.read(file) or b"").decode(errors="replace"),
+                file,
+                posixpath.relpath(folder_of(file), self._top),
             )
         ]
         return sourceignore.Matcher(
             rules + sourceignore.rules_in(self._ignore, "the source's spec.ignore")
         )
 
-
-def _submodules(workspace: Workspace) -> list[str]:
-    text = (workspace.read(".gitmodules") or b"").decode(errors="replace")
-    return list(map(joined, _SUBMODULE_PATH.findall(text)))
+    def _submodule_paths(self) -> list[str]:
+        text = self.workspace.text(self.origin(".gitmodules"))
+        return list(map(joined, _SUBMODULE_PATH.findall(text)))

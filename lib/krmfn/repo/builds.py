@@ -1,8 +1,9 @@
 """Building a root as its cluster gets it, and remembering where each object came from."""
 
+import json
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple
@@ -12,9 +13,10 @@ from krmfn.core import annotations, directory
 from krmfn.core.positions import Inner
 from krmfn.core.progress import Progress, counted, in_parallel, silent
 from krmfn.core.resource import Resource, ResourceId
-from krmfn.core.results import Results, Severity
+from krmfn.core.results import Results
 from krmfn.errors import KrmError, Position
-from krmfn.flux import post_build
+from krmfn.flux import kustomization, post_build
+from krmfn.flux.groups import OPERATOR_GROUP
 from krmfn.repo import substitution
 from krmfn.repo.kustomizations import Kustomizations
 from krmfn.repo.kustomize import run as kustomize
@@ -28,6 +30,8 @@ from krmfn.yaml import Steps, load
 from krmfn.yaml.data import mapping
 
 ORIGIN = "config.kubernetes.io/origin"
+ROOT_MARKS = (f"{kustomization.GROUP}/v".encode(), f"{OPERATOR_GROUP}/v".encode())
+"""A file or a build that has none of these declares no root."""
 
 _HASH = re.compile(r"-[2456789bcdfghkmt]{10}$")
 _USUAL_ORIGIN = re.compile(r"path: ([\w./-]+\.ya?ml)\n")
@@ -79,6 +83,8 @@ class Build:
     def places(self) -> dict[Resource, Place]:
         if self.fault:
             return {}
+        if self.root.made is not None:
+            return dict.fromkeys(self.root.made, Place(None, None))
         if self.plain_files is not None:
             places = {item: Place(item.source, item.source) for item in self.plain_files}
         else:
@@ -99,7 +105,16 @@ class Build:
     @cached_property
     def applied(self) -> list[Resource]:
         """Each of `items` as the cluster gets it. A variable that is secret or not known stays."""
-        return self.substituted(Results())
+        return list(map(self._applied, self.places))
+
+    def applied_of(self, kinds: Collection[str]) -> list[Resource]:
+        """Those of `applied` that are of these kinds. The others are not substituted for this."""
+        return [self._applied(item) for item in self.places if item.kind in kinds]
+
+    @cached_property
+    def holds_roots(self) -> bool:
+        """Whether it may have an object that declares a root. If so, the search has built it."""
+        return any(map(self.recipe.mentions, ROOT_MARKS))
 
     @cached_property
     def local_config(self) -> list[Resource]:
@@ -121,30 +136,45 @@ class Build:
             self, root=replace(self.root, variables={**variables, **self.root.variables})
         )
 
-    def check_variables(self, results: Results, *, if_unset: Severity = "error") -> None:
+    def check_variables(self, results: Results, *, is_strict: bool = True) -> None:
         """Report each variable that Flux cannot parse, or leaves empty."""
         substitution.check_names(self.root, results)
         self.substituted(results)
-        for item, printed in zip(self.places, self.output.objects or (), strict=False):
+        for item, printed in self._printed.items():
             if self.root.substitutes and printed.text:
-                results.extend(substitution.unset_in(item, printed.text, self.root, if_unset))
+                results.extend(
+                    substitution.unset_in(item, printed.text, self.root, is_strict=is_strict)
+                )
 
     def substituted(self, results: Results, *, show_secrets: bool = False) -> list[Resource]:
         """The objects after substitution, as in `applied`. Errors go to `results`."""
+        return [self._substituted(item, results, show_secrets) for item in self.places]
+
+    def _applied(self, item: Resource) -> Resource:
+        if item not in self._applied_items:
+            self._applied_items[item] = self._substituted(item, Results(), show_secrets=False)
+        return self._applied_items[item]
+
+    def _substituted(self, item: Resource, results: Results, show_secrets: bool) -> Resource:
         root = self.root
         if not root.substitutes:
-            return [substitution.filled(item, root.variables) for item in self.places]
-        found = []
-        for item, printed in zip(self.places, self.output.objects or (), strict=False):
-            value = None
-            if printed.text and not post_build.is_exempt(item):
-                value = post_build.substituted_words(printed.value, root.variables) or (
-                    substitution.expanded(item, printed.text, root, results, show_secrets)
-                )
-            applied = item if value is None else self._without_tracking(value)
-            applied._trace = item._trace
-            found.append(applied)
-        return found
+            return substitution.filled(item, root.variables)
+        value, printed = None, self._printed[item]
+        if printed.text and not post_build.is_exempt(item):
+            value = post_build.substituted_words(printed.value, root.variables) or (
+                substitution.expanded(item, printed.text, root, results, show_secrets)
+            )
+        applied = item if value is None else self._without_tracking(value)
+        applied._trace = item._trace
+        return applied
+
+    @cached_property
+    def _printed(self) -> dict[Resource, kustomize.Printed]:
+        return dict(zip(self.places, self.output.objects or (), strict=False))
+
+    @cached_property
+    def _applied_items(self) -> dict[Resource, Resource]:
+        return {}
 
     def is_like(self, other: "Build") -> bool:
         """Whether the two are sure to apply the same objects. Neither is built for this."""
@@ -154,7 +184,8 @@ class Build:
         root, fault = self.root, self.recipe.fault
         variables = root.variables, root.secret_variables, root.has_unseen_variables
         metadata = root.flux.common_metadata if root.flux else None
-        return self.recipe.key, fault and fault.message, root.substitutes, variables, metadata
+        recipe = self.recipe.key, self.recipe.alternative, fault and fault.message
+        return recipe, root.substitutes, variables, metadata
 
     def as_written(self, applied: Resource) -> Resource:
         """The object in `items` that corresponds to this object in `applied`."""
@@ -252,15 +283,24 @@ class Build:
 
 
 class Builder:
-    def __init__(self, workspace: Workspace, *, offline: bool = False) -> None:
+    def __init__(
+        self, workspace: Workspace, *, offline: bool = False, beside: "Builder | None" = None
+    ) -> None:
+        """It shares kustomize's results with the builder that it is `beside`."""
         self.workspace = workspace
         self.kustomizations = Kustomizations(workspace)
         self._offline = offline
         self._tracers: dict[Workspace, Tracer] = {}
-        self._outputs: WeakValueDictionary[str, Output] = WeakValueDictionary()
+        self._outputs: WeakValueDictionary[str, Output] = (
+            beside._outputs if beside else WeakValueDictionary()
+        )
 
     def build(self, root: Root) -> Build:
         """Prepare a build of the current workspace. Invalid files set its `error`."""
+        if root.made is not None:
+            text = json.dumps([item.value for item in root.made], ensure_ascii=False)
+            recipe = Recipe(files={"made": text.encode(errors="replace")})
+            return Build(root, recipe, self, Output([]), self.workspace, list(root.made))
         if root.excluded is not None:
             return self._plain(root)
         recipe, files = recipe_for(root, self.kustomizations), self.workspace.snapshot()
@@ -317,7 +357,7 @@ class Builder:
             folder = pending.pop()
             below = []
             for name, kind in self.workspace.listing(folder).items():
-                if (path := joined(folder, name)) in excluded:
+                if (path := joined(folder, name)) in excluded or self.workspace.is_ignored(path):
                     continue
                 if kind == "folder" and not name.startswith(".") and not root.is_bootstrap:
                     below.append(path)

@@ -1,7 +1,8 @@
-"""Writing to a checkout only if krmfn has seen everything that the edits could affect."""
+"""A git checkout: finding its top, and writing to it only if krmfn has seen all of it."""
 
 import os
 import posixpath
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from krmfn.core import programs, writer
@@ -10,10 +11,46 @@ from krmfn.core.results import Results, listed
 from krmfn.errors import KrmError
 from krmfn.repo.kustomizations import Kustomizations
 from krmfn.repo.model import Repository
-from krmfn.repo.paths import folder_of, joined
+from krmfn.repo.paths import folder_of, is_within, joined
+from krmfn.repo.settings import FILE_NAME
 from krmfn.repo.workspace import Workspace
 
 _CODE = "checkout-incomplete"
+
+
+def whole_repository(
+    folder: Path, roots: Sequence[str], read: Callable[[Path], Repository]
+) -> tuple[Repository, tuple[str, ...]]:
+    """Flux counts paths from the top, so a folder that it deploys is read as a part of the whole.
+
+    A folder stays a repository by itself if it has its own settings, or its own Flux
+    Kustomizations' paths count from it, or no Flux Kustomization at the top reads it.
+    """
+    own = read(folder)
+    top, prefix = _top_of(folder) or (folder, ".")
+    counts_from_here = any(build.root.flux and build.root.path != "." for build in own.builds)
+    if prefix == "." or counts_from_here or own.workspace.exists(FILE_NAME):
+        return own, tuple(roots)
+    if own.workspace.exists("Kptfile") or programs.git(top, "check-ignore", f"./{prefix}"):
+        return own, tuple(roots)
+    whole = read(Path(os.path.relpath(top)))
+    readers = [
+        build.root
+        for build in whole.builds
+        if build.root.flux_cluster and any(is_within(p, prefix) for p in build.recipe.inputs)
+    ]
+    if not any(root.flux or root.starts_in(prefix) for root in readers):
+        return own, tuple(roots)
+    outside = (root.path for root in readers if not is_within(root.path, prefix))
+    selected = [prefix] * bool(whole.roots_in(prefix)) + sorted(set(outside))
+    return whole, tuple([joined(prefix, each) for each in roots] or selected)
+
+
+def _top_of(folder: Path) -> tuple[Path, str] | None:
+    """The top of the checkout, and the folder's path from there."""
+    if not (top := programs.git(folder, "rev-parse", "--show-toplevel").removesuffix("\n")):
+        return None
+    return Path(top), Path(os.path.relpath(os.path.realpath(folder), top)).as_posix()
 
 
 def check_complete(folder: Path, results: Results, *, writes: bool) -> None:
@@ -35,14 +72,14 @@ def check_complete(folder: Path, results: Results, *, writes: bool) -> None:
 def commit(repository: Repository) -> None:
     """Write the workspace's edits, unless an overlay that no build has seen includes one."""
     folder, changes = repository.workspace.repository, repository.workspace.changes()
-    if changes and (top := programs.git(folder, "rev-parse", "--show-toplevel").removesuffix("\n")):
-        prefix = Path(os.path.relpath(os.path.realpath(folder), top)).as_posix()
+    if changes and (found := _top_of(folder)):
+        top, prefix = found
         seen = {
             joined(prefix, file) for file in (*repository.workspace.files, *repository.read_files)
         }
         edited = {joined(prefix, change.path) for change in changes}
-        kustomizations = Kustomizations(Workspace(Path(top)))
-        for file in programs.git(Path(top), "ls-files", "-z").split("\0"):
+        kustomizations = Kustomizations(Workspace(top))
+        for file in programs.git(top, "ls-files", "-z").split("\0"):
             is_unseen = posixpath.basename(file) in KUSTOMIZATION_FILES and file not in seen
             if is_unseen and (
                 shared := sorted(edited & kustomizations.inputs(folder_of(file)).keys())

@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from krmfn.core import annotations
 from krmfn.core.progress import Progress, silent
@@ -20,6 +19,7 @@ from krmfn.releases.rendering import ASSUMED_KUBE_VERSION, Context, Job, Rendere
 from krmfn.releases.view import Release, ReleaseReader, is_release, successors
 from krmfn.repo.builds import Build
 from krmfn.repo.cluster_id import ClusterId
+from krmfn.repo.flux_search import Place
 from krmfn.repo.model import Cluster
 
 _CLUSTER = annotations.PREFIX + "cluster"
@@ -50,6 +50,10 @@ class Deployed:
         return self.cluster.build_of[self.item]
 
     @property
+    def place(self) -> Place:
+        return self.cluster.id, self.item.id
+
+    @property
     def target_cluster(self) -> ClusterId:
         """The cluster that it installs into."""
         remote = self.release.cluster
@@ -66,8 +70,7 @@ def releases_of(cluster: Cluster) -> list[Deployed]:
         private[item] = with_cluster(filled, cluster_id)
         public[item] = private[item] if filled is item else _public(item, filled, cluster_id)
     beside = cluster.given
-    checkouts = _checkouts(cluster, ResourceList(public.values(), given=beside))
-    resources = ResourceList(public.values(), given=[*beside, *checkouts])
+    resources = ResourceList(public.values(), given=[*beside, *_unseen_sources(cluster)])
     items = [item for item in public if is_release(item) and not item.is_local_config]
     releases = _read(items, public, resources, options)
     private_resources, private_releases = resources, {}
@@ -75,7 +78,9 @@ def releases_of(cluster: Cluster) -> list[Deployed]:
         private_resources = ResourceList(private.values(), given=resources.given)
         private_releases = _read(items, private, private_resources, options)
     handed_over = successors(releases.values())
-    context = Context(resources, checkouts.get, settings.flux_minor)
+    context = Context(
+        resources, cluster.repository.sources.chart_files, settings.repository.flux_version
+    )
     apis = served_apis(crd.value for crd in resources.in_view(CRD, group=CRD_GROUP))
     found = []
     for item, release in releases.items():
@@ -87,25 +92,26 @@ def releases_of(cluster: Cluster) -> list[Deployed]:
 
 def render(
     releases: Sequence[Deployed],
-    *,
-    offline: bool = False,
+    renderer: Renderer,
     progress: Progress = silent,
+    *,
     verbatim: bool = False,
 ) -> dict[Deployed, Outcome]:
     """Render the releases in one batch, even if they are from several clusters or repositories."""
-    with Renderer(offline=offline) as renderer:
 
-        def rendered(jobs: Mapping[Deployed, Job]) -> dict[Deployed, Outcome]:
-            found = renderer.render(list(jobs.values()), progress, verbatim=verbatim)
-            return dict(zip(jobs, found, strict=True))
+    def rendered(jobs: Mapping[Deployed, Job]) -> dict[Deployed, Outcome]:
+        found = renderer.render(list(jobs.values()), progress, verbatim=verbatim)
+        return dict(zip(jobs, found, strict=True))
 
-        outcomes = rendered({each: each.job for each in releases})
-        outcomes |= rendered(dict(_with_more_apis(outcomes)))
-        for each, probe in rendered(dict(_with_any_api(outcomes))).items():
-            if isinstance(probe, Rendered):
-                outcomes[each] = _with_possible_cause(
-                    outcomes[each], "an API that no CRD in view serves"
-                )
+    outcomes = rendered({each: each.job for each in releases})
+    outcomes |= rendered(dict(_with_more_apis(outcomes)))
+    for each, probe in rendered(dict(_with_any_api(outcomes))).items():
+        if isinstance(probe, Rendered):
+            need = "an API that no CRD in view serves"
+            outcomes[each] = _with_possible_cause(outcomes[each], need)
+    for each, outcome in outcomes.items():
+        if outcome.files and not each.release.installation and each.job.context.flux.is_assumed:
+            each.cluster.repository.assumes_flux = True
     return {
         each: _with_possible_cause(outcome, _missing_cluster_data(each, outcome))
         for each, outcome in outcomes.items()
@@ -151,30 +157,14 @@ def _read(
     return {originals[release.item]: release for release in releases}
 
 
-def _checkouts(cluster: Cluster, resources: ResourceList) -> dict[Resource, Path]:
-    """The GitRepositories that roots come from, with a stand-in for one that git does not hold."""
-    found: dict[tuple[str, str], Path] = {}
-    for build in cluster.repository.builds:
-        root = build.root
-        if (
-            root.flux
-            and root.cluster == cluster.id
-            and root.declaration
-            and (source := root.flux.source_ref).kind == sources.GIT_REPOSITORY
-        ):
-            namespace = source.namespace or root.declaration.namespace
-            found[source.name, namespace] = build.builder.workspace.repository
-    checkouts = {}
-    for (name, namespace), folder in found.items():
-        metadata = {"name": name, "namespace": namespace}
-        stand_in = {
-            "apiVersion": sources.API_VERSION,
-            "kind": sources.GIT_REPOSITORY,
-            "metadata": metadata,
-        }
-        item = resources.find(sources.GIT_REPOSITORY, name, namespace, group=sources.GROUP)
-        checkouts[item or Resource.from_value(stand_in)] = folder
-    return checkouts
+def _unseen_sources(cluster: Cluster) -> Iterator[Resource]:
+    """A stand-in for each GitRepository of this repository that git does not hold."""
+    seen = {item.id for item in (*cluster.objects, *cluster.given) if item.group == sources.GROUP}
+    for name in sorted(cluster.repository.sources.here - seen):
+        if name.kind == sources.GIT_REPOSITORY:
+            metadata = {"name": name.name, "namespace": name.namespace}
+            value = {"apiVersion": sources.API_VERSION, "kind": name.kind, "metadata": metadata}
+            yield Resource.from_value(value)
 
 
 def _may_lack_api(outcome: Outcome) -> bool:

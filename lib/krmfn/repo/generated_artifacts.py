@@ -2,22 +2,46 @@
 
 import posixpath
 import re
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
+from pydantic import Field
+
 from krmfn.core.globs import glob_matches
-from krmfn.errors import KrmError
-from krmfn.flux.groups import ARTIFACT_GENERATOR
+from krmfn.core.model import Model
+from krmfn.core.resource import Resource
+from krmfn.flux.kustomization import Reference
+from krmfn.flux.sources import EXTERNAL_ARTIFACT
 from krmfn.repo.artifacts import Artifact
 from krmfn.repo.paths import folder_of, is_within, joined
+from krmfn.repo.sources import Elsewhere, Files
 from krmfn.repo.workspace import Workspace
-
-GROUP, KIND = ARTIFACT_GENERATOR
 
 _WILDCARD = re.compile(r"[*?\[\]]")
 _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
 _MOST_ALTERNATIVES = 8
+
+
+class _Alias(Reference):
+    alias: str
+
+
+class _Copy(Model):
+    source: str = Field(alias="from")
+    to: str
+    exclude: tuple[str, ...] = ()
+    strategy: str = ""
+
+
+class _Artifact(Model):
+    name: str
+    copies: tuple[_Copy, ...] = Field(default=(), alias="copy")
+
+
+class _Generator(Model):
+    sources: tuple[_Alias, ...] = ()
+    artifacts: tuple[_Artifact, ...] = ()
 
 
 class Copy(NamedTuple):
@@ -26,6 +50,41 @@ class Copy(NamedTuple):
     destination: str
     excluded: tuple[str, ...] = ()
     merges: bool = False
+
+
+def generated_artifact(
+    name: str,
+    generators: Sequence[Resource],
+    files_of: Callable[[Reference, str], Files],
+    workspace: Workspace,
+) -> Artifact:
+    """The ExternalArtifact of this name. `files_of` takes a source and a folder that is copied."""
+    for item in generators:
+        generator = item.read(_Generator)
+        for artifact in (each for each in generator.artifacts if each.name == name):
+            copies = [_copy(each, generator, item, files_of) for each in artifact.copies]
+            return GeneratedArtifact(workspace, copies)
+    raise Elsewhere(f"{EXTERNAL_ARTIFACT} {name}, which no ArtifactGenerator in view names")
+
+
+def _copy(
+    copy: _Copy, generator: _Generator, item: Resource, files_of: Callable[[Reference, str], Files]
+) -> Copy:
+    alias, _, pattern = copy.source.removeprefix("@").partition("/")
+    source = next((each for each in generator.sources if each.alias == alias), None)
+    if source is None or source.kind == EXTERNAL_ARTIFACT or copy.strategy == "Extract":
+        raise Elsewhere(f"{item}, whose copy from {copy.source} cannot be followed")
+    try:
+        artifact = files_of(source, _fixed_part(pattern)).artifact
+    except Elsewhere as error:
+        raise Elsewhere(f"{item}, which copies from {error.message}") from None
+    destination = copy.to.removeprefix("@artifact/")
+    return Copy(artifact, pattern, destination, copy.exclude, copy.strategy == "Merge")
+
+
+def _fixed_part(pattern: str) -> str:
+    steps = joined(".", pattern).split("/")
+    return joined(".", *takewhile(lambda step: not _WILDCARD.search(step), steps))
 
 
 class GeneratedArtifact(Artifact):
@@ -69,8 +128,8 @@ class GeneratedArtifact(Artifact):
         folders = (top if self.workspace.is_folder(top) else folder_of(top) for top in tops)
         return posixpath.commonpath(list(folders)) or "."
 
-    def exclusion(self, path: str) -> str | None:
-        return None if self.is_file(path) else "the ArtifactGenerator copies nothing there"
+    def why_absent(self, path: str) -> str | None:
+        return "the ArtifactGenerator copies nothing there"
 
     def _refresh(self) -> None:
         if self._version == self.workspace.version:
@@ -79,7 +138,7 @@ class GeneratedArtifact(Artifact):
         for copy in self._copies:
             for file, path in self._copied(copy):
                 if copy.merges and path in self._origins:
-                    raise KrmError(f"an ArtifactGenerator that merges files into {path}")
+                    raise Elsewhere(f"an ArtifactGenerator that merges files into {path}")
                 self._origins[path] = copy.source.origin(file)
                 while path != folder_of(path):
                     self._names.setdefault(folder_of(path), set()).add(posixpath.basename(path))
@@ -89,8 +148,7 @@ class GeneratedArtifact(Artifact):
     def _copied(self, copy: Copy) -> Iterator[tuple[str, str]]:
         """Like cp: `dir/` brings the folder, and `dir/**` what is in it."""
         pattern, target = joined(".", copy.pattern), joined(".", copy.destination)
-        steps = pattern.split("/")
-        base = joined(".", *takewhile(lambda step: not _WILDCARD.search(step), steps))
+        base = _fixed_part(pattern)
         if copy.source.is_file(pattern):
             is_into = copy.destination[-1:] in ("", "/") or target in self._names
             if not _is_excluded(pattern, ".", copy.excluded):

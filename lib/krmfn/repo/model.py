@@ -1,28 +1,34 @@
 """The one model of a repository: its clusters, their roots, and the objects that each gets."""
 
 import posixpath
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 
 from krmfn.core import annotations
 from krmfn.core.positions import Location
 from krmfn.core.progress import Progress, silent
-from krmfn.core.resource import Resource
+from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Result, Results, listed
 from krmfn.core.variables import substitute
 from krmfn.errors import KrmError, Position
+from krmfn.flux.groups import FLUX_INSTANCE
+from krmfn.flux.installed import flux_of
+from krmfn.flux.versions import ASSUMED_VERSION, Flux
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import entries
-from krmfn.releases.installers import deploys_objects, not_followed
+from krmfn.releases.installers import deploys_objects, not_followed, type_of
 from krmfn.releases.view import is_release
 from krmfn.repo.builds import Build, Builder
 from krmfn.repo.cluster_clues import ClusterClues, lacks_cluster
-from krmfn.repo.cluster_id import ClusterId, Start
+from krmfn.repo.cluster_id import ClusterId
+from krmfn.repo.flux_search import ChartOutput, Place
+from krmfn.repo.git_fetch import GitFetcher
 from krmfn.repo.paths import is_within
-from krmfn.repo.roots import find_roots
+from krmfn.repo.revision import Revision
+from krmfn.repo.roots import RootSearch
 from krmfn.repo.settings import FILE_NAME, Settings
 from krmfn.repo.workspace import YAML_SUFFIXES, Workspace
 
@@ -57,7 +63,7 @@ class Cluster:
         return {
             item: by_id.get(declaration.id, declaration)
             for item, build in self.build_of.items()
-            if (declaration := build.root.declaration)
+            if build.root.flux and (declaration := build.root.declaration)
         }
 
     @cached_property
@@ -70,6 +76,10 @@ class Cluster:
         """Objects that git does not deploy, but that the cluster's objects may refer to."""
         repository = self.repository
         return [*self.local_config, *repository.records, *repository.settings.given]
+
+    @cached_property
+    def flux(self) -> Flux:
+        return flux_of(self.resources(), self.repository.settings.repository.flux_version)
 
     def resources(self) -> ResourceList:
         return ResourceList(self.objects, given=self.given)
@@ -85,47 +95,83 @@ class Cluster:
 
 
 class Repository:
-    """A repository's clusters and builds, built lazily. `findings` has what was not followed."""
+    """A repository's clusters and builds, built lazily. `findings` has what was not followed.
+
+    Other GitRepositories are read only with a `fetcher`.
+    """
 
     def __init__(
         self,
         folder: Path | Workspace,
         settings: Settings | None = None,
         progress: Progress = silent,
+        fetcher: GitFetcher | None = None,
+        beside: Builder | None = None,
     ) -> None:
         self.workspace = folder if isinstance(folder, Workspace) else Workspace(folder)
         self.settings = settings = settings or Settings()
         self.progress = progress
-        self.builder = Builder(self.workspace, offline=settings.offline)
-        self.findings = Results()
-        self.reasons: dict[tuple[ClusterId, object], Result] = {}
-        found = find_roots(self.builder, settings.given, self.findings, progress, self.reasons)
-        self.builds = [build.assuming(settings.variables) for build in found]
+        self._fetcher = fetcher
+        self.builder = Builder(self.workspace, offline=settings.offline, beside=beside)
+        self.charts: dict[Place, ChartOutput] = {}
+        """The releases whose charts' objects are roots too."""
+        self.assumes_flux = False
+        """Set by a step whose result depends on a version of Flux that nothing states."""
+        self._search = RootSearch(self.builder, settings, fetcher, progress)
+        self.sources = self._search.sources
+        self._assuming = cache(lambda build: build.assuming(settings.variables))
+        self._find_roots()
+
+    def follow(self, charts: Mapping[Place, ChartOutput]) -> bool:
+        """Finds the roots again, with what these charts make. False if that is nothing new."""
+        before, after = ({k: v.identity for k, v in each.items()} for each in (self.charts, charts))
+        if before != after:
+            self.charts = dict(charts)
+            self._find_roots()
+        return before != after
+
+    def _find_roots(self) -> None:
+        for derived in ("is_built", "records", "read_files", "_holders"):
+            vars(self).pop(derived, None)
+        found = self._search.run(self.charts)
+        self.starts, self.reasons, self.unplaced = found.starts, found.reasons, found.unplaced
+        self.builds: list[Build] = list(map(self._assuming, found.builds))
         clusters: dict[ClusterId, Cluster] = {}
         for build in self.builds:
             name = build.root.cluster
             clusters.setdefault(name, Cluster(name, [], self)).builds.append(build)
         self.clusters = sorted(clusters.values(), key=lambda cluster: cluster.name)
         self.cluster_of = {build: each for each in self.clusters for build in each.builds}
-        self.starts = [
-            Start(
-                each.id.folder,
-                "guessed" if any(b.root.is_bootstrap for b in each.builds) else "synced",
-            )
-            for each in self.clusters
-            if each.id.is_all_in_git
-        ]
-        self.followed = {
-            (root.home, root.declaration.id)
-            for root in (build.root for build in self.builds)
-            if root.declaration
+        roots = (build.root for build in self.builds)
+        self._followed = {(root.home, root.declaration.id) for root in roots if root.declaration}
+        self.file_findings = [*found.findings, *self._about_own_config()]
+        self.findings = Results()
+        self.findings.extend([*self.file_findings, *(e.result for e in self.reasons.values())])
+
+    @property
+    def guesses(self) -> dict[str, object]:
+        """What was guessed, as the options of a RepositoryConfig that would state it."""
+        guessed = {
+            "clusters": sorted(each.folder for each in self.starts if each.basis == "guessed"),
+            "sources": dict(sorted(self.sources.guesses.items())),
+            "fluxVersion": self.assumes_flux and ASSUMED_VERSION,
         }
-        self._check_own_config()
+        return {key: value for key, value in guessed.items() if value}
 
     @cached_property
     def is_built(self) -> bool:
         """Whether any root uses Flux or kustomize. If none does, files are deployed as written."""
-        return any(build.plain_files is None for build in self.builds)
+        return any(build.plain_files is None or build.root.made for build in self.builds)
+
+    def parent_of(self, build: Build) -> Build | None:
+        """The build with the object that declares this one's root."""
+        root = build.root
+        return self._holders.get((root.home, root.declaration.id)) if root.declaration else None
+
+    @cached_property
+    def _holders(self) -> dict[tuple[ClusterId | None, ResourceId], Build]:
+        builds = sorted(self.builds, key=lambda build: not build.root.is_bootstrap)
+        return {(b.root.cluster, i.id): b for b in builds for i in self._search.declared_in(b)}
 
     @cached_property
     def records(self) -> list[Resource]:
@@ -145,9 +191,11 @@ class Repository:
     def why_unfollowed(self, cluster: ClusterId, item: Resource) -> Result | None:
         """Why what an object deploys is not all among the roots. None for a release."""
         if found := self.reasons.get((cluster, item.id)):
-            return found
-        is_followed = (cluster, item.id) in self.followed or is_release(item)
-        return None if is_followed or not deploys_objects(item) else not_followed(item)
+            return found.result
+        # Without `sync`, a FluxInstance deploys only Flux itself.
+        if (cluster, item.id) in self._followed or type_of(item) == FLUX_INSTANCE:
+            return None
+        return not_followed(item) if deploys_objects(item) and not is_release(item) else None
 
     def unfollowed(self, builds: Iterable[Build]) -> Iterator[tuple[Resource, Result]]:
         """The objects of these builds that `why_unfollowed` has a reason for."""
@@ -155,6 +203,10 @@ class Repository:
             for item in (item for item in build.applied if not item.is_local_config):
                 if reason := self.why_unfollowed(build.root.cluster, item):
                     yield item, reason
+
+    def at(self, revision: Revision) -> "Repository":
+        """The repository at another revision, with these settings."""
+        return Repository(revision, self.settings, self.progress, self._fetcher, self.builder)
 
     def again(self) -> "Repository":
         """Read the repository again, with the edits that its workspace now has."""
@@ -198,17 +250,18 @@ class Repository:
         results.extend(filter(None, map(failure_of, builds)))
         results.extend(reason for _, reason in self.unfollowed(builds))
 
-    def _check_own_config(self) -> None:
+    def _about_own_config(self) -> Iterator[Result]:
         """Flux takes every YAML file of a folder without a kustomization, hidden ones too."""
         readers = (each.root for each in self.builds if FILE_NAME in each.recipe.inputs)
         if root := next(readers, None):
             for item in self.workspace.documents(FILE_NAME):
                 if not (item.is_local_config and item.name):
-                    self.findings.error(
+                    yield Result(
+                        "error",
+                        "config-deployed",
                         f"{root} would apply {FILE_NAME} to its cluster. Give each document a name "
                         f"and the annotation {annotations.LOCAL_CONFIG}: 'true'",
                         written_at=Position(self.workspace.shown(FILE_NAME), item.line()),
-                        code="config-deployed",
                     )
 
 
@@ -223,3 +276,13 @@ def failure_of(build: Build) -> Result | None:
         written_at=Position(fault.file, fault.line),
         location=Location(declaration, "spec.path") if declaration else None,
     )
+
+
+def why_version_matters(build: Build) -> Result | None:
+    if build.recipe.alternative is None:
+        return None
+    message = (
+        "its spec.images names an image that the kustomization names too, and Flux's versions "
+        f"combine the two differently. Assumed Flux {ASSUMED_VERSION}; state yours with fluxVersion"
+    )
+    return Result("warning", "flux-version-assumed", message, build.root.declaration, "spec.images")

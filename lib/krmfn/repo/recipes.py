@@ -55,6 +55,8 @@ class Recipe:
     data_files: set[str] = field(default_factory=set)  # of `files`, what generators read
     remotes: list[str] = field(default_factory=list)
     keeps_origin: bool = False  # the user asks for kustomize's origin annotation too
+    # Set if Flux's version is assumed, and another one would build this kustomization instead.
+    alternative: dict[str, Any] | None = None
     fault: KrmError | None = None
 
     @cached_property
@@ -105,16 +107,22 @@ class _RecipeCollector:
             recipe.entries = [self._root.path]
             recipe.inputs[self._root.path] = None
             kustomization = self._kustomization(file)
-            kustomization = root_file.as_flux_reads(kustomization) if flux else kustomization
+            if self._root.artifact:
+                kustomization = root_file.as_flux_reads(kustomization)
         else:
             entries = list(root_file.scan(self._artifact, top))
             recipe.entries = list(map(self._artifact.origin, entries))
             kustomization = {"resources": [f"./{posixpath.relpath(e, top)}" for e in entries]}
         if flux:
             components = [name for name in flux.components if self._is_wanted(name)]
-            kustomization = flux.model_copy(update={"components": components}).amended(
-                kustomization
+            spec, controller = (
+                flux.model_copy(update={"components": components}),
+                self._root.controller,
             )
+            replaced, merged = (spec.amended(kustomization, merges_images=m) for m in (False, True))
+            kustomization = merged if controller.merges_images else replaced
+            if controller.is_assumed and merged != replaced:
+                recipe.alternative = replaced if controller.merges_images else merged
         self._follow(top, kustomization, file)
         for folder in self._pending:
             if included := root_file.file_in(self._artifact, folder):
@@ -221,10 +229,7 @@ class _RecipeCollector:
         return bool(self._root.artifact) or not (is_own_file or self._artifact.is_folder(path))
 
     def _missing_message(self, text: str, path: str) -> str:
-        inside = [path, *(joined(path, name) for name in self._workspace.listing(path))]
-        is_in_git = self._workspace.kind(path) or self._artifact.origin(".") != "."
-        cause = next(filter(None, map(self._artifact.exclusion, inside)), None)
-        if cause and is_in_git:
+        if cause := self._artifact.why_absent(path):
             return f"{text} is not in what Flux fetches: {cause}"
         return f"{shown(text) if '@' in text else text} does not exist"
 

@@ -24,12 +24,16 @@ class _Entry(NamedTuple):
 
 
 class Revision(Workspace):
-    def __init__(self, repository: Path, name: str) -> None:
+    def __init__(self, repository: Path, name: str, *, from_fork: bool = False) -> None:
+        """With `from_fork`, it is the merge base of that revision and the working tree's."""
         super().__init__(repository)
         top = self._git(repository, "rev-parse", "--show-toplevel").removesuffix("\n")
         self._checkout = Path(top)
         self._prefix = Path(os.path.relpath(self._top, top)).as_posix()
-        self.commit = self._commit(name)
+        self.named_commit = self._commit(name)
+        self.fork = self._merge_base() if from_fork else self.named_commit
+        """Empty if git finds no merge base, as in a shallow clone."""
+        self.commit = self.fork or self.named_commit
         if self._prefix != "." and programs.git(
             self._checkout, "check-ignore", f"./{self._prefix}"
         ):
@@ -52,9 +56,9 @@ class Revision(Workspace):
         """Every file that differs in the working tree, and maybe some that do not."""
         return [posixpath.relpath(path, self._prefix) for path in sorted(self._entries)]
 
-    def tracked(self) -> list[str]:
-        listing = self._git(self.repository, "ls-tree", "-rz", "--name-only", self.commit)
-        return listing.split("\0")[:-1]
+    def is_ignored(self, path: str) -> bool:
+        name = joined(self._prefix, path)
+        return super().is_ignored(path) and not (name in self._entries or name in self._children)
 
     def real(self, path: str) -> str:
         if path not in self._real and not path.startswith("/"):
@@ -113,6 +117,12 @@ class Revision(Workspace):
             "commit, so fetch the base first",
             code="base-unknown",
         )
+
+    def _merge_base(self) -> str:
+        # During a merge, the working tree has the commits of both sides.
+        merging = programs.git(self.repository, "rev-parse", "--verify", "--quiet", "MERGE_HEAD")
+        heads = ("HEAD", *merging.split())
+        return programs.git(self.repository, "merge-base", self.named_commit, *heads).strip()
 
     def _differences(self) -> dict[str, _Entry]:
         """The revision's entry for each changed path. Unlike `git diff`, this writes no index."""

@@ -2,43 +2,143 @@
 
 import posixpath
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from krmfn.core.progress import Progress
 from krmfn.core.resource import Resource
-from krmfn.core.results import Result, Results
+from krmfn.core.results import Result, listed
+from krmfn.flux.kustomization import is_flux_kustomization
 from krmfn.repo.builds import Build, Builder
-from krmfn.repo.cluster_id import ClusterId
-from krmfn.repo.flux_search import FluxSearch
+from krmfn.repo.cluster_id import ClusterId, Start
+from krmfn.repo.declared_roots import Reason
+from krmfn.repo.flux_files import FluxFiles
+from krmfn.repo.flux_search import ChartOutput, Declared, FluxSearch, Found, Place
+from krmfn.repo.git_fetch import GitFetcher
 from krmfn.repo.paths import folder_of, is_within, joined
+from krmfn.repo.revision import Revision
 from krmfn.repo.root import Root
-from krmfn.repo.settings import FILE_NAME
-from krmfn.repo.workspace import Workspace
+from krmfn.repo.settings import FILE_NAME, Settings
+from krmfn.repo.sources import Sources
+from krmfn.repo.starts import Entry, Starts
+from krmfn.repo.workspace import Workspace, is_fetched
 
 
-def find_roots(
-    builder: Builder,
-    given: Sequence[Resource],
-    results: Results,
-    progress: Progress,
-    reasons: dict[tuple[ClusterId, object], Result],
-) -> list[Build]:
-    """The paths of Flux Kustomizations, else kustomize roots, kpt packages and plain folders.
+class Roots(NamedTuple):
+    builds: list[Build]  # most have not run yet: only those that were needed to find others
+    starts: list[Start]
+    reasons: dict[Place, Reason]
+    unplaced: list[str]
+    findings: list[Result]  # about files, and not about an object of a cluster
 
-    Most builds have not run yet: only those that were needed to find other roots.
-    """
-    undeployed = undeployed_files(builder.workspace, given)
-    search = FluxSearch(builder, given, undeployed, progress)
-    builds = search.builds(results)
-    reasons |= search.reasons
-    if not builds:
-        packages = _packages(builder, undeployed)
-        builds = list(map(builder.build, (*map(Root, builder.kustomizations.outermost), *packages)))
-        taken = [*builder.kustomizations.folders, *(package.path for package in packages)]
+
+class RootSearch:
+    """Finds the roots of Flux's clusters, or else overlays, kpt packages and plain folders."""
+
+    def __init__(
+        self, builder: Builder, settings: Settings, fetcher: GitFetcher | None, progress: Progress
+    ) -> None:
+        self._builder = builder
+        self._settings = settings
+        self._undeployed = undeployed_files(builder.workspace, settings.given)
+        self._files = FluxFiles(builder.kustomizations, self._undeployed)
+        written = [
+            *(item for each in self._files.objects.values() for item in each),
+            *settings.given,
+        ]
+        self.sources = Sources(builder.workspace, written, settings.repository.sources, fetcher)
+        self._search = FluxSearch(builder, self.sources, settings, progress)
+
+    def declared_in(self, build: Build) -> Iterator[Resource]:
+        return self._search.declared_in(build)
+
+    def run(self, charts: Mapping[Place, ChartOutput]) -> Roots:
+        self._search.charts = dict(charts)
+        starts = Starts(self._builder, self._files, self._search, self.sources, self._undeployed)
+        # A cluster that the settings name may be newer than an earlier revision.
+        is_current = not isinstance(self._builder.workspace, Revision)
+        starts.find(self._settings.repository.clusters, must_exist=is_current)
+        found = list(self._of_clusters(starts.entries))
+        found.append(self._of_given(found))
+        builds = [build for each in found for build in each.builds]
+        places = list(dict.fromkeys(entry.start for entry in starts.entries))
+        is_here = any(build.root.flux and not is_fetched(build.root.path) for build in builds)
+        if is_here or any(start.basis != "guessed" for start in places):
+            builds += self._holders(
+                starts.entries, {path for each in found for path in each.inputs}
+            )
+        else:
+            plain, places = list(self._without_flux()), []
+            first = (
+                Declared(i, b.root.cluster) for b in plain for i in self._search.declared_in(b)
+            )
+            found = [self._search.follow(list(first), plain), found[-1]]
+            builds = [*plain, *(build for each in found for build in each.builds)]
+        read = {path for build in builds if build.root.flux for path in build.recipe.inputs}
+        return Roots(
+            sorted(builds, key=lambda build: (build.root.path, build.root.flux_name)),
+            places,
+            {place: reason for each in found for place, reason in each.reasons.items()},
+            starts.unplaced,
+            [*_about_unplaced(starts.unplaced), *self._files.unreadable(read)],
+        )
+
+    def _of_clusters(self, entries: Sequence[Entry]) -> Iterator[Found]:
+        for cluster in dict.fromkeys(entry.cluster for entry in entries):
+            own = [entry for entry in entries if entry.cluster == cluster]
+            homes = {build.root.home for build in own[0].found.builds[:1]}
+            if len(own) == 1 and homes == {cluster}:
+                yield own[0].found
+            else:
+                first = [each for entry in own for each in entry.declared]
+                yield self._search.follow(first, list(dict.fromkeys(entry.build for entry in own)))
+
+    def _of_given(self, in_git: Sequence[Found]) -> Found:
+        """The roots of the given Kustomizations that git does not have."""
+        known = {(b.root.flux_name, b.root.path) for each in in_git for b in each.builds}
+        names = {name for name, _ in known}
+        given = filter(is_flux_kustomization, self._settings.given)
+        first = [
+            Declared(i, ClusterId("")) for i in given if f"{i.namespace}/{i.name}" not in names
+        ]
+        found = self._search.follow(first, [])
+        found.builds = [b for b in found.builds if (b.root.flux_name, b.root.path) not in known]
+        return found
+
+    def _holders(self, entries: Sequence[Entry], reached: set[str]) -> Iterator[Build]:
+        """The builds with the clusters' first objects, as far as no root deploys those too."""
+        synced = {
+            (b.root.cluster, b.root.path) for e in entries for b in e.found.builds if b.root.flux
+        }
+        for build in dict.fromkeys(entry.build for entry in entries):
+            root = build.root
+            if not root.is_bootstrap:
+                yield from [] if (root.cluster, root.path) in synced else [build]
+            elif root.excluded is None:
+                yield from [] if root.path in reached else [build]
+            elif any(file not in reached and file in self._files.objects for file in build.entries):
+                excluded = self._undeployed | (reached & {*build.entries})
+                yield self._search.build(replace(root, excluded=excluded))
+
+    def _without_flux(self) -> Iterator[Build]:
+        builder, kustomizations = self._builder, self._builder.kustomizations
+        packages = _packages(builder, self._undeployed)
+        builds = list(map(self._search.build, (*map(Root, kustomizations.outermost), *packages)))
+        taken = [*kustomizations.folders, *(package.path for package in packages)]
         taken += (path for build in builds for path in build.recipe.inputs)
-        builds += _plain_folders(builder, ".", {*taken, *undeployed})
-    return sorted(builds, key=lambda build: (build.root.path, build.root.flux_name))
+        yield from builds
+        yield from _plain_folders(builder, ".", {*taken, *self._undeployed})
+
+
+def _about_unplaced(holders: Sequence[str]) -> Iterator[Result]:
+    if holders:
+        message = (
+            f"no cluster takes in {listed(holders)}, so it counts as switched off. If something "
+            f"syncs it, list its folder under clusters in {FILE_NAME}"
+        )
+        yield Result("warning", "not-followed", message)
 
 
 def undeployed_files(workspace: Workspace, given: Sequence[Resource]) -> set[str]:

@@ -17,9 +17,10 @@ from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
 from krmfn.errors import ConfigError, KrmError
-from krmfn.flux.installed import FluxVersion, minor_of
+from krmfn.flux.installed import FluxVersion
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.helm.versions import full_kube_version
+from krmfn.repo.paths import is_outside, joined
 
 FILE_NAME = ".krmfn.yaml"
 CONVERTER, VALIDATOR = "app-to-helmrelease", "validate-app"
@@ -30,11 +31,20 @@ FUNCTIONS = {
     "ExpandBundle": EXPANDER,
     "OrderRollout": ORDERER,
 }
-_REPOSITORY = "RepositoryConfig"
+REPOSITORY = "RepositoryConfig"
 # These options describe the repository, so setting one in any config sets it in all that have it.
 _SHARED = {*field_names(PlatformOptions), "copySecrets", "fluxVersion", "kubeVersion"}
 
 Options = dict[str, Any]
+
+
+def _folder(path: str) -> str:
+    if is_outside(folder := joined(path)):
+        raise ValueError("must be a folder of the repository, counted from its top")
+    return folder
+
+
+_Folder = Annotated[str, AfterValidator(_folder)]
 
 
 class RepositoryConfig(Config):
@@ -45,14 +55,24 @@ class RepositoryConfig(Config):
         description="Files and folders of the repository with objects that exist in the clusters "
         "but that git does not deploy. --given adds to these.",
     )
+    clusters: list[_Folder] = Field(
+        default_factory=list,
+        description="The folder that each cluster syncs. It is needed only for a cluster whose "
+        "bootstrap Kustomization or FluxInstance is not in git.",
+    )
+    sources: dict[str, _Folder | None] = Field(
+        default_factory=dict,
+        description="The folder of this repository that a Flux source holds, or null if it holds "
+        "another repository. A key is the source's URL, or KIND/NAME.",
+    )
     render: bool | None = Field(
         default=None,
         description="Whether migrate downloads and renders charts. Unset, it does with a snapshot.",
     )
     flux_version: FluxVersion | None = Field(
         default=None,
-        description="The clusters' Flux, such as '2.7'. It decides which Helm renders a "
-        "HelmRelease. Unset, it is the one in git or in a snapshot, or else the newest.",
+        description="The clusters' Flux, such as '2.7' or '2.8.6'. It decides how roots are built "
+        "and charts rendered. Unset, it is the one in git or in a snapshot, or else 2.9.0.",
     )
     kube_version: Annotated[str, AfterValidator(full_kube_version)] | None = Field(
         default=None, description="The Kubernetes version that charts see, such as '1.33'."
@@ -68,11 +88,7 @@ class Settings:
 
     @cached_property
     def repository(self) -> RepositoryConfig:
-        return RepositoryConfig.model_validate(self.options(_REPOSITORY))
-
-    @property
-    def flux_minor(self) -> int | None:
-        return minor_of(version) if (version := self.repository.flux_version) else None
+        return RepositoryConfig.model_validate(self.options(REPOSITORY))
 
     @cached_property
     def platform(self) -> PlatformOptions:
@@ -171,7 +187,7 @@ def _options_in(item: Resource) -> Iterator[tuple[str, Options]]:
     if (item.api_version, item.kind) == ("v1", "ConfigMap"):
         return _by_owner(Config.options_in(item), item)
     owner = FUNCTIONS.get(item.kind, item.kind)
-    if item.kind not in (kinds := [*FUNCTIONS, _REPOSITORY]):
+    if item.kind not in (kinds := [*FUNCTIONS, REPOSITORY]):
         message = f"a config is a ConfigMap or one of {', '.join(kinds)}"
         raise ConfigError(message + did_you_mean(item.kind, kinds), item, field="kind")
     return iter([(owner, _config_type(owner).options_in(item))])
@@ -181,7 +197,7 @@ def _by_owner(entries: Mapping[str, Any], item: Resource | None) -> Iterator[tup
     """Each key goes to the first config that has it. Functions are loaded only as far as needed."""
     rest = {key: text for key, text in entries.items() if text is not None}
     known: list[str] = []
-    for owner in (_REPOSITORY, *FUNCTIONS.values()):
+    for owner in (REPOSITORY, *FUNCTIONS.values()):
         if not rest:
             return
         known += (keys := field_names(_config_type(owner)))
@@ -220,4 +236,4 @@ def _within(top: Path, path: str, item: Resource | None) -> Path:
 
 
 def _config_type(owner: str) -> type[Config]:
-    return RepositoryConfig if owner == _REPOSITORY else load_function(owner).config_type
+    return RepositoryConfig if owner == REPOSITORY else load_function(owner).config_type

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
+from krmfn.core.model import nearest
 from krmfn.core.positions import Location
 from krmfn.core.resource import Resource
 from krmfn.core.results import Result, Results, Severity, listed
@@ -18,7 +19,8 @@ from krmfn.core.variables import (
 from krmfn.errors import KrmError
 from krmfn.flux import post_build
 from krmfn.flux.values import Finder
-from krmfn.helm.values.objects import keys_of, text_of, why_unreadable
+from krmfn.helm.values.objects import has_unknown_keys, keys_of, text_of, why_unreadable
+from krmfn.kube.crds import CRD
 from krmfn.repo.root import Root
 from krmfn.yaml import Steps, format_path
 from krmfn.yaml.load import load_loosely
@@ -110,6 +112,8 @@ def expanded(
 
 def _values_in(holder: Resource) -> dict[str, str | None] | None:
     try:
+        if has_unknown_keys(holder):
+            return None
         return {
             key: None if why_unreadable(holder) else text_of(holder, key) for key in keys_of(holder)
         }
@@ -128,20 +132,24 @@ def _unset(text: str, root: Root) -> Iterator[tuple[str, int]]:
             pending += (each for each in found.arguments if not isinstance(each, str))
 
 
-def unset_in(item: Resource, printed: str, root: Root, severity: Severity) -> Iterator[Result]:
-    """A finding for each field with a variable that Flux leaves empty."""
+def unset_in(item: Resource, printed: str, root: Root, *, is_strict: bool) -> Iterator[Result]:
+    """A finding for each field with a variable that is not set. A strict Flux fails on those."""
     if post_build.is_exempt(item) or fault_in(printed) or not any(_unset(printed, root)):
         return
     for steps, text in dollar_texts(item.value):
-        if unset := dict(_unset(text, root)):
-            is_secret = item.kind == "Secret" and steps[0] != "metadata"
-            message = (
-                f"it uses {'a variable' if is_secret else listed(list(unset))}, which postBuild "
-                "does not set, so Flux leaves that empty, or fails if it is strict. Set the "
-                "variable, or write $${...} to keep the text"
-            )
-            at, field = _location(item, steps, text, min(unset.values())), format_path(steps)
-            yield Result(severity, "variable-undefined", message, item, field, location=at)
+        is_help = item.kind == CRD and steps[-1] == "description"
+        if not (unset := dict(_unset(text, root))) or (is_help and not is_strict):
+            continue
+        is_secret = item.kind == "Secret" and steps[0] != "metadata"
+        is_slip = any(nearest(name, [*root.variables, *root.secret_variables]) for name in unset)
+        message = (
+            f"it uses {'a variable' if is_secret else listed(list(unset))}, which postBuild does "
+            f"not set, so Flux {'fails, or before 2.9 ' if is_strict else ''}leaves that empty. "
+            "Set the variable, or write $${...} to keep the text"
+        )
+        severity: Severity = "error" if is_strict or is_slip else "warning"
+        at, field = _location(item, steps, text, min(unset.values())), format_path(steps)
+        yield Result(severity, "variable-undefined", message, item, field, location=at)
 
 
 def _report(message: str, location: Location, code: str, results: Results) -> None:

@@ -2,20 +2,24 @@
 
 import os
 import posixpath
+from collections.abc import Mapping
 from contextlib import suppress
 from copy import copy
 from functools import cached_property
+from itertools import takewhile
 from pathlib import Path
 from typing import Literal, Self
 
+from krmfn.core import programs
 from krmfn.core.directory import read_bytes
 from krmfn.core.resource import Resource
 from krmfn.core.stream import Stream, decode, read_stream
 from krmfn.core.writer import FileChange
 from krmfn.errors import KrmError
-from krmfn.repo.paths import folder_of, is_outside, joined
+from krmfn.repo.paths import folder_of, folders_above, is_outside, is_within, joined
 
 YAML_SUFFIXES = (".yaml", ".yml")
+_FETCHED = "git:"
 
 Kind = Literal["file", "folder", "link"]
 
@@ -40,12 +44,22 @@ class Workspace:
 
     @cached_property
     def files(self) -> list[str]:
-        """The repository's files before any edit, except those in hidden folders."""
+        """The repository's files before any edit, except hidden folders and what git ignores."""
+        return self._walked(".")
+
+    def files_in(self, top: str) -> list[str]:
+        return self.files if top == "." else self._walked(top)
+
+    def _walked(self, top: str) -> list[str]:
         found: list[str] = []
-        pending = ["."]
+        pending = [top]
         while pending:
             folder = pending.pop()
             kinds = self._disk_listing(folder)
+            if self._ignored:
+                kinds = {
+                    n: kind for n, kind in kinds.items() if not self.is_ignored(joined(folder, n))
+                }
             found += (joined(folder, name) for name, kind in kinds.items() if kind != "folder")
             below = [name for name, kind in kinds.items() if kind == "folder" and name[0] != "."]
             pending += (joined(folder, name) for name in reversed(below))
@@ -83,7 +97,31 @@ class Workspace:
         return self.kind(self.real(path)) == "file"
 
     def exists(self, path: str) -> bool:
-        return self.kind(path) is not None
+        """Whether a commit of the working tree would have it."""
+        return self.kind(path) is not None and not self.is_ignored(path)
+
+    def is_ignored(self, path: str) -> bool:
+        """Whether git ignores it and does not track it, so that it never reaches Flux."""
+        if not self._ignored or path in self._edits:
+            return False
+        return path in self._ignored or not self._ignored.isdisjoint(folders_above(path))
+
+    def add_fetched(self, name: str, files: Mapping[str, bytes]) -> str:
+        """Makes another repository's files readable, in a folder that is not among `files`."""
+        top = joined(_FETCHED + name)
+        if not self.kind(top):
+            listings: dict[str, dict[str, Kind]] = {}
+            for path, content in sorted(files.items()):
+                self._originals[path := joined(top, path)] = content
+                kind: Kind = "file"
+                for folder in takewhile(lambda folder: is_within(folder, top), folders_above(path)):
+                    listings.setdefault(folder, {})[posixpath.basename(path)] = kind
+                    path, kind = folder, "folder"
+            self._on_disk |= {
+                folder: dict(sorted(each.items())) for folder, each in listings.items()
+            }
+            self._on_disk.setdefault(folder_of(top), {})[posixpath.basename(top)] = "folder"
+        return top
 
     def read(self, path: str) -> bytes | None:
         path = self.real(path)
@@ -140,16 +178,25 @@ class Workspace:
 
     def shown(self, path: str) -> str:
         """The path for messages, as the user would open it from the working directory."""
-        return os.path.normpath(self.repository / path)
+        return path if is_fetched(path) else os.path.normpath(self.repository / path)
 
     def path_of(self, shown: str) -> str:
-        return Path(os.path.relpath(shown, self.repository)).as_posix()
+        return (
+            shown if is_fetched(shown) else Path(os.path.relpath(shown, self.repository)).as_posix()
+        )
 
     def located(self, error: KrmError, path: str) -> KrmError:
         """The error as a fault in this file."""
         fault = error._in_file(path)
         fault.file = self.shown(path)
         return fault
+
+    @cached_property
+    def _ignored(self) -> set[str]:
+        """The files and whole folders. None if git ignores the top, which is then just a folder."""
+        flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
+        listed = programs.git(self.repository, "ls-files", *flags).split("\0")[:-1]
+        return set() if "./" in listed else {path.rstrip("/") for path in listed}
 
     def _original(self, path: str) -> bytes | None:
         if path not in self._originals:
@@ -188,6 +235,11 @@ class Workspace:
                 pass
             self._on_disk[folder] = dict(sorted(kinds.items()))
         return self._on_disk[folder]
+
+
+def is_fetched(path: str) -> bool:
+    """Whether the path is in another repository."""
+    return path.startswith(_FETCHED)
 
 
 def _kind_of(entry: os.DirEntry[str]) -> Kind | None:

@@ -60,9 +60,11 @@ def _by_cluster(roots: Sequence[Built]) -> Iterator[tuple[str, list[Built]]]:
 
 
 def _root_entry(root: Built) -> dict[str, Any]:
+    own = root.build.root
     entry: dict[str, Any] = {
-        "path": root.build.root.path,
-        "kustomization": root.build.root.flux_name or None,
+        "path": own.path,
+        "kustomization": own.flux_name if own.flux else None,
+        **({} if own.made is None else {"madeBy": str(own.declaration)}),
         "error": root.build.error,
         "objects": list(map(_object_entry, root.objects)),
     }
@@ -75,6 +77,5 @@ def _root_entry(root: Built) -> dict[str, Any]:
 
 
 def _object_entry(applied: Applied) -> dict[str, Any]:
-    definition = applied.definition()
-    patches = [place._asdict() for place in definition.patches]
-    return {"object": applied.value, **definition.place._asdict(), "patches": patches}
+    place, *patches = (each._asdict() for each in applied.places())
+    return {"object": applied.value, **place, "patches": patches}

@@ -60,6 +60,7 @@ def as_json(report: Report) -> dict[str, Any]:
         "checked": checked,
         "unchecked": report.unchecked,
         "leftOut": report.account.left_out,
+        "guesses": report.guesses,
     }
 
 

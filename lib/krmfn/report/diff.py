@@ -50,6 +50,7 @@ def as_json(diff: Diff) -> str:
         "complete": diff.is_complete,
         "changes": list(map(_entry, diff.changes)),
         "findings": [Finding.of(result).to_json() for result in diff.findings],
+        "guesses": diff.guesses,
     }
     return json.dumps(whole, indent=2) + "\n"
 

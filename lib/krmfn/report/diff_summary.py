@@ -111,11 +111,11 @@ def verdict(diff: Diff) -> str:
 
 def scope(diff: Diff) -> str:
     """What was compared, and whether anything could not be."""
-    base = (
-        diff.commit[:10]
-        if diff.commit.startswith(diff.base)
-        else f"{diff.base} ({diff.commit[:10]})"
-    )
+    base = commit = diff.commit[:10]
+    if diff.is_merge_base:
+        base = f"{commit}, the merge base with {diff.base}"
+    elif not diff.commit.startswith(diff.base):
+        base = f"{diff.base} ({commit})"
     text = (
         f"Compared with {base}: {diff.roots_compared} of {number(diff.roots, 'root')} and "
         f"{number(diff.account.examined['release'], 'release')}."

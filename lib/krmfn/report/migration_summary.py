@@ -19,6 +19,7 @@ STATUS_WORDS: dict[Status, str] = {
     "ready": "ready",
     "assumed": "ready with assumptions",
     "blocked": "blocked",
+    "unexamined": "not examined by this step",
 }
 STAGE_WORDS = {
     Stage.UNTOUCHED: "not started",

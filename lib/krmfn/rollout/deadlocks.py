@@ -1,20 +1,23 @@
 """What Flux would wait for in vain, judged only by the order that a cluster's objects state.
 
-An object starts once its Kustomization has started and all its `dependsOn` are Ready. It is Ready
-after that, once what it waits for (`wait`, `healthChecks`) is Ready too.
+An object starts once its Kustomization has started, its generated source is there, and all its
+`dependsOn` are Ready. It is Ready after that, once what it waits for (`wait`, `healthChecks`) is.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Results
 from krmfn.errors import KrmError
+from krmfn.flux.groups import ARTIFACT_GENERATOR
+from krmfn.flux.sources import EXTERNAL_ARTIFACT
 from krmfn.kube.graph import cycles
 from krmfn.releases.dependencies import loops, waits_for
 from krmfn.releases.installers import HELM_RELEASE, KUSTOMIZATION, type_of
 from krmfn.yaml import Steps
+from krmfn.yaml.data import mapping
 
 
 class _Moment(NamedTuple):
@@ -23,7 +26,7 @@ class _Moment(NamedTuple):
 
 
 def check_order(
-    objects: Iterable[Resource], applied_by: Mapping[Resource, Resource], results: Results
+    objects: Sequence[Resource], applied_by: Mapping[Resource, Resource], results: Results
 ) -> None:
     """Report the loops among one cluster's HelmReleases and Flux Kustomizations."""
     ordered = {item.id: item for item in objects if type_of(item) in (HELM_RELEASE, KUSTOMIZATION)}
@@ -41,8 +44,29 @@ def check_order(
     for item, before in depends.items():
         with suppress(KrmError):  # the check of its structure reports that
             before |= {ordered[name]: at for name, at in waits_for(item).items() if name in ordered}
-    for moments in () if found else cycles(_moments(ordered, depends, applied_by)):
-        _report_first_rollout(moments, depends, results)
+    graph, fed_by = _moments(ordered, depends, applied_by), dict(_fed_by(objects, applied_by))
+    for item, other in fed_by.items():
+        if item in depends and other in depends:
+            graph[_Moment(item, False)].append(_Moment(other, False))
+    for moments in () if found else cycles(graph):
+        _report_first_rollout(moments, depends, fed_by, results)
+
+
+def _fed_by(
+    objects: Sequence[Resource], applied_by: Mapping[Resource, Resource]
+) -> Iterator[tuple[Resource, Resource]]:
+    """Each user of a generated artifact, and the Kustomization that applies its generator."""
+    appliers = {
+        (item.namespace, str(name)): applied_by[item]
+        for item in objects
+        if type_of(item) == ARTIFACT_GENERATOR and item in applied_by
+        for _, name in item.find("spec.artifacts[*].name")
+    }
+    for item in objects if appliers else ():
+        source = mapping(item.get("spec.sourceRef") or item.get("spec.chartRef"))
+        place = str(source.get("namespace") or item.namespace), str(source.get("name"))
+        if source.get("kind") == EXTERNAL_ARTIFACT and place in appliers:
+            yield item, appliers[place]
 
 
 def _moments(
@@ -75,7 +99,10 @@ def _checked(item: Resource) -> Iterator[ResourceId]:
 
 
 def _report_first_rollout(
-    loop: list[_Moment], depends: Mapping[Resource, Mapping[Resource, Steps]], results: Results
+    loop: list[_Moment],
+    depends: Mapping[Resource, Mapping[Resource, Steps]],
+    fed_by: Mapping[Resource, Resource],
+    results: Results,
 ) -> None:
     """A cluster that already runs these objects may never notice."""
     reasons, places = [], []
@@ -87,6 +114,8 @@ def _report_first_rollout(
         elif awaited:
             reasons.append(f"{item} depends on {other}")
             places.append((item, depends[item][other]))
+        elif fed_by.get(item) is other:
+            reasons.append(f"the source of {item} is generated once {other} has applied")
         else:
             reasons.append(f"{item} is created by {other}")
     culprit, field = places[0] if places else (loop[0].item, ("spec", "healthChecks"))

@@ -5,22 +5,25 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from krmfn.core import annotations
+from krmfn.core.positions import Location
 from krmfn.core.resource import Resource
 from krmfn.core.results import Results
+from krmfn.errors import Position
 from krmfn.flux.kustomization import OWNER_NAME, OWNER_NAMESPACE
 from krmfn.helm.values.layers import describe_gaps
+from krmfn.kube.manifests import with_metadata
 from krmfn.kube.secrets import masked
 from krmfn.releases.rendered import Unrendered
+from krmfn.releases.rendering import Renderer
 from krmfn.repo.builds import ORIGIN, Build
-from krmfn.repo.deployed import releases_of, render
-from krmfn.repo.kustomize.positions import Definition
+from krmfn.repo.chart_roots import render_releases
+from krmfn.repo.deployed import render
 from krmfn.repo.model import Repository
-from krmfn.yaml.data import mapping
 
 
 class Applied(NamedTuple):
     value: dict[str, Any]
-    definition: Callable[[], Definition]
+    places: Callable[[], list[Position]]  # where it is written, and then each patch to it
 
 
 def applied_objects(build: Build, *, show_secrets: bool) -> Iterator[Applied]:
@@ -28,16 +31,22 @@ def applied_objects(build: Build, *, show_secrets: bool) -> Iterator[Applied]:
     declaration = build.root.declaration
     owner = (
         {OWNER_NAME: declaration.name, OWNER_NAMESPACE: declaration.namespace}
-        if declaration
+        if declaration and build.root.flux
         else {}
     )
     objects = build.substituted(Results(), show_secrets=True) if show_secrets else build.applied
     for item, applied, origin in zip(build.items, objects, build.origin_notes, strict=True):
         if applied.is_local_config or _is_kustomize_config(applied):
             continue
-        value = _with_metadata(applied.value, "labels", owner)
-        value = _with_metadata(value, "annotations", {ORIGIN: origin} if origin else {})
-        yield Applied(value if show_secrets else _redacted(value), partial(build.definition, item))
+        value = with_metadata(applied.value, "labels", owner)
+        value = with_metadata(value, "annotations", {ORIGIN: origin} if origin else {})
+        yield Applied(value if show_secrets else _redacted(value), partial(_places, build, item))
+
+
+def _places(build: Build, item: Resource) -> list[Position]:
+    if build.root.made is not None:
+        return [Location(item).position]
+    return [build.definition(item).place, *build.definition(item).patches]
 
 
 class Manifests(NamedTuple):
@@ -46,18 +55,18 @@ class Manifests(NamedTuple):
 
 
 def rendered_releases(
-    repository: Repository, builds: Sequence[Build], results: Results, *, show_secrets: bool
+    repository: Repository, roots: Sequence[str], results: Results, *, show_secrets: bool
 ) -> dict[Build, list[Manifests]]:
-    """The CRDs, objects and hooks of each release. One that does not render goes to `results`."""
-    found: dict[Build, list[Manifests]] = {build: [] for build in builds}
-    releases = [
-        each
-        for cluster in repository.clusters_of(builds)
-        for each in releases_of(cluster)
-        if each.build in found and not each.is_handed_over
-    ]
-    offline, progress = repository.settings.offline, repository.progress
-    outcomes = render(releases, offline=offline, progress=progress, verbatim=show_secrets)
+    """The CRDs, objects and hooks of each release. One that does not render goes to `results`.
+
+    The repository gains the roots that the charts deploy.
+    """
+    with Renderer(offline=repository.settings.offline) as renderer:
+        rendered = render_releases(repository, lambda: repository.select(roots), renderer)
+        outcomes = {each: outcome for each, outcome in rendered.items() if outcome}
+        if show_secrets:
+            outcomes = render(list(outcomes), renderer, repository.progress, verbatim=True)
+    found: dict[Build, list[Manifests]] = {build: [] for build in repository.select(roots)}
     for deployed, outcome in outcomes.items():
         if isinstance(outcome, Unrendered):
             report = results.error if outcome.would_fail else results.warning
@@ -81,13 +90,4 @@ def _is_kustomize_config(item: Resource) -> bool:
 def _redacted(value: dict[str, Any]) -> dict[str, Any]:
     """Masks secret values, and annotates a Secret so that functions know its values are masked."""
     mark = {annotations.REDACTED: "true"} if value.get("kind") == "Secret" else {}
-    return _with_metadata(masked(value), "annotations", mark)
-
-
-def _with_metadata(value: dict[str, Any], section: str, entries: dict[str, str]) -> dict[str, Any]:
-    metadata = mapping(value.get("metadata"))
-    return (
-        value | {"metadata": metadata | {section: mapping(metadata.get(section)) | entries}}
-        if entries
-        else value
-    )
+    return with_metadata(masked(value), "annotations", mark)

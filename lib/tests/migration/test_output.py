@@ -156,6 +156,8 @@ def test_an_app_that_was_rendered_without_a_layer_is_not_counted_as_proven(tmp_p
     plan = Plan()
     for limits in ([], [], ["without Secret a/b (encrypted)"]):
         move = move_at(0, builder_in(tmp_path))
-        move.verdict = RenderOutcome(is_compared=True, limits=limits)
+        move.verdict = RenderOutcome(move.account, move.subject)
+        move.account.examine(move.subject)
+        move.verdict.add_limits(limits)
         plan.moves.append(move)
     assert summary.proofs(plan) == "Manifests: 2 proven, 1 proven in part."

@@ -1,4 +1,4 @@
-"""The cache of chart repositories.
+"""The cache of chart repositories and git repositories.
 
 Online, only content that a digest names is read from the cache. Data that may change, such as a
 list of versions, is fetched each time, and saved for later offline runs.
@@ -12,7 +12,7 @@ from krmfn.helm.fetch.errors import NotCachedError, NotFoundError
 
 Fetch = Callable[[], bytes]
 
-_CONTENT, _LATEST, _DERIVED = "charts", "listings", "indexes"
+_CONTENT, _LATEST, _DERIVED, _COMMITS = "charts", "listings", "indexes", "commits"
 
 
 class Store:
@@ -23,6 +23,10 @@ class Store:
 
     def content(self, name: str, digest: str, fetch: Fetch) -> bytes:
         """`digest` is empty if the repository gives none."""
+        return fetch()
+
+    def pinned(self, name: str, commit: str, fetch: Fetch) -> bytes:
+        """Return the files of a git commit, which never change."""
         return fetch()
 
     def derived(self, source: bytes, form: str, derive: Fetch) -> bytes:
@@ -58,6 +62,11 @@ class CachingStore(FolderStore):
             _save_latest(f"{name} {digest}", actual.encode())
         return data
 
+    def pinned(self, name: str, commit: str, fetch: Fetch) -> bytes:
+        if (data := cache.load(_COMMITS, commit)) is None:
+            cache.store(_COMMITS, commit, data := fetch())
+        return data
+
 
 class OfflineStore(Store):
     def latest(self, name: str, fetch: Fetch) -> bytes:
@@ -66,6 +75,9 @@ class OfflineStore(Store):
     def content(self, name: str, digest: str, fetch: Fetch) -> bytes:
         actual = _load_latest(f"{name} {digest}").decode() or digest
         return _required(name, cache.load(_CONTENT, _content_key(actual)))
+
+    def pinned(self, name: str, commit: str, fetch: Fetch) -> bytes:
+        return _required(name, cache.load(_COMMITS, commit))
 
 
 def _content_key(digest: str) -> str:

@@ -32,6 +32,11 @@ def why_unreadable(item: Resource) -> Gap | None:
     return "redacted" if item.annotations.get(annotations.REDACTED) == "true" else None
 
 
+def has_unknown_keys(item: Resource) -> bool:
+    """Whether it stands for an object of which only the name is known."""
+    return why_unreadable(item) == "redacted" and not keys_of(item)
+
+
 def text_of(item: Resource, key: str) -> str:
     sections = _sections(item)
     section = "stringData" if key in sections.get("stringData", ()) else "data"

@@ -15,6 +15,7 @@ from krmfn.helm.chart_values import chart_values
 from krmfn.helm.fetch.archive import chart_in
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
+from krmfn.repo.chart_roots import can_follow, why_unfollowed
 from krmfn.repo.deployed import Deployed
 from krmfn.workflows.account import Account
 from krmfn.workflows.check.coverage import release
@@ -105,6 +106,8 @@ def _input_ids(each: Deployed) -> list[ResourceId]:
 
 def _limits(each: Deployed, rendered: Rendered) -> Iterator[tuple[str, Result]]:
     """The parts of a rendered release that are not checked, each with its noun."""
+    if can_follow(each) and (reason := why_unfollowed(each, rendered)):
+        yield "chart's Flux object", reason
     if rendered.missing_helm:
         message = rendered.helm_warning
         yield "release's Helm version", Result("info", "helm-unchecked", message, each.item)

@@ -65,14 +65,13 @@ def record_files(
     repository: Repository, roots: Sequence[str], account: Account
 ) -> Iterator[Result]:
     """Records what belongs to no cluster, and yields the notes about it."""
-    own = set(repository.reasons.values())
-    for result in (each for each in repository.findings if each not in own):
+    for result in repository.file_findings:
         if result.severity == "info":
             yield result
         else:
             account.pass_over(Subject("file", result), result)
     unread = UnreadFiles(repository)
-    reported = {each.position.file for each in repository.findings if each.written_at}
+    reported = {each.position.file for each in repository.file_findings if each.written_at}
     for file in (f for f in unread.manifests() if repository.workspace.shown(f) not in reported):
         if roots and not any(is_within(file, folder) for folder in roots):
             continue
@@ -83,7 +82,7 @@ def record_files(
             account.pass_over(Subject("file", file), reason)
         else:
             account.leave_out(Subject("unused file", file))
-    for (name, identity), reason in repository.reasons.items():
+    for (name, identity), (reason, _) in repository.reasons.items():
         cluster = next((each for each in repository.clusters if each.id == name), None)
         if cluster is None:  # its Kustomization is only given, or is the cluster's only object
             account.pass_over(Subject("root", identity, str(name)), reason.cause or reason)

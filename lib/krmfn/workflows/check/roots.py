@@ -11,7 +11,7 @@ from krmfn.flux.kustomization import is_switched
 from krmfn.flux.post_build import is_exempt
 from krmfn.releases.rules import Completeness
 from krmfn.repo.builds import Build
-from krmfn.repo.model import Cluster, Repository, failure_of
+from krmfn.repo.model import Cluster, Repository, failure_of, why_version_matters
 from krmfn.repo.root import Root
 from krmfn.workflows.account import Account, Subject
 
@@ -34,7 +34,9 @@ def check_roots(cluster: Cluster, results: Results, account: Account) -> Complet
             account.examine(subject)
         if unread := _unread_variables(build):
             account.pass_over(subject._replace(noun="root's variables"), unread)
-        results.extend(_variable_results(build))
+        if doubt := why_version_matters(build):
+            account.pass_over(subject._replace(noun="root's images"), doubt)
+        results.extend(_variable_results(build, cluster.repository))
         _check_decryption(build, results)
     if any(reason.severity == "error" for reason in missing):
         return "broken"
@@ -46,7 +48,8 @@ def without_duplicates(cluster: Cluster, results: Results) -> list[Resource]:
     first: dict[ResourceId, Resource] = {}
     for item, build in sorted(cluster.build_of.items(), key=lambda pair: pair[1].root.is_bootstrap):
         other = first.setdefault(item.id, item)
-        if other is not item and item.name and not build.root.is_bootstrap:
+        is_of_chart = build.root.is_of_chart or cluster.build_of[other].root.is_of_chart
+        if other is not item and item.name and not (build.root.is_bootstrap or is_of_chart):
             _report_duplicate(item, other, cluster, results)
     return [item for item in cluster.objects if first[item.id] is item or not item.name]
 
@@ -58,10 +61,13 @@ def _why_unbuilt(build: Build) -> Result | None:
     return failure_of(build)
 
 
-def _variable_results(build: Build) -> Iterator[Result]:
+def _variable_results(build: Build, repository: Repository) -> Iterator[Result]:
     """The build's faults in variables, attached to the objects as applied (after substitution)."""
     results, applied = Results(), dict(zip(build.items, build.applied, strict=True))
     build.check_variables(results)
+    for home in (each for each in repository.clusters if results and each.id == build.root.home):
+        repository.assumes_flux |= home.flux.is_assumed
+        build.check_variables(results := Results(), is_strict=home.flux.is_strict)
     for result in results:
         yield replace(result, item=result.item and applied.get(result.item, result.item))
 
@@ -69,7 +75,7 @@ def _variable_results(build: Build) -> Iterator[Result]:
 def _check_decryption(build: Build, results: Results) -> None:
     declaration = build.root.declaration
     encrypted = [item for item in build.applied if item.kind == "Secret" and item.is_encrypted]
-    if encrypted and declaration and not declaration.get("spec.decryption"):
+    if encrypted and declaration and build.root.flux and not declaration.get("spec.decryption"):
         results.error(
             f"it deploys {listed(encrypted, 3)}, encrypted with SOPS, and has no spec.decryption, "
             "so Flux applies none of its objects; add that",
@@ -104,10 +110,11 @@ def _report_duplicate(item: Resource, other: Resource, cluster: Cluster, results
         return
     location, first = Location(item, "metadata.name"), Location(other, "metadata.name").position
     message = f"it is also deployed by {_root_name(other_root)}, from {first}"
-    if location.position == first and root.declaration:
+    if location.position == first and root.flux and root.declaration:
         location = Location(root.declaration, "spec.path")
         message = f"it is deployed by both {_root_name(other_root)} and {_root_name(root)}"
-    is_harmless = item.kind in _OFTEN_COPIED and item.value == other.value
+    is_made = root.made is not None or other_root.made is not None
+    is_harmless = item.kind in _OFTEN_COPIED and (is_made or item.value == other.value)
     (results.warning if is_harmless else results.error)(
         f"{message}. Each takes it from the other, and either may prune it; keep one",
         item,
@@ -124,4 +131,4 @@ def _roots_reading(item: Resource, repository: Repository) -> int:
 
 
 def _root_name(root: Root) -> str:
-    return f"Kustomization {root.flux_name}" if root.flux else root.path
+    return f"{root.declaration.kind} {root.flux_name}" if root.declaration else root.path

@@ -8,8 +8,10 @@ from krmfn.core.progress import counted
 from krmfn.core.results import Result, Results
 from krmfn.errors import KrmError
 from krmfn.releases.rendered import Outcome, Rendered
+from krmfn.releases.rendering import Renderer
+from krmfn.repo.chart_roots import render_releases
 from krmfn.repo.cluster_id import ClusterId
-from krmfn.repo.deployed import Deployed, releases_of, render
+from krmfn.repo.deployed import Deployed
 from krmfn.repo.model import Cluster, Repository
 from krmfn.repo.settings import VALIDATOR
 from krmfn.workflows.account import Account
@@ -20,12 +22,15 @@ from krmfn.workflows.check.rendered import ChartObjects
 from krmfn.workflows.check.roots import check_roots, without_duplicates
 from krmfn.workflows.findings import Finding, merged
 
+_FIELD_CODES = ("unknown-field", "invalid-object")
+
 
 @dataclass(frozen=True)
 class Report:
     findings: list[Finding]  # each gap in the account is one, unless the user ignores its code
     account: Account
     is_strict: bool
+    guesses: dict[str, object]
 
     @property
     def checked(self) -> dict[str, int]:
@@ -51,26 +56,28 @@ def check(
     settings, progress = repository.settings, repository.progress
     config = settings.config(VALIDATOR)
     ignored = {*config.ignore, *settings.config(VALIDATOR, ignore=" ".join(ignore)).ignore}
-    clusters = repository.clusters_of(repository.select(roots))
-    builds = [build for cluster in clusters for build in cluster.builds]
-    if not builds and not repository.findings:
+
+    def chosen() -> list[Cluster]:
+        return repository.clusters_of(repository.select(roots))
+
+    with Renderer(offline=settings.offline) as renderer:
+        rendered = render_releases(
+            repository, lambda: [b for c in chosen() for b in c.builds], renderer
+        )
+    if not (clusters := chosen()) and not repository.findings:
         folder = repository.workspace.repository
         message = f"{folder} has no Kubernetes objects; name the top of the repository"
         raise KrmError(message, code="empty-input")
-    repository.builder.finish(builds, progress=progress)
     account = Account()
     for cluster in clusters:
         account.expect(coverage.subjects_of(cluster))
 
-    releases = []
-    for each in (each for cluster in clusters for each in releases_of(cluster)):
-        if each.is_handed_over:
-            account.dismiss(coverage.release(each))
-        else:
-            releases.append(each)
     outcomes: dict[Cluster, dict[Deployed, Outcome]] = {cluster: {} for cluster in clusters}
     installed: dict[ClusterId, dict[Deployed, Rendered]] = {cluster.id: {} for cluster in clusters}
-    for each, outcome in render(releases, offline=settings.offline, progress=progress).items():
+    for each, outcome in rendered.items():
+        if outcome is None:
+            account.dismiss(coverage.release(each))
+            continue
         outcomes[each.cluster][each] = outcome
         if isinstance(outcome, Rendered):
             installed.setdefault(each.target_cluster, {})[each] = outcome
@@ -88,7 +95,9 @@ def check(
     gaps = list(account.gaps())
     found += ((gap.subject.cluster, gap.reason) for gap in gaps)
     unchecked = {gap.reason for gap in gaps if coverage.is_no_fault(gap.reason)}
-    return Report(merged(found, ignored, unchecked), account, strict or config.strict)
+    return Report(
+        merged(found, ignored, unchecked), account, strict or config.strict, repository.guesses
+    )
 
 
 def _check_cluster(
@@ -102,7 +111,13 @@ def _check_cluster(
     objects = without_duplicates(cluster, results)
     given = [*cluster.given, *chart_objects.crds, *chart_objects.referable]
     given += schemas_of(outcomes)
-    found = list(check_objects(cluster, objects, given, completeness, account))
+    # `chart_objects` checks the fields of a chart's objects, as strictly as its Helm would.
+    of_charts = {item for item, build in cluster.build_of.items() if build.root.is_of_chart}
+    found = [
+        result
+        for result in check_objects(cluster, objects, given, completeness, account)
+        if not (result.item in of_charts and result.code in _FIELD_CODES)
+    ]
     coverage.record_unread(cluster, outcomes, found, account)
     return [
         *with_helm_results([*found, *results], outcomes, account),

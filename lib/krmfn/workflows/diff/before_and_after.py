@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Result, Results
-from krmfn.flux import kustomization
 from krmfn.kube.manifests import Manifest, numbered
 from krmfn.repo.builds import Build
 from krmfn.repo.cluster_id import ClusterId
@@ -29,7 +28,7 @@ class RootPair:
     cluster: "ClusterPair"
     old: Build | None
     new: Build | None
-    parent: "RootPair | None" = None  # the root that has its Flux Kustomization
+    parent: "RootPair | None" = None  # the root with the object that declares this one
     is_unknown: bool = False  # on one side it cannot be built, so it is left out on both
 
     def __str__(self) -> str:
@@ -65,12 +64,16 @@ class RootPair:
         lacking = None if self.old and self.new else home.before if self.new else home.after
         if not (declaration and lacking):
             return None
-        return lacking.repository.reasons.get((lacking.id, declaration.id))
+        reason = lacking.repository.reasons.get((lacking.id, declaration.id))
+        return reason.result if reason else None
+
+    @property
+    def declarations(self) -> list[Resource]:
+        return [each for build in self.builds if (each := build.root.declaration)]
 
     def settings(self, field: str) -> list[object]:
         """A field of its Flux Kustomization's spec, on each side that has one."""
-        declarations = (build.root.declaration for build in self.builds)
-        return [each.get(f"spec.{field}") for each in declarations if each]
+        return [each.get(f"spec.{field}") for each in self.declarations]
 
 
 class AppliedObject(NamedTuple):
@@ -165,16 +168,10 @@ def paired(
         build: pair for cluster in clusters for pair in cluster.pairs for build in pair.builds
     }
     for repository in (head, base):  # the base's parent wins, since the base is what runs now
-        for build, parent in _parents(repository):
-            if build in pair_of:
+        for build in repository.builds:
+            if build in pair_of and (parent := repository.parent_of(build)):
                 pair_of[build].parent = pair_of.get(parent)
     return sorted(clusters, key=lambda cluster: cluster.name)
-
-
-def declared_in(build: Build) -> list[Resource]:
-    """The Flux Kustomizations in a build. Any root that may have some is already built."""
-    may_declare = build.recipe.mentions(f"{kustomization.GROUP}/v".encode())
-    return list(filter(kustomization.is_flux_kustomization, build.applied)) if may_declare else []
 
 
 def _differ(old: AppliedObject, new: AppliedObject | None) -> bool:
@@ -205,7 +202,7 @@ def _clusters(
             cluster
             for name, cluster in ours.items()
             if name not in theirs
-            if all(b.root.flux or read.isdisjoint(b.entries) for b in cluster.builds)
+            if all(b.root.declaration or read.isdisjoint(b.entries) for b in cluster.builds)
         ]
 
     gone = only_in(before, after)
@@ -235,12 +232,16 @@ def _file_contents(cluster: Cluster) -> set[bytes]:
 
 def _roots(old: list[Build], new: list[Build]) -> Iterator[tuple[Build | None, Build | None]]:
     """Pairs roots by Flux Kustomization, not by path, since Flux keeps its inventory there."""
-    before, after = (numbered(side, lambda build: build.root.flux_name) for side in (old, new))
+    before, after = (numbered(side, _declared_by) for side in (old, new))
     yield from ((before[name], after[name]) for name in before if name in after)
     added = [build for name, build in after.items() if name not in before]
     for gone in (build for name, build in before.items() if name not in after):
         same_path = (
-            each for each in added if not gone.root.flux and each.root.path == gone.root.path
+            each
+            for each in added
+            if not gone.root.declaration
+            and each.root.made is None
+            and each.root.path == gone.root.path
         )
         successor = next(same_path, None)
         added = [each for each in added if each is not successor]
@@ -248,11 +249,5 @@ def _roots(old: list[Build], new: list[Build]) -> Iterator[tuple[Build | None, B
     yield from ((None, build) for build in added)
 
 
-def _parents(repository: Repository) -> Iterator[tuple[Build, Build]]:
-    holders = {(b.root.cluster, item.id): b for b in repository.builds for item in declared_in(b)}
-    for build in repository.builds:
-        if declaration := build.root.declaration:
-            for home in (build.root.cluster, build.root.cluster.manager):
-                if parent := holders.get((home, declaration.id)):
-                    yield build, parent
-                    break
+def _declared_by(build: Build) -> ResourceId | None:
+    return build.root.declaration.id if build.root.declaration else None

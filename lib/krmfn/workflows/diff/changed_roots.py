@@ -17,7 +17,7 @@ from krmfn.giantswarm.cluster_release import is_cluster_chart
 from krmfn.kube.crds import CRD
 from krmfn.releases.view import is_release
 from krmfn.repo.deployed import Deployed
-from krmfn.repo.model import Repository, failure_of
+from krmfn.repo.model import Repository, failure_of, why_version_matters
 from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.diff.before_and_after import ClusterPair, RootPair
 from krmfn.workflows.diff.deletions import namespace_id
@@ -70,6 +70,9 @@ class ChangedRoots:
             subject, names = Subject("root", pair, cluster.name), pair.possible_names
             if not pair.is_unknown:
                 self._account.examine(subject)
+                doubts = map(why_version_matters, reversed(pair.builds)) if pair.is_changed else ()
+                if reason := next(filter(None, doubts), None):
+                    self._account.pass_over(subject, reason)
             elif pair in affected:
                 self._account.pass_over(subject, _why_not_compared(pair))
             elif found := [each for each in readers if names.may_have(*each)]:
@@ -88,7 +91,7 @@ class ChangedRoots:
             return True
         if reason := pair.why_missing:
             return not (pair.new and reason.cause)  # Flux found no such path in the base either
-        broken = (each.position.file for each in self._head.findings if each.written_at)
+        broken = (each.position.file for each in self._head.file_findings if each.written_at)
         inputs = pair.old.recipe.inputs if pair.old else {}
         return any(self._head.workspace.path_of(file) in inputs for file in broken if file)
 
@@ -155,7 +158,9 @@ def _why_not_compared(pair: RootPair, doubt: str = "") -> Result:
         failure = failure_of(new)
         assert failure
         return failure
-    if (reason := pair.why_missing) and not new and reason.code == "root-elsewhere":
+    if (reason := pair.why_missing) and not new and reason.code == "build-failed":
+        return reason
+    if reason and not new and reason.code == "root-elsewhere":
         now = reason.related[0]
         if (
             reason.severity == "warning"

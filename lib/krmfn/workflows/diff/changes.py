@@ -65,6 +65,8 @@ class Diff:
     folded: int  # the objects in which only noise changes
     roots: int
     roots_compared: int
+    is_merge_base: bool  # `commit` is where the branch began, and `base` has moved on since
+    guesses: dict[str, object]
 
     @property
     def is_complete(self) -> bool:

@@ -5,17 +5,23 @@ the same commit as the removal protects nothing.
 """
 
 from krmfn.core.resource import Resource, ResourceId
+from krmfn.flux.groups import OPERATOR_GROUP
 from krmfn.flux.pruning import (
     Fate,
     fate_with_owner,
+    is_suspended,
     skipping_switch,
     waits_for_same_commit,
     why_not_pruned,
+    why_operator_keeps,
 )
 from krmfn.giantswarm import handover
 from krmfn.kube.crds import CRD, defined_kind
+from krmfn.releases.view import is_release, is_uninstalled_with
 from krmfn.repo.workspace import Workspace
 from krmfn.workflows.diff.before_and_after import AppliedObject, ClusterPair, RootPair
+
+_RESOURCE_POLICY = "helm.sh/resource-policy"
 
 
 class Deletions:
@@ -59,16 +65,23 @@ class Deletions:
             is_pruned = owner.get("spec.prune") is True and self._head.is_folder(build.root.path)
             fate = Fate(is_pruned, "it prunes itself" if is_pruned else "its path is gone too")
         elif owner and pair.parent and self.is_deleted(pair.parent.cluster, owner.id):
-            fate = fate_with_owner(owner)
+            fate = _with_release(owner) if is_release(owner) else fate_with_owner(owner)
         elif owner and pair.new is None:
             fate = Fate(False, f"{owner} is not deleted from this cluster")
         else:
             fate = None if pair in new_owners else _when_removed(pair)
         if fate and fate.is_deleted and (protection := _protection(item, owner)):
             return Fate(False, protection)
-        if fate and fate.is_deleted and new_owners and pair not in new_owners:
+        is_moved = new_owners and pair not in new_owners
+        # Helm deletes an object even if something else has taken it over.
+        if fate and fate.is_deleted and is_moved and not (owner and is_release(owner)):
             return _when_moved(pair, new_owners[0], fate)
         return fate
+
+
+def why_helm_keeps(item: Resource) -> str | None:
+    is_kept = item.annotations.get(_RESOURCE_POLICY) == "keep"
+    return f"of {_RESOURCE_POLICY}: keep" if is_kept else None
 
 
 def namespace_id(name: str) -> ResourceId:
@@ -79,13 +92,19 @@ def why_not_applied(new: AppliedObject, exists: bool) -> str | None:
     """Why Flux does not apply the working tree's version of an object."""
     if _is_suspended(new.pair):
         return f"{new.build.root.declaration} is suspended"
-    switch = skipping_switch(new.item, exists=exists)
+    switch = skipping_switch(new.item, exists=exists) if new.build.root.made is None else None
     return switch and f"it has Flux's switch {switch}"
 
 
 def _is_suspended(pair: RootPair) -> bool:
     """Only if suspended on both sides: Flux may apply a commit before it sees a new `suspend`."""
-    return set(map(str, pair.settings("suspend"))) == {"True"}
+    return bool(pair.declarations) and all(map(is_suspended, pair.declarations))
+
+
+def _with_release(owner: Resource) -> Fate:
+    if is_uninstalled_with(owner):
+        return Fate(True, f"{owner} is uninstalled")
+    return Fate(False, f"{owner} stays installed")
 
 
 def _when_removed(pair: RootPair) -> Fate:
@@ -94,6 +113,8 @@ def _when_removed(pair: RootPair) -> Fate:
         return Fate(True, "it is no longer in git; assumed that what applies this folder prunes")
     if _is_suspended(pair):
         return Fate(False, f"{owner} is suspended")
+    if pair.root.made is not None:
+        return Fate(True, f"{owner} no longer makes it")
     if True not in (prunes := pair.settings("prune")):
         return Fate(False, f"{owner} has prune: false")
     cause = f"it is no longer in {owner}, which prunes"
@@ -105,7 +126,7 @@ def _when_removed(pair: RootPair) -> Fate:
 def _when_moved(pair: RootPair, new_owner: RootPair, fate: Fate) -> Fate:
     """An object that moves is not pruned if its new Kustomization has labelled it by then."""
     before, after = pair.old and pair.old.root.declaration, new_owner.root.declaration
-    if before and after and pair.new and waits_for_same_commit(before, after):
+    if before and after and pair.new and pair.root.flux and waits_for_same_commit(before, after):
         return Fate(False, f"{before} depends on {after}, which applies it first")
     if after and pair.new is None and new_owner is pair.parent:
         return Fate(False, f"{after} applies it before it prunes {before}")
@@ -118,6 +139,10 @@ def _when_moved(pair: RootPair, new_owner: RootPair, fate: Fate) -> Fate:
 
 def _protection(item: Resource, owner: Resource | None) -> str | None:
     """Without a Flux Kustomization, any tool's annotation against pruning counts."""
+    if owner and owner.group == OPERATOR_GROUP:
+        return why_operator_keeps(item, owner)
+    if owner and is_release(owner):
+        return why_helm_keeps(item)
     for key, text in handover.PROTECTION.items() if owner is None else ():
         if text in map(str.strip, item.annotations.get(key, "").split(",")):
             return why_not_pruned(item) or f"it has the annotation {key}: {text}"

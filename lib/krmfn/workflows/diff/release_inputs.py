@@ -1,6 +1,6 @@
 """What a release is made from."""
 
-from krmfn.core.resource import ResourceId
+from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.variables import placeholders
 from krmfn.flux import sources
 from krmfn.flux.post_render import POST_RENDERING
@@ -9,12 +9,26 @@ from krmfn.kube.manifests import digest
 from krmfn.repo.deployed import Deployed
 from krmfn.repo.root import Root
 
-_CHART_FIELDS = ("url", "ref", "layerSelector", "chart", "version", "sourceRef", "valuesFiles")
+_CHART_FIELDS = (
+    "url",
+    "ref",
+    "layerSelector",
+    "chart",
+    "version",
+    "sourceRef",
+    "valuesFiles",
+    "ignore",
+)
 
 
 def source_of(deployed: Deployed) -> sources.ChartSource:
     """The chart's source. Only for a HelmRelease."""
     return sources.chart_source(deployed.release.item, deployed.job.context.resources)
+
+
+def git_source_of(deployed: Deployed) -> Resource | None:
+    """The GitRepository with the chart, which may be behind a HelmChart. Only for a HelmRelease."""
+    return sources.git_repository(source_of(deployed), deployed.job.context.resources)
 
 
 def inputs_of(deployed: Deployed) -> list[ResourceId]:
@@ -24,6 +38,7 @@ def inputs_of(deployed: Deployed) -> list[ResourceId]:
     found += (ResourceId("", it.kind, it.namespace, it.name) for it in release.effective.layers)
     if not release.installation:
         found.append(source_of(deployed).reference)
+        found += [git.id] if (git := git_source_of(deployed)) else []
     elif (catalog := release.installation.catalog) and catalog.item:
         found.append(catalog.item.id)
     return found
@@ -70,9 +85,10 @@ def chart_choice(deployed: Deployed) -> list[object]:
         catalog = installation.catalog
         return [installation.spec.name, installation.version, catalog and catalog.urls]
     item = deployed.private.item
-    source = sources.chart_source(item, deployed.private_resources).item
+    source = sources.chart_source(item, deployed.private_resources)
+    holders = source.item, sources.git_repository(source, deployed.private_resources)
     return [
         item.get("spec.chartRef"),
         *(item.get(f"spec.chart.spec.{field}") for field in (*_CHART_FIELDS, "reconcileStrategy")),
-        *(source.get(f"spec.{field}") for field in _CHART_FIELDS if source),
+        *(each.get(f"spec.{field}") for each in holders if each for field in _CHART_FIELDS),
     ]

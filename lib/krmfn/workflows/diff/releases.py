@@ -36,6 +36,7 @@ class Transition:
     new: Deployed | None
     is_reinstalled: bool = False
     why_held: str | None = None  # why no controller acts on `new`
+    makes_deployers: bool = False  # set by rendering: its chart makes objects that deploy others
 
     def __str__(self) -> str:
         return str(self.subject.item)
@@ -144,11 +145,16 @@ class Releases:
 
     def _is_affected(self, old: Deployed, new: Deployed) -> bool:
         return (
-            configuration(old) != configuration(new)
+            self._has_other_chart_files(old, new)
+            or configuration(old) != configuration(new)
             or chart_choice(old) != chart_choice(new)
             or old.private.cluster != new.private.cluster
-            or self._charts.is_changed(new)
         )
+
+    def _has_other_chart_files(self, *sides: Deployed | None) -> bool:
+        # Each side is asked, since that records the files that it reads.
+        answers = [self._charts.is_changed(each) for each in sides if each]
+        return any(answers)
 
     def _why_held(self, old: Deployed | None, new: Deployed) -> str | None:
         cluster, name = self._cluster, new.item.id
@@ -161,7 +167,8 @@ class Releases:
                 cluster.changed[each] for each in sorted(read & cluster.changed.keys())
             )
         ]
-        return causes[0] if causes and all(causes) and not self._charts.is_changed(new) else None
+        is_held = causes and all(causes) and not self._has_other_chart_files(old, new)
+        return causes[0] if is_held else None
 
     def _note_identity_change(self, old: Deployed, new: Deployed) -> bool:
         """Records the effects if the object now manages another Helm release. True if it does."""

@@ -10,45 +10,44 @@ from krmfn.core.results import Result, Results, listed
 from krmfn.flux import sources
 from krmfn.flux.helmrelease import uninstalls_on_chart_rename
 from krmfn.flux.post_render import without_origin_labels
+from krmfn.giantswarm import app as apps
 from krmfn.helm.values.layers import describe_gaps, leaves
 from krmfn.kube.kinds import is_cluster_scoped
 from krmfn.kube.manifests import Manifest, identity, numbered, restarts_pods
-from krmfn.releases.installers import deploys_objects
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
+from krmfn.releases.rendering import Renderer
 from krmfn.releases.view import is_release, is_uninstalled_with
+from krmfn.repo.chart_roots import deployers_in, why_unfollowed
 from krmfn.repo.deployed import Deployed, render
 from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.diff import fields
 from krmfn.workflows.diff.changes import Change
-from krmfn.workflows.diff.local_charts import LocalCharts
+from krmfn.workflows.diff.deletions import why_helm_keeps
 from krmfn.workflows.diff.objects import CASCADE_NOTES
 from krmfn.workflows.diff.release_inputs import chart_choice, configuration, unreadable_layers
 from krmfn.workflows.diff.releases import Transition
 from krmfn.yaml import format_path
 
-_RESOURCE_POLICY = "helm.sh/resource-policy"
 _CHECKSUM = re.compile("checksum|hash", re.IGNORECASE)
 
 
 def rendered_changes(
     transitions: Sequence[Transition],
-    charts: LocalCharts,
+    renderer: Renderer,
     account: Account,
     notes: Results,
-    *,
-    offline: bool,
     progress: Progress,
 ) -> dict[Transition, list[Change]]:
     """The changes of each transition that renders. The others are gaps in the account."""
     jobs = {
         each: (
-            each.old and _at_revision(charts.at_base(each.old), 2),
+            each.old and _at_revision(each.old, 2),
             each.new and _at_revision(each.new, 3 if each.old and not each.is_reinstalled else 1),
         )
         for each in transitions
     }
     releases = [release for both in jobs.values() for release in both if release]
-    outcomes = render(releases, offline=offline, progress=progress) if releases else {}
+    outcomes = render(releases, renderer, progress)
     found = {}
     for transition, both in jobs.items():
         old, new = (outcomes[release] if release else None for release in both)
@@ -57,6 +56,7 @@ def rendered_changes(
             limits = [_why_unrendered(transition, old, new)]
         else:
             account.examine(subject)
+            transition.makes_deployers = any(deployers_in(each) for each in (old, new) if each)
             comparison = _Comparison(transition, old, new)
             found[transition] = comparison.changes()
             limits = list(comparison.limits(found[transition]))
@@ -129,11 +129,12 @@ class _Comparison:
         rendered = [each for each in (self._new, self._old) if each]
         if other_helm := next((each for each in rendered if each.missing_helm), None):
             yield Result("warning", "helm-unchecked", other_helm.helm_warning, item)
-        made = (Resource.from_value(m.shown) for each in rendered for m in each.objects)
-        inner = sorted({each.id for each in made if deploys_objects(each)})
-        if inner and any(change.is_shown for change in changes):
-            message = f"what its chart makes with {listed(inner)} is not followed"
-            yield Result("warning", "not-rendered", message, item)
+        sides = (
+            (each, made) for each, made in ((new, self._new), (old, self._old)) if each and made
+        )
+        reason = next(filter(None, (why_unfollowed(*side) for side in sides)), None)
+        if reason and any(change.is_shown for change in changes):
+            yield reason
         if not (old and new):
             return
         before, after = unreadable_layers(old), unreadable_layers(new)
@@ -187,12 +188,29 @@ class _Comparison:
             change.notes += ["It is a Helm hook."] if change.is_shown else []
             yield change
         if old and new and old.crd_text != new.crd_text:
-            is_updated = self._own.item.get("spec.upgrade.crds") == "CreateReplace"
             for change, before, after in self._matched("crds"):
                 fields.compare(change, before, after)
-                if change.is_shown and before and not (after and is_updated):
-                    change.notes.append("It is in the chart's crds folder, so it stays as it is.")
+                if (
+                    change.is_shown
+                    and before
+                    and (note := self._crd_note(is_kept=after is not None))
+                ):
+                    change.notes.append(f"It is in the chart's crds folder, so {note}.")
                 yield change
+
+    def _crd_note(self, *, is_kept: bool) -> str | None:
+        """What becomes of a CRD that exists. None if it is updated."""
+        item, flux = self._own.item, self._own.job.context.flux
+        policy, method = (item.get(f"spec.upgrade.{key}") for key in ("crds", "serverSideApply"))
+        if not is_kept or policy == "Skip" or item.kind == apps.KIND:
+            return "it stays as it is"
+        # A server-side apply also overwrites a CRD that the policy Create would leave alone.
+        if policy == "CreateReplace" or (flux.helm > 3 and method == "enabled"):
+            return None
+        if flux.helm < 4 or method == "disabled":
+            return "it stays as it is"
+        default = ", as one that this Flux installs does" if flux.applies_server_side else ""
+        return f"it is updated only if the release uses server-side apply{default}"
 
     def _matched(self, part: str) -> Iterator[tuple[Change, Manifest | None, Manifest | None]]:
         transition = self._transition
@@ -226,8 +244,8 @@ class _Comparison:
 
     def _delete(self, change: Change, old: Manifest) -> None:
         item = Resource.from_value(old.shown)
-        if item.annotations.get(_RESOURCE_POLICY) == "keep":
-            change.notes.append(f"It stays in the cluster, because of {_RESOURCE_POLICY}: keep.")
+        if cause := why_helm_keeps(item):
+            change.notes.append(f"It stays in the cluster, because {cause}.")
             return
         if self._is_upgrade:  # otherwise the release's own object has the effect
             change.effects["prune"] = "the chart no longer makes it, so Helm deletes it"

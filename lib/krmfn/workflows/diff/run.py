@@ -1,67 +1,61 @@
 """The steps of a diff."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
 from krmfn.giantswarm.handover import LiveCharts
-from krmfn.releases.view import is_release
+from krmfn.releases.rendering import Renderer
 from krmfn.repo.model import Repository
 from krmfn.repo.revision import Revision
 from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.diff.before_and_after import ClusterPair, RootPair, paired
+from krmfn.workflows.diff.changed_files import ChangedFiles
 from krmfn.workflows.diff.changed_roots import ChangedRoots
 from krmfn.workflows.diff.changes import Change, Diff
-from krmfn.workflows.diff.coverage import ChangedFiles, record_objects
+from krmfn.workflows.diff.coverage import record_named_paths, record_objects
 from krmfn.workflows.diff.deletions import Deletions
+from krmfn.workflows.diff.followed_charts import FollowedCharts
 from krmfn.workflows.diff.local_charts import LocalCharts
 from krmfn.workflows.diff.objects import object_changes
-from krmfn.workflows.diff.releases import Releases, Transition
+from krmfn.workflows.diff.releases import Releases
 from krmfn.workflows.diff.rendered import rendered_changes
 
 
-def diff(head: Repository, ref: str, folders: Sequence[str], results: Results) -> Diff:
-    """Compares the working tree with a git revision. Both get the working tree's settings."""
-    settings, progress = head.settings, head.progress
-    revision = Revision(head.workspace.repository, ref)
-    base = Repository(revision, settings, progress)
-    live = LiveCharts(ResourceList(given=settings.given))
-    clusters = paired(base, head, account := Account(), results)
-    chosen = _chosen(clusters, base, head, folders)
-    clusters = [cluster for cluster in clusters if _is_needed(cluster, chosen)]
-    roots = {build.root for pair in chosen for build in pair.builds}
+def diff(
+    head: Repository, ref: str, folders: Sequence[str], results: Results, *, is_exact: bool = False
+) -> Diff:
+    """Compares the working tree with its merge base with `ref`, or if `is_exact` with `ref` itself.
 
-    with LocalCharts(revision, head) as charts:
-        ChangedRoots(head, charts, account).build_affected(clusters)
-        deletions = Deletions(head.workspace)
-        objects = {
-            cluster: object_changes(cluster, deletions) for cluster in clusters if cluster.included
-        }
-        transitions: list[Transition] = [
-            transition
-            for cluster, changes in objects.items()
-            for transition in Releases(
-                cluster, changes, deletions, charts, live, account
-            ).transitions()
-            if transition.subject.build.root in roots
-        ]
-        rendered = rendered_changes(
-            transitions, charts, account, results, offline=settings.offline, progress=progress
-        )
-        in_charts = charts.changed if charts.are_used else []
-
-    for cluster, found in objects.items():
-        record_objects(cluster, found, account)
-    _record_new_findings(base, head, account)
+    Both sides get the working tree's settings.
+    """
+    revision = Revision(head.workspace.repository, ref, from_fork=not is_exact)
+    base = head.at(revision)
     files = ChangedFiles(revision, base, head)
-    doubts = _doubts([head, base]) if files.unread(in_charts) else []
-    files.record(in_charts, doubts, account, results)
-    results.extend(gap.reason for gap in account.gaps())
+    with Renderer(offline=head.settings.offline) as renderer:
+        followed = FollowedCharts(base, head, renderer)
+        followed.follow()
+        while True:
+            found = _Comparison(base, head, folders, LocalCharts(files, head), renderer)
+            unread = files.unread(found.charts.read)
+            if not followed.follow(followed.needed_for(found.rendered), every_release=bool(unread)):
+                break
 
-    changes: list[Change] = [each for found in objects.values() for each in found.values()]
-    changes += (each for found in rendered.values() for each in found)
-    changes = sorted((each for each in changes if each.root in roots), key=_order)
+    account = found.account
+    _record_new_findings(base, head, account)
+    record_named_paths(head, files.paths, account)
+    doubts = list(dict.fromkeys(followed.doubts())) if unread else []
+    results.extend(found.notes)
+    files.record(found.charts.read, doubts, account, results)
+    if not revision.fork:
+        message = (
+            f"git finds no merge base with {ref}, as in a shallow clone, so this compares with "
+            f"{ref} itself. What {ref} has gained since the branch began reads as removed"
+        )
+        results.warning(message, code="base-unknown")
+    results.extend(gap.reason for gap in account.gaps())
+    changes = sorted(found.changes(), key=_order)
     return Diff(
         ref,
         revision.commit,
@@ -69,9 +63,60 @@ def diff(head: Repository, ref: str, folders: Sequence[str], results: Results) -
         results,
         account,
         folded=sum(bool(change.folded) and not change.is_shown for change in changes),
-        roots=len(chosen),
-        roots_compared=sum(pair in chosen for cluster in clusters for pair in cluster.compared),
+        roots=len(found.chosen),
+        roots_compared=sum(p in found.chosen for each in found.objects for p in each.compared),
+        is_merge_base=revision.commit != revision.named_commit,
+        guesses=head.guesses,
     )
+
+
+class _Comparison:
+    """The changes between the roots that the two sides have now. Following a chart adds roots."""
+
+    def __init__(
+        self,
+        base: Repository,
+        head: Repository,
+        folders: Sequence[str],
+        charts: LocalCharts,
+        renderer: Renderer,
+    ) -> None:
+        self.account, self.notes, self.charts = Account(), Results(), charts
+        clusters = paired(base, head, self.account, self.notes)
+        self.chosen = _chosen(clusters, base, head, folders)
+        clusters = [cluster for cluster in clusters if _is_needed(cluster, self.chosen)]
+        self._roots = {build.root for pair in self.chosen for build in pair.builds}
+        ChangedRoots(head, charts, self.account).build_affected(clusters)
+        deletions = Deletions(head.workspace)
+        self.objects = {each: object_changes(each, deletions) for each in clusters if each.included}
+        live = LiveCharts(ResourceList(given=head.settings.given))
+        transitions = [
+            transition
+            for cluster, changes in self.objects.items()
+            for transition in Releases(
+                cluster, changes, deletions, charts, live, self.account
+            ).transitions()
+            if transition.subject.build.root in self._roots
+        ]
+        self.rendered = rendered_changes(
+            transitions, renderer, self.account, self.notes, head.progress
+        )
+        for cluster, changes in self.objects.items():
+            record_objects(cluster, changes, self.account)
+
+    def changes(self) -> Iterator[Change]:
+        """An object of a followed chart is compared twice: as a manifest, and in its root."""
+        manifests: dict[object, Change] = {}
+        for transition, changes in self.rendered.items():
+            yield from changes
+            manifests |= {(transition.subject.place, each.id): each for each in changes}
+        for change in (each for found in self.objects.values() for each in found.values()):
+            root = change.root
+            twin = root.declaration and manifests.get(((root.home, root.declaration.id), change.id))
+            if twin and twin.is_shown:
+                twin.effects |= {k: v for k, v in change.effects.items() if k == "uninstall"}
+            elif root in self._roots and (not twin or change.effects):
+                yield change
 
 
 def _chosen(
@@ -95,21 +140,10 @@ def _is_needed(cluster: ClusterPair, chosen: set[RootPair]) -> bool:
 
 def _record_new_findings(base: Repository, head: Repository, account: Account) -> None:
     """Findings on files that the change brings. Old faults are for krmfn check."""
-    known = {(each.code, each.message) for each in (*base.findings, *head.reasons.values())}
-    for found in head.findings:
+    known = {(each.code, each.message) for each in base.file_findings}
+    for found in head.file_findings:
         if found.severity != "info" and (found.code, found.message) not in known:
             account.pass_over(Subject("file", found), found)
-
-
-def _doubts(repositories: Sequence[Repository]) -> list[str]:
-    """What deploys objects and was not followed, and so may read any file."""
-    found: dict[str, None] = {}
-    for repository in repositories:
-        repository.builder.finish(repository.builds, progress=repository.progress)
-        found |= {str(build.root): None for build in repository.builds if build.fault}
-        found |= {str(item): None for item, _ in repository.unfollowed(repository.builds)}
-        found |= {str(i): None for b in repository.builds for i in b.applied if is_release(i)}
-    return list(found)
 
 
 def _order(change: Change) -> tuple[object, ...]:

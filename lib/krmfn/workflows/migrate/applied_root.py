@@ -43,7 +43,7 @@ class AppliedRoot:
         self._resources = CommandInput(items, filter(is_needed, given), rules)
         self._options = settings.platform._substituted(root.variables)
         self._reader = ReleaseReader(self._resources, self._options)
-        self.context = Context(self._resources, flux_minor=settings.flux_minor)
+        self.context = Context(self._resources, flux_version=settings.repository.flux_version)
 
     def validate(self) -> Iterator[Result]:
         """validate-app's findings, on the objects as they are written."""
@@ -83,7 +83,7 @@ class AppliedRoot:
         if not (value := post_build.substituted_words(item.value, root.variables)):
             text = post_build.substituted_text(item.value, {})
             holds_values = item.kind in ("ConfigMap", "Secret")
-            if not holds_values and any(substitution.unset_in(item, text, root, "error")):
+            if not holds_values and any(substitution.unset_in(item, text, root, is_strict=True)):
                 # The unset variable already blocks the App. An empty name would only add errors.
                 return substitution.filled(item, root.variables)
             value = substitution.expanded(item, text, root, self._faults, show_secrets=False)

@@ -59,6 +59,7 @@ class _BackOut:
         moved = write_and_prove(selection, self._due.__contains__, self._edit)
         for move in moved:
             move.reached = Stage(move.stage - 1)
+            move.account.examine(move.subject)
         self._warn_of_dependants(moved)
         self._warn_of_dependencies(moved)
         returned = [(m.build, m.release) for m in moved if m.successor and m.release]

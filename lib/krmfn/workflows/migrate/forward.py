@@ -125,6 +125,8 @@ class _StageRun:
             self._evidence.check(plan.moves, goal)
         self._render_proof.run(plan, selection.progress)
         for move in plan.moves:
+            if move.is_bundle or move.installation:
+                move.account.examine(move.subject)
             self._check_dropped_layers(move)
             if self._is_fresh and move.advances_to(goal) and not move.is_bundle:
                 _finish_in_one_step(move)

@@ -16,12 +16,13 @@ from krmfn.giantswarm.installation import Installation
 from krmfn.releases.dependencies import successor_id
 from krmfn.repo.builds import Build
 from krmfn.repo.settings import EXPANDER
+from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.migrate.overlay import identity_in_overlay
 from krmfn.workflows.migrate.render_outcome import RenderOutcome
 from krmfn.workflows.migrate.stages import Stage, Step
 from krmfn.yaml import Steps
 
-Status = Literal["ready", "assumed", "blocked"]
+Status = Literal["ready", "assumed", "blocked", "unexamined"]
 
 
 class Change(NamedTuple):
@@ -54,6 +55,7 @@ class Move:
     needs: list["Move"] = field(default_factory=list)
     verdict: RenderOutcome | None = None  # None if it was not rendered
     reached: Stage | None = None  # with this run's edits, once they are proved
+    account: Account = field(default_factory=Account)  # the run's
 
     @classmethod
     def finished(cls, build: Build, name: str, successor: Resource) -> "Move":
@@ -121,7 +123,14 @@ class Move:
         severities = {finding.severity for finding in self.findings}
         if "error" in severities:
             return "blocked"
-        return "assumed" if "warning" in severities else "ready"
+        if not self.account.is_examined(self.subject):
+            return "unexamined"
+        has_gaps = self.account.reasons(self.subject) or (self.verdict and self.verdict.limits)
+        return "assumed" if has_gaps or "warning" in severities else "ready"
+
+    @property
+    def subject(self) -> Subject:
+        return Subject("App", self)
 
     def real(self, text: str) -> str:
         return substitute(text, self.build.root.variables)

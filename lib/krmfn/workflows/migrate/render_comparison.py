@@ -44,7 +44,8 @@ class RenderComparison:
         self._flux = self._unpinned = flux
         self._pinner = pinner
         self._namespace = platform.release.identity.target_namespace or ""
-        known, at_hand = flux.context.flux_helm, template.installed()
+        known = None if flux.context.flux.is_assumed else flux.context.flux.helm
+        at_hand = template.installed()
         either = [major for major in (PLATFORM_HELM, NEWEST_HELM) if major in at_hand]
         self._helms = [known] if known else either or [NEWEST_HELM]
 

@@ -10,6 +10,7 @@ from krmfn.helm.values.layers import describe_gaps
 from krmfn.kube.manifests import ABSENT, Change, restarts_pods
 from krmfn.releases.rendered import Rendered, Unrendered
 from krmfn.releases.rendering import NEWEST_HELM
+from krmfn.workflows.account import Subject
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.migrate.render_comparison import Compared, is_failure, upgrade_hooks
 from krmfn.workflows.migrate.render_outcome import CAUSES, RenderOutcome
@@ -21,25 +22,25 @@ _GUESSES = ("values-large-number", "chart-version-digest")
 
 
 def verdict_of(
-    found: Compared, *, knows_cluster: bool, knows_helm: bool, kube_version: str
+    move: Move, found: Compared, *, knows_cluster: bool, knows_helm: bool, kube_version: str
 ) -> RenderOutcome:
     sides = [found.platform, *found.flux]
     rendered = [side for side in sides if isinstance(side, Rendered)]
     verdict = RenderOutcome(
-        is_compared=len(rendered) == len(sides),
+        move.account,
+        Subject("App's manifests", move),
         differences=list(found.differences),
         pins=list(found.pinned),
         fails=_failure(found) is not None,
     )
-    if not verdict.is_compared:
-        verdict.limits = [next(side.message for side in sides if isinstance(side, Unrendered))]
+    if len(rendered) < len(sides):
+        verdict.add_limits([next(side.message for side in sides if isinstance(side, Unrendered))])
         return verdict
-    verdict.limits = list(
-        dict.fromkeys(_limits(rendered, None if knows_cluster else kube_version, knows_helm))
-    )
+    move.account.examine(verdict.subject)
+    verdict.add_limits(_limits(rendered, None if knows_cluster else kube_version, knows_helm))
     if not knows_helm and any(each.cause == "helm" for each in found.differences):
-        verdict.limits.append(
-            "your Flux is not in view; if it is older than 2.8, pass --flux-version"
+        verdict.add_limits(
+            ["your Flux is not in view; if it is older than 2.8, pass --flux-version"]
         )
     flux = rendered[-1]
     verdict.hooks = [str(hook.id) for hook in upgrade_hooks(flux)]

@@ -1,9 +1,12 @@
 """What rendering has shown about one App's handover."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
+from krmfn.core.results import Result
 from krmfn.kube.manifests import ABSENT, Change, digest
+from krmfn.workflows.account import Account, Subject
 from krmfn.yaml import Steps, dump, format_path
 
 Cause = Literal["values", "integers", "version", "helm", "upgrade", "post-rendering", "unknown"]
@@ -45,14 +48,27 @@ class Difference(NamedTuple):
 class RenderOutcome:
     """Secret values are masked in every field, so all are safe to show."""
 
-    is_compared: bool = False
+    account: Account
+    subject: Subject  # the App's manifests
     fails: bool = False  # on Flux's side alone
     differences: list[Difference] = field(default_factory=list)
     is_accepted: bool = False
     pins: list[Steps] = field(default_factory=list)
-    limits: list[str] = field(default_factory=list)  # what the comparison did not cover
     hooks: list[str] = field(default_factory=list)  # those that adoption runs
     random: list[str] = field(default_factory=list)  # random fields, which adoption regenerates
+
+    @property
+    def is_compared(self) -> bool:
+        return self.account.is_examined(self.subject)
+
+    @property
+    def limits(self) -> list[str]:
+        """What the comparison did not cover."""
+        return list(dict.fromkeys(each.message for each in self.account.reasons(self.subject)))
+
+    def add_limits(self, limits: Iterable[str]) -> None:
+        for limit in limits:
+            self.account.pass_over(self.subject, Result("warning", "render-unproven", limit))
 
     @property
     def word(self) -> Word:

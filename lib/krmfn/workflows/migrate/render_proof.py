@@ -12,7 +12,7 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import listed
 from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError
-from krmfn.flux.installed import helm_of, installed_minor
+from krmfn.flux.installed import flux_of, installed_minor
 from krmfn.flux.integer_pins import Pin
 from krmfn.giantswarm import handover
 from krmfn.live import records, snapshot
@@ -131,23 +131,24 @@ class RenderProof:
 
     def _verdict(self, case: _Case, findings: Compared) -> RenderOutcome:
         verdict = render_findings.verdict_of(
+            case.move,
             findings,
             knows_cluster=case.record.cluster in self._clusters,
-            knows_helm=case.applied.context.flux_helm is not None,
+            knows_helm=not case.applied.context.flux.is_assumed,
             kube_version=self._kube_version or ASSUMED_KUBE_VERSION,
         )
         if verdict.is_compared and (unread := _unread_variables(case.move)):
-            verdict.limits.append(f"without the variables of {listed(unread)}")
+            verdict.add_limits([f"without the variables of {listed(unread)}"])
         if verdict.is_compared:
-            verdict.limits += self._contradicted_versions(case)
+            verdict.add_limits(self._contradicted_versions(case))
         return verdict
 
     def _contradicted_versions(self, case: _Case) -> Iterator[str]:
         """A stated version is used, but proves nothing for a cluster that runs another."""
         context, cluster = case.applied.context, self._clusters.get(case.record.cluster)
         minor = installed_minor(context.resources)
-        if minor and helm_of(minor) != context.flux_helm:
-            yield f"for Flux 2.{context.flux_minor} as you state, while the cluster has 2.{minor}"
+        if minor and flux_of(context.resources).helm != context.flux.helm:
+            yield f"for Flux {context.flux_version} as you state, while the cluster has 2.{minor}"
         stated, live = self._kube_version, cluster and cluster.kube_version.removeprefix("v")
         if stated and live and stated.split(".")[:2] != live.split(".")[:2]:
             yield f"for Kubernetes {stated} as you state, while the cluster has {live}"

@@ -18,6 +18,7 @@ from krmfn.repo.builds import Build
 from krmfn.repo.cluster_id import ClusterId
 from krmfn.repo.model import Repository
 from krmfn.repo.root import Root
+from krmfn.workflows.account import Account
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.migrate.request import MigrateRequest
 from krmfn.workflows.migrate.stages import Stage
@@ -30,10 +31,17 @@ class Selection:
         self.settings = request.settings
         self.progress = repository.progress
         self.builder = repository.builder
+        self._account = Account()
         named = repository.select(request.roots, only_roots=True)
         self._named = {_place(build.root) for build in named}
         # Nothing in git applies a bootstrap's folder, so an edit there would never be deployed.
-        self._load_builds([build for build in repository.builds if not build.root.is_bootstrap])
+        deployed = [build for build in repository.builds if not build.root.is_bootstrap]
+        self._made = [build for build in deployed if not build.root.is_editable]
+        self._load_builds([build for build in deployed if build.root.is_editable])
+        for build in filter(self._is_chosen, self._made):
+            for move in _apps_in(build):
+                message = f"App {move} is left alone: {build.root.declaration} makes it"
+                results.warning(message, code="app-skipped")
         self._check_names(results)
         results.extend(repository.findings)
         repository.finish(self.chosen, results)
@@ -59,7 +67,8 @@ class Selection:
 
     @cached_property
     def visible_objects(self) -> VisibleObjects:
-        return VisibleObjects(self.builds, self.request.settings.given, self.settings.cluster)
+        builds = [*self.builds, *self._made]
+        return VisibleObjects(builds, self.request.settings.given, self.settings.cluster)
 
     def is_wanted(self, item: Resource, build: Build) -> bool:
         """Whether --root and --only select the item. A bundle's name also selects its children."""
@@ -97,6 +106,8 @@ class Selection:
         self.chosen = [completed[build] for build in chosen]
         self.moves = {build: list(_apps_in(build)) for build in self.builds}
         self.finished = [move for build in self.builds for move in _finished_in(build)]
+        for move in (*self.apps, *self.finished):
+            move.account = self._account
 
     def _is_chosen(self, build: Build) -> bool:
         return _place(build.root) in self._named

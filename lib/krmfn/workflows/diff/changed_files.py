@@ -1,0 +1,88 @@
+"""Accounting for each changed file: it is compared, or reaches no cluster, or is a gap."""
+
+import posixpath
+from collections.abc import Collection, Iterator
+from functools import cached_property
+
+from krmfn.core.results import Result, Results, listed
+from krmfn.repo.model import Repository
+from krmfn.repo.paths import is_outside
+from krmfn.repo.revision import Revision
+from krmfn.repo.settings import FILE_NAME
+from krmfn.repo.unread_files import UnreadFiles
+from krmfn.repo.workspace import YAML_SUFFIXES
+from krmfn.workflows.account import Account, Subject
+
+
+class ChangedFiles:
+    def __init__(self, revision: Revision, base: Repository, head: Repository) -> None:
+        self._revision = revision
+        self._sides = {side: UnreadFiles(side) for side in (head, base)}
+        self._head = head
+
+    @cached_property
+    def paths(self) -> list[str]:
+        revision, head = self._revision, self._head.workspace
+        return [
+            path
+            for path in revision.touched
+            if revision.exists(path) != head.exists(path) or revision.read(path) != head.read(path)
+        ]
+
+    def is_of_chart(self, path: str) -> bool:
+        return any(files.is_of_chart(path) for files in self._sides.values())
+
+    def unread(self, in_charts: Collection[str]) -> list[str]:
+        """The changed files that could be deployed, but that no root and no chart reads."""
+        return [
+            path
+            for path in self._not_read(in_charts)
+            if any(files.is_deployable(path) for files in self._sides.values())
+        ]
+
+    def record(
+        self, in_charts: Collection[str], doubts: list[str], account: Account, notes: Results
+    ) -> None:
+        """`doubts` has the things in the clusters that may read any file."""
+        account.expect(Subject("file", path) for path in self.paths)
+        not_read, deployable = self._not_read(in_charts), self.unread(in_charts)
+        for path in set(self.paths).difference(not_read):
+            account.examine(Subject("file", path))
+        unsure: dict[str, list[str]] = {}
+        for path in not_read:
+            if path in deployable and (doubt := next(self._doubts(path, doubts), None)):
+                unsure.setdefault(doubt, []).append(path)
+            else:
+                account.dismiss(Subject("file", path))
+        for doubt, paths in unsure.items():
+            message = f"no root reads {listed(paths)}, which may be deployed all the same: {doubt}"
+            for path in paths:
+                account.pass_over(Subject("file", path), Result("warning", "not-examined", message))
+        unused = [p for p in not_read if _is_shown(p) and not account.reasons(Subject("file", p))]
+        if unused:
+            message = f"no root reads these changed files, so they change nothing: {listed(unused)}"
+            notes.info(message, code="file-unread")
+        if FILE_NAME in self.paths and len(self.paths) > 1:
+            message = f"{FILE_NAME} changes too, and both sides are read with the new one"
+            notes.info(message, code="file-unread")
+        if unseen := [path for path in self._revision.unseen if not is_outside(path)]:
+            message = "changes in submodules, or outside a sparse checkout, are not compared"
+            reason = Result("warning", "not-compared", f"{message}: {listed(unseen)}")
+            for path in unseen:
+                account.pass_over(Subject("file", path), reason)
+
+    def _not_read(self, in_charts: Collection[str]) -> list[str]:
+        read = set(in_charts).union(*(side.read_files for side in self._sides))
+        return [path for path in self.paths if path not in read]
+
+    def _doubts(self, path: str, in_clusters: list[str]) -> Iterator[str]:
+        for files in self._sides.values():
+            if files.is_deployable(path) and (doubt := files.doubt_about(path)):
+                yield f"{doubt}. List the clusters in {FILE_NAME} to settle that"
+        if in_clusters:
+            yield f"krmfn could not follow {listed(in_clusters, 3)}"
+
+
+def _is_shown(path: str) -> bool:
+    is_hidden = posixpath.normpath(path).startswith(".") or "/." in path
+    return path.endswith(YAML_SUFFIXES) and not is_hidden
