@@ -10,6 +10,8 @@ from support.hosts import data
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # Progress lines depend on the machine's speed, so only the test of them asks for them.
 os.environ.pop("CI", None)
+# Test repositories name hosts such as git.example. The tests' own servers speak plain HTTP.
+os.environ["GIT_ALLOW_PROTOCOL"] = "file:http"
 
 
 @pytest.fixture(scope="session", autouse=True)

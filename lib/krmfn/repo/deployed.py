@@ -160,7 +160,7 @@ def _read(
 def _unseen_sources(cluster: Cluster) -> Iterator[Resource]:
     """A stand-in for each GitRepository of this repository that git does not hold."""
     seen = {item.id for item in (*cluster.objects, *cluster.given) if item.group == sources.GROUP}
-    for name in sorted(cluster.repository.sources.here - seen):
+    for name in sorted(cluster.repository.sources.here.keys() - seen):
         if name.kind == sources.GIT_REPOSITORY:
             metadata = {"name": name.name, "namespace": name.namespace}
             value = {"apiVersion": sources.API_VERSION, "kind": name.kind, "metadata": metadata}

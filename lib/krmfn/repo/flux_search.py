@@ -153,7 +153,7 @@ def _most_repeats(root: Root) -> int:
 
 def _endless(item: Resource, root: Root) -> Reason:
     message = (
-        f"what it deploys from {root.path} makes another {item.kind} like it each time, so Flux "
-        "would never stop making more; move its file out of that folder"
+        f"{root.path} deploys this {item.kind} again under a new name each time, so Flux would "
+        "never stop making more; move its file out of that folder"
     )
     return Reason(Result("error", "limit-exceeded", message, item, "spec.path"))

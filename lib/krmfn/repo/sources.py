@@ -94,7 +94,8 @@ class Sources:
     ) -> None:
         self.guesses: dict[str, str] = {}
         """The folder that a source is taken to hold, by its key for `sources` in the settings."""
-        self._here: set[tuple[ResourceId, str]] = set()  # each with its ref
+        self.here: dict[ResourceId, set[tuple[str, str]]] = {}
+        """The sources for which the working tree stands, with each key and ref that they have."""
         self._workspace = workspace
         self._stated = {_stated_key(key): folder for key, folder in stated.items()}
         self._fetcher = fetcher
@@ -123,11 +124,6 @@ class Sources:
         likeliest = max(namesakes, key=lambda each: each.key in self._known, default=source)
         return source._replace(item=likeliest.item)
 
-    @property
-    def here(self) -> set[ResourceId]:
-        """The sources for which the working tree stands, whatever their `ref` says."""
-        return {name for name, _ in self._here}
-
     def possible_folders(self, source: Source, file: str) -> list[str]:
         """The folders that a source may hold, if a cluster syncs `file` through it."""
         if (stated := self._stated_folder(source)) != "":
@@ -155,7 +151,7 @@ class Sources:
             artifact = self._artifact(place.folder, _options(source))
             is_there = path != "." and artifact.is_folder(path)
             if is_there or not self._is_other_revision(source):
-                self._here.add((source.id, _ref_of(source)))
+                self.here.setdefault(source.id, set()).add((source.key, _ref_of(source)))
                 return Files(artifact, place.is_certain and not artifact.included)
         return Files(self._fetching(source, "it deploys from")(), is_certain=True)
 
@@ -170,9 +166,9 @@ class Sources:
         source = self.find(item.id, item if item.has("spec") else None)
         place, ref = self._place(source, joined(".", path.lstrip("/"))), _ref_of(source)
         is_other = (ref and not ref.startswith("refs/heads/")) or self._is_other_revision(source)
-        if not place or (is_other and (source.id, ref) not in self._here):
+        if not place or (is_other and (source.key, ref) not in self.here.get(source.id, ())):
             return None
-        self._here.add((source.id, ref))
+        self.here.setdefault(source.id, set()).add((source.key, ref))
         return self._artifact(place.folder, _options(source))
 
     def _place(self, source: Source, path: str) -> _Place | None:

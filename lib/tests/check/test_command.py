@@ -9,7 +9,7 @@ import pytest
 from krmfn.yaml import load
 from support.files import documents, write
 from support.hosts import ROOT, call
-from support.repositories import app, krmfn, thing
+from support.repositories import app, dynamic_set, krmfn, thing
 from support.two_clusters import CHARTS, release
 
 FLUX, TILL, BASE = "clusters/west/flux.yaml", "apps/west/till.yaml", "apps/base/web.yaml"
@@ -34,7 +34,7 @@ def secret(name, namespace="shop", **data):
 def test_a_fault_in_a_base_is_one_finding_whatever_each_cluster_calls_it(fleet, monkeypatch):
     fleet.edit(BASE, "name: web", "name: web-${region}").edit(BASE, "", "  values: {replicas: a}\n")
     monkeypatch.chdir(fleet.folder)
-    first, clusters, last = krmfn("check", ".").output.splitlines()
+    first, clusters, last = krmfn("check", ".").stdout.splitlines()
     assert first.startswith(f"{BASE}:13: error: HelmRelease shop/web-east spec.values.replicas: ")
     assert "must be an integer" in first
     assert clusters == "  in clusters/east, clusters/west, counting HelmRelease shop/web-west"
@@ -96,7 +96,7 @@ def test_a_repository_that_is_down_is_unchecked(fleet):
     assert "16 objects, 0 releases. Not checked: 6 releases, " in done.output
     assert fleet.run("--strict").exit_code == 1
     ignoring = fleet.run("--strict", "--ignore=chart-unchecked")
-    assert (ignoring.exit_code, ignoring.output) == (0, done.output.splitlines(True)[-1])
+    assert (ignoring.exit_code, ignoring.stdout) == (0, done.stdout.splitlines(True)[-1])
 
 
 def test_offline_uses_only_the_cache(fleet, charts, tmp_path, monkeypatch):
@@ -161,7 +161,7 @@ def test_what_a_root_elsewhere_may_hold_is_a_warning_but_a_slip_is_not(fleet):
 
 
 def test_what_is_not_followed_is_said(fleet):
-    fleet.add(TILL, documents(thing("fluxcd.controlplane.io/v1", "ResourceSet", "a", "shop")))
+    fleet.add(TILL, documents(dynamic_set()))
     fleet.add(TILL, documents(thing("argoproj.io/v1alpha1", "Application", "a", "shop")))
     fleet.edit("apps/east/kustomization.yaml", "", "  - <URL>/base.yaml\n")
     codes = ["argocd-passed-over", "base-unfetched", "not-followed"]

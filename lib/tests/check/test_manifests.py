@@ -2,6 +2,7 @@
 
 import pytest
 
+from krmfn.releases.rendering import Renderer
 from krmfn.repo.deployed import releases_of, render
 from krmfn.repo.model import Repository
 from support.files import documents, write
@@ -58,12 +59,10 @@ def outcomes(tmp_path_factory):
             "counted", {"values.schema.json": '{"properties": {"count": {"type": "integer"}}}'}
         ),
     }
-    with pytest.MonkeyPatch.context() as patch:
+    with pytest.MonkeyPatch.context() as patch, Renderer(offline=True) as renderer:
         patch.setenv("PATH", PATH)
         (cluster,) = Repository(write(tmp_path_factory.mktemp("repo"), files)).clusters
-        found = render(
-            [each for each in releases_of(cluster) if not each.is_handed_over], offline=True
-        )
+        found = render([each for each in releases_of(cluster) if not each.is_handed_over], renderer)
     return {(each.item.kind, each.item.name): outcome for each, outcome in found.items()}
 
 

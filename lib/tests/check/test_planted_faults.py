@@ -118,7 +118,7 @@ FAULTS = {
 
 def test_the_repository_is_clean_without_them(fleet):
     done = fleet.run("--strict")
-    assert (done.exit_code, done.output) == (
+    assert (done.exit_code, done.stdout) == (
         0,
         "0 errors, 0 warnings. Checked: 2 clusters, 6 roots, 16 objects, 6 releases. "
         "Not checked: 2 built-in objects' fields.\n",

@@ -258,7 +258,8 @@ def test_a_root_that_cannot_be_built_prunes_nothing(tmp_path):
     assert (list(found.changes), found.effects) == (["Kustomization/foreign"], {})
     assert sorted(found.codes) == [
         "build-failed",
-        *["not-compared"] * 4,
+        *["not-compared"] * 3,
+        "not-followed",
         "path-missing",
     ]
     assert (found.exit_code, found.json["complete"]) == (1, False)

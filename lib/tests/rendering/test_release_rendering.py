@@ -16,6 +16,8 @@ from krmfn.kube.manifests import changes
 from krmfn.releases.rendered import RANDOM
 from krmfn.releases.rendering import Context, Job, Renderer
 from krmfn.releases.view import ReleaseReader
+from krmfn.repo.artifacts import Artifact
+from krmfn.repo.workspace import Workspace
 from krmfn.yaml import dump
 from support import apps
 from support.charts import WebServer, pack, repository
@@ -236,7 +238,7 @@ def test_flux_changes_the_chart_and_its_output(server, version, helm):
     }
     apart = rendered.hooks, rendered.tests, rendered.crds
     assert [[each.id.name for each in part] for part in apart] == [["hook"], ["test"], ["c", "d"]]
-    assert ("labels" in rendered.hooks[0].shown["metadata"]) == (helm == 4)
+    assert ("labels" in rendered.hooks[0].shown["metadata"]) == (version == "2.9.x")
 
 
 def test_the_cache_tells_helms_and_post_renderers_apart(server):
@@ -411,7 +413,8 @@ def test_a_chart_in_the_repository_itself(server, tmp_path):
 
     def rendered(path, checkout):
         objects = release(server.url, path, kind="GitRepository")
-        return render(objects, context={"checkout_of": lambda _: checkout})
+        files = checkout and (lambda *_: lambda: Artifact(Workspace(checkout)))
+        return render(objects, context={"files_of": files})
 
     assert data(rendered("./web", tmp_path / "repo")) == {"a": {"a": "b"}}
     (tmp_path / "repo/sub/templates/a.yaml").write_text(config("a", "a: edited"))

@@ -13,6 +13,7 @@ from support.repositories import (
     catalog,
     chart,
     config_map,
+    dynamic_set,
     flux,
     krmfn,
     migrate,
@@ -65,7 +66,7 @@ def test_a_finding_has_the_same_keys_and_its_line_in_every_command(tmp_path):
 
 
 def test_migrate_says_what_it_does_not_follow(tmp_path):
-    more = thing("fluxcd.controlplane.io/v1", "ResourceSet", "more", "default")
+    more = dynamic_set()
     assert migrate(write(tmp_path, cluster(app(), catalog(), more))).said("not-followed")
 
 

@@ -7,9 +7,10 @@ import pytest
 from krmfn.core.results import Results
 from krmfn.repo.model import Repository
 from krmfn.repo.sourceignore import Matcher, rules_in
+from krmfn.repo.unread_files import UnreadFiles
 from support.files import documents, write
 from support.hosts import call
-from support.repositories import config_map, flux, thing
+from support.repositories import config_map, dynamic_set, flux, thing
 
 SOURCES = "source.toolkit.fluxcd.io/v1"
 
@@ -134,7 +135,7 @@ def test_what_cannot_be_followed_is_named(tmp_path):
             flux("vendor", "./", sourceRef={"kind": "OCIRepository", "name": "vendor"}),
         ),
         "dev/flux.yaml": documents(flux("dev", "apps")).replace("  prune", "\tprune"),
-        "apps/set.yaml": thing("fluxcd.controlplane.io/v1", "ResourceSet", "tenants"),
+        "apps/set.yaml": dynamic_set("tenants"),
         "apps/argo.yaml": thing("argoproj.io/v1alpha1", "Application", "shop"),
         "charts/kustomization.yaml": {"helmCharts": [{"name": "web"}]},
     })  # fmt: skip
@@ -242,7 +243,7 @@ def test_what_a_source_includes_from_another_is_named_as_not_fetched(tmp_path):
     assert "copies into loose/b" in found["not-followed"].message
 
 
-def test_a_cluster_that_was_bootstrapped_from_a_mirror_is_warned_of(tmp_path):
+def test_a_cluster_that_was_bootstrapped_from_a_mirror_is_a_cluster_all_the_same(tmp_path):
     for name, owner in (("dev", "acme"), ("prod", "mirror")):
         own = {"kind": "GitRepository", "name": "flux-system"}
         sync = flux("flux-system", f"clusters/{name}", sourceRef=own)
@@ -250,9 +251,9 @@ def test_a_cluster_that_was_bootstrapped_from_a_mirror_is_warned_of(tmp_path):
         write(tmp_path, {f"clusters/{name}/sync.yaml": documents(pulled, sync)})
     call("git", "init", tmp_path)
     call("git", "-C", tmp_path, "remote", "add", "origin", "git@git.example:acme/fleet.git")
-    (finding,) = Repository(tmp_path).findings
-    assert (finding.severity, finding.code) == ("warning", "root-elsewhere")
-    assert finding.related[0].get("spec.path") == "clusters/prod"
+    repository = Repository(tmp_path)
+    assert repository.starts == [("clusters/dev", "synced"), ("clusters/prod", "synced")]
+    assert not repository.findings
 
 
 def test_kustomizations_in_json_and_in_utf_16_are_followed(tmp_path):
@@ -304,7 +305,7 @@ def test_a_folder_takes_in_its_subfolders_unless_a_name_repeats(tmp_path, second
     assert cluster_names(tmp_path, {file: flux(n, "apps") for file, n in names.items()}) == expected
 
 
-def test_an_app_that_no_overlay_lists_is_named_and_is_no_cluster(tmp_path):
+def test_an_app_that_no_overlay_lists_is_switched_off(tmp_path):
     files = {
         "clusters/prod/all.yaml": flux("all", "overlay"),
         "overlay/kustomization.yaml": {"resources": ["../base/web/ks.yaml"]},
@@ -313,8 +314,7 @@ def test_an_app_that_no_overlay_lists_is_named_and_is_no_cluster(tmp_path):
         files[f"{folder}/ks.yaml"] = flux(folder[-3:], f"./{folder}/app")
         files[f"{folder}/app/a.yaml"] = config_map("a")
     assert cluster_names(tmp_path, files) == ["clusters/dev", "clusters/prod"]
-    (finding,) = Repository(tmp_path).findings
-    assert (finding.code, "base/off/ks.yaml" in finding.message) == ("not-followed", True)
+    assert "base/off/ks.yaml" in UnreadFiles(Repository(tmp_path)).manifests()
 
 
 def test_another_branch_is_built_only_where_its_path_is_here(tmp_path):

@@ -85,6 +85,15 @@ def flux(name, path, variables=None, **spec):
     )
 
 
+def resource_set(name, resources=(), **spec):
+    return thing("fluxcd.controlplane.io/v1", "ResourceSet", name, "default", spec={"resources": list(resources)} | spec)  # fmt: skip
+
+
+def dynamic_set(name="previews", resources=()):
+    """A ResourceSet whose inputs are not in git."""
+    return resource_set(name, resources, inputsFrom=[{"kind": "ResourceSetInputProvider", "name": "pulls"}])  # fmt: skip
+
+
 def given(folder, *objects):
     """The arguments that give these objects, from a file beside the repository."""
     file = folder.parent / f"{folder.name}-given.yaml"

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from krmfn.core.progress import counted
 from krmfn.core.results import Result, Results
@@ -30,7 +30,7 @@ class Report:
     findings: list[Finding]  # each gap in the account is one, unless the user ignores its code
     account: Account
     is_strict: bool
-    guesses: dict[str, object]
+    guesses: dict[str, object] = field(default_factory=dict)
 
     @property
     def checked(self) -> dict[str, int]:

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Result, listed
+from krmfn.flux import sources
 from krmfn.flux.groups import FLUX_INSTANCE
 from krmfn.releases.installers import deploys_objects, not_followed, type_of
 from krmfn.releases.view import is_release
@@ -55,13 +56,23 @@ def record_objects(
 def _other_revision(cluster: ClusterPair, name: ResourceId) -> str | None:
     """The working tree stands for a source of this repository, whichever revision it names."""
     old, new = (side.objects.get(name) for side in (cluster.old, cluster.new))
-    sides = (each.repository for each in (cluster.before, cluster.after) if each)
-    if old and new and all(name in side.sources.here for side in sides):
-        for field in ("url", "ref", "include"):
-            before, after = (mapping(e.manifest.value.get("spec")).get(field) for e in (old, new))
-            if before != after:
-                return f"its {field} changes, and krmfn compares only this repository's own files"
+    if not (old and new and cluster.before and cluster.after):
+        return None
+    before, after = (side.repository.sources.here for side in (cluster.before, cluster.after))
+    specs = [mapping(each.manifest.value.get("spec")) for each in (old, new)]
+    fields = ["url", "ref", "include"] if name in before and name in after else []
+    was, now = before.get(_source_id(old.item)), after.get(_source_id(new.item))
+    if was and now and was != now:
+        fields += ["sourceRef", "chart"]
+    for field in (field for field in fields if specs[0].get(field) != specs[1].get(field)):
+        return f"its {field} changes, and krmfn takes this repository's files for both sources"
     return None
+
+
+def _source_id(item: Resource) -> ResourceId:
+    named = mapping(item.get("spec.sourceRef") or item.get("spec.chart.spec.sourceRef"))
+    namespace = str(named.get("namespace") or item.namespace)
+    return ResourceId(sources.GROUP, str(named.get("kind")), namespace, str(named.get("name")))
 
 
 def record_named_paths(head: Repository, changed: Collection[str], account: Account) -> None:
