@@ -61,7 +61,11 @@ def load_data(kind: str, key: str) -> Any:
         return None
     text = zlib.decompress(stored).decode()
     data = json.loads(text)
-    return with_texts(data, _requoted) if json.dumps(_QUOTED)[1:-1] in text else data
+    if (mark := json.dumps(_QUOTED)[1:-1]) not in text:
+        return data
+    if isinstance(data, list):  # the largest entries, such as CRDs, seldom have the mark
+        return [with_texts(each, _requoted) if mark in json.dumps(each) else each for each in data]
+    return with_texts(data, _requoted)
 
 
 def store_data(kind: str, key: str, data: Any) -> None:

@@ -22,7 +22,7 @@ class Artifact:
 
     @property
     def identity(self) -> Hashable:
-        """A cache key. Artifacts with equal keys hold the same files."""
+        """Artifacts of one workspace hold the same files if this is equal."""
         return self
 
     def real(self, path: str) -> str:
@@ -84,6 +84,14 @@ class GitArtifact(Artifact):
         self._ignore = ignore
         self._folders = [joined(".", folder.strip("/")) for folder in sparse_checkout] or ["."]
         self._exclusions: dict[str, str | None] = {}
+
+    @property
+    def identity(self) -> Hashable:
+        return (
+            self._top,
+            self._ignore,
+            *map(tuple, (self._folders, self.included, self._submodules)),
+        )
 
     def real(self, path: str) -> str:
         return path

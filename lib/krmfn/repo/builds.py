@@ -25,6 +25,7 @@ from krmfn.repo.kustomize.tracer import Trace, Tracer
 from krmfn.repo.paths import folder_of, joined
 from krmfn.repo.recipes import ENTRY_LABEL, Recipe, recipe_for
 from krmfn.repo.root import Root
+from krmfn.repo.secret_stand_ins import with_secrets_masked
 from krmfn.repo.workspace import Workspace
 from krmfn.yaml import Steps, load
 from krmfn.yaml.data import mapping
@@ -86,12 +87,10 @@ class Build:
         if self.root.made is not None:
             return dict.fromkeys(self.root.made, Place(None, None))
         if self.plain_files is not None:
-            places = {item: Place(item.source, item.source) for item in self.plain_files}
-        else:
-            places = dict(map(self._placed, self.output.objects or ()))
-        for item in places:
-            item._trace = partial(self._position, item)
-        return places
+            for item in self.plain_files:
+                item._trace = partial(self._position, item)
+            return {item: Place(item.source, item.source) for item in self.plain_files}
+        return dict(map(self._placed, range(len(self.output.objects or ()))))
 
     @property
     def items(self) -> list[Resource]:
@@ -108,8 +107,23 @@ class Build:
         return list(map(self._applied, self.places))
 
     def applied_of(self, kinds: Collection[str]) -> list[Resource]:
-        """Those of `applied` that are of these kinds. The others are not substituted for this."""
-        return [self._applied(item) for item in self.places if item.kind in kinds]
+        """Those of `applied` that are of these kinds. The others are not read for this."""
+        other = self.for_search
+        if other is not self and {"ConfigMap", "Secret"}.isdisjoint(kinds) and not other.fault:
+            return other.applied_of(kinds)
+        if self.fault or self.plain_files is not None:
+            return [self._applied(item) for item in self.places if item.kind in kinds]
+        printed = enumerate(self.output.objects or ())
+        found = (number for number, each in printed if each.value.get("kind") in kinds)
+        return [self._applied(self._placed(number)[0]) for number in found]
+
+    @cached_property
+    def for_search(self) -> "Build":
+        """A build with a Secret's value is never cached, so roots are found in a masked one."""
+        is_due = self.holds_roots and not self.output.is_known
+        if not (recipe := is_due and with_secrets_masked(self.recipe)):
+            return self
+        return replace(self, recipe=recipe, output=self.builder.output_of(recipe))
 
     @cached_property
     def holds_roots(self) -> bool:
@@ -170,7 +184,11 @@ class Build:
 
     @cached_property
     def _printed(self) -> dict[Resource, kustomize.Printed]:
-        return dict(zip(self.places, self.output.objects or (), strict=False))
+        return {}
+
+    @cached_property
+    def _placed_items(self) -> dict[int, tuple[Resource, Place]]:
+        return {}
 
     @cached_property
     def _applied_items(self) -> dict[Resource, Resource]:
@@ -253,7 +271,16 @@ class Build:
     def _position(self, item: Resource, steps: Steps, inner: Inner) -> Position:
         return self.definition(item).position(steps, inner)
 
-    def _placed(self, printed: kustomize.Printed) -> tuple[Resource, Place]:
+    def _placed(self, number: int) -> tuple[Resource, Place]:
+        """The object at this place in kustomize's output."""
+        if number not in self._placed_items:
+            printed = (self.output.objects or [])[number]
+            item = self._without_tracking(printed.value)
+            item._trace = partial(self._position, item)
+            self._printed[item], self._placed_items[number] = printed, (item, self._place(printed))
+        return self._placed_items[number]
+
+    def _place(self, printed: kustomize.Printed) -> Place:
         recipe, note = self.recipe, _metadata_entry(printed.value, "annotations", ORIGIN)
         usual = _USUAL_ORIGIN.fullmatch(note)
         origin = {"path": usual[1]} if usual else load(note) or {}
@@ -265,7 +292,7 @@ class Build:
             only = only if file in self.builder.kustomizations.inputs(only) else None
         candidates = (only, label and posixpath.normpath(label), file)
         entry = next((each for each in candidates if each in recipe.entries), None)
-        return self._without_tracking(printed.value), Place(entry, file, "configuredBy" in origin)
+        return Place(entry, file, "configuredBy" in origin)
 
     def _origin_of(self, path: str) -> str:
         return self.recipe.origins.get(path) or self.builder.workspace.real(path)
@@ -306,7 +333,16 @@ class Builder:
         recipe, files = recipe_for(root, self.kustomizations), self.workspace.snapshot()
         if recipe.fault:
             return Build(root, recipe, self, Output(fault=recipe.fault), files)
-        return Build(root, recipe, self, self._outputs.setdefault(recipe.key, Output()), files)
+        return Build(root, recipe, self, self.output_of(recipe), files)
+
+    def output_of(self, recipe: Recipe) -> Output:
+        """A cluster's folder is built first without Flux's patches, which often select nothing."""
+        if recipe.unpatched and not recipe.copies_values:
+            known = self._outputs.get(replace(recipe, files=recipe.files | recipe.unpatched).key)
+            kinds = {each.value.get("kind") for each in (known and known.objects) or ()}
+            if known and kinds and kinds.isdisjoint(recipe.patched_kinds):
+                return known
+        return self._outputs.setdefault(recipe.key, Output())
 
     def finish(
         self, builds: Iterable[Build], doing: str = "Building", progress: Progress = silent

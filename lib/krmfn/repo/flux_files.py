@@ -11,8 +11,10 @@ from krmfn.flux.instance import Sync
 from krmfn.repo.builds import ROOT_MARKS
 from krmfn.repo.flux_search import declares_root
 from krmfn.repo.kustomizations import Kustomizations
-from krmfn.repo.workspace import YAML_SUFFIXES
+from krmfn.repo.paths import folders_above, joined
+from krmfn.repo.workspace import YAML_SUFFIXES, Workspace
 
+CHART_FILE = "Chart.yaml"
 _SOURCE_MARK = b"source.toolkit.fluxcd.io/v"
 _INSTANCE_VALUES = ("instance.sync", "spec.values.instance.sync")
 
@@ -30,7 +32,7 @@ class FluxFiles:
         self.objects = {
             file: items
             for file in self._files
-            if self._has(file, _SOURCE_MARK, *ROOT_MARKS)
+            if self._has(file, _SOURCE_MARK, *ROOT_MARKS) and not self._is_template(file)
             if (items := workspace.documents(file, "flux"))
         }
         """By file, all the objects of each file that has a source or declares a root."""
@@ -49,6 +51,11 @@ class FluxFiles:
         """The objects that declare a root, in a file or in all that an overlay reads."""
         files = (file for file in self._kustomizations.inputs(path) if file in self.declaring)
         return [item for file in files for item in self.objects[file] if declares_root(item)]
+
+    def paths_in(self, holder: str) -> tuple[str, ...]:
+        """The paths that it deploys, as far as they are written out. "" stands for any."""
+        paths = (str(item.get("spec.path", "")) for item in self.declarations_in(holder))
+        return tuple(path.partition("${")[0].lstrip("./") for path in paths)
 
     def chart_syncs(self) -> Iterator[tuple[str, Sync]]:
         """What the values of the operator's chart flux-instance sync, and the file with them."""
@@ -69,7 +76,8 @@ class FluxFiles:
             content = b""
             try:
                 content = self._workspace.read(file) or b""
-                if any(mark in content.replace(b"\0", b"") for mark in ROOT_MARKS):
+                has_mark = any(mark in content.replace(b"\0", b"") for mark in ROOT_MARKS)
+                if has_mark and not self._is_template(file):
                     directory.stream_in(content, file, may_be_other=False)
                     _ = [item.value for item in self._workspace.stream(file).items]
             except KrmError as error:
@@ -82,9 +90,20 @@ class FluxFiles:
                     written_at=Position(self._workspace.shown(file), error.line),
                 )
 
+    def _is_template(self, file: str) -> bool:
+        """What a chart makes is known only once a release is rendered."""
+        is_named = "/templates/" in f"/{file}" or file.endswith("values.yaml")
+        return is_named and is_of_chart(file, self._workspace)
+
     def _has(self, file: str, *words: bytes) -> bool:
         try:
             content = self._workspace.read(file) or b""
         except KrmError:
             return False
         return any(word in content for word in words)
+
+
+def is_of_chart(file: str, workspace: Workspace) -> bool:
+    """Whether the file may be a Helm chart, or is in the folder of one."""
+    described = (joined(folder, CHART_FILE) for folder in folders_above(file))
+    return file.endswith(".tgz") or any(map(workspace.exists, described))

@@ -1,6 +1,6 @@
 """Following the objects that deploy others, from a cluster's first ones to all of its roots."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from typing import NamedTuple
@@ -15,6 +15,7 @@ from krmfn.repo.builds import Build, Builder
 from krmfn.repo.built_so_far import BuiltSoFar
 from krmfn.repo.cluster_id import ClusterId
 from krmfn.repo.declared_roots import DeclaredRoots, Reason, made_root
+from krmfn.repo.paths import folders_above
 from krmfn.repo.root import Root
 from krmfn.repo.settings import Settings
 from krmfn.repo.sources import Sources
@@ -103,11 +104,22 @@ class FluxSearch:
 
     def build(self, root: Root) -> Build:
         """The same Build for the same root, so a round that finds nothing new costs little."""
-        if (key := root.identity) not in self._built:
+        known = self._built.get(key := root.identity)
+        if known and known.builder is self._builder:
+            if root.made is None and known.root.declaration is not root.declaration:
+                known.root = root
+        elif not (known and _declared_alike(known.root, root)):
             self._built[key] = self._builder.build(root)
-        elif self._built[key].root.declaration is not root.declaration and root.made is None:
-            self._built[key].root = root
         return self._built[key]
+
+    def share(self, other: "FluxSearch", differing: Collection[str]) -> None:
+        """Takes over the builds of another revision that no path in `differing` has a part in."""
+        reach = {each for path in differing for each in (path, *folders_above(path))}
+        for key, build in other._built.items():
+            root, recipe = build.root, build.recipe
+            is_whole = not recipe.fault and not (root.flux and root.flux.ignore_missing_components)
+            if is_whole and root.made is None and reach.isdisjoint({root.path, *recipe.inputs}):
+                self._built[key] = build
 
     def _follow(self, first: Sequence[Declared], in_view: Sequence[Build]) -> Found:
         found, roots_in = Found(), cache(lambda cluster: self.roots_in(cluster, in_view))
@@ -135,7 +147,9 @@ class FluxSearch:
                     seen.add((place, root.path if root.flux else ""))
                     wave[self.build(root)] = (*ancestors, root.path)
             found.builds += wave
-            self._builder.finish((b for b in wave if b.holds_roots), progress=self._progress)
+            self._builder.finish(
+                (b.for_search for b in wave if b.holds_roots), progress=self._progress
+            )
             pending = [
                 Declared(item, build.root.cluster, ancestors)
                 for build, ancestors in wave.items()
@@ -144,6 +158,12 @@ class FluxSearch:
             for item, cluster, _ in pending:
                 found.applied.setdefault((cluster, item.id), item)
         return found
+
+
+def _declared_alike(one: Root, other: Root) -> bool:
+    return (one.declaration and one.declaration.value) == (
+        other.declaration and other.declaration.value
+    )
 
 
 def _most_repeats(root: Root) -> int:

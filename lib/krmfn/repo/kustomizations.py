@@ -3,7 +3,7 @@
 import posixpath
 from collections.abc import Iterator
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any, Literal, NamedTuple
 
 from krmfn.core.directory import KUSTOMIZATION_FILES
@@ -41,7 +41,6 @@ class Kustomizations:
         self.relocated: dict[tuple[str, str], str] = {}
         self._direct: dict[str, list[str]] = {}
         self._inputs: dict[str, dict[str, None]] = {}
-        self._values: dict[bytes, Any] = {}
 
     @cached_property
     def folders(self) -> list[str]:
@@ -95,13 +94,10 @@ class Kustomizations:
     def loaded(self, file: str) -> Any:
         """A kustomization file's current content, parsed. It is cached, so do not modify it."""
         content = self.workspace.read(file) or b""
-        if content not in self._values:
-            try:
-                documents = read_stream(decode(content)).items[:1]
-                self._values[content] = next((load_loosely(d.text) for d in documents), None)
-            except KrmError as error:
-                raise self.workspace.located(error, file) from None
-        return self._values[content]
+        try:
+            return _first_document(content)
+        except KrmError as error:
+            raise self.workspace.located(error, file) from None
 
     def _value_in(self, folder: str) -> dict[str, Any]:
         with suppress(KrmError):  # the build reports it
@@ -118,6 +114,11 @@ class Kustomizations:
                 found = [self.file_in(folder), *(self.workspace.resolve(folder, n) for n in named)]
             self._direct[folder] = list(dict.fromkeys(filter(None, found)))
         return self._direct[folder]
+
+
+@lru_cache(maxsize=8192)
+def _first_document(content: bytes) -> Any:
+    return next((load_loosely(each.text) for each in read_stream(decode(content)).items), None)
 
 
 def references(kustomization: dict[str, Any]) -> Iterator[Reference]:

@@ -106,18 +106,21 @@ class Repository:
         settings: Settings | None = None,
         progress: Progress = silent,
         fetcher: GitFetcher | None = None,
-        beside: Builder | None = None,
+        working_tree: "Repository | None" = None,
     ) -> None:
         self.workspace = folder if isinstance(folder, Workspace) else Workspace(folder)
         self.settings = settings = settings or Settings()
         self.progress = progress
         self._fetcher = fetcher
-        self.builder = Builder(self.workspace, offline=settings.offline, beside=beside)
+        beside = working_tree.builder if working_tree else None
+        self.builder: Builder = Builder(self.workspace, offline=settings.offline, beside=beside)
         self.charts: dict[Place, ChartOutput] = {}
         """The releases whose charts' objects are roots too."""
         self.assumes_flux = False
         """Set by a step whose result depends on a version of Flux that nothing states."""
-        self._search = RootSearch(self.builder, settings, fetcher, progress)
+        self._search: RootSearch = RootSearch(self.builder, settings, fetcher, progress)
+        if working_tree and isinstance(self.workspace, Revision):
+            self._search.share(working_tree._search, self.workspace)
         self.sources = self._search.sources
         self._assuming = cache(lambda build: build.assuming(settings.variables))
         self._find_roots()
@@ -206,7 +209,7 @@ class Repository:
 
     def at(self, revision: Revision) -> "Repository":
         """The repository at another revision, with these settings."""
-        return Repository(revision, self.settings, self.progress, self._fetcher, self.builder)
+        return Repository(revision, self.settings, self.progress, self._fetcher, self)
 
     def again(self) -> "Repository":
         """Read the repository again, with the edits that its workspace now has."""

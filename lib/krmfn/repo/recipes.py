@@ -29,16 +29,19 @@ from krmfn.repo.kustomizations import (
 from krmfn.repo.paths import folder_of, is_outside, is_within, joined
 from krmfn.repo.root import Root
 from krmfn.yaml import limits
-from krmfn.yaml.data import mappings
+from krmfn.yaml.data import mapping, mappings
 from krmfn.yaml.load import load_loosely
 
 ENTRY_LABEL = "krmfn.dev/entry"
 
+_COPYING = ("replacements", "vars", "transformers", "generators", "secretgenerator")
 _ORIGINS = "originAnnotations"
 _WRAPPERS = ".krmfn-entries"
 _REMOTE = re.compile(r"[a-z+]+://|git::|[\w.-]+@[\w.-]+[:/]|github\.com[:/]", re.I)
 _PINNED = re.compile(r"[?&](?:ref|version)=[0-9a-f]{40}(?:&|$)")
 _ALIAS = re.compile(rb"(?:^|[\s\[{,:])\*[\w-]")
+_SELECTOR = re.compile(r"[a-z][\w./-]*\w *(?:!=|==?) *[A-Za-z0-9]+")
+_TARGET = {"kind": re.compile(r"\w+"), "labelSelector": _SELECTOR, "annotationSelector": _SELECTOR}
 _INLINE = re.compile(r"\n|^\s*\{")
 
 
@@ -55,8 +58,11 @@ class Recipe:
     data_files: set[str] = field(default_factory=set)  # of `files`, what generators read
     remotes: list[str] = field(default_factory=list)
     keeps_origin: bool = False  # the user asks for kustomize's origin annotation too
+    copies_values: bool = False  # a kustomization can move a value from one object to another
     # Set if Flux's version is assumed, and another one would build this kustomization instead.
     alternative: dict[str, Any] | None = None
+    patched_kinds: set[str] = field(default_factory=set)  # all that Flux's patches can change
+    unpatched: dict[str, bytes] = field(default_factory=dict)  # the top file without those patches
     fault: KrmError | None = None
 
     @cached_property
@@ -138,7 +144,12 @@ class _RecipeCollector:
                 flux and file and not kustomization.get("resources")
             )
             kustomization = kustomization | {"buildMetadata": [*asked, _ORIGINS]}
-        recipe.files[file or joined(top, KUSTOMIZATION_FILES[0])] = _as_json(kustomization)
+        file = file or joined(top, KUSTOMIZATION_FILES[0])
+        recipe.files[file] = _as_json(kustomization)
+        if flux and flux.patches and all(kinds := set(map(_selected_kind, flux.patches))):
+            own = kustomization["patches"][: -len(flux.patches)]
+            plain = {k: v for k, v in (kustomization | {"patches": own}).items() if v != []}
+            recipe.patched_kinds, recipe.unpatched = kinds, {file: _as_json(plain)}
 
     def _is_wanted(self, component: str) -> bool:
         assert self._root.flux
@@ -163,6 +174,7 @@ class _RecipeCollector:
             if kustomization.get(name):
                 cause = f"{name} needs kustomize's --enable-helm, which Flux never passes"
                 self._fail(f"{cause}; use a HelmRelease", file, Reference(name, "yaml", (name,)))
+        self.recipe.copies_values |= any(key.lower() in _COPYING for key in kustomization)
         for reference in references(kustomization):
             if reference.role == "resource" and folder in self._plugin_bases:
                 reference = reference._replace(role="plugin")
@@ -296,3 +308,22 @@ def syntax_fault(content: bytes) -> KrmError | None:
 
 def _as_json(value: dict[str, Any]) -> bytes:
     return json.dumps(value, ensure_ascii=False).encode(errors="replace")
+
+
+def _selected_kind(patch: dict[str, Any]) -> str:
+    """The one kind that a patch can change. "" unless it is sure to pass where that is absent."""
+    target, text = mapping(patch.get("target")), patch.get("patch")
+    is_plain = patch.keys() == {"patch", "target"} and isinstance(text, str) and _is_object(text)
+    is_valid = all(
+        key in _TARGET and _TARGET[key].fullmatch(value if isinstance(value, str) else "?")
+        for key, value in target.items()
+    )
+    return str(target.get("kind", "")) if is_plain and is_valid else ""
+
+
+@lru_cache(maxsize=256)
+def _is_object(text: str) -> bool:
+    found = [mapping(item.value) for item in documents_in(text)]
+    return len(found) == 1 and all(
+        (found[0].get("kind"), mapping(found[0].get("metadata")).get("name"))
+    )

@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from krmfn.core.progress import Progress
 from krmfn.core.resource import Resource
-from krmfn.core.results import Result, listed
+from krmfn.core.results import Result
 from krmfn.flux.kustomization import is_flux_kustomization
 from krmfn.repo.builds import Build, Builder
 from krmfn.repo.cluster_id import ClusterId, Start
@@ -30,7 +30,7 @@ class Roots(NamedTuple):
     builds: list[Build]  # most have not run yet: only those that were needed to find others
     starts: list[Start]
     reasons: dict[Place, Reason]
-    unplaced: list[str]
+    unplaced: dict[str, tuple[str, ...]]  # as in Starts, each with the paths that it names
     findings: list[Result]  # about files, and not about an object of a cluster
 
 
@@ -50,6 +50,14 @@ class RootSearch:
         ]
         self.sources = Sources(builder.workspace, written, settings.repository.sources, fetcher)
         self._search = FluxSearch(builder, self.sources, settings, progress)
+
+    def share(self, other: "RootSearch", revision: Revision) -> None:
+        """Reuses the builds of the working tree's search, where they must be the same."""
+        touched, sides = revision.touched, (revision, other._builder.workspace)
+        has_link = any(side.kind(path) == "link" for side in sides for path in touched)
+        # Files such as .sourceignore decide what the builds of other folders see.
+        if not has_link and not any(posixpath.basename(path).startswith(".") for path in touched):
+            self._search.share(other._search, touched)
 
     def declared_in(self, build: Build) -> Iterator[Resource]:
         return self._search.declared_in(build)
@@ -81,8 +89,8 @@ class RootSearch:
             sorted(builds, key=lambda build: (build.root.path, build.root.flux_name)),
             places,
             {place: reason for each in found for place, reason in each.reasons.items()},
-            starts.unplaced,
-            [*_about_unplaced(starts.unplaced), *self._files.unreadable(read)],
+            {holder: self._files.paths_in(holder) for holder in starts.unplaced},
+            list(self._files.unreadable(read)),
         )
 
     def _of_clusters(self, entries: Sequence[Entry]) -> Iterator[Found]:
@@ -130,15 +138,6 @@ class RootSearch:
         taken += (path for build in builds for path in build.recipe.inputs)
         yield from builds
         yield from _plain_folders(builder, ".", {*taken, *self._undeployed})
-
-
-def _about_unplaced(holders: Sequence[str]) -> Iterator[Result]:
-    if holders:
-        message = (
-            f"no cluster takes in {listed(holders)}, so it counts as switched off. If something "
-            f"syncs it, list its folder under clusters in {FILE_NAME}"
-        )
-        yield Result("warning", "not-followed", message)
 
 
 def undeployed_files(workspace: Workspace, given: Sequence[Resource]) -> set[str]:

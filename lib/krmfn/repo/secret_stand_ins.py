@@ -33,6 +33,17 @@ def with_stand_ins(recipe: Recipe) -> Recipe | None:
     return replace(recipe, files=recipe.files | changed) if changed else None
 
 
+def with_secrets_masked(recipe: Recipe) -> Recipe | None:
+    """Like `with_stand_ins`, but only if that changes no object other than the Secrets."""
+    if recipe.copies_values or not (other := with_stand_ins(recipe)):
+        return None
+    for path in (path for path, content in recipe.files.items() if other.files[path] != content):
+        hidden = [item for item in documents_in(_text(recipe, path)) if has_secret(item.value)]
+        if not hidden or any(item.kind != "Secret" for item in hidden):
+            return None
+    return other
+
+
 def _stand_ins(file: str, recipe: Recipe) -> Iterator[tuple[str, str]]:
     """The new text of a YAML file, and of the files that it names for a Secret."""
     text, folder = _text(recipe, file), folder_of(file)

@@ -124,6 +124,11 @@ class Sources:
         likeliest = max(namesakes, key=lambda each: each.key in self._known, default=source)
         return source._replace(item=likeliest.item)
 
+    @property
+    def tops(self) -> set[str]:
+        """The folders that sources are known to hold."""
+        return set(self._known.values())
+
     def possible_folders(self, source: Source, file: str) -> list[str]:
         """The folders that a source may hold, if a cluster syncs `file` through it."""
         if (stated := self._stated_folder(source)) != "":

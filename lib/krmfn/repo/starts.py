@@ -130,7 +130,7 @@ class Starts:
             build = own if is_taken else self._holder_build(holder, ClusterId(folder))
             first = self._first_in(build, holder)
             # The others are read from the build of the first, which may patch or substitute them.
-            if self._takes_in(folder, holder) and not build.fault:
+            if self._takes_in(folder, holder) and not build.for_search.fault:
                 first = [_with_own_variables(each) for each in first if each.id == item.id]
             return Entry(holder, Start(folder, "synced"), build, first)
         return None
@@ -146,8 +146,9 @@ class Starts:
             name = ResourceId(
                 sources.GROUP, wanted.kind, wanted.namespace or item.namespace, wanted.name
             )
-            source = self._sources.find(name, build.by_id.get(name))
-            is_own = name in build.by_id and not self._sources.is_other_repository(source)
+            deployed = next((i for i in build.applied_of([name.kind]) if i.id == name), None)
+            source = self._sources.find(name, deployed)
+            is_own = deployed and not self._sources.is_other_repository(source)
             if item.name != BOOTSTRAP_NAME and not (
                 self._sources.is_known(source) and is_own if spec.folder == "." else is_own
             ):
@@ -257,7 +258,7 @@ class Starts:
 
     def _first_in(self, build: Build, holder: str = "") -> list[Resource]:
         items = list(self._search.declared_in(build))
-        if build.fault:  # Flux may still build it, with a Kustomization's additions
+        if build.for_search.fault:  # Flux may still build it, with a Kustomization's additions
             items = [
                 i
                 for path in ([holder] if holder else build.entries)

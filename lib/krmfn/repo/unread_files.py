@@ -5,13 +5,11 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from krmfn.core.directory import KUSTOMIZATION_FILES
-from krmfn.core.results import listed
+from krmfn.repo.flux_files import is_of_chart
 from krmfn.repo.model import Repository
-from krmfn.repo.paths import folder_of, folders_above, is_within, joined
+from krmfn.repo.paths import folder_of, folders_above, is_within
 from krmfn.repo.roots import undeployed_files
 from krmfn.repo.workspace import YAML_SUFFIXES
-
-CHART_FILE = "Chart.yaml"
 
 
 class UnreadFiles:
@@ -24,7 +22,7 @@ class UnreadFiles:
         """The files with objects for a cluster that no root reads."""
         for file in self._workspace.files:
             is_unread = file not in self._repository.read_files and file not in self._undeployed
-            if is_unread and not self.is_of_chart(file) and self._has_objects(file):
+            if is_unread and not is_of_chart(file, self._workspace) and self._has_objects(file):
                 yield file
 
     def is_deployable(self, file: str) -> bool:
@@ -33,33 +31,31 @@ class UnreadFiles:
             return False
         if file in self._referred_to or posixpath.basename(file) in KUSTOMIZATION_FILES:
             return True
-        if self.is_of_chart(file):
+        if is_of_chart(file, self._workspace):
             return True
         # Beside a kustomization, Flux takes only the files that it lists.
         is_scanned = self._kustomizations.file_in(folder_of(file)) is None
         return is_scanned and self._has_objects(file)
-
-    def is_of_chart(self, file: str) -> bool:
-        """Whether the file may be a Helm chart, or is in the folder of one."""
-        described = (joined(folder, CHART_FILE) for folder in folders_above(file))
-        return file.endswith(".tgz") or any(map(self._workspace.exists, described))
 
     def doubt_about(self, file: str) -> str | None:
         """Why something that is not in git may sync the file. None if the layout rules that out."""
         starts = self._repository.starts
         if not starts:
             return "no Flux Kustomization says what is deployed from this repository"
-        if any(start.basis == "stated" for start in starts) or self.is_of_chart(file):
+        if any(start.basis == "stated" for start in starts) or is_of_chart(file, self._workspace):
             return None
-        if unplaced := self._repository.unplaced:
-            return f"{listed(unplaced, 3)} may start a cluster"
+        for holder, paths in self._repository.unplaced.items():
+            overlays = (each for each in self._kustomizations.folders if each.startswith(paths))
+            inputs = map(self._kustomizations.inputs, (holder, *overlays))
+            if file.startswith(paths) or any(file in each for each in inputs):
+                return f"{holder} may start a cluster"
         if "/." in f"/{folder_of(file)}/".replace("/./", ""):
             return "hidden folders are not searched for clusters"
         nearest = next((each for each in folders_above(file) if each in self._read_folders), ".")
         for folder, basis in starts:
             if basis == "guessed" and (is_within(folder, nearest) or is_within(file, folder)):
                 return "nothing in git says which folders the clusters sync"
-            if nearest not in (".", folder) and is_within(folder, nearest):
+            if nearest not in (".", folder, *self._repository.sources.tops) and is_within(folder, nearest):
                 return f"a folder in {nearest} may be another cluster's"
         return None
 

@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterator
 from functools import cached_property
 
 from krmfn.core.results import Result, Results, listed
+from krmfn.repo.flux_files import is_of_chart
 from krmfn.repo.model import Repository
 from krmfn.repo.paths import is_outside
 from krmfn.repo.revision import Revision
@@ -30,13 +31,13 @@ class ChangedFiles:
         ]
 
     def is_of_chart(self, path: str) -> bool:
-        return any(files.is_of_chart(path) for files in self._sides.values())
+        return any(is_of_chart(path, side.workspace) for side in self._sides)
 
     def unread(self, in_charts: Collection[str]) -> list[str]:
         """The changed files that could be deployed, but that no root and no chart reads."""
         return [
             path
-            for path in self._not_read(in_charts)
+            for path in self.not_read(in_charts)
             if any(files.is_deployable(path) for files in self._sides.values())
         ]
 
@@ -45,7 +46,7 @@ class ChangedFiles:
     ) -> None:
         """`doubts` has the things in the clusters that may read any file."""
         account.expect(Subject("file", path) for path in self.paths)
-        not_read, deployable = self._not_read(in_charts), self.unread(in_charts)
+        not_read, deployable = self.not_read(in_charts), self.unread(in_charts)
         for path in set(self.paths).difference(not_read):
             account.examine(Subject("file", path))
         unsure: dict[str, list[str]] = {}
@@ -71,7 +72,7 @@ class ChangedFiles:
             for path in unseen:
                 account.pass_over(Subject("file", path), reason)
 
-    def _not_read(self, in_charts: Collection[str]) -> list[str]:
+    def not_read(self, in_charts: Collection[str] = ()) -> list[str]:
         read = set(in_charts).union(*(side.read_files for side in self._sides))
         return [path for path in self.paths if path not in read]
 

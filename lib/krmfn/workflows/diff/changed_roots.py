@@ -98,7 +98,15 @@ class ChangedRoots:
     def _needed(self, cluster: ClusterPair) -> Iterator[RootPair]:
         if not (others := [pair for pair in cluster.pairs if pair not in cluster.included]):
             return
-        wanted = _readers(cluster) | self._inputs(cluster)
+        wanted = _readers(cluster)
+        for kind, name in self._inputs(cluster):
+            # Many roots may refer to an input, so first look in those that are built already.
+            built = (pair for pair in others if pair.builds[-1].for_search.output.objects)
+            holders = [
+                p for p in built if name in {i.name for i in p.builds[-1].applied_of([kind])}
+            ]
+            wanted |= set() if holders else {(kind, name)}
+            yield from holders
         # An App and the HelmRelease that takes over from it have one name.
         releases = (name.name for name in cluster.changed if is_release(name))
         namesakes = {(kind, name) for name in releases for kind in (helmrelease.KIND, apps.GROUP)}

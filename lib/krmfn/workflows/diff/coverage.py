@@ -1,6 +1,5 @@
 """Accounting for each object that deploys others, and that a change may reach."""
 
-import re
 from collections.abc import Collection, Mapping
 from dataclasses import replace
 
@@ -10,18 +9,15 @@ from krmfn.flux import sources
 from krmfn.flux.groups import FLUX_INSTANCE
 from krmfn.releases.installers import deploys_objects, not_followed, type_of
 from krmfn.releases.view import is_release
-from krmfn.repo.model import Cluster, Repository
+from krmfn.repo.model import Cluster
 from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.diff.before_and_after import ClusterPair
 from krmfn.workflows.diff.changed_roots import changed_inputs, names_in
 from krmfn.workflows.diff.changes import Change
-from krmfn.yaml import dump
 from krmfn.yaml.data import mapping
 
 # These decide when a controller acts, and not what it deploys.
 _TIMING = ("interval", "retryInterval", "timeout", "dependsOn", "wait", "healthChecks")
-# A path as far as it is written out, and not a template or a variable.
-_PATH = re.compile(r"\bpath: *[\\'\"]*(?:\./|/)?(\w[\w./-]*)")
 
 
 def record_objects(
@@ -73,23 +69,6 @@ def _source_id(item: Resource) -> ResourceId:
     named = mapping(item.get("spec.sourceRef") or item.get("spec.chart.spec.sourceRef"))
     namespace = str(named.get("namespace") or item.namespace)
     return ResourceId(sources.GROUP, str(named.get("kind")), namespace, str(named.get("name")))
-
-
-def record_named_paths(head: Repository, changed: Collection[str], account: Account) -> None:
-    """An object that was not followed is a gap if it names a path that has a changed file."""
-    kustomizations = head.builder.kustomizations
-    for (cluster, _), (reason, may_read_here) in head.reasons.items():
-        item = reason.item or next(iter(reason.related), None)
-        if not (item and may_read_here and reason.severity == "warning"):
-            continue
-        for start in _PATH.findall(dump(item.value.get("spec"))):
-            overlays = (each for each in kustomizations.folders if each.startswith(start))
-            read = {path for each in overlays for path in kustomizations.inputs(each)}
-            if found := [path for path in changed if path.startswith(start) or path in read]:
-                message = f"it may deploy {listed(found, 3)}, which changes: {reason.message}"
-                gap = Result("warning", "not-followed", message, item)
-                account.pass_over(Subject("object", item, str(cluster)), gap)
-                break
 
 
 def _deploys_otherwise(cluster: ClusterPair, change: Change) -> bool:

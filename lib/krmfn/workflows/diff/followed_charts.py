@@ -7,21 +7,23 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from krmfn.core.resource import Resource
+from krmfn.core.results import Result
 from krmfn.flux import helmrelease, sources
 from krmfn.flux.groups import is_flux_group
 from krmfn.giantswarm import app as apps
-from krmfn.releases.rendered import Outcome, Rendered
+from krmfn.releases.rendered import Outcome, Rendered, Unrendered
 from krmfn.releases.rendering import Renderer
 from krmfn.releases.view import is_release
 from krmfn.repo import chart_roots
 from krmfn.repo.builds import ROOT_MARKS, Build
 from krmfn.repo.deployed import Deployed, releases_of, render
+from krmfn.repo.flux_files import CHART_FILE
 from krmfn.repo.flux_search import Place
 from krmfn.repo.model import Repository, failure_of
 from krmfn.repo.paths import folder_of, is_within, joined
 from krmfn.repo.possible_names import PossibleNames
-from krmfn.repo.unread_files import CHART_FILE
 from krmfn.workflows.diff.changes import Change
+from krmfn.workflows.diff.named_paths import NamedPaths
 from krmfn.workflows.diff.releases import Transition
 
 _MARKS = (*ROOT_MARKS, f"{helmrelease.GROUP}/v".encode(), f"{apps.GROUP}/v".encode())
@@ -29,7 +31,11 @@ _READERS = ("valuesFrom", "substituteFrom", "copyFrom", apps.GROUP)
 
 
 class FollowedCharts:
-    def __init__(self, base: Repository, head: Repository, renderer: Renderer) -> None:
+    def __init__(
+        self, base: Repository, head: Repository, named: NamedPaths, renderer: Renderer
+    ) -> None:
+        self._named = named
+        self._naming = {file for file, item in named.written() if is_release(item)}
         self._sides = base, head
         self._renderer = renderer
         self._wanted: set[Place] = set()
@@ -67,6 +73,14 @@ class FollowedCharts:
             is_needed = any(self._may_bear_on_others(each, transition) for each in shown)
             if is_needed or (shown and transition.makes_deployers):
                 yield from (each.place for each in (transition.old, transition.new) if each)
+
+    def unknown(self) -> Iterator[tuple[Resource, Result]]:
+        """The releases of the working tree that were to be followed and are not, with the cause."""
+        for each, outcome in self._outcomes[-1].items() if self._outcomes else ():
+            if isinstance(outcome, Unrendered):
+                yield each.item, Result("warning", "not-rendered", outcome.message)
+            elif reason := chart_roots.why_unfollowed(each, outcome):
+                yield each.item, reason
 
     def doubts(self) -> Iterator[str]:
         """After `every_release`: what is still not followed, and so may read any file."""
@@ -110,10 +124,13 @@ class FollowedCharts:
         return found.difference(*(places for places in managers.values() if len(places) > 1))
 
     def _likely(self) -> Iterator[Place]:
-        """The releases whose values, or whose chart in this repository, have a Flux object."""
+        """The releases whose values, or whose chart in this repository, have a Flux object.
+
+        Values that name a path with a changed file count too.
+        """
         for side in self._sides:
             builds = [build for build in side.builds if self._may_have_likely(build)]
-            side.builder.finish(builds, progress=side.progress)
+            side.builder.finish((b.for_search for b in builds), progress=side.progress)
             for build in builds:
                 found = filter(self._is_likely, build.applied_of([helmrelease.KIND]))
                 yield from ((build.root.cluster, item.id) for item in found)
@@ -121,11 +138,16 @@ class FollowedCharts:
     def _may_have_likely(self, build: Build) -> bool:
         names = (folder.rpartition("/")[2].encode(errors="replace") for folder in self._folders)
         has_chart = any(map(build.recipe.has_word, names))
-        return (build.holds_roots or has_chart) and build.recipe.has_word(helmrelease.KIND.encode())
+        has_path = not self._naming.isdisjoint(build.recipe.inputs)
+        return (build.holds_roots or has_chart or has_path) and build.recipe.has_word(
+            helmrelease.KIND.encode()
+        )
 
     def _is_likely(self, item: Resource) -> bool:
         values = str(item.get("spec.values")).encode(errors="replace")
         if any(mark in values for mark in ROOT_MARKS):
+            return True
+        if self._naming and self._named.changed_in(item.get("spec.values")):
             return True
         is_in_git = item.get("spec.chart.spec.sourceRef.kind") == sources.GIT_REPOSITORY
         return (

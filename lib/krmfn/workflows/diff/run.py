@@ -14,10 +14,11 @@ from krmfn.workflows.diff.before_and_after import ClusterPair, RootPair, paired
 from krmfn.workflows.diff.changed_files import ChangedFiles
 from krmfn.workflows.diff.changed_roots import ChangedRoots
 from krmfn.workflows.diff.changes import Change, Diff
-from krmfn.workflows.diff.coverage import record_named_paths, record_objects
+from krmfn.workflows.diff.coverage import record_objects
 from krmfn.workflows.diff.deletions import Deletions
 from krmfn.workflows.diff.followed_charts import FollowedCharts
 from krmfn.workflows.diff.local_charts import LocalCharts
+from krmfn.workflows.diff.named_paths import NamedPaths
 from krmfn.workflows.diff.objects import object_changes
 from krmfn.workflows.diff.releases import Releases
 from krmfn.workflows.diff.rendered import rendered_changes
@@ -33,18 +34,21 @@ def diff(
     revision = Revision(head.workspace.repository, ref, from_fork=not is_exact)
     base = head.at(revision)
     files = ChangedFiles(revision, base, head)
+    named = NamedPaths(head, files.paths)
     with Renderer(offline=head.settings.offline) as renderer:
-        followed = FollowedCharts(base, head, renderer)
+        followed = FollowedCharts(base, head, named, renderer)
         followed.follow()
         while True:
-            found = _Comparison(base, head, folders, LocalCharts(files, head), renderer)
+            found = _Comparison(base, head, folders, LocalCharts(files), renderer)
             unread = files.unread(found.charts.read)
             if not followed.follow(followed.needed_for(found.rendered), every_release=bool(unread)):
                 break
 
     account = found.account
     _record_new_findings(base, head, account)
-    record_named_paths(head, files.paths, account)
+    named.record_unfollowed(account)
+    for item, reason in followed.unknown():
+        named.record(item, reason, account)
     doubts = list(dict.fromkeys(followed.doubts())) if unread else []
     results.extend(found.notes)
     files.record(found.charts.read, doubts, account, results)
