@@ -68,7 +68,8 @@ class RootSearch:
         # A cluster that the settings name may be newer than an earlier revision.
         is_current = not isinstance(self._builder.workspace, Revision)
         starts.find(self._settings.repository.clusters, must_exist=is_current)
-        found = list(self._of_clusters(starts.entries))
+        clusters = dict.fromkeys(entry.cluster for entry in starts.entries)
+        found = [starts.followed([e for e in starts.entries if e.cluster == c]) for c in clusters]
         found.append(self._of_given(found))
         builds = [build for each in found for build in each.builds]
         places = list(dict.fromkeys(entry.start for entry in starts.entries))
@@ -92,16 +93,6 @@ class RootSearch:
             {holder: self._files.paths_in(holder) for holder in starts.unplaced},
             list(self._files.unreadable(read)),
         )
-
-    def _of_clusters(self, entries: Sequence[Entry]) -> Iterator[Found]:
-        for cluster in dict.fromkeys(entry.cluster for entry in entries):
-            own = [entry for entry in entries if entry.cluster == cluster]
-            homes = {build.root.home for build in own[0].found.builds[:1]}
-            if len(own) == 1 and homes == {cluster}:
-                yield own[0].found
-            else:
-                first = [each for entry in own for each in entry.declared]
-                yield self._search.follow(first, list(dict.fromkeys(entry.build for entry in own)))
 
     def _of_given(self, in_git: Sequence[Found]) -> Found:
         """The roots of the given Kustomizations that git does not have."""

@@ -96,6 +96,7 @@ class Sources:
         """The folder that a source is taken to hold, by its key for `sources` in the settings."""
         self.here: dict[ResourceId, set[tuple[str, str]]] = {}
         """The sources for which the working tree stands, with each key and ref that they have."""
+        self._guessed: dict[str, _Place] = {}
         self._workspace = workspace
         self._stated = {_stated_key(key): folder for key, folder in stated.items()}
         self._fetcher = fetcher
@@ -127,7 +128,7 @@ class Sources:
     @property
     def tops(self) -> set[str]:
         """The folders that sources are known to hold."""
-        return set(self._known.values())
+        return {*self._known.values(), *self.guesses.values()}
 
     def possible_folders(self, source: Source, file: str) -> list[str]:
         """The folders that a source may hold, if a cluster syncs `file` through it."""
@@ -184,15 +185,18 @@ class Sources:
             return _Place(self._known.get(source.key, "."), True)
         if self.is_other_repository(source):
             return None
+        if (place := self._guessed.get(source.key)) and place.is_certain:
+            return place
         users = self._users.get(source.name, [])
         written = (FluxSpec(path=text_at(item, "spec.path")).folder for item in users)
         paths = {each for each in (path, *written) if each != "." and not has_placeholder(each)}
         if source.id.kind == GIT_REPOSITORY:
             place = self._guess_for_git(source, paths)
         else:
-            place = self._guess_for_artifact(source, paths, users)
+            place = self._guess_for_artifact(source, path, paths, users)
         if place:
             self.guesses[source.url or source.name] = place.folder
+            self._guessed[source.key] = place
         return place
 
     def _guess_for_git(self, source: Source, paths: set[str]) -> _Place | None:
@@ -203,7 +207,7 @@ class Sources:
         return _Place(".", False) if is_likely else None
 
     def _guess_for_artifact(
-        self, source: Source, paths: set[str], users: Sequence[Resource]
+        self, source: Source, path: str, paths: set[str], users: Sequence[Resource]
     ) -> _Place | None:
         """An artifact is pushed from some folder, and Kustomizations' paths count from there."""
         if not paths:  # which is how nearly all third-party artifacts are deployed
@@ -214,13 +218,15 @@ class Sources:
         every = (each for file in self._workspace.files for each in folders_above(file))
         named = sorted({each for each in every if posixpath.basename(each) == tail}, key=len)
         found = {
-            top: [path for path in paths if self._workspace.is_folder(joined(top, path))]
+            top: [each for each in paths if self._workspace.is_folder(joined(top, each))]
             for top in (*above, *named)
         }
         top = max(found, key=lambda each: len(found[each]))
         # Beside this repository's git source, one short path may be here by chance.
-        is_telling = sum(path.count("/") + 1 for path in found[top]) > self._has_own_url
-        if 2 * len(found[top]) >= len(paths) and is_telling:
+        is_telling = sum(each.count("/") + 1 for each in found[top]) > self._has_own_url
+        # The other paths are read as they are written, and a patch may correct them.
+        is_deep = path in found[top] and path.count("/") > 1
+        if is_deep or (2 * len(found[top]) >= len(paths) and is_telling):
             return _Place(top, True)
         return _Place(".", False) if self._users.keys() == {source.name} else None
 

@@ -84,6 +84,14 @@ class Starts:
         if not stated:
             self._guess([holder for holder in holders if not self._is_reached(holder)])
 
+    def followed(self, entries: Sequence[Entry]) -> Found:
+        """The roots of one cluster, from all of its entries."""
+        homes = {build.root.home for build in entries[0].found.builds[:1]}
+        if len(entries) == 1 and homes == {entries[0].cluster}:
+            return entries[0].found
+        first = [each for entry in entries for each in entry.declared]
+        return self._search.follow(first, list(dict.fromkeys(entry.build for entry in entries)))
+
     def _add(self, entry: Entry) -> None:
         entry.found = self._search.follow(entry.declared, [entry.build])
         self.entries = [
@@ -208,13 +216,23 @@ class Starts:
             if folder != entry.start.folder:
                 entry.start = Start(folder, "guessed")
                 entry.build = self._holder_build(entry.holder, ClusterId(folder))
+        # Together, a cluster's files may reach more: one can make the source that another uses.
+        for cluster in dict.fromkeys(each.cluster for each in guessed):
+            if len(own := [each for each in self.entries if each.cluster == cluster]) > 1:
+                reached = self.followed(own).inputs
+                self.entries = [e for e in self.entries if e in own or e.holder not in reached]
 
     def _is_switched_off(self, holder: str) -> bool:
         """Whether a cluster takes in a folder around the holder, or others like it."""
         for other in self.entries:
             if other.holder == holder or self._is_like_cluster(holder, other):
                 continue
-            if not other.reached.isdisjoint({*folders_above(holder)} - {"."}):
+            above = {*folders_above(holder)} - {"."}
+            apart = above.difference(folders_above(other.holder))
+            declaring = self._files.declaring & other.reached
+            if above & other.reached or any(
+                apart.intersection(folders_above(f)) for f in declaring
+            ):
                 return True
             alike = (path for path in other.reached if _are_alike(holder, path))
             if any(map(self._files.declarations_in, alike)):

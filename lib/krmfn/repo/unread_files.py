@@ -55,7 +55,9 @@ class UnreadFiles:
         for folder, basis in starts:
             if basis == "guessed" and (is_within(folder, nearest) or is_within(file, folder)):
                 return "nothing in git says which folders the clusters sync"
-            if nearest not in (".", folder, *self._repository.sources.tops) and is_within(folder, nearest):
+            if nearest not in (".", folder, *self._repository.sources.tops) and is_within(
+                folder, nearest
+            ):
                 return f"a folder in {nearest} may be another cluster's"
         return None
 

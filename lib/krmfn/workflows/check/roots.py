@@ -57,7 +57,8 @@ def without_duplicates(cluster: Cluster, results: Results) -> list[Resource]:
 def _why_unbuilt(build: Build) -> Result | None:
     if build.fault and build.fault.code == _UNFETCHED:
         message = f"{build.root.path} is not built: {build.error}"
-        return Result("info", "base-unfetched", message, build.root.declaration, "spec.path")
+        field = "spec.path" if build.root.declaration else None
+        return Result("info", "base-unfetched", message, build.root.declaration, field)
     return failure_of(build)
 
 

@@ -137,7 +137,8 @@ def changed_inputs(cluster: ClusterPair) -> set[str]:
             names |= {name.name, *(map(name.name.removesuffix, apps.VALUES_SUFFIXES))}
     for name, applied in (cluster.old.objects | cluster.new.objects).items():
         spec = applied.item.value.get("spec") if name.kind in _INDIRECT_KINDS else None
-        if spec and (name in cluster.changed or not names.isdisjoint(names_in(spec))):
+        read = names_in([value for key, value in mapping(spec).items() if key != "artifacts"])
+        if spec and (name in cluster.changed or not names.isdisjoint(read)):
             artifacts = mappings(mapping(spec).get("artifacts"))
             names |= {name.name, *(str(each.get("name")) for each in artifacts)}
     return names
