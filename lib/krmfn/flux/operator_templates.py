@@ -22,7 +22,7 @@ _TOKEN = re.compile(
     r"|(?P<word>[A-Za-z_]\w*))"
 )
 _COPYING = re.compile(r"-?\s*inputs(?:\.\w+)+(?:\s*\|\s*quote)?\s*-?")
-_MISSING = re.compile(r"krmfn-missing-key (\w+) ")
+_MISSING = re.compile(r"krmfn-missing-key (\w+)")
 # Go's own words, and those of Sprig's functions that both have and that use no clock or chance.
 _SHARED = frozenset(
     """
@@ -50,7 +50,7 @@ _HELPERS = r"""
   {{- $holder := first . }}
   {{- range rest . }}
     {{- if not (and (kindIs "map" $holder) (hasKey $holder .)) }}
-      {{- fail (printf "krmfn-missing-key %s " .) }}
+      {{- fail (printf "krmfn-missing-key %s" .) }}
     {{- end }}
     {{- $holder = get $holder . }}
   {{- end }}found

@@ -147,7 +147,7 @@ class Sources:
 
     def confirm(self, source: Source, folder: str) -> None:
         """Records that a cluster syncs this folder through the source."""
-        self._known[source.key] = folder
+        self._known[source.key] = self._known[source.name] = folder
         if source.id.kind == GIT_REPOSITORY:
             self._own_refs.append(_ref_of(source))
 
@@ -212,7 +212,7 @@ class Sources:
         """An artifact is pushed from some folder, and Kustomizations' paths count from there."""
         if not paths:  # which is how nearly all third-party artifacts are deployed
             return _Place(".", False) if self._users.keys() == {source.name} else None
-        files = (self._workspace.path_of(item.source) for item in users if item.source)
+        files = {item.source for item in users}.intersection(self._workspace.files)
         above = sorted({".", *(each for file in files for each in folders_above(file))}, key=len)
         tail = posixpath.basename(source.url)
         every = (each for file in self._workspace.files for each in folders_above(file))

@@ -146,7 +146,7 @@ class Starts:
     def _synced_folder(self, item: Resource, holder: str, build: Build) -> str | None:
         with suppress(KrmError):  # following it reports what is malformed
             if instance.has_sync(item):
-                return self._folder_of_sync(item.read(Sync, "spec.sync"), holder)
+                return self._folder_of_sync(item.read(Sync, "spec.sync"), holder, item.namespace)
             if not is_flux_kustomization(item) or item.get("spec.kubeConfig"):
                 return None
             spec = _with_own_variables(item).read(FluxSpec)
@@ -167,8 +167,8 @@ class Starts:
                     return folder
         return None
 
-    def _folder_of_sync(self, sync: Sync, file: str) -> str | None:
-        name = ResourceId(sources.GROUP, sync.kind, "", sync.name or BOOTSTRAP_NAME)
+    def _folder_of_sync(self, sync: Sync, file: str, namespace: str = "") -> str | None:
+        name = ResourceId(sources.GROUP, sync.kind, "", sync.name or namespace or BOOTSTRAP_NAME)
         spec = {"url": sync.url, "ref": {"name": sync.ref}}
         source = Source(name, Resource.from_value({"spec": spec}))
         tops = self._sources.possible_folders(source, file)

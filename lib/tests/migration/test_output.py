@@ -72,6 +72,7 @@ def test_the_plan_does_not_grow_with_the_fleet(tmp_path):
         move = move_at(0, builder, app(cluster=f"c{number}"), root=f"c{number}")
         move.findings.warning(f"assumed c{number}", code="cluster-assumed")
         move.findings.info("a note", code="note")
+        move.account.examine(move.subject)
         if number < 6:
             move.findings.error(f"fault {number // 2 or number}", code="broken")
         elif number < 8:
