@@ -42,12 +42,12 @@ class Cost(NamedTuple):
     megabytes: float = 0
 
 
-def timed(commands, cache=""):
+def timed(commands, cache="", may_fail=False):
     env = os.environ | {"PATH": PATH, "XDG_CACHE_HOME": str(cache)}
     used, start = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]), time.perf_counter()
     for command in commands:
         done = subprocess.run(command, env=env, capture_output=True, text=True)
-        if done.returncode:
+        if done.returncode and not may_fail:
             sys.exit(f"{command} failed:\n{done.stdout[-2000:]}{done.stderr}")
     wall = time.perf_counter() - start
     return Cost(wall, sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - used), done

@@ -113,5 +113,5 @@ def test_a_set_that_fails_is_an_error_and_prunes_nothing(tmp_path):
 
 def test_the_other_commands_take_made_objects(tmp_path):
     write(tmp_path, cluster(tenants("red")) | {"apps/more.yaml": documents(note("more"))})
-    for command in (["build", "--format=json"], ["graph"]):
-        assert "red" in krmfn(command[0], tmp_path, *command[1:]).stdout, command
+    for command in (["build", "--format=json"], ["graph"], ["explain", "red"]):
+        assert "red" in krmfn(*command, tmp_path).stdout, command
