@@ -112,7 +112,8 @@ def open_repository(
     repository, selected = checkout.whole_repository(folder, roots, read)
     if (top := repository.workspace.repository) != folder:
         options = " ".join(f"--root {each}" for each in selected[:3]) + " ..." * (len(selected) > 3)
-        note = f"note: {folder} is part of the repository {top}, so krmfn reads that with {options}"
+        note = f"note: {folder} is part of the repository {top}, so krmfn reads that"
+        note += f" with {options}" if options else ""
         click.echo(printable(note), err=True)
     return repository, selected
 

@@ -1,7 +1,7 @@
 """The objects that install others: Apps, HelmReleases, Flux Kustomizations and Applications."""
 
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from krmfn.core.resource import Resource
@@ -44,18 +44,38 @@ def deploys_objects(item: Resource) -> bool:
     """Whether its controller deploys other objects, from a source, a chart or a template."""
     if type_of(item) in (*RELEASES, APPLICATION_SET, FLUX_INSTANCE, RESOURCE_SET):
         return True
+    return any(
+        # A claim is only a pod's volume.
+        node["kind"] != "PersistentVolumeClaim"
+        if _is_object(node)
+        else "chart" in node or _names_source(node)
+        for node in _custom_settings(item)
+    )
+
+
+def reads_repository(item: Resource) -> bool:
+    """Whether it is another tool's object, such as a Terraform, and takes files from a source."""
+    return type_of(item) != RESOURCE_SET and any(map(_names_source, _custom_settings(item)))
+
+
+def _custom_settings(item: Resource) -> Iterator[dict[str, Any]]:
+    """Each mapping in the spec of an object that is not Kubernetes' or Flux's, or an App."""
     is_known = is_built_in_group(item.group) or is_flux_group(item.group) or item.group == app.GROUP
-    return not is_known and _has_manifests(item.value.get("spec"))
+    pending = [] if is_known else [item.value.get("spec")]
+    for node in pending:
+        if isinstance(node, dict):
+            yield node
+            pending += () if _is_object(node) else node.values()
+        elif isinstance(node, list):
+            pending += node
 
 
-def _has_manifests(node: Any) -> bool:
-    """Whether a custom object's spec holds a whole object, or names a source or a chart."""
-    if not isinstance(node, dict):
-        return isinstance(node, list) and any(map(_has_manifests, node))
-    if node.keys() >= {"apiVersion", "kind", "metadata"}:
-        return bool(node["kind"] != "PersistentVolumeClaim")  # which is only a pod's volume
-    has_source = mapping(node.get("sourceRef")).get("kind") in sources.OF_MANIFESTS
-    return has_source or "repoURL" in node or "chart" in node or _has_manifests([*node.values()])
+def _is_object(node: dict[str, Any]) -> bool:
+    return node.keys() >= {"apiVersion", "kind", "metadata"}
+
+
+def _names_source(node: dict[str, Any]) -> bool:
+    return "repoURL" in node or mapping(node.get("sourceRef")).get("kind") in sources.OF_MANIFESTS
 
 
 def target_namespace(release: Resource) -> str:

@@ -200,7 +200,7 @@ class Build:
 
     def _comparison_key(self) -> tuple[object, ...]:
         root, fault = self.root, self.recipe.fault
-        variables = root.variables, root.secret_variables, root.has_unseen_variables
+        variables = root.variables, root.secret_fingerprints, root.has_unseen_variables
         metadata = root.flux.common_metadata if root.flux else None
         recipe = self.recipe.key, self.recipe.alternative, fault and fault.message
         return recipe, root.substitutes, variables, metadata

@@ -9,6 +9,7 @@ from krmfn.core import programs, writer
 from krmfn.core.directory import KUSTOMIZATION_FILES
 from krmfn.core.results import Results, listed
 from krmfn.errors import KrmError
+from krmfn.repo.flux_files import CHART_FILE, is_of_chart
 from krmfn.repo.kustomizations import Kustomizations
 from krmfn.repo.model import Repository
 from krmfn.repo.paths import folder_of, is_within, joined
@@ -34,6 +35,8 @@ def whole_repository(
     if own.workspace.exists("Kptfile") or programs.git(top, "check-ignore", f"./{prefix}"):
         return own, tuple(roots)
     whole = read(Path(os.path.relpath(top)))
+    if whole.starts and is_of_chart(joined(prefix, CHART_FILE), whole.workspace) and not roots:
+        return whole, ()  # a release of any root may use the chart
     readers = [
         build.root
         for build in whole.builds

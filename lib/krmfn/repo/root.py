@@ -2,11 +2,13 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from krmfn.core.positions import Location
 from krmfn.core.resource import Resource
 from krmfn.flux.kustomization import FluxSpec
 from krmfn.flux.versions import ASSUMED, Flux
+from krmfn.kube.manifests import digest
 from krmfn.releases.view import is_release
 from krmfn.repo.artifacts import Artifact
 from krmfn.repo.cluster_id import ClusterId
@@ -53,8 +55,19 @@ class Root:
             self.flux and self.flux.model_dump_json(),
             self.artifact and self.artifact.identity,
             self.made is not None and repr([item.value for item in self.made]),
-            *(tuple(sorted(each.items())) for each in (self.variables, self.secret_variables)),
+            *(self.home, self.substitutes, self.has_unseen_variables),
+            *(tuple(sorted(each.items())) for each in (self.variables, self.secret_fingerprints)),
         )
+
+    @cached_property
+    def secret_fingerprints(self) -> dict[str, str]:
+        """For each variable from a Secret, its value, or a digest if it is encrypted."""
+        holders = {name: self.variable_holders[name].item for name in self.secret_variables}
+        return {
+            name: self.secret_variables[name]
+            or digest([item.get((section, name)) for section in ("data", "stringData")])
+            for name, item in holders.items()
+        }
 
     @property
     def is_editable(self) -> bool:

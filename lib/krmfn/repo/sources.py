@@ -212,7 +212,7 @@ class Sources:
         """An artifact is pushed from some folder, and Kustomizations' paths count from there."""
         if not paths:  # which is how nearly all third-party artifacts are deployed
             return _Place(".", False) if self._users.keys() == {source.name} else None
-        files = {item.source for item in users}.intersection(self._workspace.files)
+        files = {item.source or "" for item in users}.intersection(self._workspace.files)
         above = sorted({".", *(each for file in files for each in folders_above(file))}, key=len)
         tail = posixpath.basename(source.url)
         every = (each for file in self._workspace.files for each in folders_above(file))

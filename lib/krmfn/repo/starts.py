@@ -97,7 +97,9 @@ class Starts:
         self.entries = [
             each
             for each in self.entries
-            if each.holder not in entry.reached or not each.build.root.is_bootstrap
+            if each.holder not in entry.reached
+            or not each.build.root.is_bootstrap
+            or (each.start.basis, entry.start.basis) == ("synced", "guessed")
         ]
         self.entries.append(entry)
 
@@ -220,7 +222,9 @@ class Starts:
         for cluster in dict.fromkeys(each.cluster for each in guessed):
             if len(own := [each for each in self.entries if each.cluster == cluster]) > 1:
                 reached = self.followed(own).inputs
-                self.entries = [e for e in self.entries if e in own or e.holder not in reached]
+                self.entries = [
+                    e for e in self.entries if e in (*own, *synced) or e.holder not in reached
+                ]
 
     def _is_switched_off(self, holder: str) -> bool:
         """Whether a cluster takes in a folder around the holder, or others like it."""

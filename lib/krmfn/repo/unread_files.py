@@ -22,7 +22,7 @@ class UnreadFiles:
         """The files with objects for a cluster that no root reads."""
         for file in self._workspace.files:
             is_unread = file not in self._repository.read_files and file not in self._undeployed
-            if is_unread and not is_of_chart(file, self._workspace) and self._has_objects(file):
+            if is_unread and not is_of_chart(file, self._workspace) and self.has_objects(file):
                 yield file
 
     def is_deployable(self, file: str) -> bool:
@@ -35,7 +35,7 @@ class UnreadFiles:
             return True
         # Beside a kustomization, Flux takes only the files that it lists.
         is_scanned = self._kustomizations.file_in(folder_of(file)) is None
-        return is_scanned and self._has_objects(file)
+        return is_scanned and self.has_objects(file)
 
     def doubt_about(self, file: str) -> str | None:
         """Why something that is not in git may sync the file. None if the layout rules that out."""
@@ -61,7 +61,7 @@ class UnreadFiles:
                 return f"a folder in {nearest} may be another cluster's"
         return None
 
-    def _has_objects(self, file: str) -> bool:
+    def has_objects(self, file: str) -> bool:
         if not file.endswith(YAML_SUFFIXES):
             return False
         found = self._workspace.documents(file, "apiVersion")

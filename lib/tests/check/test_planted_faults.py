@@ -121,7 +121,7 @@ def test_the_repository_is_clean_without_them(fleet):
     assert (done.exit_code, done.stdout) == (
         0,
         "0 errors, 0 warnings. Checked: 2 clusters, 6 roots, 16 objects, 6 releases. "
-        "Not checked: 2 built-in objects' fields.\n",
+        "Not checked: 2 built-in objects' fields, 2 crds folders.\n",
     )
 
 

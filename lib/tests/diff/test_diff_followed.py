@@ -98,3 +98,180 @@ def test_another_branch_of_this_repository_is_not_compared(tmp_path):
 
     found = Outcome(changed(tmp_path, files("main"), files("next")), "--offline")
     assert found.findings("fleet") == {"not-followed": "warning"}
+
+
+def source(kind, name, **spec):
+    return thing("source.toolkit.fluxcd.io/v1", kind, name, "default", spec=spec)
+
+
+def referring(kind):
+    spec = {"chartRef": {"kind": kind, "name": "web"}}
+    return thing("helm.toolkit.fluxcd.io/v2", "HelmRelease", "web", "default", spec=spec)
+
+
+def with_values(file, where=HERE):
+    release = helm_release("web", "./charts/web", source=where)
+    release["spec"]["chart"]["spec"]["valuesFiles"] = [file]
+    return release
+
+
+def in_two_roots(first, second, **spec):
+    roots = documents(flux("one", "one", **spec), flux("two", "two"))
+    return {"prod/flux.yaml": roots, "one/a.yaml": first, "two/a.yaml": second}
+
+
+def edited(folder, files, path):
+    """The diff of a change to a file, which the chart `web` may take as its values."""
+    files = files | chart("web", note("web", "{{ .Values.text }}"))
+    sides = (files | {path: json.dumps({"text": text})} for text in ("old", "new"))
+    return Outcome(changed(folder, *sides), "--offline")
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        in_two_roots(
+            referring("HelmChart"),
+            source(
+                "HelmChart", "web", chart="charts/web", sourceRef=HERE, valuesFiles=["v/a.json"]
+            ),
+        ),
+        cluster(with_values("v/${name}.json"), postBuild={"substitute": {"name": "a"}}),
+    ],
+)
+def test_a_values_file_reaches_its_release(tmp_path, files):
+    found = edited(tmp_path, files, "v/a.json")
+    assert found.fields("ConfigMap/web") == {"data.text": ("old", "new")}
+    assert found.json["complete"]
+
+
+def generator(*copied):
+    copies = [{"from": f"@repo/{path}", "to": "@artifact/"} for path in copied]
+    spec = {"sources": [HERE | {"alias": "repo"}], "artifacts": [{"name": "web", "copy": copies}]}
+    api = "source.extensions.fluxcd.io/v1beta1"
+    return thing(api, "ArtifactGenerator", "all", "default", spec=spec)
+
+
+def previews(release):
+    found = dynamic_set("previews", [])
+    found["spec"]["resourcesTemplate"] = documents(release)
+    return found
+
+
+def terraform():
+    spec = {"path": "./terraform", "sourceRef": HERE}
+    return thing("infra.contrib.fluxcd.io/v1alpha2", "Terraform", "net", "default", spec=spec)
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        in_two_roots(referring("ExternalArtifact"), generator("charts/web/**", "v/a.json")),
+        cluster(previews(with_values("v/a.json"))),
+        cluster(with_values("v/a.json", {"kind": "Bucket", "name": "other"})),
+        cluster(terraform()),
+    ],
+)
+def test_a_file_without_objects_may_be_read_by_what_is_not_followed(tmp_path, files):
+    assert not edited(tmp_path / "data", files, "v/a.json").json["complete"]
+    assert edited(tmp_path / "text", files, "README.md").json["complete"]
+
+
+def test_a_template_that_is_not_expanded_may_name_a_changed_object(tmp_path):
+    unknown = previews(local("web", valuesFrom=[{"kind": "ConfigMap", "name": "words"}]))
+    sides = (in_two_roots(unknown, note("words", text)) for text in ("old", "new"))
+    found = Outcome(changed(tmp_path, *sides), "--offline")
+    assert found.findings("previews") == {"not-followed": "warning"}
+
+
+@pytest.mark.parametrize(
+    "user",
+    [
+        [referring("HelmChart"), source("HelmChart", "web", chart="charts/inner", sourceRef=HERE)],
+        [helm_release("web", "./charts/${name}", source=HERE)],
+        [local("outer")],
+    ],
+)
+def test_a_local_chart_is_followed_to_a_folder_that_a_root_reads_too(tmp_path, user):
+    files = cluster(*user, flux("own", "team"), postBuild={"substitute": {"name": "inner"}})
+    files |= chart("inner", flux("made", "team", targetNamespace="other")) | chart("outer")
+    needed = [{"name": "inner", "version": "1.0.0", "repository": "file://../inner"}]
+    described = {"apiVersion": "v2", "name": "outer", "version": "1.0.0", "dependencies": needed}
+    files |= {"charts/outer/Chart.yaml": described}
+    sides = (files | {"team/a.yaml": note("a", text)} for text in ("old", "new"))
+    found = Outcome(changed(tmp_path, *sides), "--offline")
+    assert {each["namespace"] for each in found.json["changes"]} == {"default", "other"}
+
+
+def test_a_template_that_becomes_a_link_leaves_the_chart(tmp_path):
+    files = cluster(local("web")) | chart("web", note("web"))
+    template = next(path for path in files if "/templates/" in path)
+    changed(tmp_path, files, files)
+    (tmp_path / template).rename(tmp_path / "moved.txt")
+    (tmp_path / template).symlink_to(tmp_path / "moved.txt")
+    assert Outcome(tmp_path, "--offline").effects == {"ConfigMap/web": ["prune"]}
+
+
+def test_a_source_that_leaves_a_chart_out_breaks_its_release(tmp_path):
+    def files(**spec):
+        own = source("GitRepository", "fleet", url="https://git.example/a/b", **spec)
+        return cluster(own, local("web")) | chart("web", note("web"))
+
+    found = Outcome(changed(tmp_path, files(), files(sparseCheckout=["apps"])), "--offline")
+    assert found.findings("web") == {"not-rendered": "warning"}
+
+
+def test_a_new_version_of_a_local_chart_may_bring_earlier_edits(tmp_path):
+    files = cluster(local("web")) | chart("web", note("web"))
+    raised = {"charts/web/Chart.yaml": {"apiVersion": "v2", "name": "web", "version": "1.0.1"}}
+    found = Outcome(changed(tmp_path, files, files | raised), "--offline")
+    assert "merged without one" in found.said("HelmRelease/web")
+
+
+def test_a_secret_variable_that_is_passed_on_or_is_a_key_is_not_missed(tmp_path):
+    def files(word):
+        def taking(kind, name):
+            return {"postBuild": {"substituteFrom": [{"kind": kind, "name": name}]}}
+
+        secret = thing("v1", "Secret", "login", "default", stringData={"word": word})
+        keyed = note("keyed") | {"data": {"${word}": "a"}}
+        roots = (
+            flux("one", "one", **taking("Secret", "login")),
+            flux("two", "two", **taking("ConfigMap", "words")),
+        )
+        first = documents(note("words", "${word}"), keyed)
+        return cluster(secret, *roots) | {"one/a.yaml": first, "two/a.yaml": note("a", "${text}")}
+
+    found = Outcome(changed(tmp_path, files("hunter1"), files("hunter2")), "--offline")
+    assert found.findings("two") == {"not-followed": "warning"}
+    assert ("ConfigMap/keyed" in found.changes, "hunter" in str(found.json)) == (True, False)
+
+
+@pytest.mark.parametrize(("version", "is_complete"), [("v2.8.8", True), ("v2.9.0", False)])
+def test_a_flux_that_behaves_otherwise_may_change_any_root(tmp_path, version, is_complete):
+    def files(version):
+        name, labels = "helmreleases.helm.toolkit.fluxcd.io", {"app.kubernetes.io/version": version}
+        return cluster(
+            thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, "", labels)
+        )
+
+    found = Outcome(changed(tmp_path, files("v2.8.7"), files(version)), "--offline")
+    assert found.json["complete"] == is_complete
+
+
+def test_a_run_in_the_folder_of_a_chart_finds_its_releases(tmp_path):
+    sides = (cluster(local("web")) | chart("web", note("web", text)) for text in ("old", "new"))
+    found = Outcome(changed(tmp_path, *sides) / "charts/web", "--offline")
+    assert list(found.changes) == ["ConfigMap/web"]
+
+
+def test_a_cluster_that_syncs_the_folder_of_another_does_not_replace_it(tmp_path):
+    def files(path):
+        own = {"kind": "GitRepository", "name": "flux-system"}
+        paths = {"clusters/prod": path, "clusters/test": "clusters/test"}
+        return {
+            f"{at}/flux.yaml": flux("flux-system", to, sourceRef=own) for at, to in paths.items()
+        }
+
+    found = Outcome(changed(tmp_path, files("clusters/prod"), files("clusters/test")), "--offline")
+    assert {each["cluster"] for each in found.json["changes"]} == {"clusters/prod"}

@@ -28,7 +28,9 @@ def changed(folder, before, after):
     for path in folder.iterdir():
         if path.name != ".git":
             shutil.rmtree(path) if path.is_dir() else path.unlink()
-    return write(folder, after)
+    # git takes each rewritten file for changed until this, and diff would then reuse no build.
+    git(write(folder, after), "status")
+    return folder
 
 
 def cluster(*objects, **spec):

@@ -79,6 +79,7 @@ def with_helm_results(
                 account.pass_over(release(each, noun), reason)
         elif outcome.would_fail:
             account.examine(release(each))
+            account.leave_out(release(each, "failing release's objects"))
             has_cause = any(
                 result.severity == "error" and result.code in _CAUSES
                 for name in _input_ids(each)

@@ -17,7 +17,7 @@ from krmfn.repo.deployed import Deployed
 from krmfn.repo.settings import Settings
 from krmfn.workflows.account import Account
 from krmfn.workflows.check.charts import values_field
-from krmfn.workflows.check.coverage import without_schema
+from krmfn.workflows.check.coverage import release, without_schema
 from krmfn.workflows.check.objects import validate
 from krmfn.yaml import Steps, format_path, same
 from krmfn.yaml.data import mapping
@@ -87,6 +87,8 @@ class ChartObjects:
         # A chart's object may lack its namespace, and a kind has a schema for all or for none.
         kinds = {name[:2] for name in validated}
         for each, rendered in self._releases.items():
+            if rendered.crd_text:
+                self._account.leave_out(release(each, "crds folder"))
             for manifest in (*rendered.objects, *rendered.hooks):
                 if (name := identity(manifest.shown))[:2] not in kinds:
                     self._account.leave_out(without_schema(name, each.item, each.cluster.name))

@@ -16,7 +16,6 @@ from krmfn.repo.possible_names import PossibleNames
 from krmfn.repo.root import Root
 from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.diff.fields import manifest_of
-from krmfn.workflows.diff.release_inputs import secret_fingerprints
 
 _Named = dict[tuple[str, int], Cluster]
 
@@ -46,12 +45,7 @@ class RootPair:
     def is_changed(self) -> bool:
         """Whether the root's inputs differ between the two sides. This needs no build."""
         old, new = self.old, self.new
-        return not (
-            old
-            and new
-            and old.is_like(new)
-            and secret_fingerprints(old.root) == secret_fingerprints(new.root)
-        )
+        return not (old and new and old.is_like(new))
 
     @cached_property
     def possible_names(self) -> PossibleNames:
@@ -85,7 +79,7 @@ class AppliedObject(NamedTuple):
 
     @property
     def manifest(self) -> Manifest:
-        return manifest_of(self.item, secret_fingerprints(self.build.root))
+        return manifest_of(self.item, self.build.root.secret_fingerprints)
 
 
 class ClusterState:
@@ -179,9 +173,10 @@ def _differ(old: AppliedObject, new: AppliedObject | None) -> bool:
         return True
     if not old.pair.is_changed:
         return False
-    is_same = old.item.value == new.item.value and secret_fingerprints(
-        old.build.root
-    ) == secret_fingerprints(new.build.root)
+    is_same = (
+        old.item.value == new.item.value
+        and old.build.root.secret_fingerprints == new.build.root.secret_fingerprints
+    )
     return not is_same and old.manifest.value != new.manifest.value
 
 

@@ -5,6 +5,7 @@ changed object, or that is deleted along with another. Last come those that hold
 render the affected releases.
 """
 
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from krmfn.core.results import Result, listed
@@ -29,6 +30,7 @@ _INDIRECT_KINDS = ("Catalog", sources.HELM_CHART, ARTIFACT_GENERATOR[1])
 _INPUT_KINDS = ("ConfigMap", "Secret", INPUT_PROVIDER[1], *_INDIRECT_KINDS)
 # CRDs decide which APIs a chart sees, and the FluxInstance which Helm version renders it.
 _CAPABILITY_KINDS = (CRD, FLUX_INSTANCE[1])
+_NAME = re.compile(r"""\bname: *["']?([\w.-]+)""")
 
 Wanted = tuple[str, str]
 """A kind and a name to look for in a root's files. "" is any."""
@@ -145,7 +147,9 @@ def changed_inputs(cluster: ClusterPair) -> set[str]:
 
 
 def names_in(node: object) -> set[str]:
-    """The value of every `name` in it: what it may refer to."""
+    """The value of every `name` in it, and in the text of a template: what it may refer to."""
+    if isinstance(node, str):
+        return set(_NAME.findall(node))
     if isinstance(node, list):
         return {name for child in node for name in names_in(child)}
     own = {str(node["name"])} if isinstance(node, dict) and "name" in node else set()

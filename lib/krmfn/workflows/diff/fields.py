@@ -25,18 +25,24 @@ def manifest_of(item: Resource, fingerprints: Mapping[str, str]) -> Manifest:
 
     def marked(node: Any) -> Any:
         if isinstance(node, dict):
-            return {key: marked(child) for key, child in node.items()}
+            # A key is printed as a part of a field's path, so its value takes the fingerprint.
+            keys = {key: secrets_in(str(key), fingerprints) for key in node}
+            return {k: f"{marked(v)}{keys[k]}" if keys[k] else marked(v) for k, v in node.items()}
         if isinstance(node, list):
             return list(map(marked, node))
-        if isinstance(node, str) and "${" in node:
-            return node + "".join(fingerprints.get(each.name, "") for each in placeholders(node))
-        return node
+        return node + secrets_in(node, fingerprints) if isinstance(node, str) else node
 
     value = manifests.normal(item.value)
     if item.is_encrypted:
         del value["sops"]  # SOPS rewrites this block on every save
     value = manifests.with_decoded_data(value)
     return Manifest(marked(value) if fingerprints else value, masked(value))
+
+
+def secrets_in(text: str, fingerprints: Mapping[str, str]) -> str:
+    """The fingerprints of the Secret variables that the text uses. Never print it."""
+    found = placeholders(text) if "${" in text else ()
+    return "".join(fingerprints.get(v.name, "") for each in found for v in each.with_nested())
 
 
 def compare(change: Change, old: Manifest | None, new: Manifest | None) -> list[Field]:

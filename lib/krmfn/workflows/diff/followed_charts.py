@@ -35,7 +35,7 @@ class FollowedCharts:
         self, base: Repository, head: Repository, named: NamedPaths, renderer: Renderer
     ) -> None:
         self._named = named
-        self._naming = {file for file, item in named.written() if is_release(item)}
+        self._naming = {file for file, item in named.written if is_release(item)}
         self._sides = base, head
         self._renderer = renderer
         self._wanted: set[Place] = set()
@@ -136,8 +136,12 @@ class FollowedCharts:
                 yield from ((build.root.cluster, item.id) for item in found)
 
     def _may_have_likely(self, build: Build) -> bool:
-        names = (folder.rpartition("/")[2].encode(errors="replace") for folder in self._folders)
-        has_chart = any(map(build.recipe.has_word, names))
+        names, words = PossibleNames(build), (each.rpartition("/")[2] for each in self._folders)
+        has_chart = any(
+            names.may_have(sources.HELM_CHART, is_local=True)
+            or names.may_have(sources.GIT_REPOSITORY, word, is_local=True)
+            for word in words
+        )
         has_path = not self._naming.isdisjoint(build.recipe.inputs)
         return (build.holds_roots or has_chart or has_path) and build.recipe.has_word(
             helmrelease.KIND.encode()
@@ -149,6 +153,8 @@ class FollowedCharts:
             return True
         if self._naming and self._named.changed_in(item.get("spec.values")):
             return True
+        if item.get("spec.chartRef.kind") == sources.HELM_CHART:
+            return bool(self._folders)
         is_in_git = item.get("spec.chart.spec.sourceRef.kind") == sources.GIT_REPOSITORY
         return (
             is_in_git
@@ -157,15 +163,18 @@ class FollowedCharts:
 
     @cached_property
     def _folders(self) -> set[str]:
-        """The folders of the charts here that have a Flux object or an App."""
-        found = set()
+        """The folders of the charts here that have a Flux object or an App, or may include one."""
+        found, dependent = set(), set()
         for workspace in (side.workspace for side in self._sides):
             for top in (
                 folder_of(f) for f in workspace.files if f"/{f}".endswith(f"/{CHART_FILE}")
             ):
                 texts = (workspace.read(f) or b"" for f in workspace.files if is_within(f, top))
                 found |= {top} if any(mark in text for text in texts for mark in _MARKS) else set()
-        return found
+                dependent |= (
+                    {top} if "file://" in workspace.text(joined(top, CHART_FILE)) else set()
+                )
+        return found and found | dependent
 
     def _may_bear_on_others(self, change: Change, transition: Transition) -> bool:
         group, kind, _, name = change.id

@@ -1,23 +1,20 @@
 """What a release is made from."""
 
+from collections.abc import Collection
+
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.variables import placeholders
 from krmfn.flux import sources
 from krmfn.flux.post_render import POST_RENDERING
 from krmfn.helm.values.layers import Layer
-from krmfn.kube.manifests import digest
 from krmfn.repo.deployed import Deployed
-from krmfn.repo.root import Root
+from krmfn.yaml.data import mapping
 
-_CHART_FIELDS = (
-    "url",
-    "ref",
-    "layerSelector",
-    "chart",
-    "version",
-    "sourceRef",
-    "valuesFiles",
-    "ignore",
+# These decide when and how a chart is fetched. Any other field may decide which chart it is.
+_ACCESS_FIELDS = (
+    *("interval", "timeout", "suspend", "verify", "metadata", "accessFrom"),
+    *("secretRef", "certSecretRef", "proxySecretRef", "serviceAccountName", "provider"),
+    *("passCredentials", "insecure"),
 )
 
 
@@ -56,20 +53,10 @@ def unreadable_layers(deployed: Deployed) -> dict[str, object]:
     used = {each.name for found in placeholders(texts) for each in found.with_nested()}
     encrypted: dict[str, set[str]] = {}
     for build in deployed.cluster.builds if used else ():
-        for name, fingerprint in secret_fingerprints(build.root).items():
+        for name, fingerprint in build.root.secret_fingerprints.items():
             if name in used:
                 encrypted.setdefault(f"the variable {name}", set()).add(fingerprint)
     return {str(layer): content(layer) for layer in deployed.release.effective.gaps} | encrypted
-
-
-def secret_fingerprints(root: Root) -> dict[str, str]:
-    """A fingerprint of each variable from a Secret: its value, or a digest if it is encrypted."""
-    holders = {name: root.variable_holders[name].item for name in root.secret_variables}
-    return {
-        name: root.secret_variables[name]
-        or digest([item.get((section, name)) for section in ("data", "stringData")])
-        for name, item in holders.items()
-    }
 
 
 def configuration(deployed: Deployed) -> list[object]:
@@ -87,8 +74,9 @@ def chart_choice(deployed: Deployed) -> list[object]:
     item = deployed.private.item
     source = sources.chart_source(item, deployed.private_resources)
     holders = source.item, sources.git_repository(source, deployed.private_resources)
-    return [
-        item.get("spec.chartRef"),
-        *(item.get(f"spec.chart.spec.{field}") for field in (*_CHART_FIELDS, "reconcileStrategy")),
-        *(each.get(f"spec.{field}") for each in holders if each for field in _CHART_FIELDS),
-    ]
+    specs = [item.get("spec.chart.spec"), *(each.get("spec") for each in holders if each)]
+    return [item.get("spec.chartRef"), *(without(spec, _ACCESS_FIELDS) for spec in specs)]
+
+
+def without(spec: object, fields: Collection[str]) -> dict[str, object]:
+    return {key: value for key, value in mapping(spec).items() if key not in fields}

@@ -100,6 +100,21 @@ class _Comparison:
             is_same_object = transition.old.item.id == transition.new.item.id
             if self._is_upgrade and is_same_object and old.chart != new.chart:
                 self._add_chart_rename_effect(old.chart, new.chart)
+            if self._is_upgrade and self._waits_for_version and old.version != new.version:
+                transition.releases.change_of(self._own).notes.append(
+                    "Its chart gets a new version, so Flux also deploys any edits to the chart "
+                    "that were merged without one."
+                )
+
+    @property
+    def _waits_for_version(self) -> bool:
+        """Whether Flux deploys an edit of a chart in git only once the chart's version changes."""
+        old, new, item = self._transition.old, self._transition.new, self._own.item
+        is_in_git = item.get("spec.chart.spec.sourceRef.kind") == sources.GIT_REPOSITORY
+        follows_commits = item.get("spec.chart.spec.reconcileStrategy") == "Revision"
+        if follows_commits or not (is_in_git and old and new):
+            return False
+        return chart_choice(old) == chart_choice(new)
 
     def _add_chart_rename_effect(self, old: str, new: str) -> None:
         if uninstalls_on_chart_rename(self._own.item) and not self._transition.why_held:
@@ -162,11 +177,8 @@ class _Comparison:
         if self._new.gaps:
             message = f"it is compared without its values from {describe_gaps(self._new.gaps)}"
             yield Result("info", "values-unseen", message, item)
-        is_in_git = item.get("spec.chart.spec.sourceRef.kind") == sources.GIT_REPOSITORY
-        follows_commits = item.get("spec.chart.spec.reconcileStrategy") == "Revision"
-        is_stale = self._old.version == self._new.version and chart_choice(old) == chart_choice(new)
         is_edited = self._is_upgrade and self._old.files.digest != self._new.files.digest
-        if is_in_git and is_edited and is_stale and not follows_commits:
+        if is_edited and self._waits_for_version and self._old.version == self._new.version:
             message = (
                 "its chart changes but keeps its version, so Flux does not deploy that yet. Raise "
                 "the version in Chart.yaml, or set reconcileStrategy: Revision"

@@ -39,7 +39,7 @@ def diff(
         followed = FollowedCharts(base, head, named, renderer)
         followed.follow()
         while True:
-            found = _Comparison(base, head, folders, LocalCharts(files), renderer)
+            found = _Comparison(base, head, folders, LocalCharts(files, named), renderer)
             unread = files.unread(found.charts.read)
             if not followed.follow(followed.needed_for(found.rendered), every_release=bool(unread)):
                 break
