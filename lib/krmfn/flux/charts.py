@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from krmfn.core.model import Model
 from krmfn.core.resource import Resource
 from krmfn.errors import KrmError
-from krmfn.flux.sources import HELM_CHART
+from krmfn.flux.sources import HELM_CHART, path_inside
 from krmfn.helm.chart_files import ChartFiles
 from krmfn.helm.fetch import limits
 from krmfn.helm.fetch.errors import FetchError, NoSuchChartError
@@ -19,7 +19,7 @@ from krmfn.yaml.data import mappings
 
 # Stand-ins for what only the cluster knows: the HelmChart's generation and its source commit.
 _GENERATION, _COMMIT = "1", "0" * 12
-_LOCAL = "file://"
+LOCAL_DEPENDENCY = "file://"
 
 
 class SourceFiles(Protocol):
@@ -77,7 +77,7 @@ def from_repository(chart: ChartFiles, spec: ChartSpec) -> ChartFiles:
 def from_git(source: SourceFiles, spec: ChartSpec, fetch: FetchDependency) -> ChartFiles:
     """The chart as a GitRepository gives it, with its dependencies."""
     loader = _Loader(source, fetch)
-    chart = loader.chart(_inside(spec.chart), spec.chart)
+    chart = loader.chart(path_inside(spec.chart), spec.chart)
     return _built(chart, spec, loader.read, [_COMMIT] * (spec.reconcile_strategy == "Revision"))
 
 
@@ -85,8 +85,8 @@ def paths_in_git(source: SourceFiles, spec: ChartSpec) -> set[str]:
     """The files that `from_git` reads, up to the first fault. Nothing is fetched."""
     loader = _Loader(source, None)
     with suppress(KrmError):
-        loader.chart(_inside(spec.chart), spec.chart)
-    return loader.paths | set(map(_inside, spec.values_files))
+        loader.chart(path_inside(spec.chart), spec.chart)
+    return loader.paths | set(map(path_inside, spec.values_files))
 
 
 def _built(
@@ -94,7 +94,7 @@ def _built(
 ) -> ChartFiles:
     values: Values = {}
     for path in spec.values_files:
-        if (content := read(_inside(path))) is not None:
+        if (content := read(path_inside(path))) is not None:
             values = merge(values, load_values(content.decode(errors="replace")))
         elif not spec.ignore_missing_values_files:
             message = f"valuesFiles names {path}, which does not exist; correct the path"
@@ -117,7 +117,10 @@ class _Loader:
     def chart(self, path: str, written: str, depth: int = 0) -> ChartFiles:
         if (archive := self.read(path)) is not None:
             return ChartFiles.of_archive(archive, written)
-        if self.read(_inside(f"{path}/Chart.yaml")) is None or depth > limits.MAX_SUBCHART_DEPTH:
+        if (
+            self.read(path_inside(f"{path}/Chart.yaml")) is None
+            or depth > limits.MAX_SUBCHART_DEPTH
+        ):
             raise NoSuchChartError(f"the repository has no chart at {written}")
         files = ((file, self.read(file) or b"") for file in self._source.files(path))
         chart = ChartFiles.of_files(
@@ -136,8 +139,10 @@ class _Loader:
         name, version, place = (str(needed.get(k) or "") for k in ("name", "version", "repository"))
         if any(file.startswith((f"charts/{name}/", f"charts/{name}-")) for file in chart.files):
             return {}
-        if place.startswith(_LOCAL):
-            below = self.chart(_inside(f"{path}/{place.removeprefix(_LOCAL)}"), place, depth + 1)
+        if place.startswith(LOCAL_DEPENDENCY):
+            below = self.chart(
+                path_inside(f"{path}/{place.removeprefix(LOCAL_DEPENDENCY)}"), place, depth + 1
+            )
             if not satisfies(below.version, version or "*"):
                 file = "Chart.lock" if chart.text("Chart.lock") else "Chart.yaml"
                 raise NoSuchChartError(
@@ -153,8 +158,3 @@ class _Loader:
                 f"{chart.name} needs the chart {name}, which is not in its charts folder"
             )
         return {f"charts/{posixpath.basename(name)}-0.tgz": self._fetch(place, name, version)}
-
-
-def _inside(path: str) -> str:
-    """source-controller keeps a path inside the source, whatever it starts with."""
-    return posixpath.normpath(f"/{path}").strip("/") or "."

@@ -1,12 +1,12 @@
 """Flux's Kustomization: which path it deploys, and what it adds to the build."""
 
-import posixpath
 from typing import Any
 
 from pydantic import Field
 
 from krmfn.core.model import Model
 from krmfn.core.resource import Resource
+from krmfn.flux.sources import path_inside
 
 GROUP = "kustomize.toolkit.fluxcd.io"
 KIND = "Kustomization"
@@ -46,7 +46,7 @@ class FluxSpec(Model):
     @property
     def folder(self) -> str:
         """Flux keeps the path inside the artifact, whatever it starts with."""
-        return posixpath.normpath(f"/{self.path}").strip("/") or "."
+        return path_inside(self.path)
 
     def amended(self, kustomization: dict[str, Any], *, merges_images: bool) -> dict[str, Any]:
         """Flux writes its own settings into the kustomization before it builds."""

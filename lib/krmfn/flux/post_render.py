@@ -15,7 +15,7 @@ from krmfn.flux.helmrelease import GROUP
 from krmfn.flux.versions import Flux
 from krmfn.helm.output import documents, has_key_twice, hook_events, objects_in
 from krmfn.helm.template import Helm, HelmError
-from krmfn.kube.manifests import Object, identity, normal
+from krmfn.kube.manifests import Object, identity, normal, with_metadata
 from krmfn.yaml import copied, dump
 
 ORIGIN_LABELS = (f"{GROUP}/name", f"{GROUP}/namespace")
@@ -90,12 +90,8 @@ class PostRender(NamedTuple):
         return list(map(self._labelled, objects_in(texts)))
 
     def _labelled(self, value: Object) -> Object:
-        metadata = dict(value["metadata"])
-        for name, added in (("labels", self.labels), ("annotations", self.annotations)):
-            own = metadata.get(name)
-            if added:
-                metadata[name] = (own if isinstance(own, dict) else {}) | added
-        return value | {"metadata": metadata}
+        labelled = with_metadata(value, "labels", self.labels)
+        return with_metadata(labelled, "annotations", self.annotations)
 
 
 def without_origin_labels(value: Object) -> Object:

@@ -1,5 +1,6 @@
 """Where a HelmRelease gets its chart."""
 
+import posixpath
 from typing import NamedTuple
 
 from krmfn.core.resource import Resource, ResourceId
@@ -103,3 +104,8 @@ def objects_named_by(release: Resource) -> list[ResourceId]:
         *(ResourceId("", each.kind, namespace, each.name) for each in values_references(release)),
     )
     return list(dict.fromkeys(named))
+
+
+def path_inside(path: str) -> str:
+    """Flux keeps a path inside the source, whatever it starts with."""
+    return posixpath.normpath(f"/{path}").strip("/") or "."

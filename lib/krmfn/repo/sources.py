@@ -14,7 +14,7 @@ from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError
 from krmfn.flux import sources
 from krmfn.flux.helmrelease import text_at
-from krmfn.flux.kustomization import FluxSpec, Reference, is_flux_kustomization
+from krmfn.flux.kustomization import Reference, is_flux_kustomization
 from krmfn.flux.sources import BOOTSTRAP_NAME, GIT_REPOSITORY
 from krmfn.helm.fetch.errors import FetchError
 from krmfn.repo.artifacts import Artifact, GitArtifact
@@ -188,7 +188,7 @@ class Sources:
         if (place := self._guessed.get(source.key)) and place.is_certain:
             return place
         users = self._users.get(source.name, [])
-        written = (FluxSpec(path=text_at(item, "spec.path")).folder for item in users)
+        written = (sources.path_inside(text_at(item, "spec.path")) for item in users)
         paths = {each for each in (path, *written) if each != "." and not has_placeholder(each)}
         if source.id.kind == GIT_REPOSITORY:
             place = self._guess_for_git(source, paths)

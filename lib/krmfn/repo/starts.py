@@ -122,7 +122,7 @@ class Starts:
         above = {holder, *folders_above(holder)}
         return any(map(instance.has_sync, declarations)) or any(
             "${" in path
-            or any(f"/{each}".endswith(f"/{FluxSpec(path=path).folder}") for each in above)
+            or any(f"/{each}".endswith(f"/{sources.path_inside(path)}") for each in above)
             for path in paths
         )
 
@@ -174,7 +174,7 @@ class Starts:
         spec = {"url": sync.url, "ref": {"name": sync.ref}}
         source = Source(name, Resource.from_value({"spec": spec}))
         tops = self._sources.possible_folders(source, file)
-        folders = {joined(top, FluxSpec(path=sync.path).folder): top for top in tops}
+        folders = {joined(top, sources.path_inside(sync.path)): top for top in tops}
         for folder, top in folders.items():
             is_other = self._sources.is_other_repository(source) and not is_within(file, folder)
             if self._workspace.is_folder(folder) and not is_other:

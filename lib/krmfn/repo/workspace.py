@@ -193,7 +193,7 @@ class Workspace:
 
     @cached_property
     def _ignored(self) -> set[str]:
-        """The files and whole folders. None if git ignores the top, which is then just a folder."""
+        """The files and whole folders. Empty if git ignores the top: it is then just a folder."""
         flags = ("-z", "--others", "--ignored", "--exclude-standard", "--directory")
         listed = programs.git(self.repository, "ls-files", *flags).split("\0")[:-1]
         return set() if "./" in listed else {path.rstrip("/") for path in listed}

@@ -34,29 +34,26 @@ class ChangedFiles:
         return any(is_of_chart(path, side.workspace) for side in self._sides)
 
     def may_be_values(self, path: str) -> bool:
-        is_manifest = all(files.has_objects(path) for files in self._sides.values())
-        is_read = any(path in side.read_files for side in self._sides)
-        return path.endswith(directory.SUFFIXES) and not (is_manifest and is_read)
+        if not path.endswith(directory.SUFFIXES):
+            return False
+        has_objects = (files.has_objects(path) for files in self._sides.values())
+        return not (self._is_read(path) and all(has_objects))
 
     def unread(self, in_charts: Collection[str]) -> list[str]:
         """The changed files that could be deployed, but that no root and no chart reads."""
-        return [
-            path
-            for path in self.not_read(in_charts)
-            if any(files.is_deployable(path) for files in self._sides.values())
-        ]
+        return list(filter(self._is_deployable, self._not_read(in_charts)))
 
     def record(
         self, in_charts: Collection[str], doubts: list[str], account: Account, notes: Results
     ) -> None:
         """`doubts` has the things in the clusters that may read any file."""
         account.expect(Subject("file", path) for path in self.paths)
-        not_read, deployable = self.not_read(in_charts), self.unread(in_charts)
+        not_read = self._not_read(in_charts)
         for path in set(self.paths).difference(not_read):
             account.examine(Subject("file", path))
         unsure: dict[str, list[str]] = {}
         for path in not_read:
-            if doubt := next(self._doubts(path, doubts, path in deployable), None):
+            if doubt := next(self._doubts(path, doubts), None):
                 unsure.setdefault(doubt, []).append(path)
             else:
                 account.dismiss(Subject("file", path))
@@ -78,15 +75,20 @@ class ChangedFiles:
             for path in unseen:
                 account.pass_over(Subject("file", path), reason)
 
-    def not_read(self, in_charts: Collection[str] = ()) -> list[str]:
-        read = set(in_charts).union(*(side.read_files for side in self._sides))
-        return [path for path in self.paths if path not in read]
+    def _not_read(self, in_charts: Collection[str]) -> list[str]:
+        return [path for path in self.paths if path not in in_charts and not self._is_read(path)]
 
-    def _doubts(self, path: str, in_clusters: list[str], is_deployable: bool) -> Iterator[str]:
+    def _is_read(self, path: str) -> bool:
+        return any(path in side.read_files for side in self._sides)
+
+    def _is_deployable(self, path: str) -> bool:
+        return any(files.is_deployable(path) for files in self._sides.values())
+
+    def _doubts(self, path: str, in_clusters: list[str]) -> Iterator[str]:
         for files in self._sides.values():
             if files.is_deployable(path) and (doubt := files.doubt_about(path)):
                 yield f"{doubt}. List the clusters in {FILE_NAME} to settle that"
-        if is_deployable and in_clusters:
+        if in_clusters and self._is_deployable(path):
             yield f"krmfn could not follow {listed(in_clusters, 3)}"
         if not (_is_hidden(path) or path.endswith(_DOCUMENTATION)) and self._other_readers:
             yield f"krmfn does not know which files {listed(self._other_readers, 3)} may read"

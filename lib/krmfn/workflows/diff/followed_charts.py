@@ -3,12 +3,14 @@
 Following every chart would mean rendering every release, so a diff does that only when it must.
 """
 
+import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
 
 from krmfn.core.resource import Resource
 from krmfn.core.results import Result
 from krmfn.flux import helmrelease, sources
+from krmfn.flux.charts import LOCAL_DEPENDENCY
 from krmfn.flux.groups import is_flux_group
 from krmfn.giantswarm import app as apps
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
@@ -20,7 +22,7 @@ from krmfn.repo.deployed import Deployed, releases_of, render
 from krmfn.repo.flux_files import CHART_FILE
 from krmfn.repo.flux_search import Place
 from krmfn.repo.model import Repository, failure_of
-from krmfn.repo.paths import folder_of, is_within, joined
+from krmfn.repo.paths import folder_of, joined
 from krmfn.repo.possible_names import PossibleNames
 from krmfn.workflows.diff.changes import Change
 from krmfn.workflows.diff.named_paths import NamedPaths
@@ -166,15 +168,14 @@ class FollowedCharts:
         """The folders of the charts here that have a Flux object or an App, or may include one."""
         found, dependent = set(), set()
         for workspace in (side.workspace for side in self._sides):
-            for top in (
-                folder_of(f) for f in workspace.files if f"/{f}".endswith(f"/{CHART_FILE}")
-            ):
-                texts = (workspace.read(f) or b"" for f in workspace.files if is_within(f, top))
-                found |= {top} if any(mark in text for text in texts for mark in _MARKS) else set()
-                dependent |= (
-                    {top} if "file://" in workspace.text(joined(top, CHART_FILE)) else set()
-                )
-        return found and found | dependent
+            for file in (f for f in workspace.files if posixpath.basename(f) == CHART_FILE):
+                top = folder_of(file)
+                texts = (workspace.read(each) or b"" for each in workspace.files_in(top))
+                if any(mark in text for text in texts for mark in _MARKS):
+                    found.add(top)
+                if LOCAL_DEPENDENCY in workspace.text(file):
+                    dependent.add(top)
+        return found | dependent if found else set()
 
     def _may_bear_on_others(self, change: Change, transition: Transition) -> bool:
         group, kind, _, name = change.id
