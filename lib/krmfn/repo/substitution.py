@@ -93,9 +93,18 @@ def expanded(
         is_shown = show_secrets and name in root.secret_variables
         return root.secret_variables[name] if is_shown else root.value_of(name)
 
+    def with_defaults(name: str) -> str | None:
+        is_unseen = lookup(name) is None and name not in root.secret_variables
+        has_default = (each.has_default for each in placeholders(text) if each.name == name)
+        return "" if is_unseen and any(has_default) else lookup(name)
+
     try:
         result = expand(text, lookup)
-        value = None if result == text else load_loosely(result)
+        try:
+            value = None if result == text else load_loosely(result)
+        except KrmError:
+            # A placeholder that stays may stand for syntax, as ${q:='} does for a quote.
+            value = load_loosely(expand(text, with_defaults))
         if value is not None and not isinstance(value["metadata"], dict):
             raise TypeError
     except SubstitutionError as error:

@@ -275,3 +275,21 @@ def test_a_cluster_that_syncs_the_folder_of_another_does_not_replace_it(tmp_path
 
     found = Outcome(changed(tmp_path, files("clusters/prod"), files("clusters/test")), "--offline")
     assert {each["cluster"] for each in found.json["changes"]} == {"clusters/prod"}
+
+
+def quoting(text):
+    """A value in quotes that are a variable's default, beside a Secret that is not in git."""
+    taken = {"substitute": {"text": text}, "substituteFrom": [{"kind": "Secret", "name": "vars"}]}
+    return cluster(note("a", "${q:='}${text}${q:='}"), postBuild=taken)
+
+
+def test_a_default_that_is_a_quote_gives_no_false_error(tmp_path):
+    found = Outcome(changed(tmp_path, quoting("[{a: 1}]"), quoting("[{a: 2}]")), "--offline")
+    assert found.fields("ConfigMap/a") == {"data.text": ("[{a: 1}]", "[{a: 2}]")}
+    assert krmfn("check", tmp_path, "--offline").exit_code == 0
+
+
+def test_a_value_that_breaks_the_yaml_in_spite_of_the_default_is_an_error(tmp_path):
+    found = Outcome(changed(tmp_path, quoting("a"), quoting("a': b: '")), "--offline")
+    assert "[variable-invalid]" in krmfn("check", tmp_path, "--offline").stdout
+    assert not found.json["complete"]

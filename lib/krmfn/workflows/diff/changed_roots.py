@@ -7,8 +7,9 @@ render the affected releases.
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
 
-from krmfn.core.results import Result, listed
+from krmfn.core.results import Result, Results, listed
 from krmfn.flux import helmrelease, sources
 from krmfn.flux.groups import ARTIFACT_GENERATOR, FLUX_INSTANCE, INPUT_PROVIDER
 from krmfn.giantswarm import app as apps
@@ -72,8 +73,7 @@ class ChangedRoots:
             subject, names = Subject("root", pair, cluster.name), pair.possible_names
             if not pair.is_unknown:
                 self._account.examine(subject)
-                doubts = map(why_version_matters, reversed(pair.builds)) if pair.is_changed else ()
-                if reason := next(filter(None, doubts), None):
+                if pair.is_changed and (reason := next(_doubts_about(pair), None)):
                     self._account.pass_over(subject, reason)
             elif pair in affected:
                 self._account.pass_over(subject, _why_not_compared(pair))
@@ -163,6 +163,19 @@ def _readers(cluster: ClusterPair) -> set[Wanted]:
         if name.group == cluster_release.GROUP or name.name.startswith(PSP_PATCH):
             wanted.add((apps.GROUP, ""))
     return wanted.union(_affected_by_removals(cluster))
+
+
+def _doubts_about(pair: RootPair) -> Iterator[Result]:
+    """Why the cluster may not get the objects that were compared."""
+    for build in reversed(pair.builds):
+        build.substituted(faults := Results())
+        side = "the working tree" if build is pair.new else "the base"
+        for fault in faults:
+            message = (
+                f"Flux fails on it in {side}, and applies nothing of its root: {fault.message}"
+            )
+            yield replace(fault, severity="warning", code="not-compared", message=message)
+    yield from filter(None, map(why_version_matters, reversed(pair.builds)))
 
 
 def _why_not_compared(pair: RootPair, doubt: str = "") -> Result:
