@@ -3,7 +3,8 @@
     .venv/bin/python benchmarks/check.py [FOLDER]
 
 The repository has 70 releases, each with a Flux Kustomization of its own, and the charts are served on
-loopback. They are the archives in FOLDER, or else 35 made by `helm create`. Child processes count.
+loopback. They are the archives in FOLDER, or else 35 made by `helm create`. Child processes count,
+the API server among them.
 flux-local 8.4 needs Python 3.13, and `flux` on the PATH.
 """
 
@@ -26,7 +27,12 @@ from support.hosts import PATH, call
 from support.repositories import thing
 
 RELEASES = 70
-TARGETS = {"cold": 0.33, "warm": 0.07}
+# For each run: its cache folder, its flags and its target.
+RUNS = {
+    "cold": ("first", (), 1.0),
+    "warm": ("first", (), 0.07),
+    "--no-server, cold": ("second", ("--no-server",), 0.33),
+}
 
 
 def scaffolds(folder: Path) -> Path:
@@ -80,8 +86,8 @@ def write_repository(folder: Path, charts: list[ChartFiles], url: str) -> None:
     call("git", "init", folder)
 
 
-def cpu_of(folder: Path, *command: str) -> tuple[float, str]:
-    env = {"XDG_CACHE_HOME": str(folder / "cache"), "KUBECONFIG": os.devnull}
+def cpu_of(folder: Path, cache: str, *command: str) -> tuple[float, str]:
+    env = {"XDG_CACHE_HOME": str(folder / cache), "KUBECONFIG": os.devnull}
     env |= {"no_proxy": "127.0.0.1", "NO_PROXY": "127.0.0.1"}
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     done = call(*command, cwd=folder / "repo", env=env, check=False, timeout=3600)
@@ -98,14 +104,14 @@ def main(folder: Path, archives: Path | None) -> None:
     baseline = None
     if shutil.which("flux-local", path=PATH):
         baseline, said = cpu_of(
-            folder, "flux-local", "test", "--enable-helm", "-A", "--path=cluster"
+            folder, "peer", "flux-local", "test", "--enable-helm", "-A", "--path=cluster"
         )
-        print(f"{'flux-local test':18} {baseline:6.2f} s  {said.splitlines()[-1].strip('= ')}")
+        print(f"{'flux-local test':30} {baseline:6.2f} s  {said.splitlines()[-1].strip('= ')}")
     else:
         print("flux-local is not on the PATH, so there are no ratios; install it with pipx")
-    for state, target in TARGETS.items():
-        seconds, said = cpu_of(folder, "krmfn", "check", ".", "--format=json")
-        line = f"krmfn check, {state}  {seconds:6.2f} s  {json.loads(said)['checked']['releases']} rendered"
+    for state, (cache, flags, target) in RUNS.items():
+        seconds, said = cpu_of(folder, cache, "krmfn", "check", ".", "--format=json", *flags)
+        line = f"krmfn check, {state:17} {seconds:6.2f} s  {json.loads(said)['checked']['releases']} rendered"
         if baseline:
             line += f", ratio {seconds / baseline:.3f}"
             line += f", over the target of {target}" if seconds > target * baseline else ""

@@ -9,3 +9,4 @@ spec:
   sources:
     GitRepository/flux-system: .
   fluxVersion: "2.9"
+  kubeVersion: "1.34"

@@ -1,8 +1,11 @@
 import os
 import signal
+from contextlib import ExitStack, nullcontext
+from functools import cache
 
 import pytest
 
+from krmfn.kube.server.process import ServerProcess
 from support.apiserver import ApiServer
 from support.hosts import data
 
@@ -19,6 +22,15 @@ def own_cache(tmp_path_factory):
     """One for each worker, and never the user's."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@pytest.fixture(scope="session", autouse=True)
+def one_local_server():
+    """The commands that a worker runs in its own process share one local API server."""
+    with pytest.MonkeyPatch.context() as patch, ExitStack() as running:
+        start = cache(lambda found: nullcontext(running.enter_context(ServerProcess(found))))
+        patch.setattr("krmfn.kube.server.api_server.ServerProcess", start)
         yield
 
 

@@ -1,6 +1,5 @@
 """Report references to objects that are not in view. Such an object may still exist."""
 
-import re
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import cache, cached_property
@@ -10,21 +9,21 @@ from krmfn.core import annotations
 from krmfn.core.positions import Location
 from krmfn.core.resource import ResourceId
 from krmfn.core.results import Details
+from krmfn.core.slips import may_be_siblings, slip_for
 from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease, kustomization, sources
 from krmfn.flux.groups import GENERATOR_GROUP
 from krmfn.flux.sources import BOOTSTRAP_NAME
 from krmfn.giantswarm import app
+from krmfn.kube.names import without_hash
 from krmfn.releases.clusters import cluster_id
 from krmfn.releases.rules import Completeness
 from krmfn.yaml import Path, format_path
 from krmfn_functions.validate_app.config import ValidateApp
 from krmfn_functions.validate_app.findings import Findings
 from krmfn_functions.validate_app.flux_fields import VERSIONS
-from krmfn_functions.validate_app.slips import slip_for
 
 _BOOTSTRAP_KINDS = (sources.GIT_REPOSITORY, sources.OCI_REPOSITORY, "Bucket")
-_HASH_SUFFIX = re.compile(r"-[245-9bcdfghkmt]{10}\Z")  # what kustomize's generators add
 _COPIERS = ("reflector.v1.k8s.emberstack.com/", "replicator.v1.mittwald.de/", "kubed.appscode.com/")
 _MOST_COMPARED = 200
 
@@ -119,14 +118,14 @@ class Absences:
             )
         # Secrets and platform objects often have similar names, and only some are in git.
         # So for them, a similar name does not prove a typo.
-        can_prove_typo = kind != "Secret" and not _is_platform_namespace(namespace)
+        can_prove_typo = kind != "Secret" and not app.is_platform_namespace(namespace)
         for other in self._resources.in_view(kind, group=group, name=name):
             is_copied = any(key.startswith(_COPIERS) for key in other.annotations)
             hint = f"the one of that name is in the namespace {other.namespace or 'default'}"
             is_meant = can_prove_typo and not is_copied and namespace and other.namespace
             return hint, other.namespace if is_meant else None
         if len(names) <= _MOST_COMPARED and (meant := slip_for(name, names)):
-            is_slip = can_prove_typo and not _may_be_siblings(meant, name)
+            is_slip = can_prove_typo and not may_be_siblings(meant, name)
             return f"did you mean {meant}?", meant if is_slip else None
         return "", None
 
@@ -144,7 +143,7 @@ class Absences:
             is_chart = item.kind == helmrelease.KIND and wanted.kind == sources.OCI_REPOSITORY
             return wanted.kind in _BOOTSTRAP_KINDS and not is_chart and not self._has_bootstrap
         # The App platform makes values objects and Apps, and its charts make HelmReleases.
-        is_platform_object = _is_platform_namespace(wanted.namespace) or item.group == app.GROUP
+        is_platform_object = app.is_platform_namespace(wanted.namespace) or item.group == app.GROUP
         was_app = item.annotations.get(annotations.ORIGIN, "").startswith(f"{app.KIND}/")
         return (is_platform_object or was_app) and not place.startswith("spec.userConfig")
 
@@ -172,14 +171,10 @@ class Absences:
         """The names of a kind, as {namespace: {name without kustomize's hash: full name}}."""
         names: dict[str, dict[str, str]] = {}
         for item in self._resources.in_view(kind, group=group):
-            names.setdefault(item.namespace, {})[_HASH_SUFFIX.sub("", item.name)] = item.name
+            names.setdefault(item.namespace, {})[without_hash(item.name)] = item.name
         for namespace, name in sorted(self._made(kind)):
             names.setdefault(namespace, {})[name] = name
         return names
-
-
-def _is_platform_namespace(namespace: str) -> bool:
-    return namespace == app.PLATFORM_NAMESPACE or namespace.startswith(app.ORGANIZATION_PREFIX)
 
 
 def _comes_with_cluster(wanted: ResourceId, cluster: str | None) -> bool:
@@ -187,15 +182,6 @@ def _comes_with_cluster(wanted: ResourceId, cluster: str | None) -> bool:
     names = (f"{cluster}{app.CLUSTER_VALUES_SUFFIX}", f"{cluster}{app.KUBECONFIG_SUFFIX}")
     is_org_namespace = wanted.namespace.startswith(app.ORGANIZATION_PREFIX)
     return bool(cluster) and is_org_namespace and wanted.name in names
-
-
-def _may_be_siblings(one: str, other: str) -> bool:
-    """Whether two names may differ on purpose, like vars-a and vars-b, or in their digits.
-
-    A dropped, doubled or moved letter counts as a typo.
-    """
-    is_slip = len(one) != len(other) or sorted(one) == sorted(other)
-    return not is_slip or re.findall(r"\d", one) != re.findall(r"\d", other)
 
 
 def _made_by(item: Resource, kind: str) -> Iterator[tuple[str, str]]:

@@ -7,6 +7,7 @@ from typing import Any
 from krmfn import KrmError, Resource, ResourceList
 from krmfn.core.model import nearest
 from krmfn.core.results import listed
+from krmfn.core.slips import slip_for
 from krmfn.core.variables import has_placeholder
 from krmfn.kube.crds import CRD, CRD_GROUP
 from krmfn.kube.schema.demands import UNKNOWN_KEY
@@ -20,7 +21,6 @@ from krmfn_functions.validate_app.flux_fields import (
     shape_of_kind,
 )
 from krmfn_functions.validate_app.flux_versions import REMOVED_IN
-from krmfn_functions.validate_app.slips import slip_for
 
 # Not validated: the API server drops `status`, and Flux's decryption removes `sops`.
 _NOT_APPLIED = ("status", "sops")

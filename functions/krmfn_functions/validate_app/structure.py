@@ -9,6 +9,7 @@ from pydantic import AfterValidator, ConfigDict, Field, ValidationError
 
 from krmfn import Resource
 from krmfn.core.model import StrictModel, nearest, problems
+from krmfn.core.slips import slip_for
 from krmfn.flux.groups import is_flux_group
 from krmfn.giantswarm import app, catalog, entries
 from krmfn.kube.names import DNS_LABEL, DNS_SUBDOMAIN
@@ -16,7 +17,6 @@ from krmfn.kube.schema.structural import is_open
 from krmfn.yaml import Steps
 from krmfn_functions.validate_app.findings import Findings
 from krmfn_functions.validate_app.flux_fields import VERSIONS
-from krmfn_functions.validate_app.slips import slip_for
 from krmfn_functions.validate_app.view import View
 
 _KINDS = {app.GROUP: (app.KIND, catalog.KIND, entries.KIND, "AppCatalog", "Chart")} | {

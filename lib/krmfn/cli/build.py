@@ -9,6 +9,7 @@ import click
 from krmfn.cli import inputs
 from krmfn.core.progress import terminal_progress
 from krmfn.core.results import Results
+from krmfn.kube.server.api_server import ApiServer
 from krmfn.report import build as report
 from krmfn.runner.command import given_option, verbose_option
 from krmfn.runner.stdio import write_stdout
@@ -25,6 +26,7 @@ from krmfn.workflows.build import applied_objects, rendered_releases
 @click.option("--images", is_flag=True, help="Print only the images, those of charts included.")
 @click.option("--show-secrets", is_flag=True, help="Print the values of Secrets.")
 @inputs.offline_option
+@inputs.no_server_option
 @inputs.flux_version_option
 @inputs.kube_version_option
 @verbose_option
@@ -38,6 +40,7 @@ def command(
     images: bool,
     show_secrets: bool,
     offline: bool,
+    no_server: bool,
     flux_version: str | None,
     kube_version: str | None,
     verbose: bool,
@@ -53,13 +56,15 @@ def command(
     """
     results = Results()
     flags = {"fluxVersion": flux_version, "kubeVersion": kube_version}
-    with terminal_progress() as progress:
+    with terminal_progress() as progress, ApiServer(is_on=not no_server) as server:
         repository, roots = inputs.open_repository(
             repo, roots, config, given, offline, flags, progress
         )
         releases = {}
         if render or images:
-            releases = rendered_releases(repository, roots, results, show_secrets=show_secrets)
+            releases = rendered_releases(
+                repository, roots, results, server, show_secrets=show_secrets
+            )
         chosen = set(repository.select(roots))
         builds = [b for cluster in repository.clusters for b in cluster.builds if b in chosen]
         results.extend(repository.findings)

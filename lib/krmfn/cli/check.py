@@ -9,6 +9,7 @@ import click
 from krmfn.cli import inputs
 from krmfn.core.progress import terminal_progress
 from krmfn.core.results import printable
+from krmfn.kube.server.api_server import ApiServer
 from krmfn.report import check as report
 from krmfn.runner.command import given_option
 from krmfn.workflows.check.run import check
@@ -20,6 +21,7 @@ _COLOURS = {"error": "red", "warning": "yellow"}
 @inputs.repository_argument
 @click.option("--strict", is_flag=True, help="Also fail on warnings, and on anything unchecked.")
 @inputs.offline_option
+@inputs.no_server_option
 @click.option("--ignore", multiple=True, metavar="CODE", help="Leave out this code. Repeatable.")
 @click.option(
     "--root",
@@ -44,6 +46,7 @@ def command(
     repo: Path,
     strict: bool,
     offline: bool,
+    no_server: bool,
     ignore: tuple[str, ...],
     roots: tuple[str, ...],
     given: tuple[Path, ...],
@@ -55,8 +58,8 @@ def command(
 ) -> None:
     """Find what would fail in each cluster of a Flux repository, before it is merged.
 
-    It builds every root as Flux does, downloads and renders the charts, and reports each fault
-    at the file and line to edit. Exits with 1 if there is an error.
+    It builds every root as Flux does, renders the charts, tries each object on a local API server,
+    and reports each fault at the file and line to edit. Exits with 1 if there is an error.
 
     \b
     Example:
@@ -64,13 +67,14 @@ def command(
       krmfn check . --strict --ignore version-floating --format github
     """
     flags = {"fluxVersion": flux_version, "kubeVersion": kube_version}
-    with terminal_progress() as progress:
+    with terminal_progress() as progress, ApiServer(is_on=not no_server) as server:
         repository, roots = inputs.open_repository(
             repo, roots, config, given, offline, flags, progress
         )
-        found = check(repository, roots, ignore, strict=strict)
+        found = check(repository, roots, ignore, strict=strict, server=server)
     if form != "json":
         inputs.print_guesses(found.guesses)
+        inputs.print_note(found.server.note)
     if form == "text":
         for level, line in report.as_text(found, verbose=verbose):
             click.secho(printable(line), fg=_COLOURS.get(level or ""))

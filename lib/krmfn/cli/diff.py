@@ -10,6 +10,7 @@ from krmfn.cli import inputs
 from krmfn.cli.reports import report_option, write_report
 from krmfn.core.progress import terminal_progress
 from krmfn.core.results import Results
+from krmfn.kube.server.api_server import ApiServer
 from krmfn.report import diff as formats
 from krmfn.report import diff_summary as summary
 from krmfn.runner.command import given_option
@@ -50,6 +51,7 @@ def _reasons(context: click.Context, option: click.Parameter, texts: tuple[str, 
     help=f"Exit with 1 on {', '.join(summary.EFFECT_NAMES)} or {_UNCHECKED}. Repeatable.",
 )
 @inputs.offline_option
+@inputs.no_server_option
 @inputs.flux_version_option
 @inputs.kube_version_option
 @click.option("--verbose", is_flag=True, help="Print every name, line and finding.")
@@ -64,6 +66,7 @@ def command(
     report: Path | None,
     fail_on: list[str],
     offline: bool,
+    no_server: bool,
     flux_version: str | None,
     kube_version: str | None,
     verbose: bool,
@@ -78,13 +81,14 @@ def command(
     """
     results = Results()
     flags = {"fluxVersion": flux_version, "kubeVersion": kube_version}
-    with terminal_progress() as progress:
+    with terminal_progress() as progress, ApiServer(is_on=not no_server) as server:
         repository, roots = inputs.open_repository(
             repo, roots, config, given, offline, flags, progress
         )
-        found = diff(repository, base, roots, results, is_exact=exact_base)
+        found = diff(repository, base, roots, results, is_exact=exact_base, server=server)
     if style != "json":
         inputs.print_guesses(found.guesses)
+        inputs.print_note(found.server.note)
     if report:
         pages = partial(formats.as_html, found), partial(formats.as_markdown, found)
         write_report(report, *pages, results)

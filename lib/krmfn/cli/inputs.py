@@ -48,6 +48,9 @@ config_option = click.option(
 offline_option = click.option(
     "--offline", is_flag=True, help="Download nothing: use only the cache and what is in view."
 )
+no_server_option = click.option(
+    "--no-server", is_flag=True, help="Start no local API server: use only krmfn's own rules."
+)
 
 
 def _checked_by(parse: Callable[[str], object]) -> Callable[..., str | None]:
@@ -70,7 +73,7 @@ kube_version_option = click.option(
     "--kube-version",
     metavar="VERSION",
     callback=_checked_by(full_kube_version),
-    help="The Kubernetes version that the charts see.",
+    help="The clusters' Kubernetes, such as 1.33. Charts see this version.",
 )
 
 
@@ -112,10 +115,15 @@ def open_repository(
     repository, selected = checkout.whole_repository(folder, roots, read)
     if (top := repository.workspace.repository) != folder:
         options = " ".join(f"--root {each}" for each in selected[:3]) + " ..." * (len(selected) > 3)
-        note = f"note: {folder} is part of the repository {top}, so krmfn reads that"
+        note = f"{folder} is part of the repository {top}, so krmfn reads that"
         note += f" with {options}" if options else ""
-        click.echo(printable(note), err=True)
+        print_note(note)
     return repository, selected
+
+
+def print_note(note: str | None) -> None:
+    if note:
+        click.echo(printable(f"note: {note}"), err=True)
 
 
 def print_guesses(guesses: Mapping[str, object]) -> None:

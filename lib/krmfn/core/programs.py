@@ -8,11 +8,12 @@ import signal
 import subprocess
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 
+from krmfn.core.cache import key_of, load, store
 from krmfn.errors import KrmError
 
 MAX_OUTPUT_BYTES = 512 * 2**20
@@ -33,6 +34,7 @@ interrupted = threading.Event()
 """Set when a signal stops krmfn. Only the main thread gets signals, so other threads poll this."""
 
 Finished = subprocess.CompletedProcess[bytes]
+_versions: dict[str, str] = {}
 
 
 def run(
@@ -84,6 +86,24 @@ def kustomize(folder: str | Path) -> Finished:
 def kustomize_version() -> bytes:
     """The output of `kustomize version`, or of kubectl's, for use in cache keys."""
     return _kustomize_version(os.environ.get("PATH"))
+
+
+def cached_version(program: str, ask: Callable[[], str]) -> str:
+    """The version that `ask` gets from the program, or "".
+
+    It is cached on disk only for a real binary, since a shim's can change.
+    """
+    real = Path(program).resolve()
+    status = real.stat()
+    key = key_of(str(real), f"{status.st_size} {status.st_mtime_ns} {status.st_ino}")
+    if key not in _versions:
+        known = load("versions", key)
+        _versions[key] = known.decode() if known else ask()
+        is_itself = real.name.startswith(os.path.basename(program).rstrip("0123456789"))
+        with real.open("rb") as file:
+            if not known and _versions[key] and is_itself and file.read(2) != b"#!":
+                store("versions", key, _versions[key].encode())
+    return _versions[key]
 
 
 def git(repository: Path, *arguments: str) -> str:

@@ -125,3 +125,8 @@ def live_app(name: str, namespace: str, resources: ResourceList) -> Resource | N
         if item not in resources and (item.has("status") or item.has("metadata.uid")):
             return item
     return None
+
+
+def is_platform_namespace(namespace: str) -> bool:
+    """Whether the platform makes this namespace, and objects of its own in it."""
+    return namespace == PLATFORM_NAMESPACE or namespace.startswith(ORGANIZATION_PREFIX)

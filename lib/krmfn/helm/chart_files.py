@@ -94,10 +94,13 @@ class ChartFiles:
     @cached_property
     def words(self) -> frozenset[str]:
         """The function names, and `.Capabilities`, used in its own and its subcharts' templates."""
-        texts = (
-            text for path, text in self.with_subcharts() if not _NOT_IN_MANIFESTS.fullmatch(path)
-        )
-        return frozenset(word for text in texts for word in words_in(text))
+        return frozenset(word for text in self.templates for word in words_in(text))
+
+    @cached_property
+    def templates(self) -> list[bytes]:
+        """Each text that can go into its manifests. With `tpl`, any file may be a template."""
+        files = self.with_subcharts()
+        return [text for path, text in files if not _NOT_IN_MANIFESTS.fullmatch(path)]
 
     @cached_property
     def has_remote_schema(self) -> bool:

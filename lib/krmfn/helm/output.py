@@ -1,22 +1,24 @@
 """Reading what Helm prints, or keeps in the record of a release."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import lru_cache
 from typing import NamedTuple
 
 from krmfn.errors import YamlError
-from krmfn.kube.manifests import Object, normal
+from krmfn.kube.manifests import Flaw, Object, flaws_in, normal
 from krmfn.yaml.load import load, load_loosely
 
 HOOK = "helm.sh/hook"
 _SEPARATOR = re.compile(r"^---(?=\s|\Z)", re.M)
 _FIRST_TEMPLATE = re.compile(r"^---\n# Source: [^/\n]+/(?:charts/[^/\n]+/)*templates/", re.M)
+_SOURCE = re.compile(r"\s*# Source: [^/\n]+/(.+)")
 
 
 class _Parsed(NamedTuple):
     objects: tuple[Object, ...]
     has_key_twice: bool
+    flaws: tuple[tuple[Flaw, ...], ...]  # of each object
 
 
 def split_crds(output: str) -> tuple[str, str]:
@@ -26,7 +28,12 @@ def split_crds(output: str) -> tuple[str, str]:
 
 
 def documents(text: str) -> list[str]:
-    return [document for document in _SEPARATOR.split(text) if _parsed(document).objects]
+    return [document for document in split(text) if _parsed(document).objects]
+
+
+def split(text: str) -> list[str]:
+    """Its documents, empty ones too. This parses none of them."""
+    return _SEPARATOR.split(text)
 
 
 def objects_in(texts: Iterable[str]) -> list[Object]:
@@ -36,6 +43,16 @@ def objects_in(texts: Iterable[str]) -> list[Object]:
 
 def has_key_twice(document: str) -> bool:
     return _parsed(document).has_key_twice
+
+
+def flaws_of(document: str) -> Iterator[tuple[Object, tuple[Flaw, ...]]]:
+    parsed = _parsed(document)
+    return zip(parsed.objects, parsed.flaws, strict=True)
+
+
+def template_of(document: str) -> str:
+    """The file that Helm says a document is from, counted from the chart's folder."""
+    return found[1] if (found := _SOURCE.match(document)) else ""
 
 
 def hook_events(value: Object) -> list[str]:
@@ -55,9 +72,10 @@ def is_test(value: Object) -> bool:
 @lru_cache(maxsize=1024)
 def _parsed(document: str) -> _Parsed:
     try:
-        return _Parsed(_objects(load(document)), False)
+        objects, is_twice = _objects(load(document)), False
     except YamlError:  # Helm lets a template write a key twice
-        return _Parsed(_objects(load_loosely(document)), True)
+        objects, is_twice = _objects(load_loosely(document)), True
+    return _Parsed(tuple(map(normal, objects)), is_twice, tuple(map(flaws_in, objects)))
 
 
 def _objects(value: object) -> tuple[Object, ...]:
@@ -65,4 +83,4 @@ def _objects(value: object) -> tuple[Object, ...]:
         return ()
     is_list = str(value.get("kind")).endswith("List") and "items" in value
     items = value["items"] or () if is_list else (value,)
-    return tuple(normal(item) for item in items if item and isinstance(item, dict))
+    return tuple(item for item in items if item and isinstance(item, dict))

@@ -6,12 +6,12 @@ import os
 import re
 import shutil
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any, Literal, NamedTuple
 
-from krmfn.core import cache, programs
+from krmfn.core import programs
 from krmfn.core.stream import decode
 from krmfn.errors import KrmError
 from krmfn.helm.chart_files import ChartFiles
@@ -23,7 +23,8 @@ _MOST_SHOWN = 600
 _PROGRAMS = ("helm", "helm3", "helm4")
 
 # Helm reads every number in a file as a float, and `--set` would put a Secret's value into the
-# process list. So a template of ours changes the types. Helm runs the deepest template first.
+# process list. So a template of ours changes the types. It also takes out the APIs that Helm claims
+# by default, some of which Kubernetes has removed. Helm runs the deepest template first.
 _PRELUDE_PATH = "templates/" + "0/" * 40 + "krmfn.yaml"
 _PRELUDE = """
 {{- define "krmfn.retype" }}
@@ -55,11 +56,25 @@ _PRELUDE = """
   {{- end }}
 {{- end }}
 {{- $_ := include "krmfn.chart" (list . (b64dec "TYPES" | fromJson)) }}
+{{- define "krmfn.capabilities" }}
+  {{- $_ := set (index . 0) "Capabilities" (index . 1) }}
+  {{- range (index . 0).Subcharts }}{{ include "krmfn.capabilities" (list . (index $ 1)) }}{{ end }}
+{{- end }}
+{{- with OWN_APIS }}
+  {{- $all := $.Capabilities.APIVersions }}
+  {{- $kube := $.Capabilities.KubeVersion }}
+  {{- $version := dict "Major" $kube.Major "Minor" $kube.Minor }}
+  {{- range list "Version" "GitVersion" "String" }}{{ $_ := set $version . $kube.Version }}{{ end }}
+  {{- $own := dict "APIVersions" (slice $all (sub (len $all) .)) "KubeVersion" $version }}
+  {{- $_ := set $own "HelmVersion" $.Capabilities.HelmVersion }}
+  {{- $_ := include "krmfn.capabilities" (list $ $own) }}
+{{- end }}
 {{- $_ := set .Release "Revision" REVISION }}
 kind: zzzzEnd
 """
 # Helm prints zzzzEnd last, so it trims the whitespace after that and not after the chart's output.
 _END = re.compile(rf"^---\n# Source: [^\n]*/{_PRELUDE_PATH}\n\s*kind: zzzzEnd\n", re.M)
+_WHOLE_VERSION = re.compile(rb"\.Capabilities\.KubeVersion(?:\s*-?\}\}|\s*\|)")
 
 IntegerType = Literal["int", "int64"]
 
@@ -77,6 +92,7 @@ class Request(NamedTuple):
     check_schema: bool = True
     crds: bool = True
     tests: bool = True
+    has_all_apis: bool = False  # `api_versions` replaces Helm's own list, and does not add to it
 
 
 class HelmError(Exception):
@@ -112,6 +128,9 @@ class Helm(NamedTuple):
             "--skip-tests": not request.tests,
         }
         flags += [flag for flag, is_wanted in wanted.items() if is_wanted]
+        # To replace Helm's list, the prelude makes KubeVersion a mapping, which prints otherwise.
+        if request.has_all_apis and any(map(_WHOLE_VERSION.search, chart.templates)):
+            request = request._replace(has_all_apis=False)
         chart = chart.having({_PRELUDE_PATH: _prelude(request)})
         with _scratch() as home:
             arguments = ["template", *flags, "--", request.name, str(chart.write(Path(home)))]
@@ -126,8 +145,7 @@ def installed() -> dict[int, Helm]:
     """`helm`, `helm3` and `helm4` on the PATH, by the major version that each really is."""
     found: dict[int, Helm] = {}
     for program in filter(None, map(shutil.which, _PROGRAMS)):
-        status = os.stat(program)
-        if version := _version(program, f"{status.st_size} {status.st_mtime_ns} {status.st_ino}"):
+        if version := programs.cached_version(program, partial(_version, program)):
             helm = Helm(program, version)
             found.setdefault(helm.major, helm)
     return found
@@ -158,23 +176,15 @@ def _prelude(request: Request) -> bytes:
             parent = parent.setdefault(str(step), {})
         parent[str(path[-1])] = name
     encoded = base64.b64encode(json.dumps(types).encode()).decode()
-    return _PRELUDE.replace("REVISION", str(request.revision)).replace("TYPES", encoded).encode()
+    own_apis = len(request.api_versions) if request.has_all_apis else 0
+    text = _PRELUDE.replace("REVISION", str(request.revision)).replace("OWN_APIS", str(own_apis))
+    return text.replace("TYPES", encoded).encode()
 
 
-@lru_cache(maxsize=32)
-def _version(program: str, stamp: str) -> str:
-    """Helm's version. It is cached on disk only for a real binary, since a shim's can change."""
-    real = Path(program).resolve()
-    key = cache.key_of(str(real), stamp)
-    if known := cache.load("helm", key):
-        return known.decode()
+def _version(program: str) -> str:
     with _scratch() as home:
         said = _run(program, ["version", "--short"], home, b"").stdout.decode(errors="replace")
-    version = found[1] if (found := re.match(r"v(\d+\.\d+\.\d+)", said)) else ""
-    with real.open("rb") as file:
-        if version and real.name.startswith("helm") and file.read(2) != b"#!":
-            cache.store("helm", key, version.encode())
-    return version
+    return found[1] if (found := re.match(r"v(\d+\.\d+\.\d+)", said)) else ""
 
 
 def _scratch() -> TemporaryDirectory[str]:

@@ -14,12 +14,16 @@ def defined_kind(crd: Mapping[str, Any]) -> tuple[str, str]:
     return str(spec.get("group")), str(mapping(spec.get("names")).get("kind"))
 
 
+def served_versions(crd: Mapping[str, Any]) -> list[str]:
+    versions = mappings(mapping(crd.get("spec")).get("versions"))
+    return [str(each.get("name")) for each in versions if each.get("served")]
+
+
 def served_apis(crds: Iterable[Mapping[str, Any]]) -> tuple[str, ...]:
     """The entries that these CRDs add to a chart's .Capabilities.APIVersions."""
     found = set()
     for crd in crds:
         group, kind = defined_kind(crd)
-        for version in mappings(mapping(crd.get("spec")).get("versions")):
-            if version.get("served"):
-                found |= {api := f"{group}/{version.get('name')}", f"{api}/{kind}"}
+        for version in served_versions(crd):
+            found |= {f"{group}/{version}", f"{group}/{version}/{kind}"}
     return tuple(sorted(found))

@@ -30,6 +30,11 @@ def is_built_in_group(group: str) -> bool:
     return group in _BUILT_IN_GROUPS
 
 
+def is_custom_group(group: str) -> bool:
+    """Whether only a CRD or an APIService can serve it. Such a group has a domain."""
+    return "." in group and group not in _BUILT_IN_GROUPS
+
+
 def is_cluster_scoped(group: str, kind: str) -> bool:
     """Exact for built-in kinds. For custom kinds it is a guess from names like ClusterIssuer."""
     if group in _BUILT_IN_GROUPS:

@@ -3,20 +3,25 @@
 import base64
 import hashlib
 import json
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from krmfn.core.resource import ResourceId
-from krmfn.yaml import format_path, same
+from krmfn.kube.kinds import is_cluster_scoped, is_custom_group
+from krmfn.yaml import Steps, format_path, same
 from krmfn.yaml.data import mapping
-from krmfn.yaml.path import Match, Step
+from krmfn.yaml.path import Match, Step, scalars_in
 
 T = TypeVar("T")
 K = TypeVar("K")
 Object = dict[str, Any]
 Field = tuple[Step, ...]
+Flaw = tuple[Steps, Any]
+"""A field that the API server may refuse, and a harmless value of the same wrong form."""
 
+RANDOM = "<random>"
 ABSENT: Any = None  # to the API server, a null is a field that is not there
 
 # A change below these fields replaces pods. That of a CronJob only applies to its next run.
@@ -33,6 +38,8 @@ class Manifest(NamedTuple):
     value: Object  # may hold values from Secrets, so never print it
     shown: Object  # the same, with a mask in place of each of those
     random: tuple[Field, ...] = ()  # the fields that are different each time it is rendered
+    flaws: tuple[Flaw, ...] = ()  # what masking and `normal` have smoothed over
+    template: str = ""  # the chart's file that makes it
 
     def __repr__(self) -> str:
         return f"<Manifest {self.id}>"
@@ -64,6 +71,12 @@ def identity(value: Object) -> ResourceId:
     texts = (value.get("kind"), metadata.get("namespace"), metadata.get("name"))
     group = str(value.get("apiVersion") or "").rpartition("/")[0]
     return ResourceId(group, *(str(text or "") for text in texts))
+
+
+def stored_id(name: ResourceId, namespace: str) -> ResourceId:
+    """With this default namespace, or with none if the kind has none."""
+    is_global = is_cluster_scoped(name.group, name.kind)
+    return name._replace(namespace="" if is_global else name.namespace or namespace)
 
 
 def changes(old: Sequence[Manifest], new: Sequence[Manifest], namespace: str = "") -> list[Change]:
@@ -112,6 +125,24 @@ def normal(value: Object) -> Object:
     return dict(value)
 
 
+def flaws_in(value: Object) -> tuple[Flaw, ...]:
+    """The nulls of a custom object, and the entries of a Secret that are not text or not base64."""
+    if not is_secret(value):
+        is_custom = is_custom_group(identity(value).group)
+        scalars = scalars_in(value.get("spec"), ("spec",)) if is_custom and "spec" in value else ()
+        return tuple((steps, None) for steps, scalar in scalars if scalar is None)
+    found: list[Flaw] = []
+    for section in ("data", "stringData") if "sops" not in value else ():
+        for key, entry in mapping(value.get(section)).items():
+            if not isinstance(entry, str | None):
+                found.append(
+                    (("data", key), type(entry)() if isinstance(entry, dict | list) else 0)
+                )
+            elif section == "data" and entry and "${" not in entry and not _is_base64(entry):
+                found.append((("data", key), "!"))
+    return tuple(found)
+
+
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
@@ -140,6 +171,11 @@ def with_secret_data(value: Object, change: Callable[[Any], str]) -> Object:
     if not isinstance(data, dict):
         return value | {"data": change(data)}
     return value | {"data": {key: change(text) for key, text in data.items()}}
+
+
+def _is_base64(text: str) -> bool:
+    text = text.replace("\n", "").replace("\r", "")
+    return len(text) % 4 == 0 and bool(re.fullmatch(r"[A-Za-z0-9+/]*={0,2}", text))
 
 
 def _decoded(text: str) -> str:

@@ -8,28 +8,28 @@ import base64
 import json
 import re
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from krmfn.core import cache, programs
 from krmfn.flux.post_render import PostRender, PostRenderError
 from krmfn.helm.chart_files import ChartFiles, words_in
-from krmfn.helm.output import documents, objects_in, split_crds
+from krmfn.helm.output import documents, flaws_of, objects_in, split_crds, template_of
 from krmfn.helm.stand_ins import RenderError, StandInRenderer
 from krmfn.helm.template import Helm, HelmError, Request
 from krmfn.helm.values.layers import Values
 from krmfn.kube import manifests
-from krmfn.kube.manifests import Manifest, Object
+from krmfn.kube.manifests import RANDOM, Manifest, Object, identity
 from krmfn.kube.secrets import MASK, has_secret
-from krmfn.releases.rendered import RANDOM, Unrendered
+from krmfn.releases.rendered import Unrendered
 from krmfn.yaml import dump, same
 
 _CLOCK = frozenset({"now", "ago"})
 _RANDOM_FUNCTIONS = ("rand", "gen", "uuid", "shuffle", "htpasswd", "bcrypt", "encryptAES")
 # A PEM block counts as one line, since two random keys can have some of theirs in common.
 _LINE_END = re.compile(r"\n(?! *(?:[A-Za-z0-9+/]+=*$|=+$|-----END ))", re.M)
-_CACHE = "renderings-6"  # raise the number whenever the same input would give another entry
+_CACHE = "renderings-7"  # raise the number whenever the same input would give another entry
 
 
 class Output(NamedTuple):
@@ -37,6 +37,12 @@ class Output(NamedTuple):
     crd_text: str
     uses_lookup: bool
     uses_capabilities: bool
+
+
+class _Printed(NamedTuple):
+    crd_text: str  # of the chart's crds folders
+    texts: list[str]  # the other documents, as Helm printed them
+    objects: list[Object]  # what post-rendering makes of those
 
 
 class RenderRun(NamedTuple):
@@ -70,32 +76,44 @@ class RenderRun(NamedTuple):
             check_schema=self.request.check_schema and not self.chart.has_remote_schema
         )
         try:
-            crd_text, first = renderer.render(request)
+            crd_text, texts, first = renderer.render(request)
         except RenderError as error:
             # A chart with `lookup` may fail an upgrade if it finds no passwords. Try an install.
             if request.revision == 1 or "lookup" not in words or _is_schema(error):
                 raise
             request = request._replace(revision=1)
-            crd_text, first = renderer.render(request)
+            crd_text, texts, first = renderer.render(request)
         request = request._replace(check_schema=False, crds=False)
         second = first
         if words & _CLOCK or any(word.startswith(_RANDOM_FUNCTIONS) for word in words):
             time.sleep(1 if words & _CLOCK else 0)
-            second = renderer.render(request)[1]
+            second = renderer.render(request).objects
         try:
-            with_stand_ins = renderer.render_stand_ins(request)[1] if self.stand_ins else None
+            with_stand_ins = renderer.render_stand_ins(request).objects if self.stand_ins else None
         except RenderError:
             with_stand_ins = []  # every manifest is then masked in full
-        found = list(_manifests(first, second, with_stand_ins))
+        found = list(self._traced(_manifests(first, second, with_stand_ins), texts))
         if verbatim:
             found = [each._replace(value=value) for each, value in zip(found, first, strict=True)]
         return Output(found, crd_text, "lookup" in words, ".Capabilities" in words)
 
-    def _objects(self, request: Request) -> tuple[str, list[Object]]:
-        """The text of the chart's crds folders, and its other objects."""
+    def _traced(self, found: Iterable[Manifest], texts: list[str]) -> Iterator[Manifest]:
+        """Adds what only Helm's own text tells. A post-renderer may have mended a flaw."""
+        is_patched = self.post_render and self.post_render.kustomizations
+        details = {
+            identity(value): (() if is_patched else flaws, template_of(text))
+            for text in texts
+            for value, flaws in flaws_of(text)
+        }
+        for each in found:
+            flaws, template = details.get(identity(each.value), ((), ""))
+            yield each._replace(flaws=flaws, template=template)
+
+    def _objects(self, request: Request) -> _Printed:
         crd_text, rest = split_crds(self.helm.template(self.chart, request))
         texts = documents(rest)
-        return crd_text, self.post_render.apply(texts) if self.post_render else objects_in(texts)
+        objects = self.post_render.apply(texts) if self.post_render else objects_in(texts)
+        return _Printed(crd_text, texts, objects)
 
     def _failure(self, error: RenderError) -> Unrendered:
         is_flux = isinstance(error.original, PostRenderError)
@@ -195,5 +213,14 @@ def _load(key: str) -> Output | None:
     entries, crds, *uses = stored
     if (crd_text := cache.load_data(_CACHE, crds)) is None:
         return None
-    found = [Manifest(value, shown, tuple(map(tuple, random))) for value, shown, random in entries]
+    found = [
+        Manifest(
+            value,
+            shown,
+            tuple(map(tuple, random)),
+            tuple((tuple(at), v) for at, v in flaws),
+            template,
+        )
+        for value, shown, random, flaws, template in entries
+    ]
     return Output(found, crd_text, *uses)

@@ -1,19 +1,21 @@
 """The manifests that Helm renders for a release, or why it could not render them."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Literal
 
 from krmfn.core import cache
+from krmfn.helm.capabilities import AskedApis
 from krmfn.helm.chart_files import ChartFiles
-from krmfn.helm.output import documents, objects_in
+from krmfn.helm.output import documents, objects_in, split
 from krmfn.helm.values.layers import Layer
 from krmfn.kube.crds import CRD, defined_kind
 from krmfn.kube.manifests import Manifest, Object, with_decoded_data, with_secret_data
 
-RANDOM = "<random>"
-_CACHE = "crds-2"
+_CACHE = "crds-3"
+_GROUP = re.compile(r"""group["']?\s*:\s*["']?([\w-]+\.[\w.-]+)""")
 
 Reason = Literal[
     "version-missing",  # the repository answered, and has no such chart or version
@@ -34,6 +36,7 @@ class Unrendered:
     message: str  # safe to show
     files: ChartFiles | None = field(default=None, repr=False, compare=False)  # once fetched
     failed_at_lookup: bool = False  # the failing template uses `lookup`, which needs a cluster
+    asked: AskedApis = field(default=AskedApis(), compare=False)
 
     @property
     def would_fail(self) -> bool:
@@ -58,6 +61,7 @@ class Rendered:
     tests: tuple[Manifest, ...]
     crd_text: str
     files: ChartFiles = field(repr=False, compare=False)
+    asked: AskedApis = field(default=AskedApis(), compare=False)
 
     @property
     def helm_warning(self) -> str:
@@ -74,22 +78,30 @@ class Rendered:
         sealed = (with_secret_data(value, lambda _: "") for value in values)
         return tuple(Manifest(value, value) for value in sealed)
 
-    def definitions(self, kinds: Collection[tuple[str, str]] | None = None) -> list[Object]:
-        """Its CRDs, from the crds folders and the templates: all, or those for these kinds."""
-        values, text = [each.shown for each in (*self.objects, *self.hooks)], self.crd_text
-        if text and (kinds is None or any(g and g in text and kind in text for g, kind in kinds)):
-            values += self._in_crds_folders()
-        crds = (value for value in values if value.get("kind") == CRD)
-        return [crd for crd in crds if kinds is None or defined_kind(crd) in kinds]
-
-    def _in_crds_folders(self) -> list[Object]:
-        """These CRDs have their own cache entry: they can be megabytes, and values never matter."""
-        key = cache.key_of(self.crd_text)
-        crds: list[Object] | None = cache.load_data(_CACHE, key)
-        if crds is None:
-            crds = [each.value for each in self.crds if each.id.kind == CRD]
-            cache.store_data(_CACHE, key, crds)
-        return crds
+    def definitions(
+        self, is_wanted: Callable[[str], bool], *, templated: bool = True
+    ) -> list[Object]:
+        """Its CRDs of the wanted groups: those of the crds folders, and the `templated` ones."""
+        values = [each.shown for each in (*self.objects, *self.hooks) if templated]
+        for text, groups in _crd_documents(self.crd_text):
+            values += _objects_in(text) if any(map(is_wanted, groups)) else ()
+        return [v for v in values if v.get("kind") == CRD and is_wanted(defined_kind(v)[0])]
 
 
 Outcome = Rendered | Unrendered
+
+
+@lru_cache(maxsize=256)
+def _crd_documents(text: str) -> list[tuple[str, set[str]]]:
+    """Each document, and the words in it that may be its group."""
+    return [(document, set(_GROUP.findall(document))) for document in split(text)]
+
+
+@lru_cache(maxsize=4096)
+def _objects_in(document: str) -> list[Object]:
+    """A CRD has its own cache entry: it can be a megabyte, and values never matter to it."""
+    crds: list[Object] | None = cache.load_data(_CACHE, key := cache.key_of(document))
+    if crds is None:
+        crds = [value for value in objects_in([document]) if value.get("kind") == CRD]
+        cache.store_data(_CACHE, key, crds)
+    return crds

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
@@ -20,12 +20,14 @@ from krmfn.flux.versions import Flux
 from krmfn.giantswarm.installation import Installation
 from krmfn.giantswarm.values import PLATFORM_HELM
 from krmfn.helm import template
+from krmfn.helm.capabilities import AskedApis
 from krmfn.helm.chart_files import ChartFiles
 from krmfn.helm.fetch.errors import FetchError, NoSuchChartError, NotCachedError
 from krmfn.helm.output import hook_events, is_test
 from krmfn.helm.stand_ins import stand_in
 from krmfn.helm.template import IntegerType, Request
 from krmfn.helm.values.layers import Effective, Values, describe_gaps, fold
+from krmfn.kube.server.api_server import ApiServer
 from krmfn.releases.render_run import Output, RenderRun
 from krmfn.releases.rendered import Outcome, Reason, Rendered, Unrendered
 from krmfn.releases.repositories import Repositories
@@ -73,8 +75,10 @@ class _UnknownChartError(KrmError):
 class Renderer(ExitStack):
     """A context manager. Make one for a run: each index and each chart is fetched once."""
 
-    def __init__(self, *, offline: bool = False) -> None:
+    def __init__(self, *, offline: bool = False, server: ApiServer | None = None) -> None:
+        """With a `server`, charts see its version and its APIs in place of Helm's own list."""
         super().__init__()
+        self._server = server or ApiServer(is_on=False)
         self._repositories = self.enter_context(Repositories(ResourceList(), offline=offline))
         self._repositories_for = lru_cache(maxsize=None)(self._repositories_of)
         self._unpacked = lru_cache(maxsize=64)(ChartFiles.of_fetched)
@@ -89,13 +93,18 @@ class Renderer(ExitStack):
         work = [self._prepared(job, verbatim) for job in jobs]
         return list(in_parallel(lambda do: do(), work, "Rendering", progress))
 
+    @property
+    def assumed_kube_version(self) -> str:
+        minor = self._server.version.rpartition(".")[0]
+        return f"{minor}.0" if minor else ASSUMED_KUBE_VERSION
+
     def _prepared(self, job: Job, verbatim: bool) -> Callable[[], Outcome]:
         """Reads the objects in the caller's thread, and returns the work for another thread."""
         release = job.release
         major = job.helm or (PLATFORM_HELM if release.installation else job.context.flux.helm)
         try:
             get_chart = self._chart_getter(job)
-            request = _request(job)
+            request = _request(job, self.assumed_kube_version)
             if not template.installed():
                 message = "helm is not on the PATH; install it"
                 raise KrmError(message, code="program-missing")
@@ -121,7 +130,10 @@ class Renderer(ExitStack):
                 if is_private:
                     message = "a variable from a Secret is in its post-renderers"
                     return Unrendered("layer-unknown", message, chart)
-                run = RenderRun(helm, chart, request, post_render, stand_ins)
+                asked = AskedApis.of(chart, request.values)
+                run = RenderRun(
+                    helm, chart, self._with_apis(request, asked), post_render, stand_ins
+                )
                 # The disk cache keeps nothing that a Secret went into, so a run keeps its own.
                 if (output := self._outputs.get(key := f"{verbatim} {run.key()}")) is None:
                     output = self._outputs[key] = run.output(verbatim=verbatim)
@@ -129,9 +141,9 @@ class Renderer(ExitStack):
                 return _unrendered(error)
             if isinstance(output, Unrendered):
                 if not gaps:
-                    return output
+                    return replace(output, asked=asked)
                 message = f"{output.message}. It may need {describe_gaps(gaps)}"
-                return Unrendered("layer-unknown", message, chart)
+                return Unrendered("layer-unknown", message, chart, asked=asked)
             hooks = [each for each in output.manifests if hook_events(each.value)]
             return Rendered(
                 chart.name,
@@ -147,9 +159,18 @@ class Renderer(ExitStack):
                 tuple(each for each in hooks if is_test(each.value)),
                 output.crd_text,
                 chart,
+                asked,
             )
 
         return work
+
+    def _with_apis(self, request: Request, asked: AskedApis) -> Request:
+        if not asked.is_any:  # so that its rendering stays in the cache when a CRD is added
+            return request._replace(api_versions=())
+        if built_in := self._server.chart_apis:
+            apis = (*built_in, *request.api_versions)
+            return request._replace(api_versions=apis, has_all_apis=True)
+        return request
 
     def _repositories_of(self, context: Context) -> Repositories:
         return self._repositories.for_cluster(context.resources, {})
@@ -192,7 +213,7 @@ def _catalog_chart(installation: Installation) -> tuple[tuple[str, ...], str, st
     return catalog.urls, spec.name, spec.version
 
 
-def _request(job: Job) -> Request:
+def _request(job: Job, assumed_kube_version: str) -> Request:
     release, effective = job.release, (job.private or job.release).effective
     values = effective.values
     name, namespace = release.identity.release_name, release.identity.target_namespace or "default"
@@ -208,7 +229,7 @@ def _request(job: Job) -> Request:
         skips_crds = item.get("spec.install.crds") == "Skip" or item.get("spec.install.skipCRDs")
         skips_schema = item.get(f"spec.{action}.disableSchemaValidation") is True
     integers = integers if job.integers is None else job.integers
-    kube_version = job.kube_version or ASSUMED_KUBE_VERSION
+    kube_version = job.kube_version or assumed_kube_version
     cluster = job.revision, kube_version, job.api_versions
     return Request(name, namespace, values, integers, *cluster, not skips_schema, not skips_crds)
 

@@ -14,14 +14,15 @@ from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import idle
 from krmfn.kube.crds import CRD
 from krmfn.kube.kinds import is_built_in_group, is_cluster_scoped
-from krmfn.kube.manifests import Manifest, digest, with_metadata
+from krmfn.kube.manifests import RANDOM, Manifest, digest, with_metadata
 from krmfn.kube.secrets import MASK
 from krmfn.releases.installers import deploys_objects
-from krmfn.releases.rendered import RANDOM, Outcome, Rendered
+from krmfn.releases.rendered import Outcome, Rendered
 from krmfn.releases.rendering import Renderer
 from krmfn.repo.builds import Build
+from krmfn.repo.cluster_rendering import render
 from krmfn.repo.declared_roots import traced
-from krmfn.repo.deployed import Deployed, releases_of, render
+from krmfn.repo.deployed import Deployed, releases_of
 from krmfn.repo.flux_search import ChartOutput
 from krmfn.repo.model import Repository
 from krmfn.yaml.data import mapping

@@ -1,21 +1,18 @@
-"""From a repository's clusters to the manifests that Helm makes of their releases."""
+"""The releases of a repository's cluster, each with what is needed to render it."""
 
-import re
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 from krmfn.core import annotations
-from krmfn.core.progress import Progress, silent
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
-from krmfn.core.results import Results, listed
-from krmfn.core.variables import placeholders
+from krmfn.core.results import Results
 from krmfn.flux import sources
+from krmfn.giantswarm import app as apps
 from krmfn.giantswarm.options import PlatformOptions
-from krmfn.helm.versions import satisfies
 from krmfn.kube.crds import CRD, CRD_GROUP, served_apis
-from krmfn.releases.rendered import Outcome, Rendered, Unrendered
-from krmfn.releases.rendering import ASSUMED_KUBE_VERSION, Context, Job, Renderer
+from krmfn.kube.server.questions import Sender
+from krmfn.releases.rendering import Context, Job
 from krmfn.releases.view import Release, ReleaseReader, is_release, successors
 from krmfn.repo.builds import Build
 from krmfn.repo.cluster_id import ClusterId
@@ -23,7 +20,6 @@ from krmfn.repo.flux_search import Place
 from krmfn.repo.model import Cluster
 
 _CLUSTER = annotations.PREFIX + "cluster"
-_ASKED_API = re.compile(rb'APIVersions\.Has\s+"([\w./-]+)"')
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,6 +55,23 @@ class Deployed:
         remote = self.release.cluster
         return self.cluster.id.through(remote.namespace, remote.name) if remote else self.cluster.id
 
+    @property
+    def namespace(self) -> str:
+        """The namespace of its objects that name none."""
+        return self.release.identity.target_namespace or "default"
+
+    def sender(self, *, is_upgrade: bool = False) -> Sender:
+        """How its Helm sends objects. An upgrade keeps the method of the install by default."""
+        item, flux = self.item, self.job.context.flux
+        is_server_side = item.get("spec.install.serverSideApply", flux.applies_server_side)
+        if is_upgrade:
+            is_adopted = item.annotations.get(annotations.ORIGIN, "").startswith(f"{apps.KIND}/")
+            stated = item.get("spec.upgrade.serverSideApply")
+            is_kept = is_server_side and not is_adopted and stated != "disabled"
+            is_server_side = stated == "enabled" or is_kept
+        is_helm_4 = flux.helm > 3 and not self.release.installation
+        return "helm-server-side" if is_helm_4 and is_server_side else "helm-client-side"
+
 
 def releases_of(cluster: Cluster) -> list[Deployed]:
     """The cluster's releases that can be read."""
@@ -88,34 +101,6 @@ def releases_of(cluster: Cluster) -> list[Deployed]:
         job = job._replace(private=private_releases.get(item))
         found.append(Deployed(cluster, item, job, private_resources, release in handed_over))
     return found
-
-
-def render(
-    releases: Sequence[Deployed],
-    renderer: Renderer,
-    progress: Progress = silent,
-    *,
-    verbatim: bool = False,
-) -> dict[Deployed, Outcome]:
-    """Render the releases in one batch, even if they are from several clusters or repositories."""
-
-    def rendered(jobs: Mapping[Deployed, Job]) -> dict[Deployed, Outcome]:
-        found = renderer.render(list(jobs.values()), progress, verbatim=verbatim)
-        return dict(zip(jobs, found, strict=True))
-
-    outcomes = rendered({each: each.job for each in releases})
-    outcomes |= rendered(dict(_with_more_apis(outcomes)))
-    for each, probe in rendered(dict(_with_any_api(outcomes))).items():
-        if isinstance(probe, Rendered):
-            need = "an API that no CRD in view serves"
-            outcomes[each] = _with_possible_cause(outcomes[each], need)
-    for each, outcome in outcomes.items():
-        if outcome.files and not each.release.installation and each.job.context.flux.is_assumed:
-            each.cluster.repository.assumes_flux = True
-    return {
-        each: _with_possible_cause(outcome, _missing_cluster_data(each, outcome))
-        for each, outcome in outcomes.items()
-    }
 
 
 def with_cluster(app: Resource, cluster_id: str | None) -> Resource:
@@ -165,63 +150,3 @@ def _unseen_sources(cluster: Cluster) -> Iterator[Resource]:
             metadata = {"name": name.name, "namespace": name.namespace}
             value = {"apiVersion": sources.API_VERSION, "kind": name.kind, "metadata": metadata}
             yield Resource.from_value(value)
-
-
-def _may_lack_api(outcome: Outcome) -> bool:
-    has_failed = isinstance(outcome, Unrendered) and outcome.reason == "template-failed"
-    return has_failed and outcome.files is not None and ".Capabilities" in outcome.files.words
-
-
-def _with_more_apis(outcomes: Mapping[Deployed, Outcome]) -> Iterator[tuple[Deployed, Job]]:
-    """Jobs that retry failed charts with the APIs of the CRDs that other charts install."""
-    brought: dict[object, tuple[str, ...]] = {}
-    for each, outcome in outcomes.items():
-        if _may_lack_api(outcome):
-            if (target := (each.cluster, each.release.cluster)) not in brought:
-                brought[target] = served_apis(
-                    crd
-                    for other, rendered in outcomes.items()
-                    if isinstance(rendered, Rendered)
-                    and (other.cluster, other.release.cluster) == target
-                    for crd in rendered.definitions()
-                )
-            apis = tuple(sorted({*each.job.api_versions, *brought[target]}))
-            if apis != each.job.api_versions:
-                yield each, each.job._replace(api_versions=apis)
-
-
-def _with_any_api(outcomes: Mapping[Deployed, Outcome]) -> Iterator[tuple[Deployed, Job]]:
-    """Jobs that retry failed charts with every API that their templates check for."""
-    for each, outcome in outcomes.items():
-        if outcome.files and _may_lack_api(outcome):
-            texts = (text for _, text in outcome.files.with_subcharts())
-            asked = {api.decode() for text in texts for api in _ASKED_API.findall(text)}
-            if not asked.issubset(each.job.api_versions):
-                apis = tuple(sorted(asked.union(each.job.api_versions)))
-                yield each, each.job._replace(api_versions=apis)
-
-
-def _missing_cluster_data(deployed: Deployed, outcome: Outcome) -> str | None:
-    """Describe the cluster data whose absence may explain why Helm failed, or return None."""
-    if isinstance(outcome, Rendered) or not outcome.would_fail or not (chart := outcome.files):
-        return None
-    used = {each.name for each in placeholders(str(deployed.release.effective.values))}
-    roots = [build.root for build in deployed.cluster.builds if build.root.substitutes]
-    if names := [name for name in sorted(used) if any(root.is_unknown(name) for root in roots)]:
-        return f"the value of {listed(names)}, which is not in view"
-    if outcome.reason != "template-failed":
-        return None
-    wanted = str(chart.described("kubeVersion") or "")
-    if wanted and not deployed.job.kube_version and not satisfies(ASSUMED_KUBE_VERSION, wanted):
-        return f"your cluster's version in place of the assumed {ASSUMED_KUBE_VERSION}"
-    if outcome.failed_at_lookup:
-        return "an object that it looks up in the cluster"
-    return None
-
-
-def _with_possible_cause(outcome: Outcome, need: str | None) -> Outcome:
-    if isinstance(outcome, Rendered) or not need:
-        return outcome
-    return replace(
-        outcome, reason="layer-unknown", message=f"{outcome.message}. It may need {need}"
-    )

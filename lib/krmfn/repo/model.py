@@ -118,6 +118,8 @@ class Repository:
         """The releases whose charts' objects are roots too."""
         self.assumes_flux = False
         """Set by a step whose result depends on a version of Flux that nothing states."""
+        self.assumed_kube_version: str | None = None
+        """Set by a run whose API server stands for clusters of a version that nothing states."""
         self._search: RootSearch = RootSearch(self.builder, settings, fetcher, progress)
         if working_tree and isinstance(self.workspace, Revision):
             self._search.share(working_tree._search, self.workspace)
@@ -158,6 +160,7 @@ class Repository:
             "clusters": sorted(each.folder for each in self.starts if each.basis == "guessed"),
             "sources": dict(sorted(self.sources.guesses.items())),
             "fluxVersion": self.assumes_flux and ASSUMED_VERSION,
+            "kubeVersion": self.assumed_kube_version,
         }
         return {key: value for key, value in guessed.items() if value}
 

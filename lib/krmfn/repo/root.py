@@ -79,6 +79,11 @@ class Root:
         return bool(self.declaration and is_release(self.declaration))
 
     @property
+    def default_namespace(self) -> str:
+        """Flux has none. Whatever else applies a folder is taken to have one."""
+        return "" if self.flux_cluster else "default"
+
+    @property
     def cluster(self) -> ClusterId:
         return self.flux_cluster or ClusterId(self.path, is_flux=False)
 

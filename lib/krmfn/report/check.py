@@ -61,6 +61,7 @@ def as_json(report: Report) -> dict[str, Any]:
         "unchecked": report.unchecked,
         "leftOut": report.account.left_out,
         "guesses": report.guesses,
+        "apiServer": report.server._asdict(),
     }
 
 

@@ -51,6 +51,7 @@ def as_json(diff: Diff) -> str:
         "changes": list(map(_entry, diff.changes)),
         "findings": [Finding.of(result).to_json() for result in diff.findings],
         "guesses": diff.guesses,
+        "apiServer": diff.server._asdict(),
     }
     return json.dumps(whole, indent=2) + "\n"
 

@@ -13,12 +13,14 @@ from krmfn.flux.kustomization import OWNER_NAME, OWNER_NAMESPACE
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.kube.manifests import with_metadata
 from krmfn.kube.secrets import masked
+from krmfn.kube.server.api_server import ApiServer
 from krmfn.releases.rendered import Unrendered
 from krmfn.releases.rendering import Renderer
 from krmfn.repo.builds import ORIGIN, Build
 from krmfn.repo.chart_roots import render_releases
-from krmfn.repo.deployed import render
+from krmfn.repo.cluster_rendering import render
 from krmfn.repo.model import Repository
+from krmfn.workflows.server_use import why_apis_assumed
 
 
 class Applied(NamedTuple):
@@ -55,13 +57,18 @@ class Manifests(NamedTuple):
 
 
 def rendered_releases(
-    repository: Repository, roots: Sequence[str], results: Results, *, show_secrets: bool
+    repository: Repository,
+    roots: Sequence[str],
+    results: Results,
+    server: ApiServer,
+    *,
+    show_secrets: bool,
 ) -> dict[Build, list[Manifests]]:
     """The CRDs, objects and hooks of each release. One that does not render goes to `results`.
 
     The repository gains the roots that the charts deploy.
     """
-    with Renderer(offline=repository.settings.offline) as renderer:
+    with Renderer(offline=repository.settings.offline, server=server) as renderer:
         rendered = render_releases(repository, lambda: repository.select(roots), renderer)
         outcomes = {each: outcome for each, outcome in rendered.items() if outcome}
         if show_secrets:
@@ -75,6 +82,7 @@ def rendered_releases(
         if gaps := describe_gaps(outcome.gaps):
             message = f"it is rendered without the values of {gaps}"
             results.warning(message, deployed.item, code="values-unproven")
+        results.extend(filter(None, [why_apis_assumed(deployed.item, outcome, server)]))
         manifests = [*outcome.crds, *outcome.objects, *outcome.hooks]
         manifests += outcome.tests if deployed.item.get("spec.test.enable") else ()
         values = [each.value if show_secrets else _redacted(each.shown) for each in manifests]

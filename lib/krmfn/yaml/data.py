@@ -1,6 +1,6 @@
 """Copying and comparing the plain dicts, lists and scalars that YAML loads as."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 
@@ -65,3 +65,24 @@ def mapping(value: Any) -> dict[str, Any]:
 def mappings(value: Any) -> list[dict[str, Any]]:
     """The mappings in a list. Anything else has none."""
     return [each for each in value if isinstance(each, dict)] if isinstance(value, list) else []
+
+
+def replaced(value: Any, steps: Sequence[str | int], new: Any) -> Any:
+    """`value` with this field set, if its parent is there. What is not on the way is shared."""
+    if not steps:
+        return new
+    step, rest = steps[0], steps[1:]
+    if isinstance(value, dict) and (step in value or not rest):
+        return value | {step: replaced(value.get(step), rest, new)}
+    if isinstance(value, list) and isinstance(step, int) and step < len(value):
+        return [*value[:step], replaced(value[step], rest, new), *value[step + 1 :]]
+    return value
+
+
+def without(value: Any, steps: Sequence[str | int]) -> Any:
+    """`value` without the key that these steps lead to, if it is there."""
+    step, rest = steps[0], steps[1:]
+    if isinstance(value, dict) and not rest:
+        return {key: child for key, child in value.items() if key != step}
+    has_step = step in (range(len(value)) if isinstance(value, list) else mapping(value))
+    return replaced(value, (step,), without(value[step], rest)) if rest and has_step else value

@@ -93,7 +93,7 @@ def test_a_repository_that_is_down_is_unchecked(fleet):
     fleet.edit("infra/source.yaml", fleet.url, f"{fleet.url}/down")
     done = fleet.run()
     assert done.exit_code == 0
-    assert "16 objects, 0 releases. Not checked: 6 releases, " in done.output
+    assert "16 objects, 0 releases. Not checked: 6 releases." in done.output
     assert fleet.run("--strict").exit_code == 1
     ignoring = fleet.run("--strict", "--ignore=chart-unchecked")
     assert (ignoring.exit_code, ignoring.stdout) == (0, done.stdout.splitlines(True)[-1])

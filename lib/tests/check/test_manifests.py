@@ -3,7 +3,8 @@
 import pytest
 
 from krmfn.releases.rendering import Renderer
-from krmfn.repo.deployed import releases_of, render
+from krmfn.repo.cluster_rendering import render
+from krmfn.repo.deployed import releases_of
 from krmfn.repo.model import Repository
 from support.files import documents, write
 from support.hosts import PATH, program

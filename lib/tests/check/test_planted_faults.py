@@ -56,7 +56,7 @@ patches:
 
 
 def custom(kind):
-    return f"---\napiVersion: a.example/v1\nkind: {kind}\nmetadata: {{name: a}}\nspec:\n  level: 11 # here\n"
+    return f"---\napiVersion: a.example/v1\nkind: {kind}\nmetadata: {{name: a, namespace: shop}}\nspec:\n  level: 11 # here\n"
 
 
 def till(text):
@@ -121,7 +121,7 @@ def test_the_repository_is_clean_without_them(fleet):
     assert (done.exit_code, done.stdout) == (
         0,
         "0 errors, 0 warnings. Checked: 2 clusters, 6 roots, 16 objects, 6 releases. "
-        "Not checked: 2 built-in objects' fields, 2 crds folders.\n",
+        "Not checked: nothing.\n",
     )
 
 

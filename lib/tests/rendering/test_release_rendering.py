@@ -6,14 +6,14 @@ from pathlib import Path
 
 import pytest
 
+from krmfn.core import programs
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
 from krmfn.core.stream import read_stream
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.helm import template
 from krmfn.helm.chart_files import ChartFiles
-from krmfn.kube.manifests import changes
-from krmfn.releases.rendered import RANDOM
+from krmfn.kube.manifests import RANDOM, changes
 from krmfn.releases.rendering import Context, Job, Renderer
 from krmfn.releases.view import ReleaseReader
 from krmfn.repo.artifacts import Artifact
@@ -274,7 +274,7 @@ def test_flux_refuses_a_key_that_helm_lets_a_chart_write_twice(server):
 
 
 def test_random_lines_are_marked_and_hide_no_change_beside_them(server, monkeypatch):
-    template._version.cache_clear()  # so that this test's cache gets Helm's version
+    programs._versions.clear()  # so that this test's cache gets Helm's version
     old, new = (render(app(server.url, "drawn", {"port": port})) for port in (1, 2))
     assert old.uses_lookup
     assert {each.id.name: each.random for each in old.objects} == {
@@ -287,7 +287,7 @@ def test_random_lines_are_marked_and_hide_no_change_beside_them(server, monkeypa
     assert data(old)["s"] == {"drawn": "***", "fixed": "***"}
     assert not any("changeme" in text or "Y2hhbmdlbWU" in text for text in cached().values())
 
-    template._version.cache_clear()
+    programs._versions.clear()
     monkeypatch.setattr(template, "_run", None)  # so that starting Helm would raise
     assert render(app(server.url, "drawn", {"port": 1}), offline=True) == old
 

@@ -108,7 +108,11 @@ def test_a_set_that_fails_is_an_error_and_prunes_nothing(tmp_path):
     broken = tenants("red")
     broken["spec"]["inputs"] = [{"nmae": "red"}]
     found = Outcome(changed(tmp_path, cluster(tenants("red")), cluster(broken)), "--offline")
-    assert (found.exit_code, set(found.codes), found.effects) == (1, {"build-failed"}, {})
+    assert (found.exit_code, set(found.codes), found.effects) == (
+        1,
+        {"build-failed", "update-untried"},
+        {},
+    )
 
 
 def test_the_other_commands_take_made_objects(tmp_path):

@@ -33,6 +33,7 @@ def test_the_printed_guesses_settle_them_once_they_are_pasted(tmp_path):
     assert checked(tmp_path)["guesses"] == {
         "clusters": ["k8s/prod"],
         "sources": {"OCIRepository/fleet": "k8s"},
+        "kubeVersion": "1.34",
     }
     write(tmp_path, {".krmfn.yaml": first.stderr.partition("\n")[2]})
     second = krmfn("check", tmp_path, "--offline")

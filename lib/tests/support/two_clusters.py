@@ -13,7 +13,7 @@ WEB = """\
 {{ with .Values.dial }}
 apiVersion: a.example/v1
 kind: Dial
-metadata: {name: made}
+metadata: {name: {{ $.Release.Name }}}
 spec: {{ toJson . }}
 {{ end }}
 """
@@ -22,8 +22,9 @@ DIAL = {"type": "object", "properties": {"level": {"type": "integer", "maximum":
 
 def crd(kind):
     schema = {"openAPIV3Schema": {"type": "object", "properties": {"spec": DIAL}}}
-    versions = [{"name": "v1", "served": True, "schema": schema}]
-    spec = {"group": "a.example", "names": {"kind": kind}, "versions": versions}
+    versions = [{"name": "v1", "served": True, "storage": True, "schema": schema}]
+    names = {"kind": kind, "plural": f"{kind.lower()}s"}
+    spec = {"group": "a.example", "names": names, "scope": "Namespaced", "versions": versions}
     name = f"{kind.lower()}s.a.example"
     return dump(thing("apiextensions.k8s.io/v1", "CustomResourceDefinition", name, spec=spec))
 

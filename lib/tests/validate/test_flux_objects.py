@@ -4,11 +4,11 @@ import pytest
 
 from krmfn import Resource, ResourceList
 from krmfn.core.directory import read_objects
+from krmfn.core.slips import slip_for
 from krmfn.flux.installed import installed_minor
 from krmfn.testing import run
 from krmfn_functions.validate_app.flux_fields import PATTERN_WORDS, VERSIONS, shape_of_kind
 from krmfn_functions.validate_app.function import validate_app
-from krmfn_functions.validate_app.slips import slip_for
 from support.apps import app
 from support.files import documents
 from support.hosts import data

@@ -7,6 +7,7 @@ from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Result
 from krmfn.errors import Position
 from krmfn.kube.kinds import is_built_in_group
+from krmfn.kube.server.questions import Answer
 from krmfn.releases.view import is_release
 from krmfn.repo.deployed import Deployed
 from krmfn.repo.model import Cluster, Repository
@@ -14,6 +15,8 @@ from krmfn.repo.paths import is_within
 from krmfn.repo.settings import FILE_NAME
 from krmfn.repo.unread_files import UnreadFiles
 from krmfn.workflows.account import Account, Subject
+
+BUILT_IN_FIELDS = "built-in object's fields"
 
 
 def subjects_of(cluster: Cluster) -> Iterator[Subject]:
@@ -36,10 +39,20 @@ def is_no_fault(reason: Result) -> bool:
     return reason.severity != "error" and not is_doubtful
 
 
-def without_schema(name: ResourceId, holder: Resource, cluster: str) -> Subject:
-    """The fields of an object whose kind has no schema in view. `holder` is it, or its release."""
-    origin = "built-in" if is_built_in_group(name.group) else "custom"
-    return Subject(f"{origin} object's fields", (holder, name), cluster)
+def record_fields(
+    name: ResourceId,
+    holder: Resource,
+    cluster: str,
+    answer: Answer | None,
+    is_validated: bool,
+    account: Account,
+) -> None:
+    """Records the fields of an object that nothing has judged. `holder` is it, or its release."""
+    if answer and answer.is_partial:
+        account.leave_out(Subject("object's unknown values", (holder, name), cluster))
+    elif not (answer or is_validated):
+        noun = BUILT_IN_FIELDS if is_built_in_group(name.group) else "custom object's fields"
+        account.leave_out(Subject(noun, (holder, name), cluster))
 
 
 def record_unread(

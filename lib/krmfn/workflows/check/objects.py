@@ -1,17 +1,18 @@
 """Checking a cluster's objects with validate-app's rules, and for deadlocks in Flux's order."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from krmfn.core.resource import Resource
 from krmfn.core.results import Result, Results
 from krmfn.giantswarm import app
+from krmfn.kube.server.questions import Answer
 from krmfn.releases.rules import CommandInput, Completeness, Rule
 from krmfn.repo.deployed import with_cluster
 from krmfn.repo.model import Cluster
 from krmfn.repo.settings import VALIDATOR, Settings
 from krmfn.rollout.deadlocks import check_order
 from krmfn.workflows.account import Account, Subject
-from krmfn.workflows.check.coverage import without_schema
+from krmfn.workflows.check.coverage import record_fields
 
 # Left out: VARIABLES (the builds check them), COVERAGE (rendering reports what it cannot check),
 # FLUX_LOOPS (check_order finds them) and REMOVALS (the given objects are not an earlier state).
@@ -28,6 +29,7 @@ def check_objects(
     given: Sequence[Resource],
     completeness: Completeness,
     account: Account,
+    answers: Mapping[Resource, Answer],
 ) -> Iterator[Result]:
     settings = cluster.repository.settings
     named = [with_cluster(item, cluster.target_of(item)) for item in objects]
@@ -37,8 +39,9 @@ def check_objects(
     yield from validate(settings, checked := CommandInput(named, given, _RULES, completeness))
     for item in cluster.objects:
         account.examine(Subject("object", item, cluster.name))
-        if item.id not in checked.validated and not item.is_local_config:
-            account.leave_out(without_schema(item.id, item, cluster.name))
+        if not (item.is_local_config or cluster.build_of[item].root.is_of_chart):
+            is_validated = item.id in checked.validated
+            record_fields(item.id, item, cluster.name, answers.get(item), is_validated, account)
     check_order(objects, cluster.applied_by, results := Results())
     yield from results
 

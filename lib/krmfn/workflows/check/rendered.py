@@ -1,25 +1,27 @@
 """The objects that charts render: other objects may refer to them, and they are checked too."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from krmfn.core import annotations
-from krmfn.core.positions import Location
-from krmfn.core.resource import Resource, ResourceId
-from krmfn.core.results import Result, Severity
+from krmfn.core.resource import Resource
+from krmfn.core.results import Result, Results, Severity
+from krmfn.core.variables import has_placeholder
 from krmfn.giantswarm import idle
-from krmfn.kube.crds import CRD
-from krmfn.kube.manifests import identity
+from krmfn.helm.output import hook_events
+from krmfn.kube.crds import CRD, CRD_GROUP, defined_kind
+from krmfn.kube.manifests import RANDOM, Manifest
 from krmfn.kube.secrets import MASK
-from krmfn.releases.rendered import RANDOM, Rendered
+from krmfn.kube.server.questions import Fault, Question
+from krmfn.releases.rendered import Rendered
 from krmfn.releases.rules import CommandInput, Rule
 from krmfn.repo.deployed import Deployed
 from krmfn.repo.settings import Settings
 from krmfn.workflows.account import Account
-from krmfn.workflows.check.charts import values_field
-from krmfn.workflows.check.coverage import release, without_schema
+from krmfn.workflows.check.chart_results import on_release
+from krmfn.workflows.check.coverage import record_fields, release
 from krmfn.workflows.check.objects import validate
-from krmfn.yaml import Steps, format_path, same
+from krmfn.workflows.check.server import ClusterServer
 from krmfn.yaml.data import mapping
 from krmfn.yaml.path import parse_path
 
@@ -36,17 +38,16 @@ class ChartObjects:
         self._releases = releases
         self._objects = objects
         self._made_by = {
-            _resource(manifest.shown, each): each
+            _resource(manifest.shown, each): (each, manifest)
             for each, rendered in releases.items()
             for manifest in (*rendered.objects, *rendered.hooks)
             if _may_be_referred_to(manifest.shown)
         }
         kinds = {(item.group, item.kind) for item in (*objects, *self._made_by)}
-        self.crds = [
-            Resource.from_value(crd)
-            for rendered in releases.values()
-            for crd in rendered.definitions(kinds)
-        ]
+        groups = {group for group, _ in kinds}
+        crds = (c for each in releases.values() for c in each.definitions(groups.__contains__))
+        self.crds = [Resource.from_value(crd) for crd in crds if defined_kind(crd) in kinds]
+        """The charts' CRDs for the kinds that the cluster has objects of."""
 
     @property
     def referable(self) -> list[Resource]:
@@ -54,44 +55,82 @@ class ChartObjects:
         taken = {item.id for item in self._objects}
         return [
             item
-            for item, each in self._made_by.items()
+            for item, (each, _) in self._made_by.items()
             if item.id not in taken and not idle.why_idle(each.item)
         ]
 
-    def check(self, given: Sequence[Resource], settings: Settings) -> Iterator[Result]:
-        """Checks custom objects against CRDs. Reports on the release, at the value if known."""
-        crds = [*self.crds, *(item for item in (*self._objects, *given) if item.kind == CRD)]
-        custom = (item for item in self._made_by if item.group)
-        results = validate(settings, checked := CommandInput(custom, crds, Rule.STRUCTURE))
-        self._record_fields(checked.validated)
-        for result in results:
-            item = result.item
-            if not item or item not in self._made_by:
-                continue
-            each = self._made_by[item]
-            rendered = self._releases[each]
-            # With Helm 3 the API server just drops an unknown field, so that is only a warning.
-            # So is any fault of a release that lacks a values layer, which might correct it.
-            is_dropped = (
-                result.code == "unknown-field" and (rendered.missing_helm or rendered.helm) < 4
-            )
-            severity: Severity = "warning" if is_dropped or rendered.gaps else result.severity
-            field = _without_secret_keys(result.field or "kind", each)
-            message = f"{rendered.chart} makes {item}, where {field}: {result.message}"
-            location = _value_location(result, each)
-            yield Result(
-                severity, result.code, message, each.item, values_field(each), location=location
-            )
-
-    def _record_fields(self, validated: Collection[ResourceId]) -> None:
+    def check(self, server: ClusterServer, settings: Settings) -> Iterator[Result]:
+        """One result for each fault of a release, however many of its objects have it."""
+        sent = [(each, made) for each in self._releases for made in self._sent(each, server)]
+        answers = server.ask([Question(made, each.sender(), each.namespace) for each, made in sent])
+        judged = {id(made) for (_, made), answer in zip(sent, answers, strict=True) if answer}
+        rest = [i for i, (_, made) in self._made_by.items() if i.group and id(made) not in judged]
+        crds = [*self.crds, *(i for i in (*self._objects, *settings.given) if i.kind == CRD)]
+        results = validate(settings, checked := CommandInput(rest, crds, Rule.STRUCTURE))
+        faults = list(self._as_faults(results))
         # A chart's object may lack its namespace, and a kind has a schema for all or for none.
-        kinds = {name[:2] for name in validated}
-        for each, rendered in self._releases.items():
-            if rendered.crd_text:
-                self._account.leave_out(release(each, "crds folder"))
-            for manifest in (*rendered.objects, *rendered.hooks):
-                if (name := identity(manifest.shown))[:2] not in kinds:
-                    self._account.leave_out(without_schema(name, each.item, each.cluster.name))
+        validated = {name[:2] for name in checked.validated}
+        for (each, made), answer in zip(sent, answers, strict=True):
+            name, cluster = made.id, each.cluster.name
+            record_fields(name, each.item, cluster, answer, name[:2] in validated, self._account)
+            for fault in answer.faults if answer else ():
+                faults.append((each, made, fault, server.severity(fault, name.group)))
+        alike: dict[tuple[Deployed, Fault, Severity], list[Manifest]] = {}
+        for each, made, fault, severity in faults:
+            alike.setdefault((each, *self._weighed(each, made, fault, severity)), []).append(made)
+        for (each, fault, severity), manifests in alike.items():
+            yield on_release(each, self._releases[each], manifests, fault, severity)
+
+    def _sent(self, each: Deployed, server: ClusterServer) -> list[Manifest]:
+        rendered = self._releases[each]
+        has_server = server.knows(CRD_GROUP, CRD)
+        if rendered.crd_text and not has_server:
+            self._account.leave_out(release(each, "crds folder"))
+        if rendered.asked.is_any and not has_server:
+            self._account.leave_out(release(each, "chart's API lookups"))
+        crds = rendered.definitions(bool, templated=False) if has_server else []
+        in_folders = (Manifest(crd, crd, template="crds") for crd in crds)
+        return [*in_folders, *rendered.objects, *rendered.hooks]
+
+    def _as_faults(self, results: Results) -> Iterator[tuple[Deployed, Manifest, Fault, Severity]]:
+        """validate-app's results, in the form of the server's."""
+        for result in results:
+            if result.item in self._made_by:
+                each, made = self._made_by[result.item]
+                is_dropped = result.code == "unknown-field" and each.sender() == "helm-client-side"
+                steps = tuple(s for s in parse_path(result.field or ()) if isinstance(s, str | int))
+                fault = Fault(result.code, steps, result.message, not is_dropped)
+                yield each, made, fault, "warning" if is_dropped else result.severity
+
+    def _weighed(
+        self, each: Deployed, made: Manifest, fault: Fault, severity: Severity
+    ) -> tuple[Fault, Severity]:
+        """Adds what the fault means for this release."""
+        said = [fault.message]
+        if fault.code == "unknown-field" and fault.is_refused:
+            said.append("Server-side apply refuses that, so a new install fails")
+        elif fault.code == "unknown-field":
+            said.append("The API server drops it")
+        if severity == "error" and (
+            doubt := _why_doubtful(each, self._releases[each], made, fault)
+        ):
+            severity, said = "warning", [*said, doubt]
+        return fault._replace(message=". ".join(said).replace("?.", "?")), severity
+
+
+def _why_doubtful(
+    each: Deployed, rendered: Rendered, manifest: Manifest, fault: Fault
+) -> str | None:
+    """Why the release may deploy in spite of a refusal."""
+    events = hook_events(manifest.shown)
+    if events and not any(event.endswith(("install", "upgrade")) for event in events):
+        return f"Helm sends it only as a {events[0]} hook"
+    if rendered.gaps:
+        return "A values layer that cannot be read may correct that"
+    # A chart may compute with a placeholder, as `int` does, which leaves no trace of it.
+    if fault.code == "invalid-object" and has_placeholder(str(each.private.effective.values)):
+        return "That may come from a variable whose value is not in view"
+    return None
 
 
 def _may_be_referred_to(value: Mapping[str, Any]) -> bool:
@@ -124,33 +163,3 @@ def _with_placeholders(value: Any) -> Any:
     if isinstance(value, list):
         return [_with_placeholders(child) for child in value]
     return _UNKNOWN if isinstance(value, str) and (MASK in value or RANDOM in value) else value
-
-
-def _without_secret_keys(field: str, each: Deployed) -> str:
-    """Masks the keys in `field` that come from a Secret: a typo can put a secret into a key."""
-    secrets = (layer.values for layer in each.release.effective.layers if layer.is_secret)
-    keys = {str(path[-1]) for values in secrets for path, _ in _nodes(values or {}, ())}
-    steps = parse_path(field)
-    return format_path(tuple(MASK if isinstance(s, str) and s in keys else s for s in steps))
-
-
-def _value_location(result: Result, each: Deployed) -> Location | None:
-    """Where the release sets the faulty value. None if no value matches, or it is ambiguous."""
-    assert result.item
-    steps = Location(result.item, result.field or ()).steps
-    if not steps:
-        return None
-    faulty = result.item.get(steps)
-    effective = each.release.effective
-    alike = [path for path, value in _nodes(effective.values, ()) if same(value, faulty)]
-    found = [path for path in alike if path[-1] == steps[-1]] or alike
-    origin = effective.origin(found[0]) if len(found) == 1 else None
-    return origin.layer.location(found[0]) if origin else None
-
-
-def _nodes(value: Any, at: Steps) -> Iterator[tuple[Steps, Any]]:
-    children = value.items() if isinstance(value, dict) else enumerate(value)
-    for step, child in children:
-        yield (*at, step), child
-        if isinstance(child, dict | list):
-            yield from _nodes(child, (*at, step))

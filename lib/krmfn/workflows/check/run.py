@@ -1,12 +1,15 @@
 """The steps of a check: build every cluster, render its releases, and validate all of it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from krmfn.core.progress import counted
+from krmfn.core.resource import Resource
 from krmfn.core.results import Result, Results
 from krmfn.errors import KrmError
+from krmfn.kube.crds import CRD, defined_kind
+from krmfn.kube.server.api_server import ApiServer
 from krmfn.releases.rendered import Outcome, Rendered
 from krmfn.releases.rendering import Renderer
 from krmfn.repo.chart_roots import render_releases
@@ -14,15 +17,21 @@ from krmfn.repo.cluster_id import ClusterId
 from krmfn.repo.deployed import Deployed
 from krmfn.repo.model import Cluster, Repository
 from krmfn.repo.settings import VALIDATOR
-from krmfn.workflows.account import Account
+from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.check import coverage
 from krmfn.workflows.check.charts import schemas_of, with_helm_results
+from krmfn.workflows.check.needs import MissingObjects
 from krmfn.workflows.check.objects import check_objects
 from krmfn.workflows.check.rendered import ChartObjects
 from krmfn.workflows.check.roots import check_roots, without_duplicates
+from krmfn.workflows.check.server import FIELD_CODES, ClusterServer, answers_about, with_refusals
+from krmfn.workflows.check.shared_objects import check_shared_objects
 from krmfn.workflows.findings import Finding, merged
+from krmfn.workflows.server_use import ServerUse, failure_of, is_other_version
 
-_FIELD_CODES = ("unknown-field", "invalid-object")
+_WITHOUT_SERVER = (
+    "Kubernetes' own kinds, CEL rules and the APIs that charts ask about are not checked"
+)
 
 
 @dataclass(frozen=True)
@@ -31,6 +40,7 @@ class Report:
     account: Account
     is_strict: bool
     guesses: dict[str, object] = field(default_factory=dict)
+    server: ServerUse = field(default_factory=ServerUse)
 
     @property
     def checked(self) -> dict[str, int]:
@@ -50,17 +60,23 @@ class Report:
 
 
 def check(
-    repository: Repository, roots: Sequence[str], ignore: Sequence[str], *, strict: bool
+    repository: Repository,
+    roots: Sequence[str],
+    ignore: Sequence[str],
+    *,
+    strict: bool,
+    server: ApiServer | None = None,
 ) -> Report:
     """`ignore` and `strict` add to validate-app's options of those names."""
     settings, progress = repository.settings, repository.progress
+    server = server or ApiServer(is_on=False)
     config = settings.config(VALIDATOR)
     ignored = {*config.ignore, *settings.config(VALIDATOR, ignore=" ".join(ignore)).ignore}
 
     def chosen() -> list[Cluster]:
         return repository.clusters_of(repository.select(roots))
 
-    with Renderer(offline=settings.offline) as renderer:
+    with Renderer(offline=settings.offline, server=server) as renderer:
         rendered = render_releases(
             repository, lambda: [b for c in chosen() for b in c.builds], renderer
         )
@@ -73,53 +89,84 @@ def check(
         account.expect(coverage.subjects_of(cluster))
 
     outcomes: dict[Cluster, dict[Deployed, Outcome]] = {cluster: {} for cluster in clusters}
-    installed: dict[ClusterId, dict[Deployed, Rendered]] = {cluster.id: {} for cluster in clusters}
+    installed: dict[ClusterId, dict[Deployed, Outcome]] = {cluster.id: {} for cluster in clusters}
     for each, outcome in rendered.items():
         if outcome is None:
             account.dismiss(coverage.release(each))
-            continue
-        outcomes[each.cluster][each] = outcome
-        if isinstance(outcome, Rendered):
+        else:
+            outcomes[each.cluster][each] = outcome
             installed.setdefault(each.target_cluster, {})[each] = outcome
 
     found: list[tuple[str | None, Result]] = []
     for cluster in counted(clusters, "Checking", progress):
-        chart_objects = ChartObjects(installed.pop(cluster.id), cluster.objects, account)
-        results = _check_cluster(cluster, outcomes[cluster], chart_objects, account)
-        found += ((cluster.name, result) for result in results)
+        target = _Target(repository, cluster, installed.pop(cluster.id), server, account)
+        found += ((cluster.name, each) for each in target.check(cluster, outcomes[cluster]))
     for name, remote in installed.items():  # clusters that get releases but have no root
-        chart_objects = ChartObjects(remote, (), account)
-        found += ((str(name), result) for result in chart_objects.check((), settings))
+        target = _Target(repository, None, remote, server, account)
+        found += ((str(name), each) for each in target.check_installed((), is_whole=False))
     found += ((None, result) for result in coverage.record_files(repository, roots, account))
+    if failure := failure_of(server):
+        account.pass_over(Subject("API server", server), failure)
 
     gaps = list(account.gaps())
     found += ((gap.subject.cluster, gap.reason) for gap in gaps)
     unchecked = {gap.reason for gap in gaps if coverage.is_no_fault(gap.reason)}
-    return Report(
-        merged(found, ignored, unchecked), account, strict or config.strict, repository.guesses
-    )
+    use = ServerUse.of(server, repository, _WITHOUT_SERVER)
+    findings = merged(found, ignored, unchecked)
+    return Report(findings, account, strict or config.strict, repository.guesses, use)
 
 
-def _check_cluster(
-    cluster: Cluster,
-    outcomes: Mapping[Deployed, Outcome],
-    chart_objects: ChartObjects,
-    account: Account,
-) -> list[Result]:
-    results, settings = Results(), cluster.repository.settings
-    completeness = check_roots(cluster, results, account)
-    objects = without_duplicates(cluster, results)
-    given = [*cluster.given, *chart_objects.crds, *chart_objects.referable]
-    given += schemas_of(outcomes)
-    # `chart_objects` checks the fields of a chart's objects, as strictly as its Helm would.
-    of_charts = {item for item, build in cluster.build_of.items() if build.root.is_of_chart}
-    found = [
-        result
-        for result in check_objects(cluster, objects, given, completeness, account)
-        if not (result.item in of_charts and result.code in _FIELD_CODES)
-    ]
-    coverage.record_unread(cluster, outcomes, found, account)
-    return [
-        *with_helm_results([*found, *results], outcomes, account),
-        *chart_objects.check(settings.given, settings),
-    ]
+class _Target:
+    """One cluster, with the releases that install into it. Git may have no root for it."""
+
+    def __init__(
+        self,
+        repository: Repository,
+        cluster: Cluster | None,
+        installed: Mapping[Deployed, Outcome],
+        server: ApiServer,
+        account: Account,
+    ) -> None:
+        self._settings, self._installed, self._account = repository.settings, installed, account
+        self._rendered = {e: made for e, made in installed.items() if isinstance(made, Rendered)}
+        objects = cluster.objects if cluster else []
+        self._given = cluster.given if cluster else repository.settings.given
+        self._charts = ChartObjects(self._rendered, objects, account)
+        crds = [item for item in (*objects, *self._charts.crds) if item.kind == CRD]
+        own = {defined_kind(crd.value) for crd in crds}
+        crds += (i for i in self._given if i.kind == CRD and defined_kind(i.value) not in own)
+        self._server = ClusterServer(
+            server,
+            (crd.value for crd in crds),
+            repository.progress,
+            is_other_version(server, repository),
+        )
+
+    def check(self, cluster: Cluster, outcomes: Mapping[Deployed, Outcome]) -> list[Result]:
+        """`outcomes` are those of the releases that are among its own objects."""
+        results, account = Results(), self._account
+        completeness = check_roots(cluster, results, account)
+        objects = without_duplicates(cluster, results)
+        given = [*self._given, *self._charts.crds, *self._charts.referable, *schemas_of(outcomes)]
+        answers = answers_about(cluster, self._server)
+        # `ChartObjects` checks the fields of a chart's objects, as strictly as its Helm would.
+        of_charts = {item for item, build in cluster.build_of.items() if build.root.is_of_chart}
+        validated = (
+            result
+            for result in check_objects(cluster, objects, given, completeness, account, answers)
+            if not (result.item in of_charts and result.code in FIELD_CODES)
+        )
+        found = list(with_refusals(validated, answers, self._server))
+        coverage.record_unread(cluster, outcomes, found, account)
+        from_git = [item for item in objects if item not in of_charts and not item.is_local_config]
+        return [
+            *with_helm_results([*found, *results], outcomes, account),
+            *self.check_installed(from_git, is_whole=completeness == "whole"),
+        ]
+
+    def check_installed(self, from_git: Sequence[Resource], *, is_whole: bool) -> Iterator[Result]:
+        yield from self._charts.check(self._server, self._settings)
+        yield from check_shared_objects(self._rendered, from_git)
+        yield from MissingObjects(
+            from_git, self._given, self._installed, is_whole=is_whole
+        ).results()

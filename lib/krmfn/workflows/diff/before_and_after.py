@@ -7,15 +7,17 @@ from typing import NamedTuple
 
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Result, Results
+from krmfn.kube.crds import CRD, defined_kind
+from krmfn.kube.kinds import is_built_in_group, is_cluster_scoped
 from krmfn.kube.manifests import Manifest, numbered
 from krmfn.repo.builds import Build
 from krmfn.repo.cluster_id import ClusterId
 from krmfn.repo.deployed import Deployed, releases_of
+from krmfn.repo.manifests import manifest_of
 from krmfn.repo.model import Cluster, Repository
 from krmfn.repo.possible_names import PossibleNames
 from krmfn.repo.root import Root
 from krmfn.workflows.account import Account, Subject
-from krmfn.workflows.diff.fields import manifest_of
 
 _Named = dict[tuple[str, int], Cluster]
 
@@ -78,6 +80,15 @@ class AppliedObject(NamedTuple):
     build: Build
 
     @property
+    def id(self) -> ResourceId:
+        """As in Flux's inventory. The API server drops the namespace of a cluster-scoped object."""
+        name = self.item.id
+        is_global = is_built_in_group(name.group) and is_cluster_scoped(name.group, name.kind)
+        if is_global or name[:2] in self.pair.cluster.cluster_scoped_kinds:
+            return name._replace(namespace="")
+        return name
+
+    @property
     def manifest(self) -> Manifest:
         return manifest_of(self.item, self.build.root.secret_fingerprints)
 
@@ -90,7 +101,8 @@ class ClusterState:
         self.holders: dict[ResourceId, list[AppliedObject]] = {}
         for build, pair in builds.items():
             for item in (item for item in build.applied if not item.is_local_config):
-                self.holders.setdefault(item.id, []).append(AppliedObject(item, pair, build))
+                applied = AppliedObject(item, pair, build)
+                self.holders.setdefault(applied.id, []).append(applied)
         self.objects = {name: holders[0] for name, holders in self.holders.items()}
 
     @cached_property
@@ -124,8 +136,15 @@ class ClusterPair:
 
     def include(self, pair: RootPair) -> None:
         self.included.add(pair)
-        for derived in ("old", "new", "changed"):
+        for derived in ("old", "new", "changed", "cluster_scoped_kinds"):
             vars(self).pop(derived, None)
+
+    @cached_property
+    def cluster_scoped_kinds(self) -> set[tuple[str, str]]:
+        """The custom kinds without a namespace, by the CRDs of the compared roots on both sides."""
+        builds = (build for pair in self.compared for build in pair.builds)
+        crds = (item for build in builds for item in build.applied if item.kind == CRD)
+        return {defined_kind(crd.value) for crd in crds if crd.get("spec.scope") == "Cluster"}
 
     @cached_property
     def old(self) -> ClusterState:

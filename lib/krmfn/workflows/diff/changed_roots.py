@@ -17,6 +17,7 @@ from krmfn.giantswarm import cluster_release
 from krmfn.giantswarm.admission import PSP_PATCH
 from krmfn.giantswarm.cluster_release import is_cluster_chart
 from krmfn.kube.crds import CRD
+from krmfn.kube.kinds import is_custom_group
 from krmfn.releases.view import is_release
 from krmfn.repo.deployed import Deployed
 from krmfn.repo.model import Repository, failure_of, why_version_matters
@@ -114,6 +115,11 @@ class ChangedRoots:
         namesakes = {(kind, name) for name in releases for kind in (helmrelease.KIND, apps.GROUP)}
         if self._touched(cluster):
             wanted |= {(kind, "") for kind in _CAPABILITY_KINDS}
+        # An object may seem to move to another namespace, though its CRD says that it has none.
+        custom = [
+            name._replace(namespace="") for name in cluster.changed if is_custom_group(name.group)
+        ]
+        wanted |= {(CRD, "")} if len(set(custom)) < len(custom) else set()
         for pair in others:
             if any(pair.possible_names.may_have(*each) for each in wanted | namesakes):
                 yield pair

@@ -4,9 +4,10 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from krmfn.core.resource import ResourceId
-from krmfn.core.results import Results
+from krmfn.core.results import Result, Results
 from krmfn.repo.root import Root
 from krmfn.workflows.account import Account
+from krmfn.workflows.server_use import ServerUse
 
 Effect = Literal["uninstall", "prune", "immutable-field", "restart"]
 EFFECTS: tuple[Effect, ...] = ("uninstall", "prune", "immutable-field", "restart")
@@ -38,6 +39,7 @@ class Change:
     folded: list[str] = field(default_factory=list)  # fields that change, and are only noise
     content: dict[str, Any] | None = None  # the whole object, if it is added
     notes: list[str] = field(default_factory=list)
+    doubt: Result | None = None  # why its effects may be others; a gap, unless it is only an info
 
     @property
     def is_rendered(self) -> bool:
@@ -52,7 +54,7 @@ class Change:
         if self.is_shown:
             later = f" Once it is: {', '.join(self.effects)}." if self.effects else ""
             self.notes.append(f"Not applied, because {cause}.{later}")
-        self.effects, self.images = {}, []
+        self.effects, self.images, self.doubt = {}, [], None
 
 
 @dataclass
@@ -67,6 +69,7 @@ class Diff:
     roots_compared: int
     is_merge_base: bool  # `commit` is where the branch began, and `base` has moved on since
     guesses: dict[str, object]
+    server: ServerUse = field(default_factory=ServerUse)
 
     @property
     def is_complete(self) -> bool:

@@ -11,12 +11,12 @@ from krmfn.flux.groups import FLUX_INSTANCE
 from krmfn.flux.installed import flux_of
 from krmfn.releases.installers import deploys_objects, not_followed, type_of
 from krmfn.releases.view import is_release
+from krmfn.repo.manifests import secrets_in
 from krmfn.repo.model import Cluster
 from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.diff.before_and_after import ClusterPair
 from krmfn.workflows.diff.changed_roots import changed_inputs, names_in
 from krmfn.workflows.diff.changes import Change
-from krmfn.workflows.diff.fields import secrets_in
 from krmfn.workflows.diff.release_inputs import without
 from krmfn.yaml.data import mapping
 

@@ -47,10 +47,8 @@ class Deletions:
     def _by_cascade(self, cluster: ClusterPair, name: ResourceId) -> Fate | None:
         """Kubernetes deletes an object with its Namespace or CRD. No annotation prevents that."""
         if cluster not in self._crds:
-            crds = (
-                applied.item for each, applied in cluster.old.objects.items() if each.kind == CRD
-            )
-            self._crds[cluster] = {defined_kind(crd.value): crd.id for crd in crds}
+            crds = (applied for each, applied in cluster.old.objects.items() if each.kind == CRD)
+            self._crds[cluster] = {defined_kind(crd.item.value): crd.id for crd in crds}
         for holder in (namespace_id(name.namespace), self._crds[cluster].get(name[:2])):
             if holder and holder != name and self.is_deleted(cluster, holder):
                 return Fate(True, f"it goes with {holder}, which is deleted")
@@ -59,7 +57,7 @@ class Deletions:
     def _by_owner(self, applied: AppliedObject) -> Fate | None:
         item, pair, build = applied
         owner = build.root.declaration
-        new_owners = [each.pair for each in pair.cluster.new.holders.get(item.id, ())]
+        new_owners = [each.pair for each in pair.cluster.new.holders.get(applied.id, ())]
         fate: Fate | None
         if owner and owner.id == item.id and pair.new is None:
             is_pruned = owner.get("spec.prune") is True and self._head.is_folder(build.root.path)

@@ -18,7 +18,8 @@ from krmfn.releases.rendering import Renderer
 from krmfn.releases.view import is_release
 from krmfn.repo import chart_roots
 from krmfn.repo.builds import ROOT_MARKS, Build
-from krmfn.repo.deployed import Deployed, releases_of, render
+from krmfn.repo.cluster_rendering import render
+from krmfn.repo.deployed import Deployed, releases_of
 from krmfn.repo.flux_files import CHART_FILE
 from krmfn.repo.flux_search import Place
 from krmfn.repo.model import Repository, failure_of

@@ -5,11 +5,13 @@ from krmfn.flux.kustomization import is_flux_kustomization, is_switched
 from krmfn.flux.pruning import Fate
 from krmfn.kube.crds import CRD
 from krmfn.kube.manifests import Manifest
+from krmfn.kube.server.questions import Question
 from krmfn.releases.view import is_release
 from krmfn.workflows.diff import fields
 from krmfn.workflows.diff.before_and_after import AppliedObject, ClusterPair
 from krmfn.workflows.diff.changes import Change, Difference
 from krmfn.workflows.diff.deletions import Deletions, why_not_applied
+from krmfn.workflows.diff.updates import Updates
 
 CASCADE_NOTES = {
     "Namespace": "All that is in it goes too.",
@@ -17,7 +19,9 @@ CASCADE_NOTES = {
 }
 
 
-def object_changes(cluster: ClusterPair, deletions: Deletions) -> dict[ResourceId, Change]:
+def object_changes(
+    cluster: ClusterPair, deletions: Deletions, updates: Updates
+) -> dict[ResourceId, Change]:
     """The change to each object, including unchanged ones that are deleted along with another."""
     versions = dict(cluster.changed)
     for name, old in cluster.old.objects.items():
@@ -30,12 +34,12 @@ def object_changes(cluster: ClusterPair, deletions: Deletions) -> dict[ResourceI
         if after and name in renamed:
             changes[name] = _renamed(renamed[name], after)
         elif name not in replaced:
-            changes[name] = _change(before, after, deletions.fate(cluster, name))
+            changes[name] = _change(before, after, deletions.fate(cluster, name), updates)
     return changes
 
 
 def blank_change(applied: AppliedObject) -> Change:
-    name = applied.item.id
+    name = applied.id
     return Change(
         applied.pair.cluster.name,
         applied.build.root,
@@ -44,7 +48,9 @@ def blank_change(applied: AppliedObject) -> Change:
     )
 
 
-def _change(old: AppliedObject | None, new: AppliedObject | None, fate: Fate | None) -> Change:
+def _change(
+    old: AppliedObject | None, new: AppliedObject | None, fate: Fate | None, updates: Updates
+) -> Change:
     change = blank_change(next(applied for applied in (new, old) if applied))
     before, after = old and old.manifest, new and new.manifest
     differing = fields.compare(change, before, after)
@@ -52,10 +58,13 @@ def _change(old: AppliedObject | None, new: AppliedObject | None, fate: Fate | N
         is_forced = True in new.pair.settings("force")[-1:] or any(
             is_switched(applied.item, "force", "enabled") for applied in (old, new)
         )
-        fields.add_effects(change, before, after, differing, is_forced=is_forced)
+        question = _question(new)._replace(old=before)
+        updates.add_effects(change, question, new.pair.cluster.id, differing, is_forced=is_forced)
         if is_flux_kustomization(new.item) and old.item.get("spec.suspend") is True:
             resumed = "It is resumed, and applies all that changed in git while it was suspended."
             change.notes += [] if new.item.get("spec.suspend") else [resumed]
+    elif new:
+        updates.try_creation(change, _question(new), new.pair.cluster.id)
     if new and (cause := why_not_applied(new, exists=old is not None)):
         change.hold(cause)
     if old and new and old.pair is not new.pair:
@@ -66,6 +75,10 @@ def _change(old: AppliedObject | None, new: AppliedObject | None, fate: Fate | N
     elif fate:
         change.notes.append(f"It stays in the cluster, because {fate.cause}.")
     return change
+
+
+def _question(new: AppliedObject) -> Question:
+    return Question(new.manifest, "flux", new.build.root.default_namespace)
 
 
 def _regenerated(cluster: ClusterPair) -> dict[ResourceId, AppliedObject]:

@@ -12,13 +12,14 @@ from krmfn.flux.helmrelease import uninstalls_on_chart_rename
 from krmfn.flux.post_render import without_origin_labels
 from krmfn.giantswarm import app as apps
 from krmfn.helm.values.layers import describe_gaps, leaves
-from krmfn.kube.kinds import is_cluster_scoped
-from krmfn.kube.manifests import Manifest, identity, numbered, restarts_pods
+from krmfn.kube.manifests import Manifest, identity, numbered, restarts_pods, stored_id
+from krmfn.kube.server.questions import Question
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
 from krmfn.releases.rendering import Renderer
 from krmfn.releases.view import is_release, is_uninstalled_with
 from krmfn.repo.chart_roots import deployers_in, why_unfollowed
-from krmfn.repo.deployed import Deployed, render
+from krmfn.repo.cluster_rendering import render
+from krmfn.repo.deployed import Deployed
 from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.diff import fields
 from krmfn.workflows.diff.changes import Change
@@ -26,6 +27,8 @@ from krmfn.workflows.diff.deletions import why_helm_keeps
 from krmfn.workflows.diff.objects import CASCADE_NOTES
 from krmfn.workflows.diff.release_inputs import chart_choice, configuration, unreadable_layers
 from krmfn.workflows.diff.releases import Transition
+from krmfn.workflows.diff.updates import Updates, restart
+from krmfn.workflows.server_use import why_apis_assumed
 from krmfn.yaml import format_path
 
 _CHECKSUM = re.compile("checksum|hash", re.IGNORECASE)
@@ -34,6 +37,7 @@ _CHECKSUM = re.compile("checksum|hash", re.IGNORECASE)
 def rendered_changes(
     transitions: Sequence[Transition],
     renderer: Renderer,
+    updates: Updates,
     account: Account,
     notes: Results,
     progress: Progress,
@@ -57,7 +61,7 @@ def rendered_changes(
         else:
             account.examine(subject)
             transition.makes_deployers = any(deployers_in(each) for each in (old, new) if each)
-            comparison = _Comparison(transition, old, new)
+            comparison = _Comparison(transition, old, new, updates)
             found[transition] = comparison.changes()
             limits = list(comparison.limits(found[transition]))
             said = {each.code for each in limits}
@@ -88,8 +92,10 @@ def _why_unrendered(transition: Transition, old: Outcome | None, new: Outcome | 
 
 
 class _Comparison:
-    def __init__(self, transition: Transition, old: Rendered | None, new: Rendered | None) -> None:
-        self._transition = transition
+    def __init__(
+        self, transition: Transition, old: Rendered | None, new: Rendered | None, updates: Updates
+    ) -> None:
+        self._transition, self._updates = transition, updates
         self._old, self._new = old, new
         self._own = transition.subject
         self._is_upgrade = bool(old and new) and not transition.is_reinstalled
@@ -144,6 +150,8 @@ class _Comparison:
         rendered = [each for each in (self._new, self._old) if each]
         if other_helm := next((each for each in rendered if each.missing_helm), None):
             yield Result("warning", "helm-unchecked", other_helm.helm_warning, item)
+        if reason := why_apis_assumed(item, rendered[0], self._updates.server):
+            yield reason
         sides = (
             (each, made) for each, made in ((new, self._new), (old, self._old)) if each and made
         )
@@ -192,8 +200,11 @@ class _Comparison:
             if before and not after:
                 self._delete(change, before)
             elif before and after and self._is_upgrade:
-                fields.add_effects(change, before, after, differing)
+                question = self._question(after)._replace(old=before)
+                self._updates.add_effects(change, question, self._own.target_cluster, differing)
                 self._add_random_effects(change, after)
+            elif after:
+                self._updates.try_creation(change, self._question(after), self._own.target_cluster)
             yield change
         for change, before, after in self._matched("hooks") if new else ():
             fields.compare(change, before, after)
@@ -209,6 +220,9 @@ class _Comparison:
                 ):
                     change.notes.append(f"It is in the chart's crds folder, so {note}.")
                 yield change
+
+    def _question(self, new: Manifest) -> Question:
+        return Question(new, self._own.sender(is_upgrade=self._is_upgrade), self._own.namespace)
 
     def _crd_note(self, *, is_kept: bool) -> str | None:
         """What becomes of a CRD that exists. None if it is updated."""
@@ -230,8 +244,7 @@ class _Comparison:
         after = _by_id(transition.new, getattr(self._new, part, ()))
         for key in after | before:
             name = (after.get(key) or before[key]).id
-            if not name.namespace and not is_cluster_scoped(name.group, name.kind):
-                name = name._replace(namespace=key[0].namespace)
+            name = stored_id(name, key[0].namespace)
             own = self._own
             change = Change(transition.releases.cluster, own.build.root, name, own.item.id)
             yield change, before.get(key), after.get(key)
@@ -252,7 +265,7 @@ class _Comparison:
         elif change.id.kind == "Job":
             change.effects["immutable-field"] = f"{name} is random, and cannot be changed"
         else:
-            fields.restart(change, new, f"{name} is random, and every upgrade draws it again")
+            restart(change, new, f"{name} is random, and every upgrade draws it again")
 
     def _delete(self, change: Change, old: Manifest) -> None:
         item = Resource.from_value(old.shown)
@@ -273,11 +286,12 @@ def _by_id(
     namespace = (release and release.release.identity.target_namespace) or ""
 
     def key(manifest: Manifest) -> ResourceId:
-        name = identity(manifest.value)
-        return name._replace(namespace=name.namespace or namespace)
+        return stored_id(identity(manifest.value), namespace)
 
     bare = (
-        Manifest(without_origin_labels(each.value), without_origin_labels(each.shown), each.random)
+        each._replace(
+            value=without_origin_labels(each.value), shown=without_origin_labels(each.shown)
+        )
         for each in manifests
     )
     return numbered(bare, key)

@@ -6,6 +6,7 @@ from pathlib import Path
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
 from krmfn.giantswarm.handover import LiveCharts
+from krmfn.kube.server.api_server import ApiServer
 from krmfn.releases.rendering import Renderer
 from krmfn.repo.model import Repository
 from krmfn.repo.revision import Revision
@@ -22,10 +23,18 @@ from krmfn.workflows.diff.named_paths import NamedPaths
 from krmfn.workflows.diff.objects import object_changes
 from krmfn.workflows.diff.releases import Releases
 from krmfn.workflows.diff.rendered import rendered_changes
+from krmfn.workflows.diff.updates import Updates
+from krmfn.workflows.server_use import ServerUse
 
 
 def diff(
-    head: Repository, ref: str, folders: Sequence[str], results: Results, *, is_exact: bool = False
+    head: Repository,
+    ref: str,
+    folders: Sequence[str],
+    results: Results,
+    *,
+    is_exact: bool = False,
+    server: ApiServer | None = None,
 ) -> Diff:
     """Compares the working tree with its merge base with `ref`, or if `is_exact` with `ref` itself.
 
@@ -35,11 +44,12 @@ def diff(
     base = head.at(revision)
     files = ChangedFiles(revision, base, head)
     named = NamedPaths(head, files.paths)
-    with Renderer(offline=head.settings.offline) as renderer:
+    server = server or ApiServer(is_on=False)
+    with Renderer(offline=head.settings.offline, server=server) as renderer:
         followed = FollowedCharts(base, head, named, renderer)
         followed.follow()
         while True:
-            found = _Comparison(base, head, folders, LocalCharts(files, named), renderer)
+            found = _Comparison(base, head, folders, LocalCharts(files, named), renderer, server)
             unread = files.unread(found.charts.read)
             if not followed.follow(followed.needed_for(found.rendered), every_release=bool(unread)):
                 break
@@ -58,8 +68,14 @@ def diff(
             f"{ref} itself. What {ref} has gained since the branch began reads as removed"
         )
         results.warning(message, code="base-unknown")
-    results.extend(gap.reason for gap in account.gaps())
     changes = sorted(found.changes(), key=_order)
+    for change in changes:
+        if change.doubt and change.doubt.severity == "info":
+            results.extend([change.doubt])
+        elif change.doubt:
+            account.pass_over(Subject("update", change, change.cluster), change.doubt)
+    results.extend(gap.reason for gap in account.gaps())
+    use = ServerUse.of(server, head, None)
     return Diff(
         ref,
         revision.commit,
@@ -71,6 +87,7 @@ def diff(
         roots_compared=sum(p in found.chosen for each in found.objects for p in each.compared),
         is_merge_base=revision.commit != revision.named_commit,
         guesses=head.guesses,
+        server=use,
     )
 
 
@@ -84,6 +101,7 @@ class _Comparison:
         folders: Sequence[str],
         charts: LocalCharts,
         renderer: Renderer,
+        server: ApiServer,
     ) -> None:
         self.account, self.notes, self.charts = Account(), Results(), charts
         clusters = paired(base, head, self.account, self.notes)
@@ -91,8 +109,10 @@ class _Comparison:
         clusters = [cluster for cluster in clusters if _is_needed(cluster, self.chosen)]
         self._roots = {build.root for pair in self.chosen for build in pair.builds}
         ChangedRoots(head, charts, self.account).build_affected(clusters)
-        deletions = Deletions(head.workspace)
-        self.objects = {each: object_changes(each, deletions) for each in clusters if each.included}
+        deletions, updates = Deletions(head.workspace), Updates(head, server, renderer)
+        self.objects = {
+            each: object_changes(each, deletions, updates) for each in clusters if each.included
+        }
         live = LiveCharts(ResourceList(given=head.settings.given))
         transitions = [
             transition
@@ -103,7 +123,7 @@ class _Comparison:
             if transition.subject.build.root in self._roots
         ]
         self.rendered = rendered_changes(
-            transitions, renderer, self.account, self.notes, head.progress
+            transitions, renderer, updates, self.account, self.notes, head.progress
         )
         for cluster, changes in self.objects.items():
             record_objects(cluster, changes, self.account)

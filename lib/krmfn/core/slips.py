@@ -1,5 +1,6 @@
 """Tell a typo from a word that krmfn does not know."""
 
+import re
 from collections.abc import Iterable
 
 
@@ -9,6 +10,15 @@ def slip_for(word: str, known: Iterable[str]) -> str | None:
     `nearest` is too loose to base an error on: it takes uninstall for a typo of install.
     """
     return next((other for other in known if _is_slip(word.lower(), other.lower())), None)
+
+
+def may_be_siblings(one: str, other: str) -> bool:
+    """Whether two names may differ on purpose, like vars-a and vars-b, or in their digits.
+
+    A dropped, doubled or moved letter counts as a typo.
+    """
+    is_slip = len(one) != len(other) or sorted(one) == sorted(other)
+    return not is_slip or re.findall(r"\d", one) != re.findall(r"\d", other)
 
 
 def _is_slip(one: str, other: str) -> bool:

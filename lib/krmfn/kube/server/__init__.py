@@ -1,0 +1,1 @@
+"""The local API server, which says what Kubernetes accepts and stores."""

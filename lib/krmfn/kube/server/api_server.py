@@ -1,0 +1,228 @@
+"""The local API server of one run. It starts only for a question that the cache cannot answer."""
+
+import json
+import re
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack
+from functools import cache as memoized
+from functools import cached_property
+from typing import Any, NamedTuple
+
+from krmfn.core import cache, programs
+from krmfn.core.progress import Progress, counted, in_parallel, silent
+from krmfn.errors import KrmError
+from krmfn.kube.crds import CRD, served_versions
+from krmfn.kube.kinds import is_custom_group
+from krmfn.kube.manifests import Manifest, Object, identity, is_secret
+from krmfn.kube.secrets import MASK
+from krmfn.kube.server.applier import Applier, Endpoint, UnjudgedError, isolated
+from krmfn.kube.server.discovery import Discovery, Served, served_by
+from krmfn.kube.server.payloads import STAND_IN, Payload, Payloads
+from krmfn.kube.server.process import ASSETS, Programs, ServerError, ServerProcess
+from krmfn.kube.server.questions import Answer, Fault, Question, Sender
+from krmfn.yaml.data import mapping, replaced, without
+from krmfn.yaml.path import Match
+
+_CACHE = "api-server-1"  # raise the number whenever the same question would get another answer
+_MISSING = (
+    f"kube-apiserver and etcd are not on the PATH or in {ASSETS}. To get them, run: krmfn install"
+)
+_NO_NAMESPACE = Fault(
+    "namespace-missing",
+    ("metadata", "namespace"),
+    "is required, because Flux has no default namespace; set it here, in the kustomization, or "
+    "with targetNamespace",
+)
+
+
+class _Request(NamedTuple):
+    key: str
+    new: Payload
+    old: Payload | None
+    sender: Sender
+    endpoint: Endpoint
+    crd: Object | None  # to install first
+    lacks_namespace: bool
+
+
+class ApiServer(ExitStack):
+    """A context manager. Without the programs, or if it is switched off, it answers nothing."""
+
+    def __init__(self, *, is_on: bool = True) -> None:
+        super().__init__()
+        self._programs = Programs.find() if is_on else None
+        self.why_absent = "" if self._programs else _MISSING if is_on else "--no-server is set"
+        self.failure = ""
+        """Why a server that is installed gives no more answers."""
+        self.was_asked = False
+        self._lock = threading.RLock()
+        self._process: ServerProcess | None = None
+        self._isolated: dict[tuple[int, str], tuple[Object, Object]] = {}
+        self._installed: dict[str, Endpoint | None] = {}
+        self._discover = memoized(self._discovered)
+
+    @cached_property
+    def version(self) -> str:
+        """Such as 1.34.3. Empty if there is no server."""
+        if not (found := self._programs):
+            return ""
+
+        def ask() -> str:
+            said = programs.run(found.apiserver, "--version").stdout.decode(errors="replace")
+            return version[0] if (version := re.search(r"\d+\.\d+\.\d+", said)) else ""
+
+        try:
+            version = programs.cached_version(found.apiserver, ask)
+        except KrmError as error:
+            version, self.failure = "", error.message
+        self.failure = self.failure or ("" if version else "kube-apiserver prints no version")
+        return version
+
+    @property
+    def chart_apis(self) -> tuple[str, ...] | None:
+        """What a chart sees of Kubernetes' own APIs. None if there is no server to ask."""
+        return discovery.chart_apis if (discovery := self._discovery()) else None
+
+    def ask(
+        self, questions: Sequence[Question], progress: Progress = silent
+    ) -> list[Answer | None]:
+        """None for an object that the server cannot judge, such as one whose CRD is not known."""
+        prepared = [self._prepared(each) if self._programs else None for each in questions]
+        requests = {each.key: each for each in prepared if isinstance(each, _Request)}
+        answers = {key: _load(key) for key in requests}
+        due = [each for key, each in requests.items() if answers[key] is None]
+        creations, updates = ([e for e in due if bool(e.old) == has] for has in (False, True))
+        doing = "Asking the API server"
+        found = [*in_parallel(self._answer, creations, doing, progress)]
+        found += map(self._answer, counted(updates, doing, progress))
+        answers |= zip((each.key for each in (*creations, *updates)), found, strict=True)
+        return [answers[each.key] if isinstance(each, _Request) else each for each in prepared]
+
+    def _prepared(self, question: Question) -> _Request | Answer | None:
+        shown, crd = question.new.shown, question.crd
+        api_version, name = str(shown.get("apiVersion") or ""), identity(shown)
+        version = api_version.rpartition("/")[2]
+        if not re.fullmatch(r"[\w./-]+ \w+", f"{api_version} {name.kind}") or not name.name:
+            return None
+        if crd:
+            if version not in served_versions(crd) or not self.version:
+                return None
+            crd = self._isolate(crd, version)
+            spec = crd["spec"]
+            plural = str(mapping(spec.get("names")).get("plural"))
+            scope = spec.get("scope") == "Namespaced"
+            endpoint: Endpoint | None = Endpoint(f"{spec['group']}/{version}", plural, scope)
+        elif is_custom_group(name.group) or not (discovery := self._discovery()):
+            return None
+        elif not (endpoint := discovery.endpoint(api_version, name.kind)):
+            is_old = question.old and question.old.shown.get("apiVersion") == api_version
+            return Answer(() if is_old else (discovery.why_unserved(api_version, name.kind),))
+        assert endpoint
+        self.was_asked = True
+        payloads = Payloads(is_literal=question.is_literal)
+        new = _addressed(payloads, question.new, question, endpoint)
+        old = question.old and _addressed(payloads, question.old, question, endpoint)
+        if old:  # an object whose name is unknown has another stand-in for it on each side
+            old = old._replace(
+                value=replaced(old.value, ("metadata", "name"), identity(new.value).name)
+            )
+        sent = [(each.value, sorted(each.unknown, key=str)) for each in (new, old) if each]
+        lacks_namespace = endpoint.is_namespaced and not (
+            name.namespace or question.namespace or old
+        )
+        key = cache.key_of(self.version, question.sender, json.dumps([sent, lacks_namespace]))
+        return _Request(key, new, old, question.sender, endpoint, crd, lacks_namespace)
+
+    def _answer(self, request: _Request) -> Answer | None:
+        key, new, old, sender, endpoint, crd, lacks_namespace = request
+        try:
+            applier = Applier(self._running())
+            if crd and not self._install(applier, crd):
+                return None
+            if old:
+                answer = applier.update(old, new, endpoint, sender)
+            else:
+                answer = applier.create(new, endpoint, sender)
+        except ServerError as error:
+            self.failure = error.message
+            return None
+        except UnjudgedError:
+            return None
+        # The server does not look into a Secret's values, so it misses nothing without them.
+        hidden = (at for at in new.unknown if not (is_secret(new.value) and at[0] == "data"))
+        faults = [_NO_NAMESPACE] if lacks_namespace else []
+        faults += (f._replace(message=STAND_IN.sub(MASK, f.message)) for f in answer.faults)
+        answer = answer._replace(faults=tuple(faults), is_partial=any(hidden))
+        cache.store_data(_CACHE, key, answer)
+        return answer
+
+    def _isolate(self, crd: Object, version: str) -> Object:
+        key = id(crd), version
+        if key not in self._isolated:
+            self._isolated[key] = isolated(crd, version), crd  # holding the CRD keeps its ID unique
+        return self._isolated[key][0]
+
+    def _install(self, applier: Applier, crd: Object) -> Endpoint | None:
+        name = crd["metadata"]["name"]
+        if name not in self._installed:  # two threads may both install it, which does no harm
+            self._installed[name] = applier.install(crd)
+        return self._installed[name]
+
+    def _discovery(self) -> Discovery | None:
+        with self._lock:
+            return self._discover() if self.version else None
+
+    def _discovered(self) -> Discovery | None:
+        self.was_asked, key = True, cache.key_of("discovery", self.version)
+        if (served := cache.load_data(_CACHE, key)) is None:
+            try:
+                served = list(served_by(self._running()))
+            except ServerError as error:
+                self.failure = error.message
+                return None
+            cache.store_data(_CACHE, key, served)
+        return Discovery([Served(*each) for each in served], self.version.rpartition(".")[0])
+
+    def _running(self) -> ServerProcess:
+        assert self._programs
+        with self._lock:
+            if self.failure:
+                raise ServerError(self.failure)
+            try:
+                self._process = self._process or self.enter_context(ServerProcess(self._programs))
+            except ServerError as error:
+                self.failure = error.message
+                raise
+            return self._process
+
+
+def _addressed(
+    payloads: Payloads, manifest: Manifest, question: Question, endpoint: Endpoint
+) -> Payload:
+    # Server-side apply refuses a null in a custom object. Elsewhere it is a field that is not set.
+    keeps_nulls = question.crd is not None and question.sender != "helm-client-side"
+    value, unknown = payloads.of(manifest, keeps_nulls=keeps_nulls)
+    value, name = value | {"apiVersion": endpoint.api_version}, identity(value)
+    if not endpoint.is_namespaced:
+        value = without(value, ("metadata", "namespace"))
+    elif name[:2] == ("", "Pod"):  # admission looks up a Pod's namespace, so that must exist
+        value = replaced(value, ("metadata", "namespace"), "default")
+    elif not name.namespace:
+        value = replaced(value, ("metadata", "namespace"), question.namespace or "default")
+    if question.sender == "flux":  # it removes a status, and a CRD's caBundle if that is invalid
+        bundle = ("spec", "conversion", "webhook", "clientConfig", "caBundle")
+        value = without(value, bundle if name.kind == CRD else ("status",))
+    return Payload(value, unknown)
+
+
+def _load(key: str) -> Answer | None:
+    if (stored := cache.load_data(_CACHE, key)) is None:
+        return None
+    faults, *flags, in_pods = stored
+
+    def steps(field: list[Any]) -> tuple[Any, ...]:
+        return tuple(Match(*step) if isinstance(step, list) else step for step in field)
+
+    answer = Answer(tuple(Fault(code, steps(at), *rest) for code, at, *rest in faults), *flags)
+    return answer._replace(in_pods=None if in_pods is None else tuple(map(steps, in_pods)))
