@@ -23,7 +23,7 @@ from krmfn.helm.chart_files import ChartFiles
 from krmfn.yaml import load_values
 from support.charts import WebServer
 from support.files import documents, write
-from support.hosts import PATH, call
+from support.hosts import PATH, call, free_port
 from support.repositories import thing
 
 RELEASES = 70
@@ -88,7 +88,10 @@ def write_repository(folder: Path, charts: list[ChartFiles], url: str) -> None:
 
 def cpu_of(folder: Path, cache: str, *command: str) -> tuple[float, str]:
     env = {"XDG_CACHE_HOME": str(folder / cache), "KUBECONFIG": os.devnull}
-    env |= {"no_proxy": "127.0.0.1", "NO_PROXY": "127.0.0.1"}
+    # Some charts name other hosts. A proxy on a closed port keeps both tools from reaching them.
+    proxies = dict.fromkeys(("http_proxy", "https_proxy"), f"http://127.0.0.1:{free_port()}")
+    for name, text in (proxies | {"no_proxy": "127.0.0.1"}).items():
+        env |= {name: text, name.upper(): text}
     before = resource.getrusage(resource.RUSAGE_CHILDREN)
     done = call(*command, cwd=folder / "repo", env=env, check=False, timeout=3600)
     after = resource.getrusage(resource.RUSAGE_CHILDREN)

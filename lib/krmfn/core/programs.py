@@ -27,8 +27,8 @@ _GIT_LOCATIONS = (
     *("GIT_QUARANTINE_PATH", "GIT_GRAFT_FILE", "GIT_SHALLOW_FILE", "GIT_NAMESPACE"),
 )
 _QUIET_GIT = {"GIT_TERMINAL_PROMPT": "0", "GIT_OPTIONAL_LOCKS": "0"}
-# A short run of kustomize spends a third of its time on collecting garbage and on idle threads.
-_QUICK_GO = {"GOGC": "off", "GOMEMLIMIT": "1GiB", "GOMAXPROCS": "1"}
+# A short run of a Go program spends much of its time on collecting garbage and on idle threads.
+QUICK_GO = {"GOGC": "off", "GOMEMLIMIT": "1GiB", "GOMAXPROCS": "1"}
 
 interrupted = threading.Event()
 """Set when a signal stops krmfn. Only the main thread gets signals, so other threads poll this."""
@@ -80,7 +80,7 @@ def kustomize(folder: str | Path) -> Finished:
     """Builds as Flux does: files outside the folder may be read, and no plugin runs."""
     program = _kustomize_program(os.environ.get("PATH"))
     verb = "kustomize" if program == "kubectl" else "build"
-    return run(program, verb, "--load-restrictor=LoadRestrictionsNone", folder, variables=_QUICK_GO)
+    return run(program, verb, "--load-restrictor=LoadRestrictionsNone", folder, variables=QUICK_GO)
 
 
 def kustomize_version() -> bytes:

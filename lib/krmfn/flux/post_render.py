@@ -13,7 +13,7 @@ from krmfn.core.resource import Resource
 from krmfn.core.stream import decode
 from krmfn.flux.helmrelease import GROUP
 from krmfn.flux.versions import Flux
-from krmfn.helm.output import documents, has_key_twice, hook_events, objects_in
+from krmfn.helm.output import documents, has_key_twice, hook_events, may_end_in_block, objects_in
 from krmfn.helm.template import Helm, HelmError
 from krmfn.kube.manifests import Object, identity, normal, with_metadata
 from krmfn.yaml import copied, dump
@@ -84,7 +84,8 @@ class PostRender(NamedTuple):
     def _applied(self, texts: Sequence[str]) -> list[Object]:
         # Helm 4 prints a newline after each document, but not for a post-renderer. That changes a
         # block scalar at the end of a template.
-        texts = [text.removesuffix("\n") for text in texts] if self.drops_newline else texts
+        if self.drops_newline:
+            texts = [text.removesuffix("\n") if may_end_in_block(text) else text for text in texts]
         for step in self.kustomizations or ([{}] if _may_trouble_kustomize(texts) else []):
             texts = kustomized(texts, step)
         return list(map(self._labelled, objects_in(texts)))

@@ -18,7 +18,8 @@ class AskedApis(NamedTuple):
     @classmethod
     def of(cls, chart: ChartFiles, values: Values) -> "AskedApis":
         texts = [*chart.templates, repr(values).encode()]
-        names = {name.decode() for text in texts for name in _QUESTION.findall(text)}
+        asking = (text for text in texts if b".APIVersions" in text)
+        names = {name.decode() for text in asking for name in _QUESTION.findall(text)}
         return cls(frozenset(names - {""}), texts if "" in names else ())
 
     def __repr__(self) -> str:

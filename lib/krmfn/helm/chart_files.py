@@ -1,8 +1,6 @@
 """All the files of a chart, in memory, so that it can be changed as Flux changes it."""
 
-import gzip
 import io
-import posixpath
 import re
 import tarfile
 from collections.abc import Iterable, Iterator, Mapping
@@ -13,7 +11,7 @@ from typing import Any
 
 from krmfn.core.cache import key_of
 from krmfn.helm.fetch import limits
-from krmfn.helm.fetch.archive import read_chart
+from krmfn.helm.fetch.archive import unpack
 from krmfn.helm.fetch.errors import FetchError
 from krmfn.yaml import Document
 
@@ -31,13 +29,7 @@ class ChartFiles:
 
     @classmethod
     def of_archive(cls, data: bytes, what: str) -> "ChartFiles":
-        read_chart(data, what)  # enforces the size limits
-        return cls.of_fetched(data)
-
-    @classmethod
-    def of_fetched(cls, data: bytes) -> "ChartFiles":
-        """Unpack an archive whose size limits were checked when it was fetched."""
-        return cls(_unpacked(data))
+        return cls(unpack(data, what))
 
     @classmethod
     def of_folder(cls, folder: Path) -> "ChartFiles":
@@ -127,7 +119,7 @@ class ChartFiles:
 
     @cached_property
     def _all_files(self) -> list[tuple[str, bytes]]:
-        return list(_with_subcharts(self.files, self.is_folder))
+        return list(_with_subcharts(self.files))
 
     @cached_property
     def _description(self) -> Document:
@@ -139,22 +131,9 @@ def words_in(template: bytes) -> Iterator[str]:
         yield from (word.decode() for word in _WORD.findall(_QUOTED.sub(b"", action)))
 
 
-def _unpacked(data: bytes) -> dict[str, bytes]:
-    files = {}
-    with tarfile.open(fileobj=io.BytesIO(gzip.decompress(data)), mode="r:") as archive:
-        for member in archive:
-            path = posixpath.normpath(member.name.replace("\\", "/")).partition("/")[2]
-            is_plain = member.isfile() and not member.issparse() and ".." not in path.split("/")
-            if is_plain and (file := archive.extractfile(member)):
-                files[path] = file.read()
-    return files
-
-
-def _with_subcharts(files: Mapping[str, bytes], is_unchecked: bool) -> Iterator[tuple[str, bytes]]:
+def _with_subcharts(files: Mapping[str, bytes]) -> Iterator[tuple[str, bytes]]:
     for path, content in files.items():
         if re.fullmatch(r"(?:charts/[^/_.][^/]*/)*charts/[^/_.][^/]*\.tgz", path):
-            if is_unchecked:
-                read_chart(content, path)  # enforces the size limits, nested archives included
-            yield from _with_subcharts(_unpacked(content), False)
+            yield from _with_subcharts(unpack(content, path))
         elif not path.endswith(".md"):
             yield path, content

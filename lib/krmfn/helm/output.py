@@ -45,6 +45,14 @@ def has_key_twice(document: str) -> bool:
     return _parsed(document).has_key_twice
 
 
+def may_end_in_block(document: str) -> bool:
+    """Whether its last newline may be part of a value. If not, removing it needs no new parse."""
+    node: object = list(_parsed(document).objects)
+    while node and isinstance(node, dict | list):
+        node = next(reversed(node.values() if isinstance(node, dict) else node))
+    return has_key_twice(document) or (isinstance(node, str) and node.endswith("\n"))
+
+
 def flaws_of(document: str) -> Iterator[tuple[Object, tuple[Flaw, ...]]]:
     parsed = _parsed(document)
     return zip(parsed.objects, parsed.flaws, strict=True)

@@ -200,6 +200,7 @@ def _run(program: str, arguments: Iterable[str], home: str, stdin: bytes) -> pro
     unset = (name for name in os.environ if name.startswith(("HELM_", "KUBERNETES_")))
     folders = dict.fromkeys(("HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME"), home)
     variables = {**dict.fromkeys(unset), **folders, "KUBECONFIG": os.devnull, "TZ": "UTC"}
+    variables |= programs.QUICK_GO
     return programs.run(
         program,
         *arguments,

@@ -29,7 +29,7 @@ _CLOCK = frozenset({"now", "ago"})
 _RANDOM_FUNCTIONS = ("rand", "gen", "uuid", "shuffle", "htpasswd", "bcrypt", "encryptAES")
 # A PEM block counts as one line, since two random keys can have some of theirs in common.
 _LINE_END = re.compile(r"\n(?! *(?:[A-Za-z0-9+/]+=*$|=+$|-----END ))", re.M)
-_CACHE = "renderings-7"  # raise the number whenever the same input would give another entry
+_CACHE = "renderings-8"  # raise the number whenever the same input would give another entry
 
 
 class Output(NamedTuple):
@@ -37,6 +37,7 @@ class Output(NamedTuple):
     crd_text: str
     uses_lookup: bool
     uses_capabilities: bool
+    key: str = ""  # its key in the cache, if it may be kept there
 
 
 class _Printed(NamedTuple):
@@ -63,7 +64,7 @@ class RenderRun(NamedTuple):
             return self._failure(error)
         is_dated = self._words() & _CLOCK  # a chart that reads the clock must not be cached
         if key and not is_dated and not has_secret([each.shown for each in output.manifests]):
-            _store(key, output)
+            _store(key, output := output._replace(key=key))
         return output
 
     def _words(self) -> frozenset[str]:
@@ -210,7 +211,7 @@ def _store(key: str, output: Output) -> None:
 def _load(key: str) -> Output | None:
     if (stored := cache.load_data(_CACHE, key)) is None:
         return None
-    entries, crds, *uses = stored
+    entries, crds, *rest = stored
     if (crd_text := cache.load_data(_CACHE, crds)) is None:
         return None
     found = [
@@ -223,4 +224,4 @@ def _load(key: str) -> Output | None:
         )
         for value, shown, random, flaws, template in entries
     ]
-    return Output(found, crd_text, *uses)
+    return Output(found, crd_text, *rest)

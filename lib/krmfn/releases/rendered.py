@@ -62,6 +62,7 @@ class Rendered:
     crd_text: str
     files: ChartFiles = field(repr=False, compare=False)
     asked: AskedApis = field(default=AskedApis(), compare=False)
+    cache_key: str = field(default="", compare=False)  # empty if the cache may not keep it
 
     @property
     def helm_warning(self) -> str:

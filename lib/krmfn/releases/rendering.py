@@ -23,9 +23,10 @@ from krmfn.helm import template
 from krmfn.helm.capabilities import AskedApis
 from krmfn.helm.chart_files import ChartFiles
 from krmfn.helm.fetch.errors import FetchError, NoSuchChartError, NotCachedError
+from krmfn.helm.fetch.repository import Fetched
 from krmfn.helm.output import hook_events, is_test
 from krmfn.helm.stand_ins import stand_in
-from krmfn.helm.template import IntegerType, Request
+from krmfn.helm.template import Helm, IntegerType, Request
 from krmfn.helm.values.layers import Effective, Values, describe_gaps, fold
 from krmfn.kube.server.api_server import ApiServer
 from krmfn.releases.render_run import Output, RenderRun
@@ -81,8 +82,9 @@ class Renderer(ExitStack):
         self._server = server or ApiServer(is_on=False)
         self._repositories = self.enter_context(Repositories(ResourceList(), offline=offline))
         self._repositories_for = lru_cache(maxsize=None)(self._repositories_of)
-        self._unpacked = lru_cache(maxsize=64)(ChartFiles.of_fetched)
+        self._charts: dict[bytes, ChartFiles] = {}  # by archive, so that each is searched only once
         self._from_git = lru_cache(maxsize=64)(charts.from_git)
+        self._helm = lru_cache(maxsize=None)(_nearest_helm)
         self._outputs: dict[str, Output | Unrendered] = {}
 
     def render(
@@ -105,10 +107,7 @@ class Renderer(ExitStack):
         try:
             get_chart = self._chart_getter(job)
             request = _request(job, self.assumed_kube_version)
-            if not template.installed():
-                message = "helm is not on the PATH; install it"
-                raise KrmError(message, code="program-missing")
-            helm = template.nearest(major)
+            helm = self._helm(major)
             flux = None if release.installation else job.context.flux
             post_render = flux and PostRender.of(release.item, helm, flux)
         except KrmError as error:
@@ -160,6 +159,7 @@ class Renderer(ExitStack):
                 output.crd_text,
                 chart,
                 asked,
+                output.key,
             )
 
         return work
@@ -172,6 +172,9 @@ class Renderer(ExitStack):
             return request._replace(api_versions=apis, has_all_apis=True)
         return request
 
+    def _files_of(self, fetched: Fetched) -> ChartFiles:
+        return self._charts.setdefault(fetched.archive, ChartFiles(fetched.files))
+
     def _repositories_of(self, context: Context) -> Repositories:
         return self._repositories.for_cluster(context.resources, {})
 
@@ -179,7 +182,7 @@ class Renderer(ExitStack):
         repositories, item = self._repositories_for(job.context), job.release.item
         if job.release.installation:
             wanted = _catalog_chart(job.release.installation)
-            return lambda: self._unpacked(repositories.of_catalog(*wanted).archive)
+            return lambda: self._files_of(repositories.of_catalog(*wanted))
         source = sources.chart_source(item, job.context.resources)
         if source.item is None:
             raise _UnknownChartError(f"its source, {source.reference}, is not in view")
@@ -196,12 +199,18 @@ class Renderer(ExitStack):
 
         def get() -> ChartFiles:
             fetched = repositories.of_source(source)
-            chart = self._unpacked(fetched.archive)
+            chart = self._files_of(fetched)
             if source.reference.kind == sources.OCI_REPOSITORY:
                 return charts.from_registry(chart, fetched.tag, fetched.digest)
             return charts.from_repository(chart, spec)
 
         return get
+
+
+def _nearest_helm(major: int) -> Helm:
+    if not template.installed():
+        raise KrmError("helm is not on the PATH; install it", code="program-missing")
+    return template.nearest(major)
 
 
 def _catalog_chart(installation: Installation) -> tuple[tuple[str, ...], str, str]:

@@ -31,6 +31,13 @@ def read_chart(data: bytes, what: str) -> Chart:
     return reader.chart(reader.unpacked(data), 0)
 
 
+def unpack(data: bytes, what: str) -> dict[str, bytes]:
+    """All files of a .tgz, by their path below the top folder. It has the same limits."""
+    reader = _Reader(what)
+    reader.chart(files := reader.unpacked(data), 0)
+    return files
+
+
 def chart_in(files: Mapping[str, bytes], what: str) -> Chart:
     """Like `read_chart`, for a chart that is already unpacked."""
     return _Reader(what).chart(files, 0)
@@ -59,7 +66,7 @@ class _Reader:
         return Chart(own, [self.chart(subchart, depth + 1) for subchart in below.values()])
 
     def unpacked(self, data: bytes) -> dict[str, bytes]:
-        """Return the _OWN_FILES and nested archives, by their path below the top folder."""
+        """Its plain files, by their path below the top folder."""
         files = {}
         try:
             with tarfile.open(fileobj=io.BytesIO(self._inflated(data)), mode="r:") as archive:
@@ -69,9 +76,12 @@ class _Reader:
                         limit = limits.MAX_ARCHIVE_FILES
                         raise FetchError(f"{self._what} has more than the limit of {limit:,} files")
                     path = posixpath.normpath(member.name.replace("\\", "/")).partition("/")[2]
-                    matters = posixpath.basename(path) in _OWN_FILES or path.endswith(".tgz")
                     is_plain = member.isfile() and not member.issparse()
-                    if matters and is_plain and (file := archive.extractfile(member)):
+                    if (
+                        is_plain
+                        and ".." not in path.split("/")
+                        and (file := archive.extractfile(member))
+                    ):
                         files[path] = file.read()
         except (tarfile.TarError, OSError, EOFError, zlib.error):
             raise FetchError(f"{self._what} is not a whole .tgz archive") from None

@@ -11,7 +11,7 @@ from krmfn.core.urls import shown
 from krmfn.errors import YamlError
 from krmfn.helm.fetch import limits
 from krmfn.helm.fetch.access import Access
-from krmfn.helm.fetch.archive import read_chart
+from krmfn.helm.fetch.archive import unpack
 from krmfn.helm.fetch.errors import BusyError, DigestError, FetchError
 from krmfn.helm.fetch.http import Http
 from krmfn.helm.fetch.logins import Login, configured_logins
@@ -35,15 +35,16 @@ class Fetched(NamedTuple):
     """The chart that a release gets."""
 
     archive: bytes
+    files: dict[str, bytes]
     version: str  # Chart.yaml's
     tag: str  # what the index or registry calls it; "" if it was asked for by digest
     digest: str = ""  # of a registry's manifest, as `sha256:...`
 
     @classmethod
     def of(cls, archive: bytes, what: str, tag: str, digest: str = "") -> "Fetched":
-        chart = read_chart(archive, what)
-        about = mapping_in(chart.files["Chart.yaml"], f"the Chart.yaml of {what}")
-        return cls(archive, text_in(about, "version"), tag, digest)
+        files = unpack(archive, what)
+        about = mapping_in(files["Chart.yaml"], f"the Chart.yaml of {what}")
+        return cls(archive, files, text_in(about, "version"), tag, digest)
 
 
 class Repository(ABC):

@@ -5,9 +5,10 @@ import re
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
+from dataclasses import dataclass
 from functools import cache as memoized
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from krmfn.core import cache, programs
 from krmfn.core.progress import Progress, counted, in_parallel, silent
@@ -20,7 +21,7 @@ from krmfn.kube.server.applier import Applier, Endpoint, UnjudgedError, isolated
 from krmfn.kube.server.discovery import Discovery, Served, served_by
 from krmfn.kube.server.payloads import STAND_IN, Payload, Payloads
 from krmfn.kube.server.process import ASSETS, Programs, ServerError, ServerProcess
-from krmfn.kube.server.questions import Answer, Fault, Question, Sender
+from krmfn.kube.server.questions import Answer, Fault, Question
 from krmfn.yaml.data import mapping, replaced, without
 from krmfn.yaml.path import Match
 
@@ -36,14 +37,40 @@ _NO_NAMESPACE = Fault(
 )
 
 
-class _Request(NamedTuple):
-    key: str
-    new: Payload
-    old: Payload | None
-    sender: Sender
+@dataclass
+class _Request:
+    question: Question
     endpoint: Endpoint
     crd: Object | None  # to install first
-    lacks_namespace: bool
+
+    @cached_property
+    def payloads(self) -> list[Payload]:
+        """The old version, if there is one, and the new."""
+        question = self.question
+        payloads = Payloads(is_literal=question.is_literal)
+        new = _addressed(payloads, question.new, question, self.endpoint)
+        if not question.old:
+            return [new]
+        old = _addressed(payloads, question.old, question, self.endpoint)
+        # An object whose name is unknown may have another stand-in for it on each side.
+        named = replaced(old.value, ("metadata", "name"), identity(new.value).name)
+        return [old._replace(value=named), new]
+
+    @property
+    def lacks_namespace(self) -> bool:
+        question = self.question
+        is_placed = question.new.id.namespace or question.namespace or question.old
+        return self.endpoint.is_namespaced and not is_placed
+
+    @cached_property
+    def key(self) -> str:
+        """A CRD counts through the endpoint, whose group is a digest of it."""
+        question = self.question
+        content = question.source_key or [
+            (p.value, sorted(p.unknown, key=str)) for p in self.payloads
+        ]
+        asked = question.sender, question.namespace, self.endpoint, self.lacks_namespace, content
+        return cache.key_of(json.dumps(asked))
 
 
 class ApiServer(ExitStack):
@@ -90,9 +117,11 @@ class ApiServer(ExitStack):
         """None for an object that the server cannot judge, such as one whose CRD is not known."""
         prepared = [self._prepared(each) if self._programs else None for each in questions]
         requests = {each.key: each for each in prepared if isinstance(each, _Request)}
-        answers = {key: _load(key) for key in requests}
+        answers = {key: _load(cache.key_of(self.version, key)) for key in requests}
         due = [each for key, each in requests.items() if answers[key] is None]
-        creations, updates = ([e for e in due if bool(e.old) == has] for has in (False, True))
+        creations, updates = (
+            [e for e in due if bool(e.question.old) == has] for has in (False, True)
+        )
         doing = "Asking the API server"
         found = [*in_parallel(self._answer, creations, doing, progress)]
         found += map(self._answer, counted(updates, doing, progress))
@@ -120,28 +149,17 @@ class ApiServer(ExitStack):
             return Answer(() if is_old else (discovery.why_unserved(api_version, name.kind),))
         assert endpoint
         self.was_asked = True
-        payloads = Payloads(is_literal=question.is_literal)
-        new = _addressed(payloads, question.new, question, endpoint)
-        old = question.old and _addressed(payloads, question.old, question, endpoint)
-        if old:  # an object whose name is unknown has another stand-in for it on each side
-            old = old._replace(
-                value=replaced(old.value, ("metadata", "name"), identity(new.value).name)
-            )
-        sent = [(each.value, sorted(each.unknown, key=str)) for each in (new, old) if each]
-        lacks_namespace = endpoint.is_namespaced and not (
-            name.namespace or question.namespace or old
-        )
-        key = cache.key_of(self.version, question.sender, json.dumps([sent, lacks_namespace]))
-        return _Request(key, new, old, question.sender, endpoint, crd, lacks_namespace)
+        return _Request(question, endpoint, crd)
 
     def _answer(self, request: _Request) -> Answer | None:
-        key, new, old, sender, endpoint, crd, lacks_namespace = request
+        *old, new = request.payloads
+        endpoint, sender = request.endpoint, request.question.sender
         try:
             applier = Applier(self._running())
-            if crd and not self._install(applier, crd):
+            if request.crd and not self._install(applier, request.crd):
                 return None
             if old:
-                answer = applier.update(old, new, endpoint, sender)
+                answer = applier.update(old[0], new, endpoint, sender)
             else:
                 answer = applier.create(new, endpoint, sender)
         except ServerError as error:
@@ -151,10 +169,10 @@ class ApiServer(ExitStack):
             return None
         # The server does not look into a Secret's values, so it misses nothing without them.
         hidden = (at for at in new.unknown if not (is_secret(new.value) and at[0] == "data"))
-        faults = [_NO_NAMESPACE] if lacks_namespace else []
+        faults = [_NO_NAMESPACE] if request.lacks_namespace else []
         faults += (f._replace(message=STAND_IN.sub(MASK, f.message)) for f in answer.faults)
         answer = answer._replace(faults=tuple(faults), is_partial=any(hidden))
-        cache.store_data(_CACHE, key, answer)
+        cache.store_data(_CACHE, cache.key_of(self.version, request.key), answer)
         return answer
 
     def _isolate(self, crd: Object, version: str) -> Object:

@@ -5,6 +5,7 @@ Only the old version of an update and the CRDs are stored. All else is a dry run
 
 import time
 from collections.abc import Iterable
+from functools import reduce
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
@@ -196,10 +197,11 @@ class Applier:
                 found = [each for each in found if each.steps in payload.unknown]
             fields = [_with_its_list(fault.steps) for fault in found]
             removed += fields
-            if not fields or not all(fields) or ("metadata", "name") in fields:
+            if not all(fields) or ("metadata", "name") in fields:
                 break
-            for field in fields:
-                sent = without(sent, field)
+            tried, sent = sent, reduce(without, fields, sent)
+            if sent == tried:
+                break
         else:
             raise UnjudgedError(f"it has over {_MOST_ROUNDS} faults")
         return _Trial(

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import Any, NamedTuple
 
 from krmfn.kube.manifests import RANDOM, Manifest, Object
-from krmfn.kube.secrets import MASK
+from krmfn.kube.secrets import MASK, masked
 from krmfn.kube.server.process import SERVICE_RANGES
 from krmfn.yaml import Steps
 from krmfn.yaml.data import mapping, replaced
@@ -38,7 +38,8 @@ class Payloads:
         self._numbers: dict[str, int] = {}
 
     def of(self, manifest: Manifest, *, keeps_nulls: bool) -> Payload:
-        value, unknown, text = manifest.shown, set[Steps](), json.dumps(manifest.shown)
+        value, unknown = masked(manifest.shown), set[Steps]()
+        text = json.dumps(value)
         if any(mark in text for mark in _MARKS):
             value = self._with_stand_ins(value, manifest.value, (), unknown)
         for steps, flaw in manifest.flaws:

@@ -16,6 +16,7 @@ class Question(NamedTuple):
     crd: Object | None = None
     old: Manifest | None = None  # if it is set, `new` is tried as an update of it
     is_literal: bool = False  # nothing substitutes its placeholders, so they are sent as text
+    source_key: str = ""  # a cache key that stands for `new`, which saves hashing it
 
 
 class Fault(NamedTuple):

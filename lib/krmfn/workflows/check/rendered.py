@@ -61,8 +61,9 @@ class ChartObjects:
 
     def check(self, server: ClusterServer, settings: Settings) -> Iterator[Result]:
         """One result for each fault of a release, however many of its objects have it."""
-        sent = [(each, made) for each in self._releases for made in self._sent(each, server)]
-        answers = server.ask([Question(made, each.sender(), each.namespace) for each, made in sent])
+        asked = [(each, one) for each in self._releases for one in self._questions(each, server)]
+        answers = server.ask([question for _, question in asked])
+        sent = [(each, question.new) for each, question in asked]
         judged = {id(made) for (_, made), answer in zip(sent, answers, strict=True) if answer}
         rest = [i for i, (_, made) in self._made_by.items() if i.group and id(made) not in judged]
         crds = [*self.crds, *(i for i in (*self._objects, *settings.given) if i.kind == CRD)]
@@ -81,7 +82,7 @@ class ChartObjects:
         for (each, fault, severity), manifests in alike.items():
             yield on_release(each, self._releases[each], manifests, fault, severity)
 
-    def _sent(self, each: Deployed, server: ClusterServer) -> list[Manifest]:
+    def _questions(self, each: Deployed, server: ClusterServer) -> Iterator[Question]:
         rendered = self._releases[each]
         has_server = server.knows(CRD_GROUP, CRD)
         if rendered.crd_text and not has_server:
@@ -90,7 +91,9 @@ class ChartObjects:
             self._account.leave_out(release(each, "chart's API lookups"))
         crds = rendered.definitions(bool, templated=False) if has_server else []
         in_folders = (Manifest(crd, crd, template="crds") for crd in crds)
-        return [*in_folders, *rendered.objects, *rendered.hooks]
+        sender, key = each.sender(), rendered.cache_key
+        for index, made in enumerate((*in_folders, *rendered.objects, *rendered.hooks)):
+            yield Question(made, sender, each.namespace, source_key=key and f"{key} {index}")
 
     def _as_faults(self, results: Results) -> Iterator[tuple[Deployed, Manifest, Fault, Severity]]:
         """validate-app's results, in the form of the server's."""
