@@ -31,7 +31,7 @@ lint: $(SETUP) ## Run ruff, mypy and the import rules
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-hosts: ## Install kpt, kustomize, Helm and the servers that tests use into .tools
+hosts: $(SETUP) ## Install kpt, kustomize, Helm and the servers that tests use into .tools
 	sh scripts/install-hosts.sh
 
 golden: $(SETUP) ## Rewrite the golden files; read the diff before you commit it

@@ -10,6 +10,7 @@ REGISTRY ?= localhost/krmfn
 TAG ?= v$(VERSION)
 BASE ?= $(call default_of,BASE)
 HELM_IMAGE ?= $(if $(findstring $(STAND_IN),$(BASE)),$(STAND_IN)-helm,$(call default_of,HELM_IMAGE))
+MAMBA_IMAGE ?= $(if $(findstring $(STAND_IN),$(BASE)),$(STAND_IN)-mamba,$(call default_of,MAMBA_IMAGE))
 FUNCTIONS ?= $(subst _,-,$(sort $(patsubst $(call function_folder,%)/function.py,%,\
   $(wildcard $(call function_folder,*)/function.py))))
 # `make hosts` leaves a podman in .tools that also works inside another container.
@@ -20,7 +21,8 @@ comma := ,
 image = $(REGISTRY)/$(1):$(TAG)
 platforms = $(subst $() ,$(comma),$(addprefix linux/,$(subst linux/,,$(subst $(comma), ,$(PLATFORMS)))))
 stage = $(if $(shell grep -x 'FROM .* AS $(1)' $(DOCKERFILE)),$(1),function)
-summary = $(shell sed -n 's/^description: //p' $(call function_folder,$(1))/metadata.yaml)
+summary = $(if $(filter krmfn,$(1)),The krmfn commands with the programs that they run.,$\
+  $(shell sed -n 's/^description: //p' $(call function_folder,$(1))/metadata.yaml))
 label = $(if $(2),--label 'org.opencontainers.image.$(1)=$(subst ','\'',$(2))')
 labels = $(call label,title,$(1)) $(call label,description,$(call summary,$(1))) \
   $(call label,version,$(VERSION)) $(call label,revision,$(REVISION)) \
@@ -48,15 +50,16 @@ image-sizes: ## Print what each built image adds to its base, unpacked
 test-base: stand-in-tools ## Build a stand-in for BASE without a registry, and print its name
 	@PATH="$(CURDIR)/.tools/bin:$$PATH" sh scripts/stand-in-base.sh $(ENGINE) $(STAND_IN)
 
-stand-in-tools:
+stand-in-tools: $(SETUP)
 	@mkdir -p .tools/bin
 	@[ -x .tools/bin/podman ] || TOOLS="$(CURDIR)/.tools" sh -eu scripts/hosts/containers.sh >&2
 	@[ -x .tools/bin/helm ] || command -v helm > /dev/null || \
 	  TOOLS="$(CURDIR)/.tools" sh -eu scripts/hosts/kubernetes.sh >&2
 
-pull-bases: ## Pull BASE and HELM_IMAGE; the tests then use them instead of stand-ins
+pull-bases: ## Pull the base images; the tests then use them instead of stand-ins
 	$(ENGINE) pull $(BASE)
 	$(ENGINE) pull $(HELM_IMAGE)
+	$(ENGINE) pull $(MAMBA_IMAGE)
 
 test: export KRMFN_TEST_BASE = $(BASE)
 
@@ -66,6 +69,7 @@ image/%:
 	  $(ENGINE) untag $(call image,$*) $(call image,$*) 2> /dev/null || true)
 	$(ENGINE) build --file $(DOCKERFILE) --target $(call stage,$*) \
 	  --build-arg FUNCTION=$* --build-arg BASE=$(BASE) --build-arg HELM_IMAGE=$(HELM_IMAGE) \
+	  --build-arg MAMBA_IMAGE=$(MAMBA_IMAGE) \
 	  $(call labels,$*) --build-arg LABELS=$$(echo $(call labels,$*) | cksum | tr ' ' -) \
 	  $(if $(PLATFORMS),--platform $(platforms)) $(BUILD_FLAGS) \
 	  $(if $(as_manifest),--manifest,--tag) $(call image,$*) .

@@ -1,8 +1,10 @@
 # One image for each function: `make images` builds them all. A function that needs more than
 # Python has a stage of its own name at the end; the others use the stage `function`.
+# The stage `krmfn` is the image of the commands.
 
 ARG BASE=docker.io/library/python:3.13-slim-trixie
 ARG HELM_IMAGE=docker.io/alpine/helm:4.2.0@sha256:af08f75a3130d666a50b9fc150f40987ef20b885cf67659aabf4b83a5f2c5501
+ARG MAMBA_IMAGE=docker.io/mambaorg/micromamba:2.3.2
 
 FROM ${BASE} AS build
 ENV PIP_NO_CACHE_DIR=1 PIP_DISABLE_PIP_VERSION_CHECK=1 PIP_ONLY_BINARY=:all:
@@ -62,3 +64,28 @@ RUN --mount=type=bind,from=helm,source=/usr/bin,target=/mnt \
 VOLUME /tmp
 USER 65534:65534
 ENTRYPOINT ["/opt/krmfn/bin/expand-bundle"]
+
+FROM ${MAMBA_IMAGE} AS mamba
+
+# All but git are static programs, so the rest of their packages is left behind.
+FROM runtime AS programs
+RUN --mount=type=bind,from=mamba,source=/usr/bin,target=/mnt \
+    install /mnt/micromamba /usr/local/bin/ \
+ && /opt/krmfn/bin/krmfn install --prefix /opt/programs \
+ && cd /opt/programs \
+ && for name in kustomize helm helm3 kube-apiserver etcd; do \
+      cp --remove-destination "$(readlink bin/$name)" bin/$name; \
+    done \
+ && rm -rf builders helm3 server /root/.local /root/micromamba
+
+# A checkout that is mounted belongs to another user, which git refuses unless it is told.
+FROM runtime AS krmfn
+ARG LABELS
+COPY --from=programs /opt/programs /opt/programs
+ENV PATH=/opt/krmfn/bin:/opt/programs/bin:$PATH HOME=/tmp
+ENV GIT_CONFIG_COUNT=1 GIT_CONFIG_KEY_0=safe.directory GIT_CONFIG_VALUE_0=*
+RUN git --version && helm3 version && kube-apiserver --version
+VOLUME /tmp
+WORKDIR /repo
+USER 65534:65534
+ENTRYPOINT ["/opt/krmfn/bin/krmfn"]

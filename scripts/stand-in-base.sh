@@ -10,11 +10,15 @@ name=$prefix-base:$(cat "$0" $certificates | sha256sum | cut -c 1-12)
 folder=$(mktemp -d)
 trap 'rm -rf "$folder"' EXIT
 
-# Where the base cannot be pulled, neither can Helm's image.
-mkdir "$folder/helm"
-install "$(command -v helm)" "$folder/helm/"
-printf 'FROM scratch\nCOPY helm /usr/bin/helm\n' > "$folder/helm/Dockerfile"
-"$engine" build --quiet --tag "$prefix-helm" "$folder/helm" > /dev/null
+# Where the base cannot be pulled, neither can the images of Helm and micromamba.
+image_of() {
+  mkdir "$folder/$1"
+  install "$(command -v "$2")" "$folder/$1/"
+  printf 'FROM scratch\nCOPY %s /usr/bin/\n' "$2" > "$folder/$1/Dockerfile"
+  "$engine" build --quiet --tag "$prefix-$1" "$folder/$1" > /dev/null
+}
+image_of helm helm
+! command -v micromamba > /dev/null || image_of mamba micromamba
 
 if ! "$engine" image inspect "$name" > /dev/null 2>&1; then
   # shellcheck disable=SC2016

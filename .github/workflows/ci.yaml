@@ -68,11 +68,12 @@ jobs:
           registry: ghcr.io
           username: ${{ github.actor }}
           password: ${{ github.token }}
-      - run: make images
+      - run: make images && make images FUNCTIONS=krmfn PLATFORMS=amd64
       - name: Push, sign, and attach an SBOM for each platform
         run: |
-          for image in $(make --silent image-names); do
+          for image in $(make --silent image-names) $(make --silent image-names FUNCTIONS=krmfn); do
             repository=${image%:*}
+            [ "${repository##*/}" != krmfn ] || PLATFORMS=amd64 # it comes last
             make push FUNCTIONS="${repository##*/}" PUSH_FLAGS=--digestfile=digest
             pushed=$repository@$(cat digest)
             cosign sign --yes --recursive "$pushed"

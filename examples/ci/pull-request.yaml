@@ -10,7 +10,7 @@ permissions:
 
 jobs:
   check:
-    runs-on: ubuntu-24.04 # it comes with kustomize, Helm and pipx
+    runs-on: ubuntu-24.04 # it comes with pipx and conda
     steps:
       - uses: actions/checkout@v5
         with:
@@ -20,7 +20,8 @@ jobs:
           path: ~/.cache/krmfn
           key: krmfn-${{ github.sha }}
           restore-keys: krmfn-
-      - run: pipx install "$KRMFN"
+      - name: Install krmfn, and the programs that it runs
+        run: pipx install "$KRMFN" && krmfn install
         env:
           KRMFN: ${{ vars.KRMFN }}
       # For private charts, log in here: helm registry login, or helm repo add.

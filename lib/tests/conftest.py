@@ -13,15 +13,17 @@ from support.hosts import data
 signal.signal(signal.SIGINT, signal.default_int_handler)
 # Progress lines depend on the machine's speed, so only the test of them asks for them.
 os.environ.pop("CI", None)
+os.environ.pop("KUBEBUILDER_ASSETS", None)
 # Test repositories name hosts such as git.example. The tests' own servers speak plain HTTP.
 os.environ["GIT_ALLOW_PROTOCOL"] = "file:http"
 
 
 @pytest.fixture(scope="session", autouse=True)
 def own_cache(tmp_path_factory):
-    """One for each worker, and never the user's."""
+    """One for each worker, and never the user's. Nor are the programs of their `krmfn install`."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("XDG_CACHE_HOME", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("XDG_DATA_HOME", str(tmp_path_factory.mktemp("data")))
         yield
 
 

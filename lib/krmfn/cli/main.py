@@ -32,6 +32,7 @@ _COMMANDS = (
     "upgrades",
     "graph",
     "schema",
+    "install",
 )
 
 
@@ -89,6 +90,7 @@ class _Group(click.Group):
 
     def invoke(self, ctx: click.Context) -> Any:
         _collect_less_garbage()
+        programs.prefer_own()
         results = Results()
         try:
             with _cleaning_up_on_signals():

@@ -76,6 +76,17 @@ def run(
     return subprocess.CompletedProcess(child.args, child.returncode, stdout, stderr)
 
 
+def own_folder() -> Path:
+    """Where `krmfn install` puts the programs."""
+    return Path(os.environ.get("XDG_DATA_HOME") or os.path.expanduser("~/.local/share"), "krmfn")
+
+
+def prefer_own() -> None:
+    """Puts the programs of `krmfn install` first on the PATH."""
+    if os.path.isdir(folder := own_folder() / "bin"):
+        os.environ["PATH"] = os.pathsep.join(filter(None, (str(folder), os.environ.get("PATH"))))
+
+
 def kustomize(folder: str | Path) -> Finished:
     """Builds as Flux does: files outside the folder may be read, and no plugin runs."""
     program = _kustomize_program(os.environ.get("PATH"))

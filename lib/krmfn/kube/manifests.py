@@ -133,6 +133,7 @@ def flaws_in(value: Object) -> tuple[Flaw, ...]:
         return tuple((steps, None) for steps, scalar in scalars if scalar is None)
     found: list[Flaw] = []
     for section in ("data", "stringData") if "sops" not in value else ():
+        found += [] if isinstance(value.get(section), dict | None) else [(("data",), 0)]
         for key, entry in mapping(value.get(section)).items():
             if not isinstance(entry, str | None):
                 found.append(

@@ -11,9 +11,11 @@ from krmfn.yaml import dump, load
 from support.catalogs import app, catalog
 from support.charts import pack
 from support.containers import DEFAULT_REGISTRY, TAG, as_the_go_sdk_reads, podman
-from support.files import documents, objects_in, resource_list
+from support.diffs import cluster, commit, helm_release
+from support.files import documents, objects_in, resource_list, write
 from support.functions import FOLDERS
 from support.hosts import ROOT
+from support.repositories import thing
 
 pytestmark = pytest.mark.xdist_group("containers")
 
@@ -175,3 +177,21 @@ def test_expand_bundle_runs_its_helm_for_an_unknown_user_under_a_read_only_root(
         "suite",
         "suite-web",
     ]
+
+
+def test_the_image_of_the_commands_checks_a_checkout_with_its_own_programs(images, tmp_path):
+    images.make("images", FUNCTIONS="krmfn")
+    numbers = thing("v1", "ConfigMap", "a", "default", data={"port": 80})
+    release = helm_release(
+        "web", "./web", source={"kind": "GitRepository", "name": "fleet"}, interval="1m"
+    )
+    chart = {"web/Chart.yaml": {"apiVersion": "v2", "name": "web", "version": "1.0.0"}}
+    commit(write(tmp_path / "repo", cluster(numbers, release) | chart))
+    for flux in ("2.7", "2.8"):  # one for each Helm
+        arguments = ("check", ".", f"--flux-version={flux}", "--format=json")
+        mount = (f"--volume={tmp_path / 'repo'}:/repo:ro",)
+        done = images.run("krmfn", *arguments, flags=mount, check=False)
+        report = json.loads(done.stdout)
+        errors = [each["code"] for each in report["findings"] if each["severity"] == "error"]
+        assert errors == ["invalid-object"], done.stderr
+        assert (report["checked"]["releases"], report["leftOut"]) == (1, {})

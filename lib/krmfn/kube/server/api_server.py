@@ -1,11 +1,9 @@
 """The local API server of one run. It starts only for a question that the cache cannot answer."""
 
-import json
 import re
 import threading
 from collections.abc import Sequence
 from contextlib import ExitStack
-from dataclasses import dataclass
 from functools import cache as memoized
 from functools import cached_property
 from typing import Any
@@ -13,64 +11,23 @@ from typing import Any
 from krmfn.core import cache, programs
 from krmfn.core.progress import Progress, counted, in_parallel, silent
 from krmfn.errors import KrmError
-from krmfn.kube.crds import CRD, served_versions
+from krmfn.kube.crds import served_versions
 from krmfn.kube.kinds import is_custom_group
-from krmfn.kube.manifests import Manifest, Object, identity, is_secret
+from krmfn.kube.manifests import Object, identity
 from krmfn.kube.secrets import MASK
 from krmfn.kube.server.applier import Applier, Endpoint, UnjudgedError, isolated
 from krmfn.kube.server.discovery import Discovery, Served, served_by
-from krmfn.kube.server.payloads import STAND_IN, Payload, Payloads
+from krmfn.kube.server.payloads import STAND_IN
 from krmfn.kube.server.process import ASSETS, Programs, ServerError, ServerProcess
 from krmfn.kube.server.questions import Answer, Fault, Question
-from krmfn.yaml.data import mapping, replaced, without
+from krmfn.kube.server.requests import Request
+from krmfn.yaml.data import mapping
 from krmfn.yaml.path import Match
 
 _CACHE = "api-server-1"  # raise the number whenever the same question would get another answer
 _MISSING = (
     f"kube-apiserver and etcd are not on the PATH or in {ASSETS}. To get them, run: krmfn install"
 )
-_NO_NAMESPACE = Fault(
-    "namespace-missing",
-    ("metadata", "namespace"),
-    "is required, because Flux has no default namespace; set it here, in the kustomization, or "
-    "with targetNamespace",
-)
-
-
-@dataclass
-class _Request:
-    question: Question
-    endpoint: Endpoint
-    crd: Object | None  # to install first
-
-    @cached_property
-    def payloads(self) -> list[Payload]:
-        """The old version, if there is one, and the new."""
-        question = self.question
-        payloads = Payloads(is_literal=question.is_literal)
-        new = _addressed(payloads, question.new, question, self.endpoint)
-        if not question.old:
-            return [new]
-        old = _addressed(payloads, question.old, question, self.endpoint)
-        # An object whose name is unknown may have another stand-in for it on each side.
-        named = replaced(old.value, ("metadata", "name"), identity(new.value).name)
-        return [old._replace(value=named), new]
-
-    @property
-    def lacks_namespace(self) -> bool:
-        question = self.question
-        is_placed = question.new.id.namespace or question.namespace or question.old
-        return self.endpoint.is_namespaced and not is_placed
-
-    @cached_property
-    def key(self) -> str:
-        """A CRD counts through the endpoint, whose group is a digest of it."""
-        question = self.question
-        content = question.source_key or [
-            (p.value, sorted(p.unknown, key=str)) for p in self.payloads
-        ]
-        asked = question.sender, question.namespace, self.endpoint, self.lacks_namespace, content
-        return cache.key_of(json.dumps(asked))
 
 
 class ApiServer(ExitStack):
@@ -116,7 +73,7 @@ class ApiServer(ExitStack):
     ) -> list[Answer | None]:
         """None for an object that the server cannot judge, such as one whose CRD is not known."""
         prepared = [self._prepared(each) if self._programs else None for each in questions]
-        requests = {each.key: each for each in prepared if isinstance(each, _Request)}
+        requests = {each.key: each for each in prepared if isinstance(each, Request)}
         answers = {key: _load(cache.key_of(self.version, key)) for key in requests}
         due = [each for key, each in requests.items() if answers[key] is None]
         creations, updates = (
@@ -126,9 +83,9 @@ class ApiServer(ExitStack):
         found = [*in_parallel(self._answer, creations, doing, progress)]
         found += map(self._answer, counted(updates, doing, progress))
         answers |= zip((each.key for each in (*creations, *updates)), found, strict=True)
-        return [answers[each.key] if isinstance(each, _Request) else each for each in prepared]
+        return [answers[each.key] if isinstance(each, Request) else each for each in prepared]
 
-    def _prepared(self, question: Question) -> _Request | Answer | None:
+    def _prepared(self, question: Question) -> Request | Answer | None:
         shown, crd = question.new.shown, question.crd
         api_version, name = str(shown.get("apiVersion") or ""), identity(shown)
         version = api_version.rpartition("/")[2]
@@ -149,9 +106,9 @@ class ApiServer(ExitStack):
             return Answer(() if is_old else (discovery.why_unserved(api_version, name.kind),))
         assert endpoint
         self.was_asked = True
-        return _Request(question, endpoint, crd)
+        return Request(question, endpoint, crd)
 
-    def _answer(self, request: _Request) -> Answer | None:
+    def _answer(self, request: Request) -> Answer | None:
         *old, new = request.payloads
         endpoint, sender = request.endpoint, request.question.sender
         try:
@@ -167,11 +124,9 @@ class ApiServer(ExitStack):
             return None
         except UnjudgedError:
             return None
-        # The server does not look into a Secret's values, so it misses nothing without them.
-        hidden = (at for at in new.unknown if not (is_secret(new.value) and at[0] == "data"))
-        faults = [_NO_NAMESPACE] if request.lacks_namespace else []
+        faults = list(request.own_faults())
         faults += (f._replace(message=STAND_IN.sub(MASK, f.message)) for f in answer.faults)
-        answer = answer._replace(faults=tuple(faults), is_partial=any(hidden))
+        answer = answer._replace(faults=tuple(faults), is_partial=bool(new.unknown))
         cache.store_data(_CACHE, cache.key_of(self.version, request.key), answer)
         return answer
 
@@ -213,25 +168,6 @@ class ApiServer(ExitStack):
                 self.failure = error.message
                 raise
             return self._process
-
-
-def _addressed(
-    payloads: Payloads, manifest: Manifest, question: Question, endpoint: Endpoint
-) -> Payload:
-    # Server-side apply refuses a null in a custom object. Elsewhere it is a field that is not set.
-    keeps_nulls = question.crd is not None and question.sender != "helm-client-side"
-    value, unknown = payloads.of(manifest, keeps_nulls=keeps_nulls)
-    value, name = value | {"apiVersion": endpoint.api_version}, identity(value)
-    if not endpoint.is_namespaced:
-        value = without(value, ("metadata", "namespace"))
-    elif name[:2] == ("", "Pod"):  # admission looks up a Pod's namespace, so that must exist
-        value = replaced(value, ("metadata", "namespace"), "default")
-    elif not name.namespace:
-        value = replaced(value, ("metadata", "namespace"), question.namespace or "default")
-    if question.sender == "flux":  # it removes a status, and a CRD's caBundle if that is invalid
-        bundle = ("spec", "conversion", "webhook", "clientConfig", "caBundle")
-        value = without(value, bundle if name.kind == CRD else ("status",))
-    return Payload(value, unknown)
 
 
 def _load(key: str) -> Answer | None:

@@ -171,11 +171,14 @@ class Applier:
             found = refusals.schema_faults(response, sent)
             if unknown := [fault for fault in found if fault.code == "unknown-field"]:
                 is_refused = not _drops_unknown_fields(sender, sent)
+                tried = sent
                 for fault in unknown:
                     sent = without(sent, fault.steps)
                     is_sure = not STAND_IN.search(str(fault.steps[-1]))
                     faults += [fault._replace(is_refused=is_refused)] if is_sure else []
                     is_malformed |= is_sure and is_refused
+                if sent == tried:
+                    raise UnjudgedError("the server names a field that krmfn cannot find")
                 continue
             if not found and (problem := refusals.unreadable_value(response)):
                 found = [Fault("invalid-object", self._culprit(sent, endpoint, problem), problem)]
@@ -269,7 +272,8 @@ def _is_sure(fault: Fault, unknown: frozenset[Steps], removed: list[Steps]) -> b
         return False
     if any(steps[: len(field)] == field[: len(steps)] for field in doubtful):
         return False
-    if any(steps[: len(field) - 1] == field[:-1] for field in removed):
+    is_beside = any(steps[: len(field) - 1] == field[:-1] for field in removed)
+    if is_beside and not fault.message.startswith("unsupported value"):
         return False  # such as a nodePort, which depends on the Service's type
     compares_names = fault.message.startswith("not found") or "selector" in fault.message
     return not (compares_names and any(_NAMING_KEYS.intersection(field) for field in doubtful))

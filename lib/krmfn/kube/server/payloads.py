@@ -1,12 +1,13 @@
 """An object as the API server gets it: with a stand-in for each value that is secret or unknown."""
 
+import base64
 import ipaddress
 import json
 import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from krmfn.kube.manifests import RANDOM, Manifest, Object
+from krmfn.kube.manifests import RANDOM, Manifest, Object, is_secret
 from krmfn.kube.secrets import MASK, masked
 from krmfn.kube.server.process import SERVICE_RANGES
 from krmfn.yaml import Steps
@@ -42,6 +43,10 @@ class Payloads:
         text = json.dumps(value)
         if any(mark in text for mark in _MARKS):
             value = self._with_stand_ins(value, manifest.value, (), unknown)
+        if is_secret(value) and isinstance(entries := value.get("data"), dict):
+            # The server takes any base64, or JSON for some types. So this leaves nothing unknown.
+            value = value | {"data": {key: _as_secret(text) for key, text in entries.items()}}
+            unknown -= {("data", key) for key in entries if not STAND_IN.search(key)}
         for steps, flaw in manifest.flaws:
             if flaw is not None or keeps_nulls:
                 value = replaced(value, steps, flaw)
@@ -95,3 +100,7 @@ class Payloads:
         if isinstance(addresses := spec.get("clusterIPs"), list):
             service = replaced(service, ("spec", "clusterIPs"), list(map(moved, addresses)))
         return service
+
+
+def _as_secret(stand_in: Any) -> str:
+    return base64.b64encode(json.dumps({str(stand_in): {}}).encode()).decode()

@@ -21,7 +21,7 @@ _SCHEMA_FAULT = re.compile(
 _UNREADABLE = re.compile(
     r"failed to convert new object .*?Kind=\w+: (?:error decoding from json: )?(.*)"
 )
-_KEYS = re.compile(r'\[((?:\w+=(?:"(?:[^"\\]|\\.)*"|[^],]*),?)+)\]')
+_KEYS = re.compile(r'\[((?:\w+=(?:"(?:[^"\\]|\\.)*"|[^],]*),?)*)\]')
 _KEY = re.compile(r'(\w+)=("(?:[^"\\]|\\.)*"|[^],]*)')
 _QUOTED_VALUE = re.compile(r'Invalid value: ("(?:[^"\\]|\\.)*"): ')
 _NOISE = re.compile(r"\s*\((?:e\.g\. .*)?regex used for validation is .*\)|\S+ in body ")
@@ -83,7 +83,7 @@ def validation_faults(response: Response, sent: Any) -> Iterator[Fault]:
         if isinstance(holder := _at(sent, steps), dict) and (quoted := _QUOTED_VALUE.match(said)):
             text = _decoded(quoted[1])
             steps = (*steps, *[key for key, child in holder.items() if text in (key, child)][:1])
-        said = _WHOLE_VALUE.sub("", _NOISE.sub("", said), count=1)
+        said = _WHOLE_VALUE.sub("", _NOISE.sub("", said.partition("\n")[0]), count=1)
         said = said.replace("Required value", "is required").removeprefix("Forbidden: ")
         said = said[:1].lower() + said[1:_MOST_SHOWN]
         if gate := _ALPHA_GATES.get((sent["kind"], field, repr(_at(sent, steps)))):
@@ -114,12 +114,16 @@ def _first_step(value: Any, path: str) -> tuple[str | int, str] | None:
     elif isinstance(value, list) and (found := re.match(r"\[(\d+)\]", path)):
         return (int(found[1]), path[found.end() :]) if int(found[1]) < len(value) else None
     elif isinstance(value, list) and (found := _KEYS.match(path)):
-        keys = {key: _decoded(text) for key, text in _KEY.findall(found[1])}
-        for index, element in reversed(list(enumerate(value))):
-            # A key that the element lacks has its default value.
-            written_keys = keys.keys() & mapping(element).keys()
-            if written_keys and all(element[key] == keys[key] for key in written_keys):
-                return index, path[found.end() :]
+        keys, rest = {k: _decoded(v) for k, v in _KEY.findall(found[1])}, path[found.end() :]
+        fitting = [
+            index
+            for index, element in enumerate(value)
+            # A key that the element lacks is left out of the path, or has its default value.
+            if all(mapping(element).get(key, wanted) == wanted for key, wanted in keys.items())
+            if not rest or _first_step(element, rest)
+        ]
+        exact = [index for index in fitting if keys.keys() & mapping(value[index]).keys()]
+        return ((exact or fitting)[-1], rest) if fitting else None
     return None
 
 

@@ -16,8 +16,6 @@ from krmfn.repo.settings import FILE_NAME
 from krmfn.repo.unread_files import UnreadFiles
 from krmfn.workflows.account import Account, Subject
 
-BUILT_IN_FIELDS = "built-in object's fields"
-
 
 def subjects_of(cluster: Cluster) -> Iterator[Subject]:
     yield Subject("cluster", cluster.name, cluster.name)
@@ -44,15 +42,22 @@ def record_fields(
     holder: Resource,
     cluster: str,
     answer: Answer | None,
-    is_validated: bool,
     account: Account,
+    *,
+    is_validated: bool,
+    has_server: bool,
 ) -> None:
     """Records the fields of an object that nothing has judged. `holder` is it, or its release."""
     if answer and answer.is_partial:
         account.leave_out(Subject("object's unknown values", (holder, name), cluster))
     elif not (answer or is_validated):
-        noun = BUILT_IN_FIELDS if is_built_in_group(name.group) else "custom object's fields"
-        account.leave_out(Subject(noun, (holder, name), cluster))
+        origin = "built-in" if is_built_in_group(name.group) else "custom"
+        subject = Subject(f"{origin} object's fields", (holder, name), cluster)
+        if has_server and origin == "built-in":
+            message = f"the API server gave no verdict on {name}"
+            account.pass_over(subject, Result("info", "not-examined", message, holder))
+        else:
+            account.leave_out(subject)
 
 
 def record_unread(

@@ -29,7 +29,7 @@ def check_objects(
     given: Sequence[Resource],
     completeness: Completeness,
     account: Account,
-    answers: Mapping[Resource, Answer],
+    answers: Mapping[Resource, Answer | None],
 ) -> Iterator[Result]:
     settings = cluster.repository.settings
     named = [with_cluster(item, cluster.target_of(item)) for item in objects]
@@ -40,8 +40,15 @@ def check_objects(
     for item in cluster.objects:
         account.examine(Subject("object", item, cluster.name))
         if not (item.is_local_config or cluster.build_of[item].root.is_of_chart):
-            is_validated = item.id in checked.validated
-            record_fields(item.id, item, cluster.name, answers.get(item), is_validated, account)
+            record_fields(
+                item.id,
+                item,
+                cluster.name,
+                answers.get(item),
+                account,
+                is_validated=item.id in checked.validated,
+                has_server=item in answers,
+            )
     check_order(objects, cluster.applied_by, results := Results())
     yield from results
 

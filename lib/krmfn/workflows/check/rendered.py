@@ -9,7 +9,7 @@ from krmfn.core.results import Result, Results, Severity
 from krmfn.core.variables import has_placeholder
 from krmfn.giantswarm import idle
 from krmfn.helm.output import hook_events
-from krmfn.kube.crds import CRD, CRD_GROUP, defined_kind
+from krmfn.kube.crds import CRD, defined_kind
 from krmfn.kube.manifests import RANDOM, Manifest
 from krmfn.kube.secrets import MASK
 from krmfn.kube.server.questions import Fault, Question
@@ -73,7 +73,15 @@ class ChartObjects:
         validated = {name[:2] for name in checked.validated}
         for (each, made), answer in zip(sent, answers, strict=True):
             name, cluster = made.id, each.cluster.name
-            record_fields(name, each.item, cluster, answer, name[:2] in validated, self._account)
+            record_fields(
+                name,
+                each.item,
+                cluster,
+                answer,
+                self._account,
+                is_validated=name[:2] in validated,
+                has_server=server.is_working,
+            )
             for fault in answer.faults if answer else ():
                 faults.append((each, made, fault, server.severity(fault, name.group)))
         alike: dict[tuple[Deployed, Fault, Severity], list[Manifest]] = {}
@@ -84,7 +92,7 @@ class ChartObjects:
 
     def _questions(self, each: Deployed, server: ClusterServer) -> Iterator[Question]:
         rendered = self._releases[each]
-        has_server = server.knows(CRD_GROUP, CRD)
+        has_server = server.is_working
         if rendered.crd_text and not has_server:
             self._account.leave_out(release(each, "crds folder"))
         if rendered.asked.is_any and not has_server:

@@ -1,6 +1,6 @@
 """Asking the API server about a cluster's objects, and wording its refusals for those from git."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from krmfn.core.progress import Progress
 from krmfn.core.resource import Resource
@@ -35,7 +35,11 @@ class ClusterServer:
 
     def knows(self, group: str, kind: str) -> bool:
         has_kind = not is_custom_group(group) or (group, kind) in self._crds
-        return has_kind and not self._server.why_absent
+        return has_kind and self.is_working
+
+    @property
+    def is_working(self) -> bool:
+        return not (self._server.why_absent or self._server.failure)
 
     def ask(self, questions: Sequence[Question]) -> list[Answer | None]:
         """Any of several CRDs for a kind may be the cluster's, so the most lenient one counts."""
@@ -58,8 +62,8 @@ class ClusterServer:
         )
 
 
-def answers_about(cluster: Cluster, server: ClusterServer) -> dict[Resource, Answer]:
-    """The answers about the objects from git that the server can judge."""
+def answers_about(cluster: Cluster, server: ClusterServer) -> dict[Resource, Answer | None]:
+    """The answers about the objects from git whose kind the server knows."""
     questions = {}
     for item, build in cluster.build_of.items():
         root = build.root
@@ -82,13 +86,14 @@ def answers_about(cluster: Cluster, server: ClusterServer) -> dict[Resource, Ans
             if fault.steps not in [each.steps for each in known]
         )
         found[item] = answer._replace(faults=(*known, *more)) if answer else found[item]
-    return found
+    return answers | found if server.is_working else {**found}
 
 
 def with_refusals(
-    found: Iterable[Result], answers: dict[Resource, Answer], server: ClusterServer
+    found: Iterable[Result], asked: Mapping[Resource, Answer | None], server: ClusterServer
 ) -> Iterator[Result]:
     """Adds the server's faults to validate-app's results, whose words are kept where both agree."""
+    answers = {item: answer for item, answer in asked.items() if answer}
     accepted = {item.id for item, each in answers.items() if not (each.faults or each.is_partial)}
     judged = {item.id for item in answers}
     said: dict[object, list[str]] = {}
@@ -113,12 +118,14 @@ def _overlap(field: str, other: str) -> bool:
 
 
 def _result(item: Resource, fault: Fault, severity: Severity) -> Result:
-    message = fault.message
+    message, steps = fault.message, fault.steps
+    if steps[:1] == ("data",) and item.has(plain := ("stringData", *steps[1:])):
+        steps = plain  # the server got all of a Secret's entries as data
     if fault.code == "unknown-field" and not fault.is_refused:
         message += ", so Flux drops it without a word"
     elif message.startswith("is required") and is_switched(item, "ssa", "merge"):
         severity, message = "warning", f"{message}, unless the object exists already"
-    return Result(severity, fault.code, message, item, format_path(fault.steps) or None)
+    return Result(severity, fault.code, message, item, format_path(steps) or None)
 
 
 def _weight(answer: Answer) -> tuple[int, int]:
