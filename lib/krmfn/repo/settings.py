@@ -75,7 +75,7 @@ class RepositoryConfig(Config):
         "and charts rendered. Unset, it is the one in git or in a snapshot, or else 2.9.0.",
     )
     kube_version: Annotated[str, AfterValidator(full_kube_version)] | None = Field(
-        default=None, description="The Kubernetes version that charts see, such as '1.33'."
+        default=None, description="The clusters' Kubernetes, such as '1.33'. Charts see it."
     )
 
 
