@@ -3,10 +3,12 @@
 import re
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
+from itertools import repeat
 from typing import NamedTuple
 
 from krmfn.errors import YamlError
-from krmfn.kube.manifests import Flaw, Object, flaws_in, normal
+from krmfn.kube.flaws import flaws_in
+from krmfn.kube.manifests import Flaw, Object, normal
 from krmfn.yaml.load import load, load_loosely
 
 HOOK = "helm.sh/hook"
@@ -53,14 +55,13 @@ def may_end_in_block(document: str) -> bool:
     return has_key_twice(document) or (isinstance(node, str) and node.endswith("\n"))
 
 
-def flaws_of(document: str) -> Iterator[tuple[Object, tuple[Flaw, ...]]]:
-    parsed = _parsed(document)
-    return zip(parsed.objects, parsed.flaws, strict=True)
-
-
-def template_of(document: str) -> str:
-    """The file that Helm says a document is from, counted from the chart's folder."""
-    return found[1] if (found := _SOURCE.match(document)) else ""
+def traced(text: str) -> Iterator[tuple[Object, tuple[Flaw, ...], str]]:
+    """Each object that Helm printed, with its flaws and the template that Helm says it is from."""
+    template = ""
+    for document in split(text):
+        template = found[1] if (found := _SOURCE.match(document)) else template
+        parsed = _parsed(document)
+        yield from zip(parsed.objects, parsed.flaws, repeat(template))
 
 
 def hook_events(value: Object) -> list[str]:

@@ -3,16 +3,15 @@
 import base64
 import hashlib
 import json
-import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from krmfn.core.resource import ResourceId
-from krmfn.kube.kinds import is_cluster_scoped, is_custom_group
+from krmfn.kube.kinds import is_cluster_scoped
 from krmfn.yaml import Steps, format_path, same
 from krmfn.yaml.data import mapping
-from krmfn.yaml.path import Match, Step, scalars_in
+from krmfn.yaml.path import Match, Step
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -125,25 +124,6 @@ def normal(value: Object) -> Object:
     return dict(value)
 
 
-def flaws_in(value: Object) -> tuple[Flaw, ...]:
-    """The nulls of a custom object, and the entries of a Secret that are not text or not base64."""
-    if not is_secret(value):
-        is_custom = is_custom_group(identity(value).group)
-        scalars = scalars_in(value.get("spec"), ("spec",)) if is_custom and "spec" in value else ()
-        return tuple((steps, None) for steps, scalar in scalars if scalar is None)
-    found: list[Flaw] = []
-    for section in ("data", "stringData") if "sops" not in value else ():
-        found += [] if isinstance(value.get(section), dict | None) else [(("data",), 0)]
-        for key, entry in mapping(value.get(section)).items():
-            if not isinstance(entry, str | None):
-                found.append(
-                    (("data", key), type(entry)() if isinstance(entry, dict | list) else 0)
-                )
-            elif section == "data" and entry and "${" not in entry and not _is_base64(entry):
-                found.append((("data", key), "!"))
-    return tuple(found)
-
-
 def digest(value: Any) -> str:
     return hashlib.sha256(json.dumps(value, sort_keys=True).encode()).hexdigest()
 
@@ -172,11 +152,6 @@ def with_secret_data(value: Object, change: Callable[[Any], str]) -> Object:
     if not isinstance(data, dict):
         return value | {"data": change(data)}
     return value | {"data": {key: change(text) for key, text in data.items()}}
-
-
-def _is_base64(text: str) -> bool:
-    text = text.replace("\n", "").replace("\r", "")
-    return len(text) % 4 == 0 and bool(re.fullmatch(r"[A-Za-z0-9+/]*={0,2}", text))
 
 
 def _decoded(text: str) -> str:

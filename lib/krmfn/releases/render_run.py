@@ -15,7 +15,7 @@ from typing import Any, NamedTuple
 from krmfn.core import cache, programs
 from krmfn.flux.post_render import PostRender, PostRenderError
 from krmfn.helm.chart_files import ChartFiles, words_in
-from krmfn.helm.output import documents, flaws_of, objects_in, split_crds, template_of
+from krmfn.helm.output import documents, objects_in, split_crds, traced
 from krmfn.helm.stand_ins import RenderError, StandInRenderer
 from krmfn.helm.template import Helm, HelmError, Request
 from krmfn.helm.values.layers import Values
@@ -29,7 +29,7 @@ _CLOCK = frozenset({"now", "ago"})
 _RANDOM_FUNCTIONS = ("rand", "gen", "uuid", "shuffle", "htpasswd", "bcrypt", "encryptAES")
 # A PEM block counts as one line, since two random keys can have some of theirs in common.
 _LINE_END = re.compile(r"\n(?! *(?:[A-Za-z0-9+/]+=*$|=+$|-----END ))", re.M)
-_CACHE = "renderings-8"  # raise the number whenever the same input would give another entry
+_CACHE = "renderings-9"  # raise the number whenever the same input would give another entry
 
 
 class Output(NamedTuple):
@@ -42,8 +42,8 @@ class Output(NamedTuple):
 
 class _Printed(NamedTuple):
     crd_text: str  # of the chart's crds folders
-    texts: list[str]  # the other documents, as Helm printed them
-    objects: list[Object]  # what post-rendering makes of those
+    text: str  # the rest, as Helm printed it
+    objects: list[Object]  # what post-rendering makes of that
 
 
 class RenderRun(NamedTuple):
@@ -77,13 +77,13 @@ class RenderRun(NamedTuple):
             check_schema=self.request.check_schema and not self.chart.has_remote_schema
         )
         try:
-            crd_text, texts, first = renderer.render(request)
+            crd_text, text, first = renderer.render(request)
         except RenderError as error:
             # A chart with `lookup` may fail an upgrade if it finds no passwords. Try an install.
             if request.revision == 1 or "lookup" not in words or _is_schema(error):
                 raise
             request = request._replace(revision=1)
-            crd_text, texts, first = renderer.render(request)
+            crd_text, text, first = renderer.render(request)
         request = request._replace(check_schema=False, crds=False)
         second = first
         if words & _CLOCK or any(word.startswith(_RANDOM_FUNCTIONS) for word in words):
@@ -93,18 +93,17 @@ class RenderRun(NamedTuple):
             with_stand_ins = renderer.render_stand_ins(request).objects if self.stand_ins else None
         except RenderError:
             with_stand_ins = []  # every manifest is then masked in full
-        found = list(self._traced(_manifests(first, second, with_stand_ins), texts))
+        found = list(self._traced(_manifests(first, second, with_stand_ins), text))
         if verbatim:
             found = [each._replace(value=value) for each, value in zip(found, first, strict=True)]
         return Output(found, crd_text, "lookup" in words, ".Capabilities" in words)
 
-    def _traced(self, found: Iterable[Manifest], texts: list[str]) -> Iterator[Manifest]:
+    def _traced(self, found: Iterable[Manifest], text: str) -> Iterator[Manifest]:
         """Adds what only Helm's own text tells. A post-renderer may have mended a flaw."""
         is_patched = self.post_render and self.post_render.kustomizations
         details = {
-            identity(value): (() if is_patched else flaws, template_of(text))
-            for text in texts
-            for value, flaws in flaws_of(text)
+            identity(value): (() if is_patched else flaws, template)
+            for value, flaws, template in traced(text)
         }
         for each in found:
             flaws, template = details.get(identity(each.value), ((), ""))
@@ -114,7 +113,7 @@ class RenderRun(NamedTuple):
         crd_text, rest = split_crds(self.helm.template(self.chart, request))
         texts = documents(rest)
         objects = self.post_render.apply(texts) if self.post_render else objects_in(texts)
-        return _Printed(crd_text, texts, objects)
+        return _Printed(crd_text, rest, objects)
 
     def _failure(self, error: RenderError) -> Unrendered:
         is_flux = isinstance(error.original, PostRenderError)

@@ -6,6 +6,7 @@ from typing import Any
 from krmfn.core.resource import Resource
 from krmfn.core.variables import placeholders
 from krmfn.kube import manifests
+from krmfn.kube.flaws import flaws_in
 from krmfn.kube.manifests import Manifest
 from krmfn.kube.secrets import masked
 
@@ -26,7 +27,7 @@ def manifest_of(item: Resource, fingerprints: Mapping[str, str]) -> Manifest:
     if item.is_encrypted:
         del value["sops"]  # SOPS rewrites this block on every save
     value = manifests.with_decoded_data(value)
-    flaws = manifests.flaws_in(item.value)
+    flaws = flaws_in(item.value)
     return Manifest(marked(value) if fingerprints else value, masked(value), flaws=flaws)
 
 

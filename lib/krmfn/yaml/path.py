@@ -122,6 +122,11 @@ def matches(value: Any, steps: Sequence[Step], at: Steps = ()) -> Iterator[tuple
         yield from matches(value[child], steps, (*at, child))
 
 
+def overlap(path: Sequence[Step], other: Sequence[Step]) -> bool:
+    """Whether one of two fields holds the other."""
+    return all(ours == theirs for ours, theirs in zip(path, other, strict=False))
+
+
 def scalars_in(value: Any, at: Steps = ()) -> Iterator[tuple[Steps, Any]]:
     """Every value that is no mapping or list, with its place."""
     if isinstance(value, dict | list):

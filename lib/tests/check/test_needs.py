@@ -45,6 +45,32 @@ def test_what_an_object_names_must_be_made(tmp_path, value, codes, words):
     assert (found.codes, words in found.messages) == (codes, True)
 
 
+def external_secret(target):
+    spec = {"target": {"name": target}}
+    return thing("external-secrets.io/v1", "ExternalSecret", "a", "shop", spec=spec)
+
+
+def test_a_secret_is_missed_if_its_file_is_not_listed(tmp_path):
+    contents = files(reading("secret", "login"), external_secret("login"))
+    found = Checked(tmp_path, contents | {"apps/kustomization.yaml": {"resources": ["0.yaml"]}})
+    assert (found.codes, "1.yaml would, but no kustomization" in found.messages) == (WARNING, True)
+
+
+@pytest.mark.parametrize(
+    ("others", "codes"),
+    [([], WARNING), ([workload("envFrom: [{secretRef: {name: other}}]", name="b")], [])],
+)
+def test_a_secret_is_missed_if_its_root_makes_one_that_nothing_uses(tmp_path, others, codes):
+    contents = files(reading("secret", "login"), external_secret("other"), *others)
+    assert Checked(tmp_path, contents).codes == codes
+
+
+def test_a_stateful_set_makes_its_claims(tmp_path):
+    volume = "volumes: [{name: a, persistentVolumeClaim: {claimName: data-db-0}}],"
+    contents = files(workload(pod=volume), workload(kind="StatefulSet", name="db"))
+    assert Checked(tmp_path, contents).codes == []
+
+
 def test_a_chart_meets_needs_and_has_its_own(tmp_path):
     service = thing("v1", "Service", "web", spec={"ports": [{"port": 80}]})
     templates = {

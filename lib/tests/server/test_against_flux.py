@@ -84,7 +84,9 @@ def test_check_refuses_what_flux_is_refused(real, tmp_path, seed):
     refused, _ = flux_diff(real, folder)
 
     findings = json.loads(krmfn("check", folder, "--offline", "--format=json").stdout)["findings"]
-    errors = [f for f in findings if f["severity"] == "error" and f["code"] != "reference-missing"]
+    # An object with nothing but metadata is only a warning, since it may patch one that exists.
+    errors = [f for f in findings if f["severity"] == "error" or "if it patches" in f["message"]]
+    errors = [each for each in errors if each["code"] != "reference-missing"]
     found = {each["object"].rpartition("/")[2] for each in errors}
     assert found == refused, shown(objects, found ^ refused)
     assert 10 < len(refused) < len(objects) - 10

@@ -9,7 +9,7 @@ from support.common_kinds import DISKS
 from support.diffs import Outcome, changed
 from support.files import objects_in, write
 from support.hosts import call
-from support.one_cluster import Checked, chart, files, release, workload
+from support.one_cluster import UNSEEN, Checked, chart, files, release, workload
 from support.repositories import krmfn, thing
 
 # For each way in which Flux runs Helm: its version, the HelmRelease's setting, and the same by hand.
@@ -31,9 +31,16 @@ INSTALLS = {
     "an unknown custom field": DISK.replace("MORE", "odd: 1"),
     "a Secret that is not encoded": dump(thing("v1", "Secret", "web", data={"word": "hunter2"})),
 }
+JOB = """{apiVersion: batch/v1, kind: Job, metadata: {name: web, labels: {tier: TIER}}, spec: {template: {
+  spec: {restartPolicy: Never, containers: [{name: a, image: a, env: [{name: A}, {name: A}]}]}}}}"""
+FROZEN = "apiVersion: v1\nkind: Secret\nmetadata: {name: web}\nimmutable: true\nstringData:\n  a: a{{ randAlphaNum 9 }}\n"
+HOOK = """{apiVersion: batch/v1, kind: CronJob, metadata: {name: web, annotations: {helm.sh/hook: pre-upgrade}},
+  spec: {schedule: "@daily", jobTemplate: {spec: {template: {spec: {restartPolicy: POLICY, containers: [{name: a, image: a}]}}}}}}"""
 UPGRADES = {
     "Recreate": (workload(), workload(spec="strategy: {type: Recreate},")),
     "OnDelete": (workload(kind="StatefulSet"), workload(kind="StatefulSet", spec="updateStrategy: {type: OnDelete},")),
+    "a random, immutable Secret": (FROZEN, FROZEN.replace("name: web", "name: web, labels: {a: b}")),
+    "a hook": (HOOK.replace("POLICY", "Never"), HOOK.replace("POLICY", "Always")),
     "selector": (workload(), workload().replace("app: web", "app: other")),
 }  # fmt: skip
 
@@ -74,11 +81,37 @@ def test_diff_refuses_the_upgrades_that_helm_is_refused(helm, tmp_path, template
     version, _, command = SENDERS[sender]
     sides = (files(release("web")) | chart("web", {"templates/a.yaml": each}) for each in templates)
     found = Outcome(changed(tmp_path / "repo", *sides), "--offline", f"--flux-version={version}")
-    assert (found.effects == {}) == helm(command, *templates), found.effects
+    is_taken = not found.effects and found.json["complete"]
+    assert is_taken == helm(command, *templates), found.json
+
+
+@pytest.mark.parametrize("force", [False, True])
+def test_helm_3_patches_a_job_unless_force_makes_it_replace_the_job(helm, tmp_path, force):
+    templates = [JOB.replace("TIER", tier) for tier in "ab"]
+    own = release("web", upgrade={"force": force})
+    sides = (files(own) | chart("web", {"templates/a.yaml": each}) for each in templates)
+    found = Outcome(changed(tmp_path / "repo", *sides), "--offline", "--flux-version=2.7")
+    assert found.effects == ({"Job/web": ["immutable-field"]} if force else {})
+    assert helm(["helm3", f"--force={force}"], *templates) != force
+
+
+@pytest.mark.parametrize(
+    ("folder", "in_git", "codes"),
+    [
+        ("crds", False, []),
+        ("templates", False, ["warning rollout-cycle"]),
+        ("crds", True, ["warning rollout-cycle"]),
+    ],
+)
+def test_a_crd_must_come_before_its_objects(tmp_path, folder, in_git, codes):
+    disk = DISK.replace("MORE", "").replace("name: web", "name: web, namespace: shop")
+    own = {f"{folder}/crd.yaml": DISKS} | ({} if in_git else {"templates/disk.yaml": disk})
+    contents = files(release("web"), *[disk][:in_git]) | chart("web", own)
+    assert Checked(tmp_path, contents).codes == codes
 
 
 def test_a_refusal_names_the_template_and_points_at_the_value(tmp_path):
-    template = workload("imagePullPolicy: '{{ .Values.pull }}'")
+    template = "\n---\n---\n" + workload("imagePullPolicy: '{{ .Values.pull }}'")
     contents = files(release("web", values={"pull": "always"}))
     found = Checked(tmp_path, contents | chart("web", {"templates/pods.yaml": template}))
     assert (found.codes, found.line) == (["error invalid-object"], "pull: always")
@@ -95,8 +128,7 @@ def test_one_fault_in_many_objects_is_one_finding(tmp_path):
 
 def test_a_value_that_is_computed_from_an_unknown_variable_is_no_error(tmp_path):
     template = workload("ports: [{containerPort: {{ int .Values.port }} }]")
-    unseen = {"substituteFrom": [{"kind": "Secret", "name": "elsewhere", "optional": True}]}
-    contents = files(release("web", values={"port": "${PORT}"}), postBuild=unseen)
+    contents = files(release("web", values={"port": "${PORT}"}), **UNSEEN)
     found = Checked(tmp_path, contents | chart("web", {"templates/a.yaml": template}))
     assert found.codes == ["warning invalid-object"]
 

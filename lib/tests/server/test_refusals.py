@@ -6,12 +6,8 @@ from krmfn.kube.server.refusals import steps_in
 from krmfn.yaml import copied
 from support.common_kinds import DISKS
 from support.files import documents
-from support.one_cluster import Checked, files, workload
+from support.one_cluster import UNSEEN, Checked, files, workload
 from support.repositories import flux, thing
-
-UNSEEN = {
-    "postBuild": {"substituteFrom": [{"kind": "Secret", "name": "elsewhere", "optional": True}]}
-}
 
 
 def disk(**spec):
@@ -44,6 +40,12 @@ def service(**spec):
         (core("Secret", data={"word": "hunter2"}), "error invalid-object", "word: hunter2", "is not base64"),
         (core("Secret", stringData={"port": 5432}), "error invalid-object", "port: 5432", "put it in quotes"),
         (core("Secret", stringData={"a b": "c"}), "error invalid-object", "a b: c", "a valid config key"),
+        (core("Secret", type="kubernetes.io/dockerconfigjson", stringData={".dockerconfigjson": "{hunter2"}), "error invalid-object", '.dockerconfigjson: "{hunter2"', "must be JSON"),
+        (core("Secret", type="kubernetes.io/ssh-auth", stringData={"ssh-privatekey": ""}), "error invalid-object", 'ssh-privatekey: ""', "is required"),
+        (core("Secret", stringData={"a": "a" * 2**20, "b": "c"}), "error invalid-object", "stringData:", "too long"),
+        (core("ConfigMap") | {"metadata": {"name": "a", "namespace": "shop", "uid": "a1"}}, "warning invalid-object", "uid: a1", "remove it"),
+        (thing("storage.k8s.io/v1", "StorageClass", "gp2", annotations={"a": "b"}), "warning invalid-object", "apiVersion: storage.k8s.io/v1", "if it patches an object that exists"),
+        (disk() | {"kind": "Disks"}, "warning api-version-unserved", "kind: Disks", "did you mean Disk?"),
         (workload().replace("apps/v1", "extensions/v1beta1"), "error api-version-unserved", "apiVersion: extensions/v1beta1", "use apps/v1"),
         (core("ConfigMpa"), "error api-version-unserved", "kind: ConfigMpa", "did you mean ConfigMap?"),
         (thing("admissionregistration.k8s.io/v1", "MutatingAdmissionPolicy", "a"), "warning api-version-unserved", "apiVersion: admissionregistration.k8s.io/v1", "a newer one may"),
@@ -98,6 +100,11 @@ def test_what_a_cluster_takes_is_no_fault_and_is_checked_whole(tmp_path, value):
         workload().replace("labels: {app: web}", "labels: {app: '${APP}'}"),
         workload(name="'${NAME}'"),
         service(type="${TYPE}", ports=[{"port": 80, "nodePort": 30080}]),
+        service(ports=[{"name": name, "port": f"${{{name}}}"} for name in "ab"]),
+        service(ports=[{"name": "a", "port": 53, "protocol": "${P}"}, {"name": "b", "port": 53}]),
+        workload("resources: {requests: {memory: 1Gi}, limits: {memory: '${MOST}'}}"),
+        workload("securityContext: {privileged: '${P}'}, volumeMounts: [{name: a, mountPath: /a, mountPropagation: Bidirectional}]", "volumes: [{name: a, emptyDir: {}}],"),
+        thing("networking.k8s.io/v1", "NetworkPolicy", "a", "shop", spec={"egress": [{"ports": [{"port": "${P}", "endPort": 90}]}]}),
         service(externalIPs=["${ADDRESS}"]),
         core("ConfigMap", labels={"${DOMAIN}/a": "b"}),
         disk(zone="a", size="${SIZE}", most=0),

@@ -5,7 +5,7 @@ import pytest
 from krmfn.yaml import copied, dump
 from support.common_kinds import DISKS
 from support.diffs import Outcome, changed
-from support.one_cluster import files, workload
+from support.one_cluster import UNSEEN, files, workload
 from support.repositories import thing
 
 
@@ -54,6 +54,54 @@ def test_a_fault_that_the_base_has_too_is_not_an_effect_of_the_change(tmp_path):
     old, new = (workload(f"imagePullPolicy: always, args: [{each}]") for each in "ab")
     found = outcome(tmp_path, old, new)
     assert (found.effects, found.codes) == ({"Deployment/web": ["restart"]}, ["update-untried"])
+    assert not found.json["complete"]
+
+
+def test_an_unknown_value_that_stays_hides_no_refusal(tmp_path):
+    old, new = (disk(zone) | {"spec": {"zone": zone, "size": "${N}"}} for zone in "ab")
+    assert outcome(tmp_path, old, new, **UNSEEN).effects == {"Disk/data": ["immutable-field"]}
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ({"size": "1Gi"}, {"size": "${SIZE}"}),
+        ({"name": "a"}, {"name": "${CLASS}"}),
+        ({}, {"name": "a"}),
+    ],
+)
+def test_an_update_that_hangs_on_an_unknown_value_is_a_gap_and_no_effect(tmp_path, old, new):
+    def claim(size="1Gi", name=None):
+        spec = {"accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": size}}}
+        return thing(
+            "v1", "PersistentVolumeClaim", "a", "shop", spec=spec | {"storageClassName": name}
+        )
+
+    found = outcome(tmp_path, claim(**old), claim(**new), force=True, **UNSEEN)
+    assert (found.effects, found.codes, found.json["complete"]) == ({}, ["update-untried"], False)
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("replicas: 0,", "replicas: 2,"),
+        ("replicas: 2,", "replicas: 2, updateStrategy: {rollingUpdate: {partition: 2}},"),
+    ],
+)
+def test_no_pod_restarts_if_none_runs_or_is_updated(tmp_path, old, new):
+    before, after = (
+        workload(spec=old, kind="StatefulSet"),
+        workload("args: [a]", spec=new, kind="StatefulSet"),
+    )
+    assert outcome(tmp_path, before, after).effects == {}
+
+
+def test_a_crd_that_no_longer_takes_an_object_leaves_the_diff_incomplete(tmp_path):
+    found = outcome(tmp_path, DISKS, dump(DISKS).replace("zone", "area"), beside=[disk("a")])
+    assert (found.findings("data"), found.json["complete"]) == (
+        {"invalid-object": "warning"},
+        False,
+    )
 
 
 def test_a_crd_may_not_lose_the_version_that_is_stored(tmp_path):

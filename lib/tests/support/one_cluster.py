@@ -7,6 +7,9 @@ from support.files import documents, write
 from support.repositories import flux, krmfn, thing
 
 POD = "containers: [{name: web, image: 'web:1', CONTAINER}]"
+UNSEEN = {
+    "postBuild": {"substituteFrom": [{"kind": "Secret", "name": "elsewhere", "optional": True}]}
+}
 
 
 def workload(container="", pod="", spec="", kind="Deployment", name="web"):

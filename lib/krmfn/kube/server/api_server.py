@@ -10,21 +10,23 @@ from typing import Any
 
 from krmfn.core import cache, programs
 from krmfn.core.progress import Progress, counted, in_parallel, silent
+from krmfn.core.results import listed
 from krmfn.errors import KrmError
 from krmfn.kube.crds import served_versions
 from krmfn.kube.kinds import is_custom_group
 from krmfn.kube.manifests import Object, identity
 from krmfn.kube.secrets import MASK
-from krmfn.kube.server.applier import Applier, Endpoint, UnjudgedError, isolated
+from krmfn.kube.server.creation import UnjudgedError, tried
 from krmfn.kube.server.discovery import Discovery, Served, served_by
+from krmfn.kube.server.endpoint import Endpoint, install, isolated
 from krmfn.kube.server.payloads import STAND_IN
 from krmfn.kube.server.process import ASSETS, Programs, ServerError, ServerProcess
 from krmfn.kube.server.questions import Answer, Fault, Question
 from krmfn.kube.server.requests import Request
-from krmfn.yaml.data import mapping
+from krmfn.kube.server.update import Update
 from krmfn.yaml.path import Match
 
-_CACHE = "api-server-1"  # raise the number whenever the same question would get another answer
+_CACHE = "api-server-2"  # raise the number whenever the same question would get another answer
 _MISSING = (
     f"kube-apiserver and etcd are not on the PATH or in {ASSETS}. To get them, run: krmfn install"
 )
@@ -43,7 +45,7 @@ class ApiServer(ExitStack):
         self._lock = threading.RLock()
         self._process: ServerProcess | None = None
         self._isolated: dict[tuple[int, str], tuple[Object, Object]] = {}
-        self._installed: dict[str, Endpoint | None] = {}
+        self._installed: dict[str, bool] = {}
         self._discover = memoized(self._discovered)
 
     @cached_property
@@ -91,34 +93,33 @@ class ApiServer(ExitStack):
         version = api_version.rpartition("/")[2]
         if not re.fullmatch(r"[\w./-]+ \w+", f"{api_version} {name.kind}") or not name.name:
             return None
-        if crd:
-            if version not in served_versions(crd) or not self.version:
-                return None
-            crd = self._isolate(crd, version)
-            spec = crd["spec"]
-            plural = str(mapping(spec.get("names")).get("plural"))
-            scope = spec.get("scope") == "Namespaced"
-            endpoint: Endpoint | None = Endpoint(f"{spec['group']}/{version}", plural, scope)
+        if crd and self.version:
+            served = served_versions(crd)
+            message = f"the CRD of {name.kind} does not serve {version}; it serves {listed(served)}"
+            fault = Fault("api-version-unserved", ("apiVersion",), message)
+            crd = self._isolate(crd, version) if version in served else None
+            endpoint = Endpoint.of(crd, version) if crd else None
         elif is_custom_group(name.group) or not (discovery := self._discovery()):
             return None
         elif not (endpoint := discovery.endpoint(api_version, name.kind)):
-            is_old = question.old and question.old.shown.get("apiVersion") == api_version
-            return Answer(() if is_old else (discovery.why_unserved(api_version, name.kind),))
-        assert endpoint
+            fault = discovery.why_unserved(api_version, name.kind)
         self.was_asked = True
-        return Request(question, endpoint, crd)
+        if endpoint:
+            return Request(question, endpoint, crd)
+        is_old = question.old and question.old.shown.get("apiVersion") == api_version
+        return Answer(() if is_old else (fault,))
 
     def _answer(self, request: Request) -> Answer | None:
         *old, new = request.payloads
-        endpoint, sender = request.endpoint, request.question.sender
+        question, endpoint = request.question, request.endpoint
         try:
-            applier = Applier(self._running())
-            if request.crd and not self._install(applier, request.crd):
+            server = self._running()
+            if request.crd and not self._install(server, request.crd):
                 return None
             if old:
-                answer = applier.update(old[0], new, endpoint, sender)
+                answer = Update(server, endpoint, question).answer(old[0], new)
             else:
-                answer = applier.create(new, endpoint, sender)
+                answer = Answer(tuple(tried(server, endpoint, question.sender, new).faults))
         except ServerError as error:
             self.failure = error.message
             return None
@@ -126,7 +127,8 @@ class ApiServer(ExitStack):
             return None
         faults = list(request.own_faults())
         faults += (f._replace(message=STAND_IN.sub(MASK, f.message)) for f in answer.faults)
-        answer = answer._replace(faults=tuple(faults), is_partial=bool(new.unknown))
+        is_partial = answer.is_partial or any(each.unknown for each in request.payloads)
+        answer = answer._replace(faults=tuple(faults), is_partial=is_partial)
         cache.store_data(_CACHE, cache.key_of(self.version, request.key), answer)
         return answer
 
@@ -136,10 +138,10 @@ class ApiServer(ExitStack):
             self._isolated[key] = isolated(crd, version), crd  # holding the CRD keeps its ID unique
         return self._isolated[key][0]
 
-    def _install(self, applier: Applier, crd: Object) -> Endpoint | None:
+    def _install(self, server: ServerProcess, crd: Object) -> bool:
         name = crd["metadata"]["name"]
         if name not in self._installed:  # two threads may both install it, which does no harm
-            self._installed[name] = applier.install(crd)
+            self._installed[name] = install(server, crd)
         return self._installed[name]
 
     def _discovery(self) -> Discovery | None:

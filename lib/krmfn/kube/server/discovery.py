@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from krmfn.core.slips import slip_for
 from krmfn.kube.kinds import is_built_in_group
-from krmfn.kube.server.applier import Endpoint
+from krmfn.kube.server.endpoint import Endpoint
 from krmfn.kube.server.process import ServerProcess
 from krmfn.kube.server.questions import Fault
 

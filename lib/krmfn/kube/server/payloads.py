@@ -20,7 +20,7 @@ _UNKNOWN = re.compile(rf"{_HIDDEN}|\$\{{[^}}]*\}}+")
 _LITERAL = re.compile(_HIDDEN)
 _MARKS = (MASK, RANDOM, "ENC[AES", "${")
 # These would tie the object to one that only its own cluster has.
-_OF_ONE_CLUSTER = ("uid", "resourceVersion")
+OF_ONE_CLUSTER = ("uid", "resourceVersion")
 
 
 class Payload(NamedTuple):
@@ -52,7 +52,7 @@ class Payloads:
                 value = replaced(value, steps, flaw)
                 unknown.discard(steps)
         if isinstance(metadata := value.get("metadata"), dict):
-            kept = {key: child for key, child in metadata.items() if key not in _OF_ONE_CLUSTER}
+            kept = {key: child for key, child in metadata.items() if key not in OF_ONE_CLUSTER}
             value = value | {"metadata": kept}
         if (value.get("apiVersion"), value.get("kind")) == ("v1", "Service"):
             value = self._with_own_addresses(value)

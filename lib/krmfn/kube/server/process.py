@@ -48,6 +48,7 @@ _SERVER_FLAGS = (
     f"--disable-admission-plugins={','.join((*_CALLING_PLUGINS, *_STATEFUL_PLUGINS))}",
     # A cluster may have switched on any of these, so using one is no fault.
     *("--allow-privileged", "--runtime-config=api/all=true", "--feature-gates=AllBeta=true"),
+    "--service-node-port-range=1-65535",
     f"--service-cluster-ip-range={','.join(SERVICE_RANGES)}",
     *("--watch-cache=false", "--enable-priority-and-fairness=false", "--profiling=false"),
 )

@@ -16,6 +16,7 @@ class Question(NamedTuple):
     crd: Object | None = None
     old: Manifest | None = None  # if it is set, `new` is tried as an update of it
     is_literal: bool = False  # nothing substitutes its placeholders, so they are sent as text
+    is_replaced: bool = False  # the update replaces the object whole, as Helm's force does
     source_key: str = ""  # a cache key that stands for `new`, which saves hashing it
 
 
@@ -36,7 +37,7 @@ class Fault(NamedTuple):
 class Answer(NamedTuple):
     faults: tuple[Fault, ...] = ()
     is_partial: bool = False  # some values are not known here, so they were not judged
-    # Whether the server took `old`, so that the faults are those of an update.
+    # Whether the update could be tried, so that the lack of a fault means that it is accepted.
     is_update: bool = False
     is_invalid_alone: bool = False  # the server would not create `new` either
     # Flux's `force` acts if the rules of the kind refuse the object, and not if it is malformed.

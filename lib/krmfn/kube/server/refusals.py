@@ -25,7 +25,9 @@ _KEYS = re.compile(r'\[((?:\w+=(?:"(?:[^"\\]|\\.)*"|[^],]*),?)*)\]')
 _KEY = re.compile(r'(\w+)=("(?:[^"\\]|\\.)*"|[^],]*)')
 _QUOTED_VALUE = re.compile(r'Invalid value: ("(?:[^"\\]|\\.)*"): ')
 _NOISE = re.compile(r"\s*\((?:e\.g\. .*)?regex used for validation is .*\)|\S+ in body ")
-_WHOLE_VALUE = re.compile(r'(Invalid|Unsupported) value: (?:"object"|"array"|null|[{[].*[]}]): ')
+_WHOLE_VALUE = re.compile(
+    r'(?:Invalid|Unsupported) value: (?:"(?:object|array|string|integer)"|null|[{[].*[]}]): '
+)
 _MOST_SHOWN = 400
 # Values that public repositories use, and that only an alpha feature allows. Switching all of those
 # features on would also make the server refuse what clusters accept.
@@ -59,7 +61,9 @@ def schema_faults(response: Response, sent: Any) -> list[Fault]:
             said = "must be a mapping" if "may not have" in problem else problem.partition(": ")[2]
             faults.append(Fault("invalid-object", (*steps, index), said))
         else:
-            faults.append(Fault("invalid-object", steps, _wrong_type(problem, _at(sent, steps))))
+            faults.append(
+                Fault("invalid-object", steps, _wrong_type(problem, value_at(sent, steps)))
+            )
     return faults
 
 
@@ -80,13 +84,16 @@ def validation_faults(response: Response, sent: Any) -> Iterator[Fault]:
             continue
         steps = steps_in(sent, f".{field}") if field not in ("", "<nil>", "[]") else ()
         # For a label or a key, the server names only the mapping, and quotes the faulty text.
-        if isinstance(holder := _at(sent, steps), dict) and (quoted := _QUOTED_VALUE.match(said)):
+        if isinstance(holder := value_at(sent, steps), dict) and (
+            quoted := _QUOTED_VALUE.match(said)
+        ):
             text = _decoded(quoted[1])
             steps = (*steps, *[key for key, child in holder.items() if text in (key, child)][:1])
         said = _WHOLE_VALUE.sub("", _NOISE.sub("", said.partition("\n")[0]), count=1)
+        said = "must be JSON" if "looking for beginning of value" in said else said
         said = said.replace("Required value", "is required").removeprefix("Forbidden: ")
         said = said[:1].lower() + said[1:_MOST_SHOWN]
-        if gate := _ALPHA_GATES.get((sent["kind"], field, repr(_at(sent, steps)))):
+        if gate := _ALPHA_GATES.get((sent["kind"], field, repr(value_at(sent, steps)))):
             said += f", unless your cluster has the feature gate {gate}"
         yield Fault("invalid-object", steps, said, is_refused=not gate)
 
@@ -133,7 +140,7 @@ def _decoded(text: str) -> Any:
     return text
 
 
-def _at(value: Any, steps: Steps) -> Any:
+def value_at(value: Any, steps: Steps) -> Any:
     return next(matches(value, steps), (None, None))[1]
 
 

@@ -8,8 +8,8 @@ from functools import cached_property
 from krmfn.core import cache
 from krmfn.kube.crds import CRD
 from krmfn.kube.manifests import Manifest, Object, identity
-from krmfn.kube.server.applier import Endpoint
-from krmfn.kube.server.payloads import Payload, Payloads
+from krmfn.kube.server.endpoint import Endpoint
+from krmfn.kube.server.payloads import OF_ONE_CLUSTER, Payload, Payloads
 from krmfn.kube.server.questions import Fault, Question, Sender
 from krmfn.yaml.data import mapping, replaced, without
 
@@ -19,6 +19,7 @@ _NO_NAMESPACE = Fault(
     "is required, because Flux has no default namespace; set it here, in the kustomization, or "
     "with targetNamespace",
 )
+_OF_ONE_CLUSTER = "an apply is refused unless the object in the cluster has this value; remove it"
 _LABELS_LOST = "is not text, so Flux drops all of the object's labels; put it in quotes"
 
 
@@ -42,11 +43,14 @@ class Request:
         return [old._replace(value=named), new]
 
     def own_faults(self) -> Iterator[Fault]:
-        """What goes wrong in Flux, before the object is sent."""
+        """What the server does not see: Flux's own doings, and ties to one cluster."""
         question = self.question
         is_placed = question.new.id.namespace or question.namespace or question.old
         if self.endpoint.is_namespaced and not is_placed:
             yield _NO_NAMESPACE
+        for key in OF_ONE_CLUSTER if question.sender != "helm-client-side" else ():
+            if mapping(question.new.shown.get("metadata")).get(key):
+                yield Fault("invalid-object", ("metadata", key), _OF_ONE_CLUSTER, False)
         for key in _lost_labels(question.new.shown, question.sender):
             yield Fault("invalid-object", ("metadata", "labels", key), _LABELS_LOST, False)
 
@@ -57,7 +61,14 @@ class Request:
         content = question.source_key or [
             (p.value, sorted(p.unknown, key=str)) for p in self.payloads
         ]
-        asked = question.sender, question.namespace, self.endpoint, [*self.own_faults()], content
+        asked = (
+            question.sender,
+            question.is_replaced,
+            question.namespace,
+            self.endpoint,
+            [*self.own_faults()],
+            content,
+        )
         return cache.key_of(json.dumps(asked))
 
 

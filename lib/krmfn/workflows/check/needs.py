@@ -1,5 +1,6 @@
 """What a cluster's objects name, and nothing in the cluster makes. No API server checks that."""
 
+import re
 from collections.abc import Collection, Iterator, Mapping, Sequence
 
 from krmfn.core.resource import Resource
@@ -15,13 +16,16 @@ from krmfn.kube.secrets import MASK
 from krmfn.kube.server.questions import Fault
 from krmfn.releases.installers import created_namespace, is_installer
 from krmfn.releases.rendered import Outcome, Rendered
+from krmfn.repo.builds import Build
 from krmfn.repo.deployed import Deployed
+from krmfn.repo.model import Repository
 from krmfn.rollout.inventory import Inventory
 from krmfn.rollout.needs import Implicit, Needs
 from krmfn.rollout.options import GraphOptions
 from krmfn.rollout.providers import secrets_of
 from krmfn.rollout.subjects import Subject
 from krmfn.workflows.check.chart_results import on_release
+from krmfn.workflows.check.omissions import Omissions
 from krmfn.yaml import format_path
 from krmfn.yaml.data import mapping
 
@@ -35,7 +39,8 @@ class MissingObjects:
 
     def __init__(
         self,
-        objects: Sequence[Resource],
+        repository: Repository,
+        objects: Mapping[Resource, Build],
         given: Sequence[Resource],
         releases: Mapping[Deployed, Outcome],
         *,
@@ -50,6 +55,8 @@ class MissingObjects:
             for manifest in (*rendered.objects, *rendered.hooks)
             if manifest.id.kind != CRD and isinstance(manifest.shown.get("metadata"), dict)
         }
+        of_charts = {item: made[0].build for item, made in self._made_by.items()}
+        self._omissions = Omissions(repository, {**objects, **of_charts})
         self._unrendered = {
             each.namespace
             for each, outcome in releases.items()
@@ -88,6 +95,8 @@ class MissingObjects:
             # If the similar name is in use too, the two may differ on purpose.
             is_doubtful = may_be_of_chart or (is_usual and subject._replace(name=meant) in used)
             return "warning" if is_doubtful else "error", f"{message}; did you mean {meant}?"
+        if sign := self._omissions.sign_for(need):
+            return "warning", f"{message}; {sign}"
         if is_usual or may_be_of_chart or not self._is_whole:
             return None
         for other in self._resources.in_view(subject.kind, group="", name=subject.name):
@@ -100,6 +109,11 @@ class MissingObjects:
             return True
         if kind == "Namespace":  # if git makes none at all, something else has that job
             return not self._has_namespaces
+        if kind == "PersistentVolumeClaim":  # a StatefulSet makes TEMPLATE-NAME-ORDINAL
+            sets = self._resources.in_view("StatefulSet", group="apps")
+            return any(re.fullmatch(rf".+-{re.escape(each.name)}-\d+", name) for each in sets)
+        if kind == "Service":  # AWS's load balancer controller takes this for the name of an action
+            return bool(need.item.get((*need.field[:-1], "port", "name")) == "use-annotation")
         if kind == "ServiceAccount" and is_installer(need.item):  # a tenant gets the two together
             return not self._resources.find("Namespace", namespace, "", group="")
         return need.item.group == RBAC  # a role may be bound before its account exists

@@ -12,6 +12,7 @@ from krmfn.kube.crds import CRD, defined_kind
 from krmfn.kube.server.api_server import ApiServer
 from krmfn.releases.rendered import Outcome, Rendered
 from krmfn.releases.rendering import Renderer
+from krmfn.repo.builds import Build
 from krmfn.repo.chart_roots import render_releases
 from krmfn.repo.cluster_id import ClusterId
 from krmfn.repo.deployed import Deployed
@@ -20,6 +21,7 @@ from krmfn.repo.settings import VALIDATOR
 from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.check import coverage
 from krmfn.workflows.check.charts import schemas_of, with_helm_results
+from krmfn.workflows.check.crd_order import check_crds
 from krmfn.workflows.check.needs import MissingObjects
 from krmfn.workflows.check.objects import check_objects
 from krmfn.workflows.check.rendered import ChartObjects
@@ -103,7 +105,7 @@ def check(
         found += ((cluster.name, each) for each in target.check(cluster, outcomes[cluster]))
     for name, remote in installed.items():  # clusters that get releases but have no root
         target = _Target(repository, None, remote, server, account)
-        found += ((str(name), each) for each in target.check_installed((), is_whole=False))
+        found += ((str(name), each) for each in target.check_installed({}, is_whole=False))
     found += ((None, result) for result in coverage.record_files(repository, roots, account))
     if failure := failure_of(server):
         account.pass_over(Subject("API server", server), failure)
@@ -128,6 +130,7 @@ class _Target:
         account: Account,
     ) -> None:
         self._settings, self._installed, self._account = repository.settings, installed, account
+        self._repository = repository
         self._rendered = {e: made for e, made in installed.items() if isinstance(made, Rendered)}
         objects = cluster.objects if cluster else []
         self._given = cluster.given if cluster else repository.settings.given
@@ -158,15 +161,20 @@ class _Target:
         )
         found = list(with_refusals(validated, answers, self._server))
         coverage.record_unread(cluster, outcomes, found, account)
-        from_git = [item for item in objects if item not in of_charts and not item.is_local_config]
+        from_git = {
+            i: cluster.build_of[i] for i in objects if i not in of_charts and not i.is_local_config
+        }
         return [
             *with_helm_results([*found, *results], outcomes, account),
             *self.check_installed(from_git, is_whole=completeness == "whole"),
         ]
 
-    def check_installed(self, from_git: Sequence[Resource], *, is_whole: bool) -> Iterator[Result]:
+    def check_installed(
+        self, from_git: Mapping[Resource, Build], *, is_whole: bool
+    ) -> Iterator[Result]:
         yield from self._charts.check(self._server, self._settings)
-        yield from check_shared_objects(self._rendered, from_git)
+        yield from check_shared_objects(self._rendered, list(from_git))
+        yield from check_crds(from_git, self._given, self._rendered)
         yield from MissingObjects(
-            from_git, self._given, self._installed, is_whole=is_whole
+            self._repository, from_git, self._given, self._installed, is_whole=is_whole
         ).results()

@@ -9,13 +9,13 @@ from krmfn.flux.kustomization import is_switched
 from krmfn.flux.pruning import skipping_switch
 from krmfn.kube.crds import CRD, defined_kind
 from krmfn.kube.kinds import is_custom_group
-from krmfn.kube.manifests import Object
+from krmfn.kube.manifests import Field, Object
 from krmfn.kube.server.api_server import ApiServer
 from krmfn.kube.server.questions import Answer, Fault, Question
 from krmfn.repo.manifests import manifest_of
 from krmfn.repo.model import Cluster
 from krmfn.yaml import format_path
-from krmfn.yaml.path import parse_path
+from krmfn.yaml.path import overlap, parse_path
 
 FIELD_CODES = ("unknown-field", "invalid-object")
 _NOT_SUBSTITUTED = "Flux sends this placeholder as text, because no postBuild fills it in"
@@ -96,7 +96,7 @@ def with_refusals(
     answers = {item: answer for item, answer in asked.items() if answer}
     accepted = {item.id for item, each in answers.items() if not (each.faults or each.is_partial)}
     judged = {item.id for item in answers}
-    said: dict[object, list[str]] = {}
+    said: dict[object, list[Field]] = {}
     for result in found:
         is_by_crd = any(each.kind == CRD for each in result.related)
         name = result.item and result.item.id
@@ -104,28 +104,34 @@ def with_refusals(
         if is_overruled or (result.code == "crd-rules-unchecked" and name in judged):
             continue
         if result.severity == "error" and result.field:
-            said.setdefault(name, []).append(result.field)
+            said.setdefault(name, []).append(parse_path(result.field))
         yield result
     for item, answer in answers.items():
         for fault in answer.faults:
-            if not any(_overlap(format_path(fault.steps), each) for each in said.get(item.id, ())):
-                yield _result(item, fault, server.severity(fault, item.group))
+            if not any(overlap(fault.steps, each) for each in said.get(item.id, ())):
+                yield _result(item, fault, server.severity(fault, item.group), answer)
 
 
-def _overlap(field: str, other: str) -> bool:
-    """Whether one of two fields holds the other."""
-    return all(a == b for a, b in zip(parse_path(field), parse_path(other), strict=False))
-
-
-def _result(item: Resource, fault: Fault, severity: Severity) -> Result:
+def _result(item: Resource, fault: Fault, severity: Severity, answer: Answer) -> Result:
     message, steps = fault.message, fault.steps
     if steps[:1] == ("data",) and item.has(plain := ("stringData", *steps[1:])):
         steps = plain  # the server got all of a Secret's entries as data
     if fault.code == "unknown-field" and not fault.is_refused:
         message += ", so Flux drops it without a word"
-    elif message.startswith("is required") and is_switched(item, "ssa", "merge"):
-        severity, message = "warning", f"{message}, unless the object exists already"
+    elif severity == "error" and fault.code == "invalid-object" and _may_be_patch(item, answer):
+        severity, message = (
+            "warning",
+            f"{message}. That is fine if it patches an object that exists",
+        )
     return Result(severity, fault.code, message, item, format_path(steps) or None)
+
+
+def _may_be_patch(item: Resource, answer: Answer) -> bool:
+    """Flux can apply a few fields to an object that something else has made, such as an add-on."""
+    is_marked = is_switched(item, "ssa", "merge") or is_switched(item, "prune", "disabled")
+    is_bare = item.value.keys() <= {"apiVersion", "kind", "metadata"}
+    lacks_field = any(fault.message.startswith("is required") for fault in answer.faults)
+    return lacks_field and (is_marked or is_bare)
 
 
 def _weight(answer: Answer) -> tuple[int, int]:

@@ -11,8 +11,9 @@ from krmfn.flux import sources
 from krmfn.flux.helmrelease import uninstalls_on_chart_rename
 from krmfn.flux.post_render import without_origin_labels
 from krmfn.giantswarm import app as apps
+from krmfn.helm.output import hook_events
 from krmfn.helm.values.layers import describe_gaps, leaves
-from krmfn.kube.manifests import Manifest, identity, numbered, restarts_pods, stored_id
+from krmfn.kube.manifests import Field, Manifest, identity, numbered, restarts_pods, stored_id
 from krmfn.kube.server.questions import Question
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
 from krmfn.releases.rendering import Renderer
@@ -102,7 +103,9 @@ class _Comparison:
         self._helm_runs = False  # whether Helm upgrades, and so generates new random values
         if old and new and transition.old and transition.new:
             is_configured = configuration(transition.old) != configuration(transition.new)
-            self._helm_runs = is_configured or (old.chart, old.version) != (new.chart, new.version)
+            is_edited = old.files.digest != new.files.digest and not self._waits_for_version
+            is_other_chart = is_edited or (old.chart, old.version) != (new.chart, new.version)
+            self._helm_runs = is_configured or is_other_chart
             is_same_object = transition.old.item.id == transition.new.item.id
             if self._is_upgrade and is_same_object and old.chart != new.chart:
                 self._add_chart_rename_effect(old.chart, new.chart)
@@ -200,29 +203,43 @@ class _Comparison:
             if before and not after:
                 self._delete(change, before)
             elif before and after and self._is_upgrade:
-                question = self._question(after)._replace(old=before)
-                self._updates.add_effects(change, question, self._own.target_cluster, differing)
-                self._add_random_effects(change, after)
+                self._try(change, before, after, differing)
+                self._add_random_effects(change, before, after)
             elif after:
-                self._updates.try_creation(change, self._question(after), self._own.target_cluster)
+                self._try(change, None, after)
             yield change
         for change, before, after in self._matched("hooks") if new else ():
             fields.compare(change, before, after)
             change.notes += ["It is a Helm hook."] if change.is_shown else []
+            event = "upgrade" if self._is_upgrade else "install"
+            if (
+                after
+                and change.is_shown
+                and any(event in each for each in hook_events(after.shown))
+            ):
+                self._try(change, None, after)
             yield change
         if old and new and old.crd_text != new.crd_text:
             for change, before, after in self._matched("crds"):
-                fields.compare(change, before, after)
-                if (
-                    change.is_shown
-                    and before
-                    and (note := self._crd_note(is_kept=after is not None))
-                ):
+                differing = fields.compare(change, before, after)
+                note = self._crd_note(is_kept=after is not None) if before else None
+                if note and change.is_shown:
                     change.notes.append(f"It is in the chart's crds folder, so {note}.")
+                elif after and not note:
+                    self._try(change, before, after, differing)
                 yield change
 
-    def _question(self, new: Manifest) -> Question:
-        return Question(new, self._own.sender(is_upgrade=self._is_upgrade), self._own.namespace)
+    def _try(
+        self, change: Change, old: Manifest | None, new: Manifest, differing: Sequence[Field] = ()
+    ) -> None:
+        own = self._own
+        sender = own.sender(is_upgrade=self._is_upgrade)
+        is_replaced = sender == "helm-client-side" and own.item.get("spec.upgrade.force") is True
+        question = Question(new, sender, own.namespace, old=old, is_replaced=is_replaced)
+        if old:
+            self._updates.add_effects(change, question, own.target_cluster, differing)
+        else:
+            self._updates.try_creation(change, question, own.target_cluster)
 
     def _crd_note(self, *, is_kept: bool) -> str | None:
         """What becomes of a CRD that exists. None if it is updated."""
@@ -249,12 +266,19 @@ class _Comparison:
             change = Change(transition.releases.cluster, own.build.root, name, own.item.id)
             yield change, before.get(key), after.get(key)
 
-    def _add_random_effects(self, change: Change, new: Manifest) -> None:
-        random_fields = [field for field in new.random if restarts_pods(change.id.kind, field)]
+    def _add_random_effects(self, change: Change, old: Manifest, new: Manifest) -> None:
+        is_frozen = old.shown.get("immutable") is True
+        random_fields = [
+            field
+            for field in new.random
+            if restarts_pods(change.id.kind, field) or (is_frozen and field[0] == "data")
+        ]
         if not (random_fields and self._helm_runs and self._new) or change.effects:
             return
         name = format_path(random_fields[0])
-        if self._new.uses_lookup and all(
+        if self._new.uses_lookup and is_frozen:
+            change.notes.append(f"{name} is random, so the upgrade fails unless lookup keeps it.")
+        elif self._new.uses_lookup and all(
             _CHECKSUM.search(str(field[-1])) for field in random_fields
         ):
             # This is usually a password's checksum, and `lookup` keeps the password the same.
@@ -262,10 +286,10 @@ class _Comparison:
                 f"{name} is random without a cluster. The pods restart unless the chart's lookup "
                 "keeps it, which krmfn cannot tell."
             )
-        elif change.id.kind == "Job":
+        elif change.id.kind == "Job" or is_frozen:
             change.effects["immutable-field"] = f"{name} is random, and cannot be changed"
         else:
-            restart(change, new, f"{name} is random, and every upgrade draws it again")
+            restart(change, old, new, f"{name} is random, and every upgrade draws it again")
 
     def _delete(self, change: Change, old: Manifest) -> None:
         item = Resource.from_value(old.shown)
