@@ -4,7 +4,8 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from krmfn.core.resource import Resource
-from krmfn.kube.manifests import Object
+from krmfn.kube.kinds import is_custom_group
+from krmfn.releases.installers import is_installer
 from krmfn.repo.builds import Build
 from krmfn.repo.model import Repository
 from krmfn.repo.paths import is_within
@@ -42,8 +43,8 @@ class Omissions:
         beside = [item for item, other in self._build_of.items() if other is build]
         for maker in (item for item in beside if item.namespace == need.subject.namespace):
             for _, name in secrets_of(maker):
-                others = (item.value for item in self._build_of if item is not maker)
-                if not any(_names_secret(value, name) for value in others):
+                others = (item for item in self._build_of if item is not maker)
+                if not any(_names_secret(item, name) for item in others):
                     return f"{maker} makes {name}, which nothing uses"
         return None
 
@@ -55,7 +56,8 @@ class Omissions:
         ]
 
 
-def _names_secret(value: Object, name: str) -> bool:
-    """Any kind may name a Secret in a field that krmfn does not know."""
-    texts = scalars_in({key: child for key, child in value.items() if key != "metadata"})
-    return any(text == name and "secret" in str(steps).lower() for steps, text in texts)
+def _names_secret(item: Resource, name: str) -> bool:
+    """An operator's object may name a Secret in any field. In others, the field says so."""
+    is_any_field = is_custom_group(item.group) and not is_installer(item)
+    texts = scalars_in({key: child for key, child in item.value.items() if key != "metadata"})
+    return any(text == name and (is_any_field or "secret" in str(at).lower()) for at, text in texts)
