@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 from krmfn.core.variables import has_placeholder, replace_placeholders
 
 FOLDER = "file://"
-_REDACTED = "REDACTED"
+REDACTED = "REDACTED"
 
 _DEFAULT_PORTS = {"http": ":80", "https": ":443", "oci": ":443"}
 _SCHEME = re.compile(r"\s*[A-Za-z][A-Za-z0-9+.-]*:/+|")
@@ -23,7 +23,8 @@ _HAS_LOGIN = re.compile(
     rf"\w+://(?:[^/?#]*@|[^/?#:]*:(?!\d+[/?#,]|\$\{{).*@|.*@{_HOST}{_PORT}{_END})"
 )
 _SIGNED = re.compile(r"(?:token|sig|signature|key|secret|password|credential|auth|code)=", re.I)
-_NO_SECRET = re.compile(r"([\w.${}-]*:)?\$\{\w+\}")
+# A variable that Flux fills in, or one that the kubelet takes from a container's environment.
+_NO_SECRET = re.compile(r"([\w.${}()-]*:)?\$(?:\{\w+\}|\(\w+\))")
 
 
 class Parts(NamedTuple):
@@ -115,7 +116,7 @@ def without_credentials(text: str) -> str:
     """
 
     def hidden(found: re.Match[str]) -> str:
-        return found[0] if _NO_SECRET.fullmatch(found[0]) else _REDACTED
+        return found[0] if _NO_SECRET.fullmatch(found[0]) else REDACTED
 
     def marked(found: re.Match[str]) -> str:
         url = parts(found[0])
@@ -129,7 +130,7 @@ def _marked(url: str) -> str:
     if not has_credentials(url):
         return url
     scheme, login, place, query, _ = parts(url)
-    return scheme + (login and f"{_REDACTED}@") + place + (query and f"?{_REDACTED}")
+    return scheme + (login and f"{REDACTED}@") + place + (query and f"?{REDACTED}")
 
 
 def without_login(url: str) -> str:

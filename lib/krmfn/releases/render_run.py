@@ -29,7 +29,7 @@ _CLOCK = frozenset({"now", "ago"})
 _RANDOM_FUNCTIONS = ("rand", "gen", "uuid", "shuffle", "htpasswd", "bcrypt", "encryptAES")
 # A PEM block counts as one line, since two random keys can have some of theirs in common.
 _LINE_END = re.compile(r"\n(?! *(?:[A-Za-z0-9+/]+=*$|=+$|-----END ))", re.M)
-_CACHE = "renderings-9"  # raise the number whenever the same input would give another entry
+_CACHE = "renderings-7"  # raise the number whenever the same input would give another entry
 
 
 class Output(NamedTuple):
@@ -204,7 +204,9 @@ def _store(key: str, output: Output) -> None:
     crds = cache.key_of(output.crd_text)  # stored once for all releases of a chart
     if cache.load(_CACHE, crds) is None:
         cache.store_data(_CACHE, crds, output.crd_text)
-    cache.store_data(_CACHE, key, output._replace(crd_text=crds))
+    # Most manifests are shown as they are, and need only one copy.
+    entries = [(m.value, None if m.shown is m.value else m.shown, *m[2:]) for m in output.manifests]
+    cache.store_data(_CACHE, key, (entries, crds, *output[2:]))
 
 
 def _load(key: str) -> Output | None:
@@ -213,14 +215,8 @@ def _load(key: str) -> Output | None:
     entries, crds, *rest = stored
     if (crd_text := cache.load_data(_CACHE, crds)) is None:
         return None
-    found = [
-        Manifest(
-            value,
-            shown,
-            tuple(map(tuple, random)),
-            tuple((tuple(at), v) for at, v in flaws),
-            template,
-        )
-        for value, shown, random, flaws, template in entries
-    ]
+    found = []
+    for value, shown, random, flaws, template in entries:
+        details = tuple(map(tuple, random)), tuple((tuple(at), flaw) for at, flaw in flaws)
+        found.append(Manifest(value, shown or value, *details, template))
     return Output(found, crd_text, *rest)

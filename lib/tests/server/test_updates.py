@@ -45,6 +45,15 @@ def test_a_changed_secret_is_seen_without_its_values(tmp_path):
     )
 
 
+@pytest.mark.parametrize(
+    ("words", "is_shown"), [(("hunter2", "hunter3"), False), (("$(OLD)", "$(NEW)"), True)]
+)
+def test_another_password_in_a_url_restarts_the_pods(tmp_path, words, is_shown):
+    found = outcome(tmp_path, *(workload(f"args: ['amqp://ada:{word}@queue']") for word in words))
+    assert found.effects == {"Deployment/web": ["restart"]}
+    assert (words[1] in str(found.json)) == is_shown
+
+
 def test_a_field_that_flux_drops_restarts_nothing(tmp_path):
     found = outcome(tmp_path, workload(), workload(pod="imagePullPolicy: Always,"))
     assert (found.effects, found.json["complete"]) == ({}, True)

@@ -26,7 +26,7 @@ from krmfn.kube.server.requests import Request
 from krmfn.kube.server.update import Update
 from krmfn.yaml.path import Match
 
-_CACHE = "api-server-2"  # raise the number whenever the same question would get another answer
+_CACHE = "api-server-1"  # raise the number whenever the same question would get another answer
 _MISSING = (
     f"kube-apiserver and etcd are not on the PATH or in {ASSETS}. To get them, run: krmfn install"
 )

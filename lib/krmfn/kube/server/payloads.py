@@ -7,6 +7,7 @@ import re
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+from krmfn.core.urls import REDACTED
 from krmfn.kube.manifests import RANDOM, Manifest, Object, is_secret
 from krmfn.kube.secrets import MASK, masked
 from krmfn.kube.server.process import SERVICE_RANGES
@@ -15,10 +16,10 @@ from krmfn.yaml.data import mapping, replaced
 
 # Eight digits are valid in most places: as a name, a label, a quantity and base64.
 STAND_IN = re.compile(r"7919\d{4}")
-_HIDDEN = rf"{re.escape(MASK)}|{RANDOM}|ENC\[AES[^\]]*\]"
+_HIDDEN = rf"{re.escape(MASK)}|{RANDOM}|{REDACTED}|ENC\[AES[^\]]*\]"
 _UNKNOWN = re.compile(rf"{_HIDDEN}|\$\{{[^}}]*\}}+")
 _LITERAL = re.compile(_HIDDEN)
-_MARKS = (MASK, RANDOM, "ENC[AES", "${")
+_MARKS = (MASK, RANDOM, REDACTED, "ENC[AES", "${")
 # These would tie the object to one that only its own cluster has.
 OF_ONE_CLUSTER = ("uid", "resourceVersion")
 
