@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from krmfn.core.resource import Resource
@@ -28,6 +29,10 @@ Finder = Callable[[str, str, str], Resource | None]
 @dataclass(frozen=True, slots=True)
 class _ReleaseValues(Effective):
     integers: frozenset[Steps]
+
+
+# A command reads each release several times.
+_loaded = lru_cache(maxsize=256)(load_values)
 
 
 class _Targeted(NamedTuple):
@@ -164,7 +169,8 @@ def _read(
 
 def _inline_values(release: Resource, variables: Mapping[str, str]) -> Values:
     inline = release.get("spec.values")
-    return load_values(substituted_text(inline, variables)) if inline else {}
+    values: Values = copied(_loaded(substituted_text(inline, variables))) if inline else {}
+    return values
 
 
 def _marked(value: Any, layer: Layer) -> Any:
