@@ -47,6 +47,7 @@ def service(**spec):
         (thing("storage.k8s.io/v1", "StorageClass", "gp2", annotations={"a": "b"}), "warning invalid-object", "apiVersion: storage.k8s.io/v1", "if it patches an object that exists"),
         (disk() | {"kind": "Disks"}, "warning api-version-unserved", "kind: Disks", "did you mean Disk?"),
         (workload().replace("apps/v1", "extensions/v1beta1"), "error api-version-unserved", "apiVersion: extensions/v1beta1", "use apps/v1"),
+        (core("ConfigMap."), "error api-version-unserved", "kind: ConfigMap.", "did you mean ConfigMap?"),
         (core("ConfigMpa"), "error api-version-unserved", "kind: ConfigMpa", "did you mean ConfigMap?"),
         (thing("admissionregistration.k8s.io/v1", "MutatingAdmissionPolicy", "a"), "warning api-version-unserved", "apiVersion: admissionregistration.k8s.io/v1", "a newer one may"),
         (thing("autoscaling/v2", "HorizontalPodAutoscaler", "a", "shop", spec={"minReplicas": 0, "maxReplicas": 1, "scaleTargetRef": {"apiVersion": "apps/v1", "kind": "Deployment", "name": "a"}, "metrics": [{"type": "External", "external": {"metric": {"name": "a"}, "target": {"type": "Value", "value": "1"}}}]}), "warning invalid-object", "minReplicas: 0", "HPAScaleToZero"),

@@ -91,7 +91,8 @@ class ApiServer(ExitStack):
         shown, crd = question.new.shown, question.crd
         api_version, name = str(shown.get("apiVersion") or ""), identity(shown)
         version = api_version.rpartition("/")[2]
-        if not re.fullmatch(r"[\w./-]+ \w+", f"{api_version} {name.kind}") or not name.name:
+        is_hidden = any(mark in api_version + name.kind for mark in (MASK, "${", "ENC["))
+        if is_hidden or not (api_version and name.kind and name.name):
             return None
         if crd and self.version:
             served = served_versions(crd)
