@@ -82,7 +82,7 @@ def test_an_oci_repository_as_source_controller_reads_it(serve):
     ]:
         assert outcome(of_source, oci_source(url, ref)) == expected, ref
     chart = of_source(oci_source(url))
-    assert chart == (FILES["web-1.0.0.tgz"], "1.0.0", "1.0.0", DIGEST)
+    assert (chart.archive, *chart[2:]) == (FILES["web-1.0.0.tgz"], "1.0.0", "1.0.0", DIGEST)
     other_layer = oci_source(url, layerSelector={"mediaType": "application/zip"})
     assert outcome(of_source, other_layer) is NoSuchChartError
 
@@ -93,7 +93,7 @@ def test_the_digest_is_the_one_that_a_real_registry_gives(oci):
     url = f"http://{oci.split('/')[2]}/v2/charts/web/manifests/1.1.0_build.7"
     reply = httpx.get(url, headers={"Accept": "application/vnd.oci.image.manifest.v1+json"})
     expected = "1.1.0+build.7", "1.1.0_build.7", reply.headers["Docker-Content-Digest"]
-    assert of_catalog([oci], "v1.1.0+build.7")[1:] == expected
+    assert of_catalog([oci], "v1.1.0+build.7")[2:] == expected
 
 
 def test_a_helm_chart_between_release_and_repository(serve):

@@ -47,7 +47,7 @@ def test_a_new_tag_changes_the_chart_and_the_folder_and_then_comes_from_the_cach
     for flags in ([], ["--offline"]):
         found = Outcome(folder, *flags)
         assert found.effects == {"Deployment/web": ["restart"], "Deployment/plain": ["restart"]}
-        assert found.json["complete"]
+        assert found.json["complete"], found.json["findings"]
         server.files.clear()
 
 

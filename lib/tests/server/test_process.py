@@ -81,6 +81,13 @@ def test_only_its_own_user_reaches_it(tmp_path, monkeypatch):
     assert not any(tmp_path.iterdir())
 
 
+def test_a_connection_that_was_closed_while_idle_is_opened_again():
+    with ServerProcess(Programs(program("kube-apiserver"), program("etcd"))) as server:
+        (idle,) = server._idle
+        socket.socket.shutdown(idle.sock, socket.SHUT_RDWR)
+        assert server.request("GET", "/version").is_ok
+
+
 def callers(port, edition):
     """Objects that would make a cluster's API server call this port, and some that set that off."""
     client = {"url": f"https://127.0.0.1:{port}/"}

@@ -7,7 +7,6 @@ import shutil
 import socket
 import subprocess
 import tempfile
-import threading
 import time
 from contextlib import ExitStack, closing, suppress
 from pathlib import Path
@@ -86,7 +85,8 @@ class ServerProcess(ExitStack):
 
     def __init__(self, found: Programs) -> None:
         super().__init__()
-        self._token, self._threads = secrets.token_hex(32), threading.local()
+        self._token = secrets.token_hex(32)
+        self._idle: list[HTTPSConnection] = []
         try:
             self._start(found)
         except BaseException:
@@ -96,8 +96,14 @@ class ServerProcess(ExitStack):
     def request(self, method: str, path: str, body: object = None, **headers: str) -> Response:
         from http.client import HTTPException
 
+        sent = {name.replace("_", "-"): text for name, text in headers.items()}
+        sent["Authorization"] = f"Bearer {self._token}"
+        text = None if body is None else json.dumps(body, ensure_ascii=False).encode()
+        # The server closes a connection that is idle for long. Each request is safe to repeat.
+        with suppress(IndexError, OSError, HTTPException):
+            return self._exchange(self._idle.pop(), method, path, text, sent)
         try:
-            return self._request(method, path, body, headers)
+            return self._exchange(self._connection(), method, path, text, sent)
         except (OSError, HTTPException) as error:
             raise ServerError(f"kube-apiserver stopped answering: {error}") from None
 
@@ -147,31 +153,29 @@ class ServerProcess(ExitStack):
             return self.request("GET", "/readyz").is_ok
         return False
 
-    def _request(self, method: str, path: str, body: object, headers: dict[str, str]) -> Response:
-        connection = self._connection()
-        sent = {name.replace("_", "-"): text for name, text in headers.items()}
-        sent["Authorization"] = f"Bearer {self._token}"
-        try:
-            text = None if body is None else json.dumps(body, ensure_ascii=False).encode()
-            connection.request(method, path, text, sent)
+    def _exchange(
+        self,
+        connection: "HTTPSConnection",
+        method: str,
+        path: str,
+        body: bytes | None,
+        headers: dict[str, str],
+    ) -> Response:
+        with ExitStack() as on_failure:
+            on_failure.callback(connection.close)
+            connection.request(method, path, body, headers)
             response = connection.getresponse()
             answer = response.read()
-        except BaseException:
-            connection.close()  # it opens again for the next request
-            raise
+            on_failure.pop_all()
+        self._idle.append(connection)
         is_json = "json" in response.getheader("Content-Type", "")
         return Response(response.status, json.loads(answer) if is_json else {})
 
     def _connection(self) -> "HTTPSConnection":
-        """One for each thread. httpx would cost several times the CPU for each request."""
+        """From the standard library, whose requests take less CPU than those of httpx."""
         import ssl
         from http.client import HTTPSConnection
 
-        if not hasattr(self._threads, "connection"):
-            trust = ssl.create_default_context(cafile=self._folder / "apiserver.crt")
-            opened = HTTPSConnection(
-                "127.0.0.1", self._port, timeout=_TIMEOUT_SECONDS, context=trust
-            )
-            self._threads.connection = self.enter_context(closing(opened))
-        connection: HTTPSConnection = self._threads.connection
-        return connection
+        trust = ssl.create_default_context(cafile=self._folder / "apiserver.crt")
+        opened = HTTPSConnection("127.0.0.1", self._port, timeout=_TIMEOUT_SECONDS, context=trust)
+        return self.enter_context(closing(opened))
