@@ -5,7 +5,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 
 from krmfn import KrmError, Resource, ResourceList
-from krmfn.core import annotations
+from krmfn.core.generated import has_origin_kind
 from krmfn.core.positions import Location
 from krmfn.core.resource import ResourceId
 from krmfn.core.results import Details
@@ -144,7 +144,7 @@ class Absences:
             return wanted.kind in _BOOTSTRAP_KINDS and not is_chart and not self._has_bootstrap
         # The App platform makes values objects and Apps, and its charts make HelmReleases.
         is_platform_object = app.is_platform_namespace(wanted.namespace) or item.group == app.GROUP
-        was_app = item.annotations.get(annotations.ORIGIN, "").startswith(f"{app.KIND}/")
+        was_app = has_origin_kind(item, app.KIND)
         return (is_platform_object or was_app) and not place.startswith("spec.userConfig")
 
     def _made_of(self, kind: str) -> set[tuple[str, str]]:

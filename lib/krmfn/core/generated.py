@@ -15,6 +15,11 @@ def origin_of(item: Resource) -> str:
     return "/".join(filter(None, (item.kind, item.namespace, item.name)))
 
 
+def has_origin_kind(item: Resource, kind: str) -> bool:
+    """Whether an object was made from one of this kind."""
+    return item.annotations.get(annotations.ORIGIN, "").startswith(f"{kind}/")
+
+
 def generator_of(item: Resource) -> str | None:
     """The function that made an object."""
     return item.annotations.get(annotations.GENERATED_BY, "").partition("/")[0] or None

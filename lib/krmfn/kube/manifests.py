@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 
 from krmfn.core.resource import ResourceId
 from krmfn.kube.kinds import is_cluster_scoped
+from krmfn.kube.secrets import MASK
 from krmfn.yaml import Steps, format_path, same
 from krmfn.yaml.data import mapping
 from krmfn.yaml.path import Match, Step
@@ -62,6 +63,12 @@ class Change(NamedTuple):
     def path(self) -> str:
         """Such as spec.template.spec.containers[name=web].image."""
         return format_path(self.field)
+
+
+def is_masked(value: object) -> bool:
+    """Whether any part of a rendered value is hidden, because it is secret or random."""
+    text = str(value)
+    return MASK in text or RANDOM in text
 
 
 def identity(value: Object) -> ResourceId:

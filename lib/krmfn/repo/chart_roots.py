@@ -14,8 +14,7 @@ from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import idle
 from krmfn.kube.crds import CRD
 from krmfn.kube.kinds import is_built_in_group, is_cluster_scoped
-from krmfn.kube.manifests import RANDOM, Manifest, digest, with_metadata
-from krmfn.kube.secrets import MASK
+from krmfn.kube.manifests import Manifest, digest, is_masked, with_metadata
 from krmfn.releases.installers import deploys_objects
 from krmfn.releases.rendered import Outcome, Rendered
 from krmfn.releases.rendering import Renderer
@@ -92,16 +91,12 @@ def _objects(deployed: Deployed, rendered: Rendered) -> Iterator[Resource]:
         is_read = is_flux_group(name.group) or name.group in (OPERATOR_GROUP, apps.GROUP)
         if not (is_data or is_read or name.kind in HOLDER_KINDS or name in deployers):
             continue
-        if is_data and (name.kind == "Secret" or _is_masked(value)):
+        if is_data and (name.kind == "Secret" or is_masked(value)):
             value = _with_digests(manifest)
-        if name.name and not _is_masked(value):
+        if name.name and not is_masked(value):
             if not (name.namespace or is_cluster_scoped(name.group, name.kind)):
                 value = value | {"metadata": value["metadata"] | {"namespace": target or "default"}}
             yield traced(value, deployed.item, ("spec",))
-
-
-def _is_masked(value: object) -> bool:
-    return any(filler in str(value) for filler in (MASK, RANDOM))
 
 
 def _with_digests(manifest: Manifest) -> dict[str, object]:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from krmfn.core import annotations
+from krmfn.core.generated import has_origin_kind
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
@@ -65,7 +66,7 @@ class Deployed:
         item, flux = self.item, self.job.context.flux
         is_server_side = item.get("spec.install.serverSideApply", flux.applies_server_side)
         if is_upgrade:
-            is_adopted = item.annotations.get(annotations.ORIGIN, "").startswith(f"{apps.KIND}/")
+            is_adopted = has_origin_kind(item, apps.KIND)
             stated = item.get("spec.upgrade.serverSideApply")
             is_kept = is_server_side and not is_adopted and stated != "disabled"
             is_server_side = stated == "enabled" or is_kept

@@ -10,9 +10,8 @@ from krmfn.core.slips import may_be_siblings, slip_for
 from krmfn.giantswarm.app import is_platform_namespace
 from krmfn.kube.crds import CRD
 from krmfn.kube.kinds import RBAC
-from krmfn.kube.manifests import RANDOM, Manifest
+from krmfn.kube.manifests import Manifest, is_masked
 from krmfn.kube.names import without_hash
-from krmfn.kube.secrets import MASK
 from krmfn.kube.server.questions import Fault
 from krmfn.releases.installers import created_namespace, is_installer
 from krmfn.releases.rendered import Outcome, Rendered
@@ -141,8 +140,7 @@ class MissingObjects:
 def _is_checked(need: Implicit) -> bool:
     """validate-app checks the ConfigMaps and Secrets that Flux's objects and Apps name."""
     subject = need.subject
-    is_hidden = any(filler in str(subject) for filler in (MASK, RANDOM))
-    if need.cluster or is_hidden or subject.group or subject.kind not in _KINDS:
+    if need.cluster or is_masked(subject) or subject.group or subject.kind not in _KINDS:
         return False
     is_placed = subject.namespace or subject.kind == "Namespace"
     return bool(is_placed) and not (

@@ -10,8 +10,7 @@ from krmfn.core.variables import has_placeholder
 from krmfn.giantswarm import idle
 from krmfn.helm.output import hook_events
 from krmfn.kube.crds import CRD, defined_kind
-from krmfn.kube.manifests import RANDOM, Manifest
-from krmfn.kube.secrets import MASK
+from krmfn.kube.manifests import Manifest, is_masked
 from krmfn.kube.server.questions import Fault, Question
 from krmfn.releases.rendered import Rendered
 from krmfn.releases.rules import CommandInput, Rule
@@ -173,4 +172,4 @@ def _with_placeholders(value: Any) -> Any:
         return {key: _with_placeholders(child) for key, child in value.items()}
     if isinstance(value, list):
         return [_with_placeholders(child) for child in value]
-    return _UNKNOWN if isinstance(value, str) and (MASK in value or RANDOM in value) else value
+    return _UNKNOWN if isinstance(value, str) and is_masked(value) else value

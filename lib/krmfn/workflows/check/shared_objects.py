@@ -6,8 +6,7 @@ from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Result, Severity, listed
 from krmfn.core.variables import has_placeholder
 from krmfn.flux.kustomization import is_switched
-from krmfn.kube.manifests import RANDOM, stored_id
-from krmfn.kube.secrets import MASK
+from krmfn.kube.manifests import is_masked, stored_id
 from krmfn.releases.rendered import Rendered
 from krmfn.releases.view import why_idle
 from krmfn.repo.chart_roots import HOLDER_KINDS
@@ -29,7 +28,7 @@ def check_shared_objects(
     for each, rendered in releases.items():
         for manifest in () if why_idle(each.item) else rendered.objects:
             name = stored_id(manifest.id, each.namespace)
-            is_known = not (has_placeholder(str(name)) or MASK in str(name) or RANDOM in str(name))
+            is_known = not (has_placeholder(str(name)) or is_masked(name))
             if is_known and (other := owners.setdefault(name, each)) is not each:
                 shared.setdefault((each, other), []).append(name)
     for (each, other), names in shared.items():

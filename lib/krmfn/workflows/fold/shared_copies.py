@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 
-from krmfn.core import annotations
+from krmfn.core.generated import has_origin_kind
 from krmfn.core.resource import Resource
 from krmfn.core.stream import decode
 from krmfn.repo.builds import Builder
@@ -58,7 +58,7 @@ def shared_copies(traces: Iterable[Trace], app_uses: AppUses) -> Iterator[Shared
     groups: dict[str, dict[str, Resource]] = defaultdict(dict)
     for trace in traces:
         item, file = trace.written, trace.source.file
-        is_copy = item.annotations.get(annotations.ORIGIN, "").startswith("ConfigMap/")
+        is_copy = has_origin_kind(item, "ConfigMap")
         if is_copy and is_own_file(file) and len(workspace.documents(file)) == 1:
             bare = Resource(item.text)
             bare.delete("metadata.namespace")
