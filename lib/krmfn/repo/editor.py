@@ -28,6 +28,7 @@ class Editor:
         self._streams: dict[str, Stream] = {}
         self._replaced: dict[str, dict[int, Texts]] = {}
         self._entries: dict[Listed, Sequence[Any]] = {}
+        self._inserted: dict[Listed, list[Any]] = {}
         self.created: list[str] = []
 
     @property
@@ -59,6 +60,11 @@ class Editor:
         self.documents(listed.file)
         self._entries[listed] = entries
 
+    def insert_entry(self, before: Listed, entry: Any) -> None:
+        """The position may be the end of the list, and the list may not be there yet."""
+        self.documents(before.file)
+        self._inserted.setdefault(before, []).append(entry)
+
     def create(self, stem: str, suffix: str, text: str, like: str | None = None) -> str:
         """Writes STEM + SUFFIX, or else STEM-2 + SUFFIX, with the line ends of the file `like`."""
         workspace = self._workspace
@@ -77,15 +83,24 @@ class Editor:
     def save(self, *files: str) -> None:
         """Write these files to the workspace; by default, all open files."""
         for file in files or self.opened:
-            for listed in sorted(
-                (each for each in self._entries if each.file == file), reverse=True
-            ):
-                replace_element(self.open(file), *listed[1:], self._entries.pop(listed))
+            for listed in sorted({*self._entries, *self._inserted}, reverse=True):
+                if listed.file == file:
+                    self._save_entries(listed)
             stream, replaced = self._streams[file], self._replaced[file]
             text = _rewritten(stream, replaced) if replaced else stream.write_in_place()
             if text != stream.text:
                 old = self._workspace.read(file) or b""
                 self._workspace.write(file, encoded_like(text, old) if text else None)
+
+    def _save_entries(self, listed: Listed) -> None:
+        kustomization, (field, position) = self.open(listed.file), listed[1:]
+        if listed in self._entries:
+            replace_element(kustomization, field, position, self._entries.pop(listed))
+        for entry in reversed(self._inserted.pop(listed, [])):
+            if kustomization.get(field):
+                kustomization.insert((field,), position, entry)
+            else:
+                kustomization.set(field, [entry])
 
     def _is_free(self, path: str, wanted: bytes) -> bool:
         """Whether the path is unused or has the same lines. git may have changed the line ends."""

@@ -21,6 +21,7 @@ from support.folding import (
     read,
     shared_app,
 )
+from support.hosts import call
 from support.repositories import (
     app,
     built,
@@ -340,3 +341,41 @@ def test_a_namespace_goes_along_and_a_json_patch_stays_json(tmp_path):
         operations[0] | {"path": "/spec/chart/spec/version"}
     ]
     assert leftovers(repository) == []
+
+
+@pytest.mark.parametrize(
+    "overlay",
+    [
+        {"patches": [{"path": "own.yaml"}]},
+        {"patches": [{"path": "own.yaml", "target": {"kind": "App"}}]},
+        {"patchesStrategicMerge": ["own.yaml"]},
+    ],
+)
+@pytest.mark.parametrize("more", [{}, {"version": "2.0.0"}])
+def test_a_layer_that_the_base_gets_later_reaches_an_overlay_that_added_one(
+    tmp_path, overlay, more
+):
+    files = {"clusters/a/own.yaml": merge_patch(userConfig=user_config("own"), **more)}
+    repository = finished(fleet(tmp_path, files, a=overlay, b={}))
+    fold(repository)
+    edit(
+        repository / "base/app.yaml",
+        "  valuesFrom:\n",
+        "  valuesFrom:\n  - {kind: ConfigMap, name: new}\n",
+    )
+    layers = built(repository / "clusters/a")[DNS].get("spec.valuesFrom")
+    assert [layer["name"] for layer in layers] == ["new", "${id}-cluster-values", "own"]
+
+
+def test_a_patch_that_swaps_a_layer_fails_once_the_base_has_moved_that_layer(tmp_path):
+    files = {"clusters/a/own.yaml": merge_patch(userConfig=user_config("own"))}
+    apps = [shared_app(userConfig=user_config("usual"))]
+    repository = finished(fleet(tmp_path, files, apps, a={"patches": [{"path": "own.yaml"}]}, b={}))
+    fold(repository)
+    edit(
+        repository / "base/app.yaml",
+        "  valuesFrom:\n",
+        "  valuesFrom:\n  - {kind: ConfigMap, name: new}\n",
+    )
+    done = call("kustomize", "build", repository / "clusters/a", check=False)
+    assert "testing value /spec/valuesFrom/1/name failed" in done.stderr

@@ -77,6 +77,8 @@ class FieldOwners:
         slots = dict.fromkeys(slot for actual in self._actual.values() for slot in actual)
         slots |= dict.fromkeys(slot for step, slot in self._proposed if step is None)
         self._base = {slot: self._value(None, slot) for slot in slots}
+        if all(actual.get(fields.VALUES) for actual in self._actual.values()):
+            self._base[fields.VALUES] = self._base[fields.VALUES] or []  # for patches to add to
         self.base = _objects(self._base)
         self.marker = self._marker(None)
         self.edits = [edit for history in self._histories for edit in self._edits(history)]
@@ -267,17 +269,13 @@ def _changed(before: dict[Slot, Cell], after: dict[Slot, Cell]) -> dict[Slot, Ce
 def _pinned(step: Step, cells: dict[Slot, Cell]) -> dict[Slot, Cell]:
     """The fields that a patch sets, even to the base's value: it pins them if the base changes."""
     paths: list[Steps] = [path for path, _ in step.fields()] if step.action == "patch" else []
-    pinned = {
+    return {
         slot: cell
         for slot, cell in cells.items()
         if cell.field
         and not fields.is_name(slot)
         and any(path and cell.field[: len(path)] == path for path in paths)
     }
-    # A patch for many Apps would have to be split to repeat each one's list.
-    if not step.target and fields.VALUES in cells and any(map(fields.is_about_values, paths)):
-        pinned[fields.VALUES] = cells[fields.VALUES]
-    return pinned
 
 
 def _slots(example: Example) -> dict[Slot, Any]:

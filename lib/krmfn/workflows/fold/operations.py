@@ -7,7 +7,7 @@ from typing import Any
 from krmfn.helm.values.layers import differences, leaves, lookup
 from krmfn.repo.kustomize.effects import Value
 from krmfn.yaml import Document, Steps, dump
-from krmfn.yaml.path import pointer_to
+from krmfn.yaml.path import pointer_steps, pointer_to
 
 Operation = dict[str, Any]
 
@@ -30,6 +30,23 @@ def json_patch(before: Value, after: Value, path: Steps, *, adds: bool = False) 
     if isinstance(old, list) and isinstance(new, list) and old != new:
         return list(_for_list(old, new, path))
     return [_operation(path, None if adds else old, new)]
+
+
+def guarded(operations: Iterable[Operation], before: Value) -> Iterator[Operation]:
+    """Before an element of a list of named entries is edited by its position, its name is tested.
+
+    So the build fails if a base moves that element, and does not edit another one.
+    """
+    document, tested = Document.from_value(before), None
+    for operation in operations:
+        element = pointer_steps(operation["path"])[:3]
+        is_new = operation["op"] == "add" and operation["path"] == pointer_to(element)
+        if len(element) == 3 and not is_new and element != tested:
+            name = (*element[:2], int(element[2]), "name")
+            yield {"op": "test", "path": pointer_to(name), "value": document.get(name)}
+            tested = None if operation["op"] == "remove" else element
+        yield operation
+        document.patch([operation])
 
 
 def _operation(path: Steps, old: Any, new: Any) -> Operation:

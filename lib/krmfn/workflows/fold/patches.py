@@ -4,26 +4,36 @@ import json
 import posixpath
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from krmfn.core.resource import Resource
+from krmfn.helm.values.layers import lookup
 from krmfn.repo.editor import Editor, rewritten
 from krmfn.repo.kustomize.effects import Value
-from krmfn.repo.kustomize.selectors import any_of, selects
+from krmfn.repo.kustomize.selectors import any_of, exactly, selects
 from krmfn.repo.kustomize.steps import Listed, Step
 from krmfn.repo.kustomize.tracer import Tracer
 from krmfn.workflows.fold.bases import counterpart
 from krmfn.workflows.fold.comments import Comment, commented, comments_in
+from krmfn.workflows.fold.definitions import RELEASE
 from krmfn.workflows.fold.field_owners import Edit, FieldOwners, commonest
-from krmfn.workflows.fold.operations import changed_paths, json_patch, merge_patch
+from krmfn.workflows.fold.fields import VALUES
+from krmfn.workflows.fold.operations import (
+    Operation,
+    changed_paths,
+    guarded,
+    json_patch,
+    merge_patch,
+)
 from krmfn.yaml import Steps, load, same
+from krmfn.yaml.data import without
 from krmfn.yaml.path import pointer_steps, pointer_to
 
 Hits = Mapping[FieldOwners, Sequence[Edit]]
 
 
-@dataclass
+@dataclass(eq=False)
 class _Patch:
     """A translated patch, with the same body for all the objects that it applies to."""
 
@@ -54,7 +64,13 @@ class Patches:
             if step.target:
                 texts[step] = list(self._targeted(step, own, patches, step in retired))
             else:
-                texts[step] = [({}, _text(step, p, p is patches[0])) for p in patches]
+                merged = [patch for patch in patches if not isinstance(patch.body, list)]
+                texts[step] = [({}, _text(step, p, p is patches[0])) for p in merged]
+                for patch in (patch for patch in patches if patch not in merged):
+                    is_alone = len(patches) == 1 and step in retired and step.file not in needed
+                    text = _text(step, patch, patch is patches[0])
+                    if self._write_as_json(step, patch, text, is_alone):
+                        del texts[step]
         self._write_untargeted({s: t for s, t in texts.items() if not s.target}, retired)
         freed = {step.file for step in texts if step.target and step.file} - needed
         for step in (step for step in texts if step.target):
@@ -65,6 +81,29 @@ class Patches:
             self._editor.replace_entry(step.listed, entries)
         for file in freed:
             self._editor.delete(file)
+
+    def _write_as_json(self, step: Step, patch: _Patch, text: str, is_alone: bool) -> bool:
+        """Add a JSON patch for a merge patch's values. True if it has taken over the whole file."""
+        assert step.listed
+        app = patch.edits[0].event.before
+        target = {"kind": patch.kinds[0], "name": exactly(app.name)}
+        namesakes = (
+            t for t in self._tracer.present_at(step) if t.kind == app.kind and t is not app
+        )
+        if any(selects({"name": target["name"]}, t.item, t.names) for t in namesakes):
+            target["namespace"] = exactly(app.names[-1][0] or "default")
+        # kustomize applies patchesStrategicMerge before all of `patches`.
+        position = step.listed.position + 1 if step.listed.field == "patches" else 0
+        place = Listed(step.listed.file, "patches", position)
+        if not (is_alone and step.file and len(self._editor.documents(step.file)) == 1):
+            self._editor.insert_entry(place, {"target": target, "patch": text.rstrip("\n")})
+            return False
+        self._editor.replace_document(step.file, 0, [text])
+        entry = step.entry | {"target": target}
+        self._editor.replace_entry(step.listed, [entry] if position else [])
+        if not position:
+            self._editor.insert_entry(place, entry)
+        return True
 
     def _write_untargeted(
         self, texts: Mapping[Step, list[tuple[Value, str]]], retired: Collection[Step]
@@ -162,7 +201,10 @@ def _translated(step: Step, hits: Hits) -> list[_Patch]:
     patches = _grouped(step, hits, as_json=step.is_json_patch)
     if step.target and not step.is_json_patch and not any(e.marker for e in _all(hits)):
         # A merge patch has to spell out each release's whole list of values.
-        patches = min(patches, _grouped(step, hits, as_json=True), key=len)
+        as_json = _grouped(step, hits, as_json=True)
+        patches = as_json if any(map(_sets_values, patches)) else min(patches, as_json, key=len)
+    if not step.target and step.listed:
+        return [part for patch in patches for part in _with_values_apart(patch)]
     if not step.target or not step.listed or step.listed.field != "patches":
         return patches
     joined: list[_Patch] = []
@@ -174,6 +216,30 @@ def _translated(step: Step, hits: Hits) -> list[_Patch]:
         else:
             joined.append(patch)
     return joined
+
+
+def _sets_values(patch: _Patch) -> bool:
+    return isinstance(patch.body, dict) and VALUES[-1] in patch.body.get("spec", {})
+
+
+def _with_values_apart(patch: _Patch) -> Iterator[_Patch]:
+    """A merge patch would replace all of valuesFrom, and hide the layers that a base gets later."""
+    if not _sets_values(patch):
+        yield patch
+        return
+    operations, _ = commonest(_values_operations(edit) for edit in patch.edits)
+    rest = without(patch.body, VALUES[1:])
+    if rest := {key: value for key, value in rest.items() if value}:
+        yield replace(patch, body=rest)
+    if operations:
+        yield replace(patch, body=operations)
+
+
+def _values_operations(edit: Edit) -> list[Operation]:
+    before, after = edit.before[RELEASE], edit.after[RELEASE]
+    if same(lookup(before, VALUES[1:]), lookup(after, VALUES[1:])):
+        return []
+    return list(guarded(json_patch(before, after, VALUES[1:]), before))
 
 
 def _grouped(step: Step, hits: Hits, *, as_json: bool) -> list[_Patch]:
@@ -208,7 +274,13 @@ def _body(step: Step, edit: Edit, role: str, *, as_json: bool) -> Any:
     if as_json:
         # `add` sets a field whether it is there or not, so more releases can share the patch.
         adds = not step.is_json_patch or any(each.get("op") == "add" for each in step.body)
-        return [op for path in sorted(paths) for op in json_patch(before, after, path, adds=adds)]
+        found = (
+            _values_operations(edit)
+            if path == VALUES[1:] and not step.is_json_patch
+            else json_patch(before, after, path, adds=adds)
+            for path in sorted(paths)
+        )
+        return [operation for operations in found for operation in operations]
     return merge_patch(after, paths)
 
 
