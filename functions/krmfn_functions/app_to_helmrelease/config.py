@@ -83,7 +83,8 @@ class AppToHelmRelease(PlatformOptions):
     )
     drop_layers: list[str] = Field(
         default_factory=list,
-        description="Catalog config to leave out, by NAME or NAMESPACE/NAME.",
+        description="Catalog config to leave out, by NAME or NAMESPACE/NAME, which may hold the "
+        "wildcard *.",
     )
     watch_values: bool = Field(
         default=True,

@@ -7,6 +7,7 @@ from typing import Any
 from krmfn import Generated, KrmError, Resource, ResourceList, Results
 from krmfn.core import annotations
 from krmfn.core.generated import is_permanent
+from krmfn.core.globs import best_match
 from krmfn.giantswarm.admission import PSP_PATCH
 from krmfn.giantswarm.app import is_app
 from krmfn.giantswarm.installation import Installation
@@ -132,7 +133,7 @@ class References:
 
     def _is_dropped(self, layer: Layer) -> bool:
         names = {layer.name, f"{layer.namespace}/{layer.name}"}
-        if layer.role != CATALOG_ROLE or names.isdisjoint(self.config.drop_layers):
+        if layer.role != CATALOG_ROLE or not best_match(self.config.drop_layers, names):
             return False
         self.results.warning(
             f"the Catalog's {layer} is left out, as dropLayers says; assumed that the chart needs "

@@ -13,6 +13,7 @@ from krmfn.errors import YamlError
 from krmfn.giantswarm.catalog import Catalog
 from krmfn.helm.chart_files import ChartFiles
 from krmfn.helm.versions import newest, resolve
+from krmfn.releases.rules import CommandInput
 
 if TYPE_CHECKING:
     from krmfn.releases.repositories import Repositories
@@ -66,7 +67,8 @@ class Charts(ExitStack):
     def _repositories(self) -> "Repositories":
         from krmfn.releases.repositories import Repositories
 
-        return self.enter_context(Repositories(self._resources, self._variables))
+        offline = isinstance(self._resources, CommandInput) and self._resources.offline
+        return self.enter_context(Repositories(self._resources, self._variables, offline=offline))
 
 
 def is_listed(name: str, local: Mapping[str, str]) -> bool:

@@ -5,7 +5,6 @@ from contextlib import suppress
 from functools import cache, cached_property
 
 from krmfn import KrmError, Resource, ResourceList
-from krmfn.core.generated import has_origin_kind
 from krmfn.core.positions import Location
 from krmfn.core.resource import ResourceId
 from krmfn.core.results import Details
@@ -15,6 +14,7 @@ from krmfn.flux import helmrelease, kustomization, sources
 from krmfn.flux.groups import GENERATOR_GROUP
 from krmfn.flux.sources import BOOTSTRAP_NAME
 from krmfn.giantswarm import app
+from krmfn.giantswarm.handover import was_app
 from krmfn.kube.names import without_hash
 from krmfn.releases.clusters import cluster_id
 from krmfn.releases.rules import Completeness
@@ -144,8 +144,7 @@ class Absences:
             return wanted.kind in _BOOTSTRAP_KINDS and not is_chart and not self._has_bootstrap
         # The App platform makes values objects and Apps, and its charts make HelmReleases.
         is_platform_object = app.is_platform_namespace(wanted.namespace) or item.group == app.GROUP
-        was_app = has_origin_kind(item, app.KIND)
-        return (is_platform_object or was_app) and not place.startswith("spec.userConfig")
+        return (is_platform_object or was_app(item)) and not place.startswith("spec.userConfig")
 
     def _made_of(self, kind: str) -> set[tuple[str, str]]:
         """The namespace and name of each `kind` that controllers create from objects in view."""

@@ -13,6 +13,7 @@ from krmfn.cli import inputs
 from krmfn.cli.reports import report_option, write_report
 from krmfn.core.progress import terminal_progress
 from krmfn.core.results import Results, printable
+from krmfn.kube.server.api_server import ApiServer
 from krmfn.repo.settings import read_settings
 from krmfn.report import migration_review as review
 from krmfn.report import migration_summary as summary
@@ -47,8 +48,8 @@ def _step_options(command: Callable[..., None]) -> Callable[..., None]:
     "--confirmed",
     is_flag=True,
     help="In place of a snapshot: you have looked at the cluster yourself. For --adopt, each Chart "
-    "is cordoned; for --finish, each HelmRelease is also Ready; for --back-out, the last commit "
-    "is deployed.",
+    "is cordoned; for --finish, each HelmRelease is also Ready; for --tidy, the Apps are gone; "
+    "for --back-out, the last commit is deployed.",
 )
 @click.option(
     "--script",
@@ -68,7 +69,14 @@ def _step_options(command: Callable[..., None]) -> Callable[..., None]:
     metavar="NAME",
     help="Go on with this App although its manifests differ as the plan says. Repeatable.",
 )
+@click.option(
+    "--accept-in-place",
+    is_flag=True,
+    help="Go on with every App whose differences restart no pod and delete nothing.",
+)
 @given_option
+@inputs.offline_option
+@inputs.no_server_option
 @inputs.config_option
 @inputs.flux_version_option
 @inputs.kube_version_option
@@ -92,7 +100,10 @@ def command(
     script: Path | None,
     render: bool | None,
     accept: tuple[str, ...],
+    accept_in_place: bool,
     given: tuple[Path, ...],
+    offline: bool,
+    no_server: bool,
     config: Path | None,
     flux_version: str | None,
     kube_version: str | None,
@@ -124,9 +135,14 @@ def command(
         "kubeVersion": kube_version,
     }
     results, typed = Results(), parse_settings(settings)
-    read = read_settings(repo, results, config=config, given=given, arguments=typed, flags=flags)
+    read = read_settings(
+        repo, results, config=config, given=given, arguments=typed, flags=flags, offline=offline
+    )
     roots = [posixpath.normpath(folder) for folder in root]
-    request = MigrateRequest(repo, step, read, only, roots, confirmed, accept)
+    server = ApiServer(is_on=not no_server)
+    request = MigrateRequest(
+        repo, step, read, only, roots, confirmed, accept, accept_in_place, server
+    )
     repeated: dict[str, Sequence[object]] = {
         "--config": [config],
         "--cluster": [cluster],
@@ -136,8 +152,11 @@ def command(
         "--flux-version": [flux_version],
         "--kube-version": [kube_version],
     }
-    arguments = [str(repo), *settings, *_as_arguments(repeated, render)]
-    with terminal_progress() as progress:
+    switches = {"--render": render, "--no-render": render is False}
+    switches |= {"--offline": offline, "--no-server": no_server}
+    arguments = [str(repo), *settings, *_as_arguments(repeated, switches)]
+    accepting = list(_as_arguments({"--accept": accept}, {"--accept-in-place": accept_in_place}))
+    with terminal_progress() as progress, server:
         plan = migrate(request, results, progress)
     # Write the files before printing: the stage is already on disk, and stdout may be closed.
     has_script = bool(script and _write_script(script, plan))
@@ -150,9 +169,11 @@ def command(
     else:
         if plan.commands and not has_script and step != FOLD:
             lines.append(("plain", plan.commands))
-        invocation = summary.Invocation(
-            arguments, bool(given) or request.has_snapshot, str(script) if has_script else None
+        has_given, written = (
+            bool(given) or request.has_snapshot,
+            str(script) if has_script else None,
         )
+        invocation = summary.Invocation(arguments, has_given, written, accepting)
         text = summary.as_text(plan, invocation, verbose=verbose)
         lines += ((tone, printable(line)) for tone, line in text)
     for tone, line in lines:
@@ -177,13 +198,14 @@ def _step_of(chosen: dict[str, bool], confirmed: bool, script: Path | None) -> S
     return next(iter(steps), None)
 
 
-def _as_arguments(options: Mapping[str, Sequence[object]], render: bool | None) -> Iterator[str]:
+def _as_arguments(
+    options: Mapping[str, Sequence[object]], switches: Mapping[str, object]
+) -> Iterator[str]:
     """The options that the next command has to repeat."""
     for flag, values in options.items():
         for value in filter(None, values):
             yield from (flag, str(value))
-    if render is not None:
-        yield "--render" if render else "--no-render"
+    yield from (flag for flag, is_on in switches.items() if is_on)
 
 
 def _write_script(file: Path, plan: Plan) -> bool:

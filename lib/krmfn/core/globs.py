@@ -1,6 +1,7 @@
 """Wildcards as Go matches them, which Flux uses for variables and for file names."""
 
 import re
+from collections.abc import Collection
 from functools import lru_cache
 
 _CHARACTER = r"(?:\\.|[^\\\]-])"
@@ -15,6 +16,14 @@ _RANGE = re.compile(rf"({_CHARACTER})(?:-({_CHARACTER}))?", re.S)
 def glob_matches(pattern: str, text: str) -> bool:
     """`*` also matches a slash. A malformed pattern matches nothing."""
     return _compiled(pattern).fullmatch(text) is not None
+
+
+def best_match(keys: Collection[str], names: Collection[str]) -> str | None:
+    """The first of the `names` that is a key, or else the longest key whose `*` matches one."""
+    exact = (name for name in names if name in keys)
+    patterns = sorted((key for key in keys if "*" in key), key=len, reverse=True)
+    matching = (key for key in patterns if any(glob_matches(key, name) for name in names))
+    return next(exact, None) or next(matching, None)
 
 
 @lru_cache(maxsize=1024)

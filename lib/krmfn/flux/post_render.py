@@ -13,7 +13,14 @@ from krmfn.core.resource import Resource
 from krmfn.core.stream import decode
 from krmfn.flux.helmrelease import GROUP
 from krmfn.flux.versions import Flux
-from krmfn.helm.output import documents, has_key_twice, hook_events, may_end_in_block, objects_in
+from krmfn.helm.output import (
+    documents,
+    has_key_twice,
+    hook_events,
+    may_end_in_block,
+    objects_in,
+    traced,
+)
 from krmfn.helm.template import Helm, HelmError
 from krmfn.kube.manifests import Object, identity, normal, with_metadata
 from krmfn.yaml import copied, dump
@@ -87,7 +94,10 @@ class PostRender(NamedTuple):
         if self.drops_newline:
             texts = [text.removesuffix("\n") if may_end_in_block(text) else text for text in texts]
         for step in self.kustomizations or ([{}] if _may_trouble_kustomize(texts) else []):
-            texts = kustomized(texts, step)
+            try:
+                texts = kustomized(texts, step)
+            except PostRenderError as error:
+                raise PostRenderError(_why_unreadable(texts, str(error))) from None
         return list(map(self._labelled, objects_in(texts)))
 
     def _labelled(self, value: Object) -> Object:
@@ -109,6 +119,20 @@ def _may_trouble_kustomize(texts: Sequence[str]) -> bool:
     if len(set(names)) < len(names) or not all(name.kind and name.name for name in names):
         return True
     return any(has_key_twice(text) or _AMBIGUOUS.search(text) for text in texts)
+
+
+def _why_unreadable(texts: Sequence[str], said: str) -> str:
+    """kustomize names neither the template nor the object that it cannot read."""
+    twice = re.search(r'mapping key (".*?") already defined', said)
+    for text in texts:
+        for value, _, template in traced(text):
+            name, place = identity(value), template or "a template"
+            if twice and has_key_twice(text):
+                hook = "the hook " * bool(hook_events(value))
+                return f"{place} writes the key {twice[1]} twice in {hook}{name}"
+            if "missing metadata.name" in said and not name.name:
+                return f"{place} makes a {name.kind} without a name"
+    return said
 
 
 def kustomized(texts: Sequence[str], step: dict[str, Any]) -> list[str]:

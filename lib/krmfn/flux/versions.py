@@ -18,13 +18,22 @@ class Flux(NamedTuple):
     is_strict: bool  # an unset variable fails the Kustomization, and is not left empty
     merges_images: bool  # an entry of spec.images adds to the kustomization's, not replaces it
     is_assumed: bool = False  # nothing says which version the cluster runs
+    has_post_render_strategy: bool = True  # a HelmRelease may set it
+    has_retry_strategy: bool = True  # it can retry a failed install without uninstalling
 
 
 # Each row holds until the next. The comments name the controller that brought the change.
 _SINCE: dict[Version, Flux] = {
-    (6, 0): Flux(3, False, False, False, False),
-    (8, 0): Flux(4, True, True, False, False),  # helm-controller 1.5.0
-    (8, 6): Flux(4, False, True, False, False),  # helm-controller 1.5.4
+    (6, 0): Flux(
+        3, False, False, False, False, has_post_render_strategy=False, has_retry_strategy=False
+    ),
+    (7, 0): Flux(3, False, False, False, False, has_post_render_strategy=False),
+    (8, 0): Flux(
+        4, True, True, False, False, has_post_render_strategy=False
+    ),  # helm-controller 1.5.0
+    (8, 6): Flux(
+        4, False, True, False, False, has_post_render_strategy=False
+    ),  # helm-controller 1.5.4
     (9, 0): Flux(4, True, True, True, False),  # helm-controller 1.6, kustomize-controller 1.9
     (9, 3): Flux(4, True, True, True, True),  # kustomize-controller 1.9.4
 }

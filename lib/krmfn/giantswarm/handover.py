@@ -3,14 +3,17 @@
 from collections.abc import Mapping, MutableMapping
 
 from krmfn.core import annotations
+from krmfn.core.generated import has_origin_kind
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.variables import substitute
-from krmfn.giantswarm.app import CHART_OPERATOR, GROUP
+from krmfn.giantswarm.app import CATALOG_LABEL, CHART_OPERATOR, GROUP, KIND
 from krmfn.giantswarm.idle import CORDON_REASON, CORDON_UNTIL
 
 STAGE = annotations.PREFIX + "handover"
 SUSPENDED, ADOPTED, FINISHED = "suspended", "adopted", "finished"
+KEEP_PROTECTION = annotations.PREFIX + "keep-protection"
+ACCEPTED = annotations.PREFIX + "accepted-differences"  # a token for each, set apart by spaces
 
 # chart-operator never reads the date, only whether both annotations are there.
 CORDON = {CORDON_REASON: "Handed over to Flux by krmfn", CORDON_UNTIL: "2999-12-31T00:00:00Z"}
@@ -41,6 +44,12 @@ def argo_deletion(item: Resource) -> dict[str, str]:
     """The object's Argo CD sync options that keep it when its Application is deleted, if any."""
     options = [each for each in _other_argo_options(item.annotations) if each in _ARGO_KEEPING]
     return {_ARGO_OPTIONS: ",".join(options)} if options else {}
+
+
+def was_app(release: Resource) -> bool:
+    """Whether a HelmRelease may have been an App. After --tidy, only its Catalog's label tells."""
+    is_plain = annotations.ORIGIN not in release.annotations
+    return has_origin_kind(release, KIND) or (is_plain and CATALOG_LABEL in release.labels)
 
 
 def is_cordoned_by_us(app: Resource) -> bool:

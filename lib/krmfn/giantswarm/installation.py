@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 
+from krmfn.core.globs import best_match
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
@@ -101,7 +102,7 @@ def _versioned(
     written = (f"{app.namespace}/{app.name}", app.name)
     # The substituted name comes first: it is one cluster's, and the template is shared.
     names = (*(substitute(name, options.vars) for name in written), *written)
-    chosen = next(filter(None, map(options.versions.get, names)), None)
+    chosen = options.versions and options.versions.get(best_match(options.versions, names) or "")
     release, unread = None, []
     if cluster_release.is_cluster_chart(spec):
         repeated = Results()  # discarded: installation_of reads and reports these layers again

@@ -14,7 +14,8 @@ class ValuesOptions(Config):
     values_keys: dict[str, str] = Field(
         default_factory=dict,
         description="The data key to read, by the name of a ConfigMap or Secret. "
-        "NAMESPACE/NAME, KIND/NAME and KIND/NAMESPACE/NAME are more exact.",
+        "NAMESPACE/NAME, KIND/NAME and KIND/NAMESPACE/NAME are more exact. A name may hold the "
+        "wildcard *.",
     )
     vars: dict[str, str] = Field(
         default_factory=dict,
@@ -36,7 +37,8 @@ class PlatformOptions(ValuesOptions):
     )
     versions: dict[str, str] = Field(
         default_factory=dict,
-        description="The chart version, by an App's NAME or NAMESPACE/NAME. It beats the App's.",
+        description="The chart version, by an App's NAME or NAMESPACE/NAME, which may hold the "
+        "wildcard *. It beats the App's.",
     )
 
     def _substituted(self, variables: Mapping[str, str]) -> "PlatformOptions":

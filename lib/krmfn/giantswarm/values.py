@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple
 
+from krmfn.core.globs import best_match
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
@@ -85,11 +86,10 @@ def locate(
 def read_layer(located: Layer, user: Resource, options: ValuesOptions, results: Results) -> Layer:
     """Read a layer's values. The platform reads an object's only key, whatever its name."""
     kind, namespace, name, item = located.kind, located.namespace, located.name, located.item
-    chosen = _chosen_key(located, options) if options.values_keys else None
     if item is None:
-        return replace(located, key=chosen, gap="absent")
+        return replace(located, key=_chosen_key(located, options), gap="absent")
     try:
-        keys = keys_of(item)
+        keys, chosen = keys_of(item), _chosen_key(located, options)
         if chosen and chosen not in keys:
             message = f"valuesKeys names the key {chosen!r}, but {located} has {_keys(keys)}"
             raise KrmError(message, code="values-key-missing")
@@ -112,10 +112,16 @@ def read_layer(located: Layer, user: Resource, options: ValuesOptions, results: 
 
 
 def _chosen_key(layer: Layer, options: ValuesOptions) -> str | None:
+    if not options.values_keys:
+        return None
     kind, namespace, name = layer.kind, layer.namespace, layer.name
     names = (f"{kind}/{namespace}/{name}", f"{kind}/{name}", f"{namespace}/{name}", name)
     forms = (*names, *(substitute(each, options.vars) for each in names))
-    return next((options.values_keys[key] for key in forms if key in options.values_keys), None)
+    if not (match := best_match(options.values_keys, forms)):
+        return None
+    # A wildcard also matches objects that were not meant, so it yields to the keys that they have.
+    key = options.values_keys[match]
+    return None if "*" in match and layer.item and key not in keys_of(layer.item) else key
 
 
 def flux_reference(layer: Layer, name: str) -> dict[str, Any]:

@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 from krmfn.errors import YamlError
 from krmfn.kube.flaws import flaws_in
-from krmfn.kube.manifests import Flaw, Object, normal
+from krmfn.kube.manifests import Flaw, Object, annotation, normal
 from krmfn.yaml.load import load, load_loosely
 
 HOOK = "helm.sh/hook"
+RESOURCE_POLICY = "helm.sh/resource-policy"
 _SEPARATOR = re.compile(r"^---(?=\s|\Z)", re.M)
 _FIRST_TEMPLATE = re.compile(r"^---\n# Source: [^/\n]+/(?:charts/[^/\n]+/)*templates/", re.M)
 _SOURCE = re.compile(r"\s*# Source: [^/\n]+/(.+)")
@@ -66,10 +67,17 @@ def traced(text: str) -> Iterator[tuple[Object, tuple[Flaw, ...], str]]:
 
 def hook_events(value: Object) -> list[str]:
     """The object's Helm hook events, such as pre-upgrade. Empty if it is not a hook."""
-    metadata = value.get("metadata")
-    notes = metadata.get("annotations") if isinstance(metadata, dict) else None
-    events = str(notes.get(HOOK, "")) if isinstance(notes, dict) else ""
-    return [event.strip().lower() for event in events.split(",") if event.strip()]
+    return [event.strip().lower() for event in annotation(value, HOOK).split(",") if event.strip()]
+
+
+def outlives_hook(value: Object) -> bool:
+    """Whether a hook's object stays in the cluster after it has run."""
+    return "hook-succeeded" not in annotation(value, f"{HOOK}-delete-policy")
+
+
+def is_kept(value: Object) -> bool:
+    """Whether Helm leaves the object in the cluster when it leaves the release."""
+    return annotation(value, RESOURCE_POLICY) == "keep"
 
 
 def is_test(value: Object) -> bool:

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import shutil
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,8 +14,10 @@ from typing import Any, Literal, NamedTuple
 from krmfn.core import programs
 from krmfn.core.stream import decode
 from krmfn.errors import KrmError
+from krmfn.helm import lookups
 from krmfn.helm.chart_files import ChartFiles
 from krmfn.helm.values.layers import Values, leaves
+from krmfn.kube.manifests import Object
 from krmfn.yaml import Steps, dump
 
 _TIMEOUT_SECONDS = 60
@@ -70,13 +72,16 @@ _PRELUDE = """
   {{- $_ := include "krmfn.capabilities" (list $ $own) }}
 {{- end }}
 {{- $_ := set .Release "Revision" REVISION }}
-kind: zzzzEnd
+{apiVersion: v1, kind: zzzzEnd, metadata: {name: end}}
 """
 # Helm prints zzzzEnd last, so it trims the whitespace after that and not after the chart's output.
-_END = re.compile(rf"^---\n# Source: [^\n]*/{_PRELUDE_PATH}\n\s*kind: zzzzEnd\n", re.M)
+_END = re.compile(rf"^---\n# Source: [^\n]*/{_PRELUDE_PATH}\n\s*.*kind: zzzzEnd.*\n", re.M)
+_UNSERVED = re.compile(r'no matches for kind "(\w+)" in version "([^"]+)"')
+_KIND = re.compile(rb'"([A-Z]\w+)\\?"')
 _WHOLE_VERSION = re.compile(rb"\.Capabilities\.KubeVersion(?:\s*-?\}\}|\s*\|)")
 
 IntegerType = Literal["int", "int64"]
+Find = Callable[[lookups.Lookup], list[Object]]
 
 
 class Request(NamedTuple):
@@ -116,8 +121,30 @@ class Helm(NamedTuple):
         """Whether it keeps the whitespace at the end of each document, as Helm does from 4.2 on."""
         return [int(part) for part in self.version.split(".")] >= [4, 2]
 
-    def template(self, chart: ChartFiles, request: Request) -> str:
-        """Run `helm template`. The values go through stdin, so no process list or file has them."""
+    def template(self, chart: ChartFiles, request: Request, find: Find | None = None) -> str:
+        """Run `helm template`. The values go through stdin, so no process list or file has them.
+
+        `find` answers `lookup`. The chart then sees only the request's `api_versions`.
+        """
+        if find is None:
+            return self._template(chart, request)
+        kinds = {kind.decode() for text in chart.templates for kind in _KIND.findall(text)}
+        kinds |= {api.rpartition("/")[2] for api in request.api_versions if api.count("/")}
+        apis = [*request.api_versions, "v1/zzzzEnd"]
+        while True:
+            try:
+                with lookups.served(lookups.Cluster(request.kube_version, apis, kinds, find)) as to:
+                    return self._template(chart, request._replace(api_versions=()), to)
+            except HelmError as error:
+                # Helm wants the cluster to serve each kind that it has rendered.
+                unserved = {f"{api}/{kind}" for kind, api in _UNSERVED.findall(str(error))}
+                if unserved.issubset(apis):
+                    raise
+                apis += unserved
+
+    def _template(
+        self, chart: ChartFiles, request: Request, kubeconfig: Object | None = None
+    ) -> str:
         flags = ["--values=-", f"--namespace={request.namespace}"]
         flags += [f"--api-versions={api}" for api in request.api_versions]
         wanted = {
@@ -133,6 +160,14 @@ class Helm(NamedTuple):
             request = request._replace(has_all_apis=False)
         chart = chart.having({_PRELUDE_PATH: _prelude(request)})
         with _scratch() as home:
+            if kubeconfig:
+                (file := Path(home, "kubeconfig")).write_text(json.dumps(kubeconfig))
+                flags += [
+                    f"--kubeconfig={file}",
+                    "--dry-run=server",
+                    "--disable-openapi-validation",
+                ]
+                flags += ["--validate"] if self.major == 3 else []
             arguments = ["template", *flags, "--", request.name, str(chart.write(Path(home)))]
             done = _run(self.program, arguments, home, dump(request.values).encode())
         if done.returncode:
@@ -198,7 +233,8 @@ def _scratch() -> TemporaryDirectory[str]:
 def _run(program: str, arguments: Iterable[str], home: str, stdin: bytes) -> programs.Finished:
     """Helm gets empty folders of its own, so the user's plugins and kubeconfig have no effect."""
     unset = (name for name in os.environ if name.startswith(("HELM_", "KUBERNETES_")))
-    folders = dict.fromkeys(("HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME"), home)
+    names = "HELM_CONFIG_HOME", "HELM_CACHE_HOME", "HELM_DATA_HOME", "KUBECACHEDIR"
+    folders = dict.fromkeys(names, home)
     variables = {**dict.fromkeys(unset), **folders, "KUBECONFIG": os.devnull, "TZ": "UTC"}
     variables |= programs.QUICK_GO
     return programs.run(

@@ -11,6 +11,11 @@ _BUILT_IN_GROUPS = frozenset(("", "apps", "autoscaling", "batch", "extensions", 
         *("rbac.authorization", "resource", "scheduling", "storage", "storagemigration"),
     )
 }
+# What a cluster is assumed to serve if nothing tells.
+USUAL_APIS = (
+    *("v1", "autoscaling/v2"),
+    *(f"{group}/v1" for group in sorted(_BUILT_IN_GROUPS - {"", "extensions"})),
+)
 _CLUSTER_SCOPED = frozenset(
     (
         *("APIService", "CertificateSigningRequest", "ClusterRole", "ClusterRoleBinding"),

@@ -5,14 +5,17 @@ import hashlib
 import json
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
 
 from krmfn.core.resource import ResourceId
+from krmfn.errors import YamlError
 from krmfn.kube.kinds import is_cluster_scoped
 from krmfn.kube.secrets import MASK
-from krmfn.yaml import Steps, format_path, same
+from krmfn.yaml import Steps, format_path, load, same
 from krmfn.yaml.data import mapping
 from krmfn.yaml.path import Match, Step
+from krmfn.yaml.split import split_stream
 
 T = TypeVar("T")
 K = TypeVar("K")
@@ -40,6 +43,8 @@ class Manifest(NamedTuple):
     random: tuple[Field, ...] = ()  # the fields that are different each time it is rendered
     flaws: tuple[Flaw, ...] = ()  # what masking and `normal` have smoothed over
     template: str = ""  # the chart's file that makes it
+    # As Helm gave it in two runs, and in one with stand-ins for Secrets, if `lookup` was served.
+    draws: tuple[Object | None, ...] = ()
 
     def __repr__(self) -> str:
         return f"<Manifest {self.id}>"
@@ -58,11 +63,45 @@ class Change(NamedTuple):
     old: Any  # ABSENT if it is added
     new: Any  # ABSENT if it is removed
     restarts: bool  # whether pods are replaced or stopped
+    texts: "Texts | None" = None  # if the field is a text on both sides
 
     @property
     def path(self) -> str:
         """Such as spec.template.spec.containers[name=web].image."""
         return format_path(self.field)
+
+    @property
+    def is_same_data(self) -> bool:
+        """Whether only the form of a YAML or JSON text changes, and no pod is replaced for it."""
+        return not self.restarts and self.texts is not None and self.texts.have_same_data()
+
+
+@dataclass(frozen=True, repr=False)
+class Texts:
+    """Either may be a Secret's value, so neither is printed with a Change."""
+
+    old: str
+    new: str
+
+    def have_same_data(self) -> bool:
+        try:
+            old, new = ([load(d.text) for d in split_stream(t)[0]] for t in (self.old, self.new))
+        except YamlError:
+            return False
+        is_data = bool(old) and all(isinstance(each, dict | list) for each in old)
+        return is_data and digest(old) == digest(new)  # to `same`, 1e+06 is 1000000
+
+
+class Digest(str):
+    """Stands for a Secret's entry wherever that is printed or sent. `content` is for `Texts`."""
+
+    content: str
+
+    @classmethod
+    def of(cls, content: Any) -> "Digest":
+        made = cls(base64.b64encode(bytes.fromhex(digest(content))).decode())
+        made.content = str(content)
+        return made
 
 
 def is_masked(value: object) -> bool:
@@ -77,6 +116,10 @@ def identity(value: Object) -> ResourceId:
     texts = (value.get("kind"), metadata.get("namespace"), metadata.get("name"))
     group = str(value.get("apiVersion") or "").rpartition("/")[0]
     return ResourceId(group, *(str(text or "") for text in texts))
+
+
+def annotation(value: Object, key: str) -> str:
+    return str(mapping(mapping(value.get("metadata")).get("annotations")).get(key, ""))
 
 
 def stored_id(name: ResourceId, namespace: str) -> ResourceId:
@@ -151,6 +194,16 @@ def with_decoded_data(value: Object) -> Object:
     return rest | {"data": data} if data else rest
 
 
+def with_encoded_data(value: Object) -> Object:
+    """A Secret as the API server stores it, with no `stringData`. Anything else as it is."""
+    if not is_secret(value) or "stringData" not in value:
+        return value
+    plain = mapping(value["stringData"])
+    encoded = {key: base64.b64encode(str(text).encode()).decode() for key, text in plain.items()}
+    rest = {key: child for key, child in value.items() if key != "stringData"}
+    return rest | {"data": mapping(value.get("data")) | encoded}
+
+
 def with_secret_data(value: Object, change: Callable[[Any], str]) -> Object:
     """A decoded Secret with each entry replaced. Anything else as it is."""
     if not is_secret(value) or "data" not in value:
@@ -183,15 +236,18 @@ class _Node(NamedTuple):
 
 def _object_changes(old: Manifest, new: Manifest) -> Iterator[Change]:
     for field, before, after in _differing(_Node(*old[:2]), _Node(*new[:2]), ()):
-        yield Change(new.id, field, before, after, restarts_pods(new.id.kind, field))
+        texts = [getattr(node.value, "content", node.value) for node in (before, after)]
+        both = Texts(*texts) if all(isinstance(text, str) for text in texts) else None
+        restarts = restarts_pods(new.id.kind, field)
+        yield Change(new.id, field, before.shown, after.shown, restarts, both)
 
 
-def _differing(old: _Node, new: _Node, at: Field) -> Iterator[tuple[Field, Any, Any]]:
+def _differing(old: _Node, new: _Node, at: Field) -> Iterator[tuple[Field, _Node, _Node]]:
     if same(old.value, new.value):
         return
     before, after = _children(old, new, at)
     if not before and not after:
-        yield at, old.shown, new.shown
+        yield at, old, new
     for step in before | after:
         yield from _differing(before.get(step, _Node()), after.get(step, _Node()), (*at, step))
 

@@ -10,9 +10,10 @@ from krmfn.core.model import Model
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.errors import KrmError
 from krmfn.flux.post_render import ORIGIN_LABELS, without_origin_labels
-from krmfn.helm.output import documents, objects_in
+from krmfn.helm.output import documents, is_kept, objects_in
 from krmfn.kube import manifests
 from krmfn.kube.manifests import Manifest, Object
+from krmfn.yaml.data import mapping
 
 STORAGE_TYPE = "helm.sh/release.v1"
 FIELD = "helmRecord"  # the field that a snapshot adds to each Chart
@@ -22,6 +23,7 @@ _HAS_RUN = ("deployed", "superseded")
 
 class Revision(Model):
     number: int
+    version: str = ""  # of the chart
     objects: dict[str, str] = {}  # noqa: RUF012  # the fingerprint of each, by its name
 
 
@@ -31,6 +33,13 @@ class Record(Model):
     flux: Revision | None = None  # the first revision that Flux made after it
     changed: tuple[str, ...] = ()  # the objects that differ between the two
     restarted: tuple[str, ...] = ()  # those of them whose pods were replaced
+    kept: tuple[str, ...] = ()  # those of them that left the release, and that Helm did not delete
+
+    @property
+    def left(self) -> list[str]:
+        """The objects that Flux's first revision no longer has."""
+        old, new = (each.objects if each else {} for each in (self.platform, self.flux))
+        return [name for name in self.changed if name in old and name not in new]
 
 
 def record_of(chart: Resource) -> Record:
@@ -59,21 +68,21 @@ def summarised(secrets: Sequence[Object], namespace: str, cluster: str) -> Recor
     first_of_flux: tuple[int, str] | None = None
     for number, secret in sorted(_revisions(secrets), key=lambda each: each[0], reverse=True):
         try:
-            text = _manifest_in(secret)
+            text, version = _content_of(secret)
             if _is_from_flux(text):
                 first_of_flux = number, text
                 continue
-            return _compared((number, text), first_of_flux, namespace, cluster)
+            return _compared((number, text, version), first_of_flux, namespace, cluster)
         except (KrmError, ValueError, KeyError, TypeError, OSError, EOFError, zlib.error):
             break  # an unreadable revision: migrate then reports that there is no record
     return Record(cluster=cluster)
 
 
 def _compared(
-    platform: tuple[int, str], flux: tuple[int, str] | None, namespace: str, cluster: str
+    platform: tuple[int, str, str], flux: tuple[int, str] | None, namespace: str, cluster: str
 ) -> Record:
     old = objects_in(documents(platform[1]))
-    last = Revision(number=platform[0], objects=fingerprints(old, namespace))
+    last = Revision(number=platform[0], version=platform[2], objects=fingerprints(old, namespace))
     if flux is None:
         return Record(cluster=cluster, platform=last)
     new = objects_in(documents(flux[1]))
@@ -82,15 +91,23 @@ def _compared(
         for side in (old, new)
     )
     changes = {
-        name: manifests.changes(before.get(name, []), after.get(name, []), namespace)
+        name: [
+            change
+            for change in manifests.changes(before.get(name, []), after.get(name, []), namespace)
+            if not change.is_same_data
+        ]
         for name in before | after
     }
+    kept = [name for name, (each,) in before.items() if name not in after and is_kept(each.value)]
     return Record(
         cluster=cluster,
         platform=last,
         flux=Revision(number=flux[0], objects=fingerprints(new, namespace)),
         changed=tuple(name for name, found in changes.items() if found),
-        restarted=tuple(name for name, found in changes.items() if any(c.restarts for c in found)),
+        restarted=tuple(
+            n for n in changes if n not in kept and any(c.restarts for c in changes[n])
+        ),
+        kept=tuple(kept),
     )
 
 
@@ -105,9 +122,12 @@ def _revisions(secrets: Iterable[Object]) -> Iterable[tuple[int, Object]]:
             yield int(labels["version"]), secret
 
 
-def _manifest_in(secret: Object) -> str:
+def _content_of(secret: Object) -> tuple[str, str]:
+    """The revision's manifest, and its chart's version."""
     packed = base64.b64decode(base64.b64decode(secret["data"]["release"]))
-    return str(json.loads(gzip.decompress(packed)).get("manifest", ""))
+    release = json.loads(gzip.decompress(packed))
+    chart = mapping(mapping(release.get("chart")).get("metadata"))
+    return str(release.get("manifest", "")), str(chart.get("version", ""))
 
 
 def _is_from_flux(manifest: str) -> bool:

@@ -4,24 +4,26 @@ A second Helm run with the same values shows what is random. A run with stand-in
 from Secrets shows what depends on those. Only output that this run also gives is ever shown.
 """
 
-import base64
 import json
 import re
 import time
 from collections.abc import Iterable, Iterator, Sequence
+from functools import partial
 from itertools import groupby
 from typing import Any, NamedTuple
 
 from krmfn.core import cache, programs
 from krmfn.flux.post_render import PostRender, PostRenderError
 from krmfn.helm.chart_files import ChartFiles, words_in
+from krmfn.helm.lookups import Lookup
 from krmfn.helm.output import documents, objects_in, split_crds, traced
 from krmfn.helm.stand_ins import RenderError, StandInRenderer
 from krmfn.helm.template import Helm, HelmError, Request
 from krmfn.helm.values.layers import Values
 from krmfn.kube import manifests
-from krmfn.kube.manifests import RANDOM, Manifest, Object, identity
+from krmfn.kube.manifests import RANDOM, Digest, Manifest, Object, identity
 from krmfn.kube.secrets import MASK, has_secret
+from krmfn.releases.existing import Answer, Existing
 from krmfn.releases.rendered import Unrendered
 from krmfn.yaml import dump, same
 
@@ -38,12 +40,14 @@ class Output(NamedTuple):
     uses_lookup: bool
     uses_capabilities: bool
     key: str = ""  # its key in the cache, if it may be kept there
+    lookups: tuple[Answer, ...] | None = None
 
 
 class _Printed(NamedTuple):
     crd_text: str  # of the chart's crds folders
     text: str  # the rest, as Helm printed it
     objects: list[Object]  # what post-rendering makes of that
+    answers: list[Answer]  # to its lookups
 
 
 class RenderRun(NamedTuple):
@@ -52,10 +56,11 @@ class RenderRun(NamedTuple):
     request: Request
     post_render: PostRender | None
     stand_ins: Sequence[Values]  # values with the secrets replaced, best first; empty if none
+    existing: Existing | None = None  # what `lookup` finds
 
     def output(self, *, verbatim: bool = False) -> Output | Unrendered:
         """With `verbatim`, each manifest's value is just what Helm gave."""
-        key = None if verbatim or self.stand_ins else self.key()
+        key = None if verbatim or self.stand_ins or self.existing else self.key()
         if key and (stored := _load(key)):
             return stored
         try:
@@ -72,31 +77,50 @@ class RenderRun(NamedTuple):
         return self.chart.words.union(words_in(dump(self.request.values).encode()))
 
     def _rendered(self, verbatim: bool) -> Output:
-        words, renderer = self._words(), StandInRenderer(self._objects, self.stand_ins)
+        words, asked = self._words(), list[Answer]()
+        renderer, again = (
+            StandInRenderer(partial(self._objects, draw, asked), self.stand_ins) for draw in (0, 1)
+        )
         request = self.request._replace(
             check_schema=self.request.check_schema and not self.chart.has_remote_schema
         )
         try:
-            crd_text, text, first = renderer.render(request)
+            first = renderer.render(request)
         except RenderError as error:
             # A chart with `lookup` may fail an upgrade if it finds no passwords. Try an install.
-            if request.revision == 1 or "lookup" not in words or _is_schema(error):
+            found_all = self.existing and self.existing.own and all(a.is_certain for a in asked)
+            if request.revision == 1 or "lookup" not in words or _is_schema(error) or found_all:
                 raise
             request = request._replace(revision=1)
-            crd_text, text, first = renderer.render(request)
+            first = renderer.render(request)
         request = request._replace(check_schema=False, crds=False)
-        second = first
+        second = public = first
         if words & _CLOCK or any(word.startswith(_RANDOM_FUNCTIONS) for word in words):
             time.sleep(1 if words & _CLOCK else 0)
-            second = renderer.render(request).objects
+            second = again.render(request)
         try:
-            with_stand_ins = renderer.render_stand_ins(request).objects if self.stand_ins else None
+            public = renderer.render_stand_ins(request) if self.stand_ins else first
         except RenderError:
-            with_stand_ins = []  # every manifest is then masked in full
-        found = list(self._traced(_manifests(first, second, with_stand_ins), text))
+            public = _Printed("", "", [], [])  # every manifest is then masked in full
+        drawn = _manifests(first.objects, second.objects, public.objects, bool(self.existing))
+        found = list(self._traced(drawn, first.text))
         if verbatim:
-            found = [each._replace(value=value) for each, value in zip(found, first, strict=True)]
-        return Output(found, crd_text, "lookup" in words, ".Capabilities" in words)
+            found = [m._replace(value=value) for m, value in zip(found, first.objects, strict=True)]
+        lookups = tuple(self._shown_answers(first, public)) if self.existing else None
+        return Output(
+            found, first.crd_text, "lookup" in words, ".Capabilities" in words, lookups=lookups
+        )
+
+    def _shown_answers(self, first: _Printed, public: _Printed) -> Iterator[Answer]:
+        """Masks a name that comes from a Secret. A first install cannot find its own objects."""
+        is_first = self.existing and not self.existing.own
+        made = {(name.kind, name.name) for name in map(identity, first.objects) if is_first}
+        safe = {each.lookup for each in public.answers}
+        for answer in dict.fromkeys(first.answers):
+            lookup = answer.lookup
+            if (lookup.kind, lookup.name) not in made:
+                masked = lookup._replace(namespace="", name=MASK)
+                yield answer if lookup in safe else answer._replace(lookup=masked)
 
     def _traced(self, found: Iterable[Manifest], text: str) -> Iterator[Manifest]:
         """Adds what only Helm's own text tells. A post-renderer may have mended a flaw."""
@@ -109,11 +133,21 @@ class RenderRun(NamedTuple):
             flaws, template = details.get(identity(each.value), ((), ""))
             yield each._replace(flaws=flaws, template=template)
 
-    def _objects(self, request: Request) -> _Printed:
-        crd_text, rest = split_crds(self.helm.template(self.chart, request))
+    def _objects(self, draw: int, asked: list[Answer], request: Request) -> _Printed:
+        """`lookup` finds the objects of the same draw. So a run with stand-ins finds stand-ins."""
+        draw, start = draw if request.values is self.request.values else 2, len(asked)
+
+        def find(lookup: Lookup) -> list[Object]:
+            assert self.existing
+            found, answer = self.existing.find(lookup, draw)
+            asked.append(answer)
+            return found
+
+        printed = self.helm.template(self.chart, request, find if self.existing else None)
+        crd_text, rest = split_crds(printed)
         texts = documents(rest)
         objects = self.post_render.apply(texts) if self.post_render else objects_in(texts)
-        return _Printed(crd_text, rest, objects)
+        return _Printed(crd_text, rest, objects, asked[start:])
 
     def _failure(self, error: RenderError) -> Unrendered:
         is_flux = isinstance(error.original, PostRenderError)
@@ -142,26 +176,26 @@ def _is_schema(error: RenderError) -> bool:
 
 
 def _manifests(
-    first: list[Object], second: list[Object], with_stand_ins: list[Object] | None
+    first: list[Object], second: list[Object], public: list[Object], keeps_draws: bool
 ) -> Iterator[Manifest]:
-    """From two renderings with the real values, and one with stand-ins if there are any."""
-    repeated, public = _by_kind_and_index(second), _by_kind_and_index(with_stand_ins or [])
-    for place, value in _by_kind_and_index(first).items():
-        stable = _common_parts(value, repeated.get(place, value), RANDOM)
-        shown = stable
-        if with_stand_ins is not None:
-            shown = _common_parts(stable, public.get(place), MASK)
+    """From two renderings with the real values, and one with stand-ins if there are any.
+
+    A name may itself be random or secret, so the renderings are matched by their order.
+    """
+    runs = [
+        manifests.numbered(run, lambda v: str(v.get("kind"))) for run in (first, second, public)
+    ]
+    for place, drawn in runs[0].items():
+        draws = drawn, runs[1].get(place, drawn), runs[2].get(place)
+        value, repeated = map(manifests.with_decoded_data, draws[:2])
+        shown = stable = _common_parts(value, repeated, RANDOM)
+        if public is not first:
+            shown = _common_parts(stable, draws[2] and manifests.with_decoded_data(draws[2]), MASK)
             shown = shown if isinstance(shown, dict) else _fully_masked(stable)
         shown = manifests.with_secret_data(shown, lambda _: MASK)
         fields = tuple(_random_fields(stable, shown, ())) if stable is not value else ()
-        yield Manifest(manifests.with_secret_data(stable, _digest), shown, fields)
-
-
-def _by_kind_and_index(objects: list[Object]) -> dict[tuple[str, int], Object]:
-    """A name may itself be random or secret, so two renderings are matched by their order."""
-    return manifests.numbered(
-        map(manifests.with_decoded_data, objects), lambda value: str(value.get("kind"))
-    )
+        sealed = manifests.with_secret_data(stable, Digest.of)
+        yield Manifest(sealed, shown, fields, draws=draws if keeps_draws else ())
 
 
 def _common_parts(value: Any, other: Any, filler: str, is_top: bool = True) -> Any:
@@ -196,17 +230,15 @@ def _random_fields(value: Any, shown: Any, at: manifests.Field) -> Iterator[mani
         yield at
 
 
-def _digest(text: Any) -> str:
-    return base64.b64encode(bytes.fromhex(manifests.digest(text))).decode()
-
-
 def _store(key: str, output: Output) -> None:
     crds = cache.key_of(output.crd_text)  # stored once for all releases of a chart
     if cache.load(_CACHE, crds) is None:
         cache.store_data(_CACHE, crds, output.crd_text)
     # Most manifests are shown as they are, and need only one copy.
-    entries = [(m.value, None if m.shown is m.value else m.shown, *m[2:]) for m in output.manifests]
-    cache.store_data(_CACHE, key, (entries, crds, *output[2:]))
+    entries = [
+        (m.value, None if m.shown is m.value else m.shown, *m[2:5]) for m in output.manifests
+    ]
+    cache.store_data(_CACHE, key, (entries, crds, *output[2:5]))
 
 
 def _load(key: str) -> Output | None:

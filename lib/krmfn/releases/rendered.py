@@ -9,10 +9,12 @@ from typing import Literal
 from krmfn.core import cache
 from krmfn.helm.capabilities import AskedApis
 from krmfn.helm.chart_files import ChartFiles
+from krmfn.helm.lookups import Lookup
 from krmfn.helm.output import documents, objects_in, split
 from krmfn.helm.values.layers import Layer
 from krmfn.kube.crds import CRD, defined_kind
 from krmfn.kube.manifests import Manifest, Object, with_decoded_data, with_secret_data
+from krmfn.releases.existing import Answer
 
 _CACHE = "crds-3"
 _GROUP = re.compile(r"""group["']?\s*:\s*["']?([\w-]+\.[\w.-]+)""")
@@ -53,7 +55,7 @@ class Rendered:
     helm: int  # the major version that rendered it
     missing_helm: int | None  # the major version that was needed, if it is not installed
     gaps: tuple[Layer, ...]  # the layers that it was rendered without
-    uses_lookup: bool  # `lookup` finds nothing without a cluster
+    uses_lookup: bool  # it finds nothing, unless the job said what exists
     uses_capabilities: bool
     schema_checked: bool  # False if the schema needs the network, or a layer is missing
     objects: tuple[Manifest, ...]
@@ -63,6 +65,12 @@ class Rendered:
     files: ChartFiles = field(repr=False, compare=False)
     asked: AskedApis = field(default=AskedApis(), compare=False)
     cache_key: str = field(default="", compare=False)  # empty if the cache may not keep it
+    lookups: tuple[Answer, ...] | None = None  # None if `lookup` was not served
+
+    @property
+    def open_lookups(self) -> list[Lookup]:
+        """The served lookups that the real cluster may answer otherwise."""
+        return [each.lookup for each in self.lookups or () if not each.is_certain]
 
     @property
     def helm_warning(self) -> str:

@@ -28,7 +28,9 @@ from krmfn.helm.output import hook_events, is_test
 from krmfn.helm.stand_ins import stand_in
 from krmfn.helm.template import Helm, IntegerType, Request
 from krmfn.helm.values.layers import Effective, Values, describe_gaps, fold
+from krmfn.kube.kinds import USUAL_APIS
 from krmfn.kube.server.api_server import ApiServer
+from krmfn.releases.existing import Existing
 from krmfn.releases.render_run import Output, RenderRun
 from krmfn.releases.rendered import Outcome, Reason, Rendered, Unrendered
 from krmfn.releases.repositories import Repositories
@@ -67,6 +69,7 @@ class Job(NamedTuple):
     integers: Mapping[Steps, IntegerType] | None = None  # overrides the controller's types
     # The release with its variables from Secrets filled in. Only Helm gets its values.
     private: Release | None = None
+    existing: Existing | None = None  # what `lookup` finds; by default nothing
 
 
 class _UnknownChartError(KrmError):
@@ -85,7 +88,7 @@ class Renderer(ExitStack):
         self._charts: dict[bytes, ChartFiles] = {}  # by archive, so that each is searched only once
         self._from_git = lru_cache(maxsize=64)(charts.from_git)
         self._helm = lru_cache(maxsize=None)(_nearest_helm)
-        self._outputs: dict[str, Output | Unrendered] = {}
+        self._outputs: dict[object, Output | Unrendered] = {}
 
     def render(
         self, jobs: Sequence[Job], progress: Progress = silent, *, verbatim: bool = False
@@ -120,6 +123,8 @@ class Renderer(ExitStack):
         )
         request = request._replace(check_schema=request.check_schema and not gaps)
         stand_ins = _stand_ins(request.values, release.effective)
+        if job.existing and any(own.draws[2] is not own.draws[0] for own in job.existing.own):
+            stand_ins = stand_ins or [{**request.values}]  # it may look up what a Secret went into
         private = (job.private or release).item
         is_private = any(private.get(each) != release.item.get(each) for each in POST_RENDERING)
 
@@ -130,11 +135,12 @@ class Renderer(ExitStack):
                     message = "a variable from a Secret is in its post-renderers"
                     return Unrendered("layer-unknown", message, chart)
                 asked = AskedApis.of(chart, request.values)
-                run = RenderRun(
-                    helm, chart, self._with_apis(request, asked), post_render, stand_ins
-                )
+                served = self._with_apis(request, asked, job)
+                run = RenderRun(helm, chart, served, post_render, stand_ins, job.existing)
                 # The disk cache keeps nothing that a Secret went into, so a run keeps its own.
-                if (output := self._outputs.get(key := f"{verbatim} {run.key()}")) is None:
+                if (
+                    output := self._outputs.get(key := (verbatim, run.key(), job.existing))
+                ) is None:
                     output = self._outputs[key] = run.output(verbatim=verbatim)
             except KrmError as error:
                 return _unrendered(error)
@@ -160,17 +166,20 @@ class Renderer(ExitStack):
                 chart,
                 asked,
                 output.key,
+                output.lookups,
             )
 
         return work
 
-    def _with_apis(self, request: Request, asked: AskedApis) -> Request:
-        if not asked.is_any:  # so that its rendering stays in the cache when a CRD is added
+    def _with_apis(self, request: Request, asked: AskedApis, job: Job) -> Request:
+        if not (asked.is_any or job.existing):  # so that it stays in the cache when a CRD is added
             return request._replace(api_versions=())
-        if built_in := self._server.chart_apis:
-            apis = (*built_in, *request.api_versions)
-            return request._replace(api_versions=apis, has_all_apis=True)
-        return request
+        is_whole = "v1" in request.api_versions  # as a snapshot lists them, and not only CRDs
+        built_in = () if is_whole else self._server.chart_apis
+        if built_in is None and not job.existing:
+            return request
+        apis = (*(USUAL_APIS if built_in is None else built_in), *request.api_versions)
+        return request._replace(api_versions=apis, has_all_apis=not job.existing)
 
     def _files_of(self, fetched: Fetched) -> ChartFiles:
         return self._charts.setdefault(fetched.archive, ChartFiles(fetched.files))

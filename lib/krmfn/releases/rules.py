@@ -45,6 +45,7 @@ class CommandInput(ResourceList):
         super().__init__(items, given=given)
         self.rules = rules
         self.completeness: Completeness = completeness
+        self.offline = False  # a function that fetches may use only the cache
         # app-to-helmrelease and validate-app leave these here, so nothing is worked out twice.
         self.installations: dict[Resource, Installation] = {}
         self.releases: dict[Resource, Release] = {}

@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from krmfn.core import annotations
-from krmfn.core.generated import has_origin_kind
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
 from krmfn.flux import sources
-from krmfn.giantswarm import app as apps
+from krmfn.giantswarm.handover import was_app
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.kube.crds import CRD, CRD_GROUP, served_apis
 from krmfn.kube.server.questions import Sender
@@ -66,9 +65,8 @@ class Deployed:
         item, flux = self.item, self.job.context.flux
         is_server_side = item.get("spec.install.serverSideApply", flux.applies_server_side)
         if is_upgrade:
-            is_adopted = has_origin_kind(item, apps.KIND)
             stated = item.get("spec.upgrade.serverSideApply")
-            is_kept = is_server_side and not is_adopted and stated != "disabled"
+            is_kept = is_server_side and not was_app(item) and stated != "disabled"
             is_server_side = stated == "enabled" or is_kept
         is_helm_4 = flux.helm > 3 and not self.release.installation
         return "helm-server-side" if is_helm_4 and is_server_side else "helm-client-side"

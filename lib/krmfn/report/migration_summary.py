@@ -35,7 +35,7 @@ _ABOUT_PLACEHOLDERS = ("imagepolicy-dropped", "release-name-unknown")
 _SETTLED_BY_SNAPSHOT = re.compile(
     r".*-assumed|values-unproven|variable-unknown|dependency-not-converted"
 )
-_NOTES_TO_SHOW = ("bundle-stage", "bundle-outdated", "integers-pinned")
+_NOTES_TO_SHOW = ("bundle-stage", "bundle-outdated", "integers-pinned", "setting-added")
 _VERDICTS = {"differs": "different"}
 _MOST_CASES = 3
 
@@ -68,6 +68,7 @@ class Invocation(NamedTuple):
     arguments: Sequence[str] = (".",)  # the repository, and the options that are not a step's
     has_given: bool = False
     script: str | None = None  # the file that was written
+    accepting: Sequence[str] = ()  # only a run that writes records what these flags accept
 
 
 def as_json(plan: Plan) -> dict[str, Any]:
@@ -104,6 +105,10 @@ def as_text(plan: Plan, invocation: Invocation, *, verbose: bool = False) -> Ite
     yield "heading", tally(plan)
     yield from (("plain", line) for line in (progress(plan), proofs(plan), outcome(plan)) if line)
     if command := next_command(plan, invocation):
+        if plan.failed and not _next_step(plan):
+            yield "plain", "Correct the errors first."
+        if contexts := invocation.script and re.findall(r"^#   export (\w+)=", plan.commands, re.M):
+            yield "plain", f"Set these variables to kubectl contexts first: {listed(contexts)}."
         if SNAPSHOT_FILE in command and not invocation.has_given:
             yield "plain", f"To take a snapshot: {_snapshot_command(plan)}"
         yield "heading", f"Next: {command}"
@@ -171,11 +176,17 @@ def _named(moves: Sequence[Move]) -> str:
 
 
 def _warned(cause: Cause) -> Iterator[Line]:
-    """One line for the cause, or one for each fact that --confirmed vouched for."""
-    if cause.code != "evidence-confirmed":
-        yield _once(cause)
-        return
-    yield from (_once(cause._replace(cases=[case], moves=case.moves)) for case in cause.cases)
+    """What is said of some Apps is not said of the others. Uncompared Apps come first."""
+    cases = sorted(cause.cases, key=lambda case: _is_compared(case.moves[0]))
+    for finding, moves in cases[:_MOST_CASES]:
+        yield "plain", f"  {_named(moves)}: {sentence(finding, moves[0])} [{cause.code}]"
+    rest = dict.fromkeys(move for case in cases[_MOST_CASES:] for move in case.moves)
+    if rest:
+        yield "plain", f"  {_named(list(rest))}: see --verbose [{cause.code}]"
+
+
+def _is_compared(move: Move) -> bool:
+    return bool(move.verdict and move.verdict.is_compared)
 
 
 def _snapshot_command(plan: Plan) -> str:
@@ -284,19 +295,20 @@ def outcome(plan: Plan) -> str:
 
 
 def next_command(plan: Plan, invocation: Invocation) -> str:
-    """Empty once there is nothing left to do."""
+    """A command that can be pasted as it is. Empty once there is nothing left to do."""
     if invocation.script:
-        contexts = re.findall(r"^#   export (\w+=\.\.\.)$", plan.commands, re.M)
-        return " ".join(
-            (*(contexts if len(contexts) < 4 else ()), "sh", shlex.quote(invocation.script))
-        )
+        return shlex.join(["sh", invocation.script])
     step = _next_step(plan)
     if step is None and not plan.failed:
         return ""
     words = ["krmfn", "migrate", *invocation.arguments]
+    if step is None or (plan.step is None and step == stages.WRITE):
+        words += invocation.accepting
     if step is None:
-        words += [plan.step.flag] if plan.step else []
-        return f"correct the errors, and run {shlex.join(words)}"
+        return shlex.join([*words, *([plan.step.flag] if plan.step else [])])
+    if step == stages.WRITE and plan.step not in (None, stages.WRITE):
+        # This run has not planned the Apps that are left, and may lack the options for them.
+        return shlex.join([*words, *([] if invocation.has_given else ["--given", SNAPSHOT_FILE])])
     if step.is_confirmable and not invocation.has_given:
         words += ["--given", SNAPSHOT_FILE]
     script = {stages.FINISH: "../cleanup.sh", stages.BACK_OUT: "../back-out.sh"}.get(step)
@@ -323,7 +335,9 @@ def _next_step(plan: Plan) -> Step | None:
         for move in plan.finished
         if move.successor
     )
-    return stages.FOLD if is_unfolded and plan.step != stages.FOLD else None
+    if is_unfolded and plan.step != stages.FOLD:
+        return stages.FOLD
+    return stages.TIDY if plan.finished and plan.step != stages.TIDY else None
 
 
 def _entries(found: Iterable[Result], move: Move | None = None) -> list[dict[str, Any]]:

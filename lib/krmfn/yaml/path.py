@@ -143,3 +143,8 @@ def pointer_steps(pointer: str) -> tuple[str, ...]:
 
 def pointer_to(steps: Steps) -> str:
     return "".join("/" + str(step).replace("~", "~0").replace("/", "~1") for step in steps)
+
+
+def value_at(value: Any, steps: Sequence[Step]) -> Any:
+    """The first match, or None."""
+    return next(matches(value, tuple(steps)), (None, None))[1]

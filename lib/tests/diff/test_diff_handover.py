@@ -1,7 +1,7 @@
 """An App and the HelmRelease that takes over from it are one release."""
 
 from support.charts import WebServer, repository
-from support.diffs import Outcome, cluster, commit, git
+from support.diffs import Outcome, changed, cluster, commit, git, helm_release, helm_repository
 from support.files import documents, write
 from support.repositories import catalog, config_map, local_app, migrate, user_config
 
@@ -50,5 +50,30 @@ def test_only_the_stage_that_restarts_pods_has_an_effect(tmp_path):
         assert effects(["--fold"]) == {}
         git(tmp_path, "reset", "-q", "--hard", "HEAD^")
         assert list(map(effects, BACK)) == [{}] * 3
+    finally:
+        server.stop()
+
+
+def test_server_side_apply_on_an_adopted_release_leaves_removed_fields_behind(tmp_path):
+    template = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: a}\ndata: {{ toJson .Values }}"
+    server = WebServer(repository(("web", "1.0.0", {"templates/a.yaml": template})))
+
+    def warns(name, before, after, was_app=True):
+        def files(upgrade, values):
+            release = helm_release("a", upgrade={"serverSideApply": upgrade}, values=values)
+            release["metadata"]["labels"] = (
+                {"application.giantswarm.io/catalog": "c"} if was_app else {}
+            )
+            return cluster(helm_repository(server.url), release)
+
+        found = Outcome(changed(tmp_path / name, files(*before), files(*after)))
+        return "fields-stay" in [finding["code"] for finding in found.json["findings"]]
+
+    one, two = {"a": "1"}, {"a": "1", "b": "2"}
+    try:
+        assert warns("switched", ("auto", one), ("enabled", one))
+        assert warns("removed", ("enabled", two), ("enabled", one))
+        assert not warns("added", ("enabled", one), ("enabled", two))
+        assert not warns("never-an-app", ("auto", one), ("enabled", one), was_app=False)
     finally:
         server.stop()

@@ -19,6 +19,7 @@ from support.folding import (
     shared_app,
 )
 from support.repositories import built, catalog, config_map, hand_over, user_config
+from support.tidying import tidy
 
 NAMES = ("dns", "mesh", "vault")
 
@@ -141,4 +142,7 @@ def test_a_random_layout_folds_wholly_and_builds_the_same(tmp_path, seed):
         fold(repository, f"--only=a-{layout.random.choice(NAMES)}")
     fold(repository)
     assert leftovers(repository) == []
+    assert versions_after_a_bump(repository, *version) == bumped
+    tidy(repository)
+    assert [name for name, text in contents(repository).items() if "krmfn" in text] == []
     assert versions_after_a_bump(repository, *version) == bumped

@@ -1,7 +1,7 @@
 """One repository's life: the handover, the fold, and then edits. `krmfn diff` reviews each commit."""
 
 from lab.controllers import on_one_lab
-from lab.fleet import ROOT, App, Fleet
+from lab.fleet import ROOT, App, Fleet, codes
 from support.files import write
 from support.repositories import config_map
 
@@ -64,3 +64,38 @@ def test_a_fold_makes_no_revision_and_diff_foresees_what_each_commit_does(lab):
 
 def effects(changes):
     return {name: found for name, found in changes.items() if found}
+
+
+def test_tidy_makes_no_revision(lab):
+    apps = [App("tidy-a", {"port": 8080}), App("tidy-b"), App("tidy-c", remote=True)]
+    fleet = Fleet(lab, "tidy", apps).install()
+    before = fleet.workloads()
+    fleet.cordon()
+    fleet.adopt()
+    fleet.finish()
+    fleet.migrate("--fold")
+    fleet.deploy("Fold")
+    assert {tuple(codes(entry, "error")) for entry in fleet.plan("--tidy").values()} == {
+        ("app-not-gone",)
+    }
+
+    fleet.run_script()
+    fleet.migrate("--tidy")
+    assert set(map(tuple, effects(fleet.diff()).values())) == {("prune",)}
+    fleet.deploy("Tidy")
+    lab.wait(
+        "the old sources are gone",
+        lambda: not any(fleet.live("helmrepositories", app) for app in apps[:2]),
+    )
+
+    for app in apps:
+        fleet.reconcile(app)
+        assert fleet.revisions(app) == ["platform", "flux"]
+    assert fleet.workloads() == before
+    assert (
+        fleet.live("helmreleases", apps[0])["spec"]["chart"]["spec"]["sourceRef"]["name"] == "acme"
+    )
+    assert fleet.run("git", "grep", "-h", "krmfn.dev").stdout.split() == [
+        "krmfn.dev/integer-pins:",
+        '"true"',
+    ]

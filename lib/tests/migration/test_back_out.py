@@ -195,7 +195,7 @@ def test_the_script_is_written_to_a_file_and_a_snapshot_gives_it_again(tmp_path)
     left = [item.value for item in built(checkout.folder / "prod").values() if item.kind != "App"]
     done = krmfn("migrate", checkout.folder, *BACK, "--script", script)
     assert "restore" not in done.stdout
-    assert done.stdout.endswith(f"Next: CONTEXT=... CONTEXT_c1=... sh {script}\n")
+    assert done.stdout.endswith(f"first: CONTEXT, CONTEXT_c1.\nNext: sh {script}\n")
     assert checkout.run("--back-out").json["commands"] == ""
     again = checkout.run("--back-out", *given(checkout.folder, *left, chart()))
     assert again.json["commands"] == script.read_text()

@@ -1,4 +1,4 @@
-"""All four stages on Giant Swarm's own template repository."""
+"""All the steps on Giant Swarm's own template repository."""
 
 import re
 import shutil
@@ -70,7 +70,15 @@ def test_every_app_goes_through_and_the_repository_keeps_its_shape(tmp_path):
     template = built(repository / "bases/cluster_templates/hello_app_cluster")
     assert [kind for kind, _ in template].count("HelmRelease") == 4
 
-    edit(repository / "bases/apps/ingress-nginx/appcr.yaml", "3.0.0", "3.1.0")
+    tidied = migrate(repository, "--tidy", "--confirmed", *config)
+    assert (tidied.exit_code, tidied.said("tidy-refused")) == (0, [])
+    files, after = contents(repository), builds(repository)
+    assert sum(text.count("\n") for text in files.values()) <= 2350
+    assert [name for name, text in files.items() if re.search("krmfn|appcr", name + text)] == []
+    template = built(repository / "bases/cluster_templates/hello_app_cluster")
+    assert [kind for kind, _ in template].count("HelmRepository") == 2
+
+    edit(repository / "bases/apps/ingress-nginx/helmrelease.yaml", "3.0.0", "3.1.0")
     bumped = in_clusters(builds(repository))
     changed = [key for key, value in in_clusters(after).items() if bumped[key] != value]
     assert len({folder for folder, _, _ in changed}) == len(changed) == 6

@@ -7,6 +7,7 @@ from support import charts
 from support.files import contents, documents, write
 from support.repositories import (
     app,
+    built,
     catalog,
     config_map,
     flux,
@@ -106,3 +107,20 @@ def test_a_pinned_number_is_not_warned_of_again(tmp_path, served):
     assert migrate(tmp_path, "--write", "--render").said("integers-pinned", "dns")
     findings = migrate(tmp_path).json["apps"][0]["findings"]
     assert [f["severity"] for f in findings if f["code"] == "values-large-number"] == ["info"]
+
+
+def test_a_wildcard_names_many_and_yields_to_an_exact_name_and_to_a_real_key(tmp_path):
+    repository = two_clusters(tmp_path)
+    own = config_map("c2-cluster-values") | {"data": {"real": "a: 1"}}
+    write(
+        repository, {"c2/own.yaml": own, "c2/kustomization.yaml": "resources: [../base, own.yaml]"}
+    )
+    options = (
+        "versions={'*': 2.0.0, 'c*-dns': 3.0.0, c2-dns: 4.0.0}",
+        "valuesKeys={'*-cluster-values': all}",
+    )
+    outcome = migrate(repository, "--write", *options)
+    assert (outcome.errors, outcome.said("option-unmatched")) == ({}, [])
+    found = [built(repository / name)["HelmRelease", "${id}-dns"] for name in ("c1", "c2")]
+    assert [each.get("spec.chart.spec.version") for each in found] == ["3.0.0", "4.0.0"]
+    assert [each.get("spec.valuesFrom[0].valuesKey") for each in found] == ["all", "real"]

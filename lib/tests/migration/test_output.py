@@ -132,7 +132,7 @@ Next: krmfn migrate . --write"""
         (stages.FRESH, 0, 3, "Next: krmfn migrate . --fold"),
         (stages.BACK_OUT, 2, 1, "--given ../live.yaml --back-out --script ../back-out.sh"),
         (stages.BACK_OUT, 1, 0, "Commit this by itself, and deploy it."),
-        (stages.ADOPT, 1, "blocked", "Next: correct the errors, and run krmfn migrate . --adopt"),
+        (stages.ADOPT, 1, "blocked", "Next: krmfn migrate . --adopt"),
     ],
 )  # fmt: skip
 def test_the_last_line_is_what_to_do_next(tmp_path, step, stage, reached, last):
@@ -162,3 +162,8 @@ def test_an_app_that_was_rendered_without_a_layer_is_not_counted_as_proven(tmp_p
         move.verdict.add_limits(limits)
         plan.moves.append(move)
     assert summary.proofs(plan) == "Manifests: 2 proven, 1 proven in part."
+
+
+def test_after_another_step_the_apps_that_are_left_get_a_plan_and_no_write(tmp_path):
+    plan = Plan(stages.FOLD, moves=[move_at(0, builder_in(tmp_path))], is_written=True)
+    assert text_of(plan)[-1] == "Next: krmfn migrate . --given ../live.yaml"

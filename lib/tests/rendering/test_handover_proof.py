@@ -295,12 +295,15 @@ def test_hooks_random_fields_and_what_was_not_covered_are_named(fleet):
         more=[down, installed_flux(8)],
     )
     outcome = go("--render")
-    assert outcome.statuses == {"a": "assumed", "b": "assumed"}
+    assert (outcome.errors, outcome.statuses["b"]) == ({"a": ["render-random"]}, "assumed")
     assert verdicts(outcome)["a"] == {
         "result": "random",
         "differences": [],
         "pins": ["db.port"],
-        "limits": ["its chart uses lookup, which finds nothing here"],
+        "settings": [],
+        "limits": [
+            "its chart looks up every Secret to make Secret s, and what your cluster has is not in view"
+        ],
         "hooks": ["ConfigMap job"],
         "random": ["Secret s data.key"],
     }

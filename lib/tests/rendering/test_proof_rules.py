@@ -43,7 +43,8 @@ def rendered(*random, uses_lookup=False):
 def test_which_changes_of_an_adoption_were_expected(flux, accepted, restarted, is_expected):
     revision = Revision(number=2, objects={WEB: "other"})
     record = Record(flux=revision, changed=(WEB,), restarted=(WEB,) * restarted)
-    assert unexpected(record, flux, accepted, "web") == ([] if is_expected else [WEB])
+    random = [(WEB, field == IN_POD) for field in flux.objects[0].random]
+    assert unexpected(record, flux, accepted, random, "web") == ([] if is_expected else [WEB])
 
 
 def test_an_object_that_only_runs_is_named_and_a_random_one_is_not():

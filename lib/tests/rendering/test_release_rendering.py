@@ -270,7 +270,7 @@ def test_flux_refuses_a_key_that_helm_lets_a_chart_write_twice(server):
     assert data(render(app(server.url, "twice"))) == {"a": {"a": "c"}}
     refused = render(release(server.url, "twice"))
     assert refused.would_fail
-    assert 'key "a" already defined' in refused.message
+    assert 'templates/a.yaml writes the key "a" twice in ConfigMap a' in refused.message
 
 
 def test_random_lines_are_marked_and_hide_no_change_beside_them(server, monkeypatch):

@@ -14,7 +14,7 @@ from krmfn.core.results import listed
 from krmfn.errors import KrmError
 from krmfn.kube.crds import served_versions
 from krmfn.kube.kinds import is_custom_group
-from krmfn.kube.manifests import Object, identity
+from krmfn.kube.manifests import Manifest, Object, identity
 from krmfn.kube.secrets import MASK
 from krmfn.kube.server.creation import UnjudgedError, tried
 from krmfn.kube.server.discovery import Discovery, Served, served_by
@@ -27,6 +27,11 @@ from krmfn.kube.server.update import Update
 from krmfn.yaml.path import Match
 
 _CACHE = "api-server-1"  # raise the number whenever the same question would get another answer
+# These differ in each dry run, and a result must not.
+_SET_ON_CREATION = {
+    "uid": "00000000-0000-0000-0000-000000000000",
+    "creationTimestamp": "2000-01-01T00:00:00Z",
+}
 _MISSING = (
     f"kube-apiserver and etcd are not on the PATH or in {ASSETS}. To get them, run: krmfn install"
 )
@@ -86,6 +91,23 @@ class ApiServer(ExitStack):
         found += map(self._answer, counted(updates, doing, progress))
         answers |= zip((each.key for each in (*creations, *updates)), found, strict=True)
         return [answers[each.key] if isinstance(each, Request) else each for each in prepared]
+
+    def stored(self, manifest: Manifest, namespace: str) -> Object | None:
+        """A built-in object with its defaults, from a dry run. None if the server cannot tell."""
+        question = Question(manifest, "helm-client-side", namespace)
+        request = self._prepared(question) if self._programs else None
+        if not isinstance(request, Request):
+            return None
+        key = cache.key_of(self.version, "stored", request.key)
+        if (value := cache.load_data(_CACHE, key)) is None:
+            try:
+                trial = tried(self._running(), request.endpoint, question.sender, *request.payloads)
+            except (ServerError, UnjudgedError):
+                return None
+            value = trial.response.body if trial.response.is_ok else {}
+            value |= {"metadata": _SET_ON_CREATION} if value else {}
+            cache.store_data(_CACHE, key, value)
+        return value or None
 
     def _prepared(self, question: Question) -> Request | Answer | None:
         shown, crd = question.new.shown, question.crd

@@ -18,7 +18,7 @@ from krmfn.kube.server.process import Response, ServerProcess
 from krmfn.kube.server.questions import Fault, Sender
 from krmfn.yaml import Steps
 from krmfn.yaml.data import mapping, replaced, without
-from krmfn.yaml.path import overlap
+from krmfn.yaml.path import overlap, value_at
 
 _MOST_ROUNDS = 100
 # Flux reads the other built-in kinds into Go types first, which drops their unknown fields.
@@ -88,7 +88,7 @@ class Trial:
 
     def _retype(self, fault: Fault) -> None:
         """A stand-in is text at first. Where the server wants another type, it gets that."""
-        text = refusals.value_at(self.sent, fault.steps)
+        text = value_at(self.sent, fault.steps)
         number = STAND_IN.search(text) if isinstance(text, str) else None
         if number and fault.message.startswith(("must be a number", "must be true")):
             new = 1000 + int(number[0][4:]) if "number" in fault.message else True

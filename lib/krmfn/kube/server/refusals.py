@@ -10,7 +10,7 @@ from krmfn.kube.server.process import Response
 from krmfn.kube.server.questions import Fault
 from krmfn.yaml import Steps
 from krmfn.yaml.data import mapping, mappings
-from krmfn.yaml.path import matches
+from krmfn.yaml.path import value_at
 
 _SCHEMA_FAULTS = re.compile(
     r"failed to create typed patch object \(.*?\): (?:errors:\n)?(.*)", re.S
@@ -138,10 +138,6 @@ def _decoded(text: str) -> Any:
     with suppress(ValueError):
         return json.loads(text)
     return text
-
-
-def value_at(value: Any, steps: Steps) -> Any:
-    return next(matches(value, steps), (None, None))[1]
 
 
 def _wrong_type(problem: str, found: Any) -> str:

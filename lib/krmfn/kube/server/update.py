@@ -11,7 +11,7 @@ from krmfn.kube.server.process import Response, ServerProcess
 from krmfn.kube.server.questions import Answer, Fault, Question
 from krmfn.yaml import Steps
 from krmfn.yaml.data import mapping, replaced, without
-from krmfn.yaml.path import overlap
+from krmfn.yaml.path import overlap, value_at
 
 # Stored, these would act on the server or make it call a host. An update may change all of them.
 _NEVER_STORED_GROUPS = tuple(
@@ -46,7 +46,7 @@ class Update:
         if not response.is_ok:
             faults = _sure_faults(response, after.sent, _unknown_changes(old, new))
             return Answer(faults, is_update=bool(faults), can_be_forced=True)
-        classes = [refusals.value_at(each.value, _CLASS) for each in (old, new)]
+        classes = [value_at(each.value, _CLASS) for each in (old, new)]
         if name[:2] == _CLAIM and classes[0] is None and classes[1] is not None:
             return Answer(is_partial=True)  # it has the cluster's default class, which may differ
         if not (before.is_whole and after.is_whole):
@@ -93,13 +93,13 @@ def _unknown_changes(old: Payload, new: Payload) -> list[Steps]:
     return [
         field
         for field in old.unknown | new.unknown
-        if refusals.value_at(old.value, field) != refusals.value_at(new.value, field)
+        if value_at(old.value, field) != value_at(new.value, field)
     ]
 
 
 def _sure_faults(response: Response, sent: Object, changes: list[Steps]) -> tuple[Fault, ...]:
     def existing(steps: Steps) -> Steps:
-        return steps if refusals.value_at(sent, steps) is not None else existing(steps[:-1])
+        return steps if value_at(sent, steps) is not None else existing(steps[:-1])
 
     faults = refusals.validation_faults(response, sent)
     return tuple(f for f in faults if not any(overlap(existing(f.steps), c) for c in changes))

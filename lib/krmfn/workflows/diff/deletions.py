@@ -16,12 +16,11 @@ from krmfn.flux.pruning import (
     why_operator_keeps,
 )
 from krmfn.giantswarm import handover
+from krmfn.helm.output import RESOURCE_POLICY, is_kept
 from krmfn.kube.crds import CRD, defined_kind
 from krmfn.releases.view import is_release, is_uninstalled_with
 from krmfn.repo.workspace import Workspace
 from krmfn.workflows.diff.before_and_after import AppliedObject, ClusterPair, RootPair
-
-_RESOURCE_POLICY = "helm.sh/resource-policy"
 
 
 class Deletions:
@@ -78,8 +77,7 @@ class Deletions:
 
 
 def why_helm_keeps(item: Resource) -> str | None:
-    is_kept = item.annotations.get(_RESOURCE_POLICY) == "keep"
-    return f"of {_RESOURCE_POLICY}: keep" if is_kept else None
+    return f"of {RESOURCE_POLICY}: keep" if is_kept(item.value) else None
 
 
 def namespace_id(name: str) -> ResourceId:

@@ -75,7 +75,19 @@ def chart_choice(deployed: Deployed) -> list[object]:
     source = sources.chart_source(item, deployed.private_resources)
     holders = source.item, sources.git_repository(source, deployed.private_resources)
     specs = [item.get("spec.chart.spec"), *(each.get("spec") for each in holders if each)]
-    return [item.get("spec.chartRef"), *(without(spec, _ACCESS_FIELDS) for spec in specs)]
+    # A HelmRepository's name has no bearing on the charts that it gives.
+    is_in_view = source.item is not None and source.item.kind == sources.HELM_REPOSITORY
+    ignored = (*_ACCESS_FIELDS, "sourceRef") if is_in_view else _ACCESS_FIELDS
+    return [item.get("spec.chartRef"), *(without(spec, ignored) for spec in specs)]
+
+
+def is_upgraded(old: Deployed, new: Deployed) -> bool:
+    """Whether the release gets another chart, configuration or cluster."""
+    return (
+        configuration(old) != configuration(new)
+        or chart_choice(old) != chart_choice(new)
+        or old.private.cluster != new.private.cluster
+    )
 
 
 def without(spec: object, fields: Collection[str]) -> dict[str, object]:

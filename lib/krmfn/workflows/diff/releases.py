@@ -17,14 +17,10 @@ from krmfn.workflows.account import Account, Subject
 from krmfn.workflows.diff.before_and_after import ClusterPair, ClusterState
 from krmfn.workflows.diff.changes import Change
 from krmfn.workflows.diff.deletions import Deletions, namespace_id, why_not_applied
+from krmfn.workflows.diff.field_owners import fields_stay, has_fields_that_stay
 from krmfn.workflows.diff.local_charts import LocalCharts
 from krmfn.workflows.diff.objects import blank_change
-from krmfn.workflows.diff.release_inputs import (
-    chart_choice,
-    configuration,
-    inputs_of,
-    source_of,
-)
+from krmfn.workflows.diff.release_inputs import inputs_of, is_upgraded, source_of
 
 
 @dataclass(eq=False)
@@ -104,6 +100,13 @@ class Releases:
             if change.release is None:
                 continue
             self._record(name)
+            if (
+                old
+                and new
+                and has_fields_that_stay(new.item)
+                and not has_fields_that_stay(old.item)
+            ):
+                change.doubt = change.doubt or fields_stay(new.item)
             if old and self._deletions.is_deleted(cluster, name):
                 if is_uninstalled_with(old.item, self._live.of(old.item, None, {})):
                     change.effects["uninstall"] = f"deleting an active {name.kind} uninstalls it"
@@ -144,12 +147,7 @@ class Releases:
         return False
 
     def _is_affected(self, old: Deployed, new: Deployed) -> bool:
-        return (
-            self._has_other_chart_files(old, new)
-            or configuration(old) != configuration(new)
-            or chart_choice(old) != chart_choice(new)
-            or old.private.cluster != new.private.cluster
-        )
+        return self._has_other_chart_files(old, new) or is_upgraded(old, new)
 
     def _has_other_chart_files(self, *sides: Deployed | None) -> bool:
         # Each side is asked, since that records the files that it reads.

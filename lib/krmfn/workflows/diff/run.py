@@ -17,6 +17,7 @@ from krmfn.workflows.diff.changed_roots import ChangedRoots
 from krmfn.workflows.diff.changes import Change, Diff
 from krmfn.workflows.diff.coverage import record_objects
 from krmfn.workflows.diff.deletions import Deletions
+from krmfn.workflows.diff.field_owners import fields_stay, has_fields_that_stay
 from krmfn.workflows.diff.followed_charts import FollowedCharts
 from krmfn.workflows.diff.local_charts import LocalCharts
 from krmfn.workflows.diff.named_paths import NamedPaths
@@ -132,6 +133,10 @@ class _Comparison:
         """An object of a followed chart is compared twice: as a manifest, and in its root."""
         manifests: dict[object, Change] = {}
         for transition, changes in self.rendered.items():
+            release = transition.subject.item
+            for each in changes if has_fields_that_stay(release) else ():
+                if any(difference.new is None for difference in each.differences):
+                    each.doubt = each.doubt or fields_stay(release)
             yield from changes
             manifests |= {(transition.subject.place, each.id): each for each in changes}
         for change in (each for found in self.objects.values() for each in found.values()):

@@ -21,7 +21,7 @@ from krmfn.workflows.fold.field_owners import example_of, marker_of
 from krmfn.workflows.fold.operations import changed_paths, json_patch, merge_patch
 from krmfn.yaml import dump
 
-_ONLY_A_RECORD = "# Says where the object came from. A new cluster needs no such line.\n"
+ONLY_A_RECORD = "# Says where the object came from. A new cluster needs no such line.\n"
 
 
 class _Object(NamedTuple):
@@ -46,7 +46,7 @@ def write_leftover_patches(
                 done.add(copy.source)
                 for path in changed_paths(draft, wanted):
                     text = dump(json_patch(draft, wanted, path))
-                    text = _ONLY_A_RECORD + text if path[-1] == annotations.ORIGIN else text
+                    text = ONLY_A_RECORD + text if path[-1] == annotations.ORIGIN else text
                     needs[_kustomization(use)][text][_object(use, copy.kind, tracer)] = None
     for file, objects_by_text in needs.items():
         patches: dict[tuple[tuple[str, str], ...], str] = defaultdict(str)

@@ -53,7 +53,19 @@ class AppliedRoot:
         for result in self._settings.run(VALIDATOR, self._resources, **options):
             yield replace(result, item=result.item and written.get(result.item, result.item))
 
-    def app(self, move: Move) -> Release:
+    def app(self, move: Move, running: str) -> Release | None:
+        """The App at its `running` version, or else at its own. None if neither is known.
+
+        The option `versions` is for the HelmRelease, and says nothing about what runs.
+        """
+        item = self._applied[self._apps[move]]
+        if self._options.versions or running:
+            options = self._options.model_copy(update={"versions": {item.name: running}})
+            app = ReleaseReader(self._resources, options).read(item, Results())
+            return app if app.installation and app.installation.version else None
+        return self._read(item)
+
+    def app_by_options(self, move: Move) -> Release:
         return self._read(self._applied[self._apps[move]])
 
     def release(self, move: Move) -> Release:

@@ -169,7 +169,7 @@ class _BackOut:
         if earlier := next((each for each in written if each and not _is_handed_over(each)), None):
             for key in handover.PROTECTION:
                 _copy_or_remove(key, earlier.annotations, app.annotations)
-        elif move.release and move.release.annotations.get(conversion.KEEP_PROTECTION) == "true":
+        elif move.release and move.release.annotations.get(handover.KEEP_PROTECTION) == "true":
             move.findings.warning(
                 "git does not have it as it was before the handover, so it keeps all three "
                 "annotations against pruning; remove those that it did not have",

@@ -104,6 +104,7 @@ class Bundles:
         items = [bundle, *(copy(item) for item in others if item.kind != apps.KIND)]
         given = [*(item for item in others if item.kind == apps.KIND), *in_view.given]
         resources = CommandInput(items, given, ALL_RULES & ~Rule.STAGES)
+        resources.offline = self._selection.settings.offline
         outcome = self._selection.settings.run(EXPANDER, resources, vars=move.build.root.variables)
         children = [
             _without_bundle_marks(item, move.app)

@@ -15,6 +15,7 @@ from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import bundles, handover
 from krmfn.giantswarm.cluster_release import is_cluster_chart
+from krmfn.giantswarm.handover import KEEP_PROTECTION
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.releases.rules import ALL_RULES, CommandInput, Rule
 from krmfn.repo.builds import Build
@@ -25,8 +26,6 @@ from krmfn.workflows.migrate.cluster_labels import ClusterLabels
 from krmfn.workflows.migrate.plan import Change, Move
 from krmfn.workflows.migrate.stages import Stage
 from krmfn.yaml import same
-
-KEEP_PROTECTION = annotations.PREFIX + "keep-protection"
 
 _CLUSTER, _ADOPT = annotations.PREFIX + "cluster", annotations.PREFIX + "adopt"
 _SOURCE = annotations.PREFIX + "source"

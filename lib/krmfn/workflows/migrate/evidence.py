@@ -71,6 +71,19 @@ class Evidence:
             if move.stage == Stage.FINISHED and self._charts_of(move):
                 self._check_cordon(move)
 
+    def check_gone(self, moves: Sequence[Move]) -> None:
+        """For --tidy, after which nothing can write the cleanup script any more."""
+        self._check_namesakes(moves, lambda _: True)
+        for move in moves:
+            if self._app(move) or self._charts_of(move):
+                move.findings.error(
+                    "the cluster still has its App or its Chart. Run the cleanup script, which "
+                    "--finish writes again, and take a new snapshot",
+                    code="app-not-gone",
+                )
+            elif not self.is_gone(move):
+                self._missing(move, "its App is gone from the cluster")
+
     def is_gone(self, move: Move) -> bool:
         """Whether a snapshot shows that both the App and its Chart are gone."""
         is_covered = move.is_bundle or self._release(move) is not None

@@ -3,6 +3,7 @@
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 
+from krmfn.core.globs import best_match
 from krmfn.core.progress import counted
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.resource_list import ResourceList
@@ -32,7 +33,7 @@ _SETTLED_BY_ADOPTION = frozenset(
     | {"dependency-not-converted", "service-account-assumed", "values-empty"}
 )
 # Warnings that apply only to a release that is already running.
-_NOT_FOR_FRESH = ("record-missing", "hooks-run", "render-random", "dependant-remains")
+_NOT_FOR_FRESH = ("record-missing", "dependant-remains")
 
 
 def hand_over(selection: Selection, plan: Plan) -> None:
@@ -89,7 +90,9 @@ def _report_unmatched_layers(selection: Selection, plan: Plan) -> None:
         for form in (written, move.real(written))
     }
     for option in ("valuesKeys", "dropLayers"):
-        for key in (key for key in selection.request.keys_of(option) if key not in names):
+        for key in (
+            key for key in selection.request.keys_of(option) if not best_match([key], names)
+        ):
             message = f"the option {option} names {key}, but no App takes values from that"
             plan.findings.warning(message, code="option-unmatched")
 
@@ -110,7 +113,7 @@ class _StageRun:
         self._evidence = Evidence(request.settings.given, confirmed=request.confirmed)
         names = {name for move in plan.moves for name in (move.name, str(move))}
         self._accepted = [name for name in request.accept if name in names]
-        self._render_proof = RenderProof(request, self._accepted)
+        self._render_proof = RenderProof(request, plan, self._accepted)
         self._bundles = Bundles(selection, self._goal, is_fresh=self._is_fresh)
 
     def run(self) -> set[tuple[Root, ResourceId]]:
@@ -123,7 +126,7 @@ class _StageRun:
             self._evidence.check_never_ran(plan.moves)
         else:
             self._evidence.check(plan.moves, goal)
-        self._render_proof.run(plan, selection.progress)
+        self._render_proof.run(selection.progress)
         for move in plan.moves:
             if move.is_bundle or move.installation:
                 move.account.examine(move.subject)
@@ -178,7 +181,11 @@ class _StageRun:
             return
         names = self._selection.request.keys_of("dropLayers")
         layers = [each for each in move.installation.effective.layers if each.role == CATALOG_ROLE]
-        named = [e for e in layers if e.name in names or f"{e.namespace}/{e.name}" in names]
+        named = [
+            each
+            for each in layers
+            if best_match(names, [f"{each.namespace}/{each.name}", each.name])
+        ]
         gaps = describe_gaps(named or layers)
         if move.verdict and move.verdict.is_compared and not gaps:
             _demote_to_info(move, {"layer-dropped"})

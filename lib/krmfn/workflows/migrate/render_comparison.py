@@ -1,75 +1,104 @@
-"""Rendering one App and its HelmRelease, pinning the integers that matter, and naming causes.
+"""Rendering one App and its HelmRelease, repairing with pins and settings, and naming causes."""
 
-The steps are generators that yield the renderings they need next, so that the caller can run
-those of all Apps side by side.
-"""
-
-from collections.abc import Callable, Collection, Generator, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from krmfn.flux.integer_pins import Pin
 from krmfn.flux.post_render import without_origin_labels
 from krmfn.flux.values import integer_paths
 from krmfn.giantswarm.values import PLATFORM_HELM
 from krmfn.helm import template
-from krmfn.helm.output import hook_events
+from krmfn.helm.output import hook_events, is_kept
 from krmfn.helm.values.layers import differences
-from krmfn.kube.manifests import Change, Manifest, changes
+from krmfn.kube.immutable import refused_fields
+from krmfn.kube.manifests import ABSENT, Change, Manifest, changes, stored_id
+from krmfn.live.records import Revision
+from krmfn.releases.existing import Existing
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
 from krmfn.releases.rendering import NEWEST_HELM, Job
-from krmfn.workflows.migrate.render_outcome import Cause, Difference
+from krmfn.releases.view import Release
+from krmfn.workflows.migrate.random_fields import RandomField, drawn_again
+from krmfn.workflows.migrate.release_settings import NO_HOOKS, SKIP_SCHEMA, Setting, with_settings
+from krmfn.workflows.migrate.render_outcome import Cause, Difference, Effect
+from krmfn.workflows.migrate.running_release import Work, running_release
 from krmfn.yaml import Steps
-
-T = TypeVar("T")
-Work = Generator[list[Job], list[Outcome], T]
 
 
 class Compared(NamedTuple):
     platform: Outcome
-    flux: Sequence[Outcome] = ()  # one for each Helm that Flux may have
+    flux: Sequence[Outcome]  # one for each Helm that Flux may have
+    job: Job  # the HelmRelease's, with its repairs
     differences: Sequence[Difference] = ()
+    random: Sequence[RandomField] = ()
     pinned: Sequence[Steps] = ()
     unpinned: Sequence[Steps] = ()  # the integers that matter, and are still floats
+    settings: Sequence[Setting] = ()
+    unset: Sequence[Setting] = ()  # those that would help, but that this Flux may not have
 
 
 class Pinner(NamedTuple):
     pin_for: Callable[[Steps], Pin | None]
-    add: Callable[[list[Pin]], Job]  # adds the pins, and returns the HelmRelease's new Job
+    add: Callable[[list[Pin]], Release]  # adds the pins, and reads the HelmRelease again
 
 
 class RenderComparison:
-    def __init__(self, platform: Job, flux: Job, pinner: Pinner | None) -> None:
+    def __init__(
+        self,
+        platform: Job,
+        flux: Job,
+        cluster: Existing | None,
+        recorded: Revision | None,
+        pinner: Pinner | None,
+        may_set: Callable[[Setting], bool],
+    ) -> None:
         self._platform = platform
-        self._flux = self._unpinned = flux
-        self._pinner = pinner
+        self._flux = self._unrepaired = flux
+        self._running = running_release(platform, cluster, recorded)
+        self._pinner, self._may_set = pinner, may_set
         self._namespace = platform.release.identity.target_namespace or ""
         known = None if flux.context.flux.is_assumed else flux.context.flux.helm
         at_hand = template.installed()
         either = [major for major in (PLATFORM_HELM, NEWEST_HELM) if major in at_hand]
         self._helms = [known] if known else either or [NEWEST_HELM]
 
-    def run(self, also: Collection[Steps] = ()) -> Work[Compared]:
-        """The paths in `also` are pinned even if not needed here. Each run starts without pins."""
-        self._flux = self._unpinned
-        platform, *flux = yield [self._platform, *self._flux_jobs()]
-        if isinstance(platform, Unrendered):
-            return Compared(platform, flux)
-        if any(isinstance(each, Rendered) and self._in_hooks(platform, each) for each in flux):
-            # The hooks to compare with are those that chart-operator's next upgrade would run.
-            (upgraded,) = yield [self._platform._replace(revision=self._flux.revision)]
-            if isinstance(upgraded, Rendered):
-                platform = replace(platform, hooks=upgraded.hooks)
+    def run(self) -> Work[Compared]:
+        self._platform, self._what_runs, existing = yield from self._running
+        apis = self._platform.api_versions
+        self._unrepaired = self._unrepaired._replace(existing=existing, api_versions=apis)
+        return (yield from self.run_again((), ()))
+
+    def run_again(self, pinned: Collection[Steps], settings: Sequence[Setting]) -> Work[Compared]:
+        """Starts without the earlier repairs. These ones are made even if they are not needed."""
+        self._flux = with_settings(self._unrepaired, settings)
+        flux = yield self._flux_jobs(self._flux)
+        if isinstance(self._what_runs, Unrendered):
+            return Compared(self._what_runs, flux, self._flux)
+        platform = yield from self._with_upgrade_hooks(self._what_runs, flux)
+
+        settings, unset = list(settings), list[Setting]()
+        for setting in (SKIP_SCHEMA, NO_HOOKS):
+            if not any(trouble := self._trouble(platform, flux)):
+                break
+            tried = yield self._flux_jobs(job := with_settings(self._flux, [setting]))
+            platform = yield from self._with_upgrade_hooks(platform, tried)
+            if self._trouble(platform, tried) < trouble:
+                if self._may_set(setting):
+                    self._flux, flux = job, tried
+                (settings if self._flux is job else unset).append(setting)
 
         needed: list[Steps] = []
-        for job, outcome in zip(self._flux_jobs(), flux, strict=True):
+        for job, outcome in zip(self._flux_jobs(self._flux), flux, strict=True):
             if not needed and (is_failure(outcome) or self._changes(platform, outcome)):
                 needed = yield from self._needed_integers(job, platform, outcome)
-        wanted = sorted({*needed, *also})
+        wanted = sorted({*needed, *pinned})
         pins = list(filter(None, map(self._pinner.pin_for, wanted))) if self._pinner else []
         if self._pinner and pins:
-            self._flux = self._pinner.add(pins)
-            flux = yield self._flux_jobs()
+            self._flux = with_settings(
+                self._flux._replace(release=self._pinner.add(pins)), settings
+            )
+            flux = yield self._flux_jobs(self._flux)
+            platform = yield from self._with_upgrade_hooks(platform, flux)
 
         found: list[Change] = []
         for outcome in flux:
@@ -77,10 +106,51 @@ class RenderComparison:
         pinned = [pin.path for pin in pins]
         unpinned = [path for path in needed if path not in pinned]
         causes = yield from self._causes(platform, flux, found, unpinned)
-        return Compared(platform, flux, causes, pinned, unpinned)
+        causes += yield from self._deleted_if_found(platform, flux[-1])
+        random = {
+            field: None
+            for each in flux
+            if isinstance(each, Rendered)
+            for field in drawn_again(each, upgrade_hooks(each), self._flux.existing)
+        }
+        repairs = pinned, unpinned, settings, unset
+        return Compared(platform, flux, self._flux, causes, list(random), *repairs)
 
-    def _flux_jobs(self) -> list[Job]:
-        return [self._flux._replace(helm=major) for major in self._helms]
+    def _flux_jobs(self, job: Job) -> list[Job]:
+        return [job._replace(helm=major) for major in self._helms]
+
+    def _as_upgrade(self) -> Job:
+        """The upgrade that chart-operator would make next."""
+        return self._platform._replace(revision=self._flux.revision, existing=self._flux.existing)
+
+    def _with_upgrade_hooks(self, platform: Rendered, flux: Sequence[Outcome]) -> Work[Rendered]:
+        """The hooks to compare with are those that chart-operator's next upgrade would run."""
+        if any(isinstance(each, Rendered) and self._in_hooks(platform, each) for each in flux):
+            (upgraded,) = yield [self._as_upgrade()]
+            if isinstance(upgraded, Rendered):
+                return replace(platform, hooks=upgraded.hooks)
+        return platform
+
+    def _deleted_if_found(self, platform: Rendered, flux: Outcome) -> Work[list[Difference]]:
+        """What else Helm deletes, if the cluster has what `lookup` did not find here."""
+        if not (isinstance(flux, Rendered) and flux.open_lookups and self._flux.existing):
+            return []
+        existing = replace(self._flux.existing, finds_unseen=True)
+        (other,) = yield [self._flux._replace(existing=existing, helm=flux.helm)]
+        known = set(map(_place, self._changes(platform, flux)))
+        return [
+            Difference(change, "unseen-object", "delete")
+            for change in self._changes(platform, other)
+            if _place(change) not in known and self._effect(change, platform, flux) == "delete"
+        ]
+
+    def _trouble(self, platform: Rendered, flux: Sequence[Outcome]) -> tuple[int, int, int]:
+        """What a setting may repair, the worst first."""
+        return (
+            sum(isinstance(each, Unrendered) and each.reason == "schema-rejected" for each in flux),
+            sum(map(is_failure, flux)),
+            sum(len(self._in_hooks(platform, each)) for each in flux if isinstance(each, Rendered)),
+        )
 
     def _changes(self, platform: Rendered, other: Outcome) -> list[Change]:
         if isinstance(other, Unrendered):
@@ -136,7 +206,9 @@ class RenderComparison:
             return []
         base, rendered = self._platform, [each for each in flux if isinstance(each, Rendered)]
         integers = template.whole_numbers(base.release.effective.values)
-        trials: dict[Cause, Job] = {"upgrade": base._replace(revision=self._flux.revision)}
+        trials: dict[Cause, Job] = {"upgrade": self._as_upgrade()}
+        if self._flux.existing:
+            trials["lookup"] = base._replace(existing=self._flux.existing)
         if floats:
             kept = {path: kind for path, kind in integers.items() if path not in floats}
             trials["integers"] = base._replace(integers=kept)
@@ -158,11 +230,39 @@ class RenderComparison:
 
         release = self._flux.release.item
         remaining: Cause = "unknown"
-        if rendered[0].version != platform.version:
+        if rendered[0].version.partition("+")[0] != platform.version.partition("+")[0]:
+            remaining = "chart"
+        elif rendered[0].version != platform.version:
             remaining = "version"
         elif release.get("spec.postRenderers") or release.get("spec.commonMetadata"):
             remaining = "post-rendering"
-        return [Difference(change, causes.get(_place(change), remaining)) for change in found]
+        return [
+            Difference(
+                change,
+                causes.get(_place(change), remaining),
+                self._effect(change, platform, rendered[-1]),
+            )
+            for change in found
+        ]
+
+    def _effect(self, change: Change, platform: Rendered, flux: Rendered) -> Effect:
+        name = stored_id(change.object, self._namespace)
+        old, new = (
+            next(
+                (
+                    each.value
+                    for each in side.objects
+                    if stored_id(each.id, self._namespace) == name
+                ),
+                None,
+            )
+            for side in (platform, flux)
+        )
+        if old and not change.field and change.new is ABSENT:
+            return "keep" if is_kept(old) else "delete"
+        if old and new and change.path.startswith(tuple(refused_fields(old, new))):
+            return "refuse"
+        return "restart" if change.restarts else "reformat" if change.is_same_data else "update"
 
 
 def is_failure(flux: Outcome) -> bool:

@@ -4,26 +4,40 @@ import json
 from collections.abc import Iterator, Sequence
 from typing import Any
 
+from krmfn.core import annotations
 from krmfn.core.results import Results, listed
 from krmfn.giantswarm.values import PLATFORM_HELM
+from krmfn.helm.chart_files import words_in
+from krmfn.helm.output import RESOURCE_POLICY
 from krmfn.helm.values.layers import describe_gaps
-from krmfn.kube.manifests import ABSENT, Change, restarts_pods
+from krmfn.kube.manifests import ABSENT, Change
 from krmfn.releases.rendered import Rendered, Unrendered
 from krmfn.releases.rendering import NEWEST_HELM
 from krmfn.workflows.account import Subject
+from krmfn.workflows.migrate.acceptance import Acceptance
+from krmfn.workflows.migrate.helm_records import with_content
 from krmfn.workflows.migrate.plan import Move
+from krmfn.workflows.migrate.release_settings import Setting
 from krmfn.workflows.migrate.render_comparison import Compared, is_failure, upgrade_hooks
 from krmfn.workflows.migrate.render_outcome import CAUSES, RenderOutcome
 from krmfn.yaml import format_path
 
 _MOST_SHOWN = 60
 # Warnings of possible differences, which a comparison of the manifests makes obsolete.
-_GUESSES = ("values-large-number", "chart-version-digest")
+GUESSES = ("values-large-number", "chart-version-digest")
+_KEEP_FIRST = (
+    f"To keep the object, annotate it {RESOURCE_POLICY}=keep in the cluster before you adopt. "
+)
+_NO_SETTING = (
+    "No HelmRelease setting gets that through. Change the App's values or its chart's version so "
+    f"that it no longer happens, or annotate the App {annotations.SKIP} to leave it on the platform"
+)
 
 
 def verdict_of(
-    move: Move, found: Compared, *, knows_cluster: bool, knows_helm: bool, kube_version: str
+    move: Move, found: Compared, assumed_kube: str | None, why_no_server: str
 ) -> RenderOutcome:
+    """`assumed_kube` is the Kubernetes version, if no snapshot tells what the cluster serves."""
     sides = [found.platform, *found.flux]
     rendered = [side for side in sides if isinstance(side, Rendered)]
     verdict = RenderOutcome(
@@ -31,35 +45,42 @@ def verdict_of(
         Subject("App's manifests", move),
         differences=list(found.differences),
         pins=list(found.pinned),
+        settings=list(found.settings),
         fails=_failure(found) is not None,
     )
     if len(rendered) < len(sides):
         verdict.add_limits([next(side.message for side in sides if isinstance(side, Unrendered))])
         return verdict
-    move.account.examine(verdict.subject)
-    verdict.add_limits(_limits(rendered, None if knows_cluster else kube_version, knows_helm))
-    if not knows_helm and any(each.cause == "helm" for each in found.differences):
+    flux, knows_helm = rendered[-1], not found.job.context.flux.is_assumed
+    if why_no_server and flux.lookups:
+        asked = _looks_up(flux, listed([each.lookup for each in flux.lookups]))
+        verdict.add_limits([f"{asked}, and no API server tried the upgrade: {why_no_server}"])
+    else:
+        move.account.examine(verdict.subject)
+    verdict.add_limits(_limits(rendered, assumed_kube, knows_helm))
+    if not knows_helm and any(each.cause == "helm" for each in verdict.blocking):
         verdict.add_limits(
             ["your Flux is not in view; if it is older than 2.8, pass --flux-version"]
         )
-    flux = rendered[-1]
-    verdict.hooks = [str(hook.id) for hook in upgrade_hooks(flux)]
-    for each in flux.objects:
-        for field in each.random:
-            note = " (pods restart)" if restarts_pods(each.id.kind, field) else ""
-            verdict.random.append(f"{each.id} {format_path(field)}{note}")
+    if found.job.revision > 1:
+        verdict.hooks = [str(hook.id) for hook in upgrade_hooks(flux)]
+        verdict.random = list(found.random)
     return verdict
 
 
-def report(move: Move, verdict: RenderOutcome, found: Compared) -> None:
+def report(verdict: RenderOutcome, found: Compared, acceptance: Acceptance) -> None:
+    move = acceptance.move
     if verdict.is_compared:
         is_whole = isinstance(found.platform, Rendered) and not found.platform.gaps
-        withdraw(move, *_GUESSES, *(["values-unproven"] if is_whole else []))
+        withdraw(move, *GUESSES, *(["values-unproven"] if is_whole else []))
     results = move.findings
     floats = listed([format_path(path) for path in found.unpinned])
+    offers = "".join(f"{offer(setting)}. " for setting in found.unset)
     if failure := _failure(found):
         remedy = f"It needs {floats} as an integer. {CAUSES['integers'][1]}"
-        remedy = remedy if floats else "Correct the chart or its source first"
+        remedy = remedy if floats else offers.removesuffix(". ") or _NO_SETTING
+        if failure.reason == "version-missing":
+            remedy = "Correct its version or its source"
         message = f"Flux could not deploy it: {failure.message.rstrip('.')}. {remedy}"
         results.error(message, code="render-fails")
     elif not verdict.is_compared:
@@ -68,23 +89,31 @@ def report(move: Move, verdict: RenderOutcome, found: Compared) -> None:
     elif verdict.limits:
         message = f"its manifests were compared, but {'; '.join(verdict.limits)}"
         results.warning(message, code="render-unproven")
-    if verdict.differences:
-        _report_differences(move, verdict, floats)
+    if verdict.blocking and not verdict.fails:
+        is_unseen = any(each.cause == "unseen-object" for each in verdict.blocking)
+        unseen = found.flux[-1].open_lookups if isinstance(found.flux[-1], Rendered) else []
+        details = listed([*map(format_path, found.unpinned), *(unseen if is_unseen else ())])
+        _report_differences(verdict, acceptance, details, offers)
+    _report_harmless(verdict, results)
+    _report_random(verdict, acceptance)
     if verdict.pins:
         results.info(
             f"its chart needs {listed([format_path(path) for path in verdict.pins])} as an "
             "integer, so the HelmRelease pins that through targetPath",
             code="integers-pinned",
         )
+    for setting in verdict.settings:
+        results.info(f"the HelmRelease sets {setting}. {setting.reason}", code="setting-added")
     if verdict.hooks:
         message = f"adoption is a Helm upgrade, which runs the hooks {listed(verdict.hooks)}"
         results.warning(message, code="hooks-run")
-    if verdict.random:
-        results.warning(
-            f"its chart draws {listed(verdict.random)} at random, so adoption may change that, "
-            "as any upgrade does; to keep a password or certificate, set it in the values first",
-            code="render-random",
-        )
+
+
+def offer(setting: Setting) -> str:
+    return (
+        f"From Flux {setting.since} on, {setting} in the HelmRelease repairs that. If your cluster "
+        "runs such a Flux, pass --flux-version, and migrate sets it"
+    )
 
 
 def withdraw(move: Move, *codes: str) -> None:
@@ -93,23 +122,72 @@ def withdraw(move: Move, *codes: str) -> None:
     move.findings.extend(finding for finding in said if finding.code not in codes)
 
 
-def _report_differences(move: Move, verdict: RenderOutcome, floats: str) -> None:
-    ranked = sorted(verdict.differences, key=lambda each: not each.change.restarts)
-    more = f", and {len(ranked) - 1} more (see --report)" if len(ranked) > 1 else ""
-    causes = [CAUSES[cause] for cause in dict.fromkeys(each.cause for each in ranked)]
-    said = (
-        f"Flux would {_described(ranked[0].change)}{more}. "
-        f"{'Pods would restart' if ranked[0].change.restarts else 'No pod would restart'}. "
-        f"Cause: {'; '.join(reason for reason, _ in causes)}{f' ({floats})' if floats else ''}"
+def _report_differences(
+    verdict: RenderOutcome, acceptance: Acceptance, details: str, offers: str
+) -> None:
+    worst, *others = blocking = verdict.blocking
+    more = f", and {len(others)} more (see --report)" if others else ""
+    deleted = [with_content(each.change.object) for each in blocking if each.effect == "delete"]
+    effect = f"{_described(worst.change)}{more}. {worst.consequence}"
+    if deleted:
+        more = f", and make {len(blocking) - len(deleted)} more changes (see --report)"
+        effect = f"delete {listed(deleted)}{more * (len(blocking) > len(deleted))}"
+    causes = [CAUSES[cause] for cause in dict.fromkeys(each.cause for each in blocking)]
+    fact = (
+        f"Flux would {effect}. "
+        f"Cause: {'; '.join(reason for reason, _ in causes)}{f' ({details})' if details else ''}"
     )
-    if verdict.is_accepted:
-        move.findings.warning(f"you accepted that {said}", code="render-accepted")
-        return
-    remedies = "".join(f"{remedy}. " for _, remedy in causes if remedy)
-    if move.stage and any(each.cause in ("integers", "version") for each in ranked):
+    remedies = "".join(f"{remedy}. " for _, remedy in causes if remedy) + offers
+    remedies += _KEEP_FIRST if deleted else ""
+    if acceptance.move.stage and any(each.cause in ("integers", "version") for each in blocking):
         remedies += "Only --write can repair this, so run --back-out and then --write again. "
-    message = f"{said}. {remedies}To go on with this difference, pass --accept {move.name}"
-    move.findings.error(message, code="render-differs")
+    remedies += "To go on with this difference"
+    verdict.is_accepted = acceptance.require(
+        verdict.token, fact, remedies, "render-differs", is_in_place=verdict.is_in_place
+    )
+
+
+def _report_harmless(verdict: RenderOutcome, results: Results) -> None:
+    kept, texts = (
+        list(
+            dict.fromkeys(
+                each.change.object for each in verdict.differences if each.effect == effect
+            )
+        )
+        for effect in ("keep", "reformat")
+    )
+    if kept:
+        results.warning(
+            f"adoption takes {listed(kept)} out of the release. Helm keeps that in the cluster, "
+            f"because of {RESOURCE_POLICY}: keep, and no longer updates it",
+            code="object-kept",
+        )
+    if texts:
+        results.info(
+            f"Flux writes a YAML or JSON text in {listed(texts, 3)} in another form, which holds "
+            "the same data",
+            code="text-reformatted",
+        )
+
+
+def _report_random(verdict: RenderOutcome, acceptance: Acceptance) -> None:
+    said = "its chart draws {} at random, so adoption changes that, as any upgrade does"
+    if blocking := [each for each in verdict.random if each.blocks]:
+        remedy = "To keep a password or certificate, set it in the values first. To go on anyway"
+        fact = said.format(listed(sorted(blocking, key=lambda each: not each.restarts)))
+        acceptance.require(verdict.random_token, fact, remedy, "render-random")
+    elif verdict.random:
+        acceptance.move.findings.warning(said.format(listed(verdict.random)), code="render-random")
+
+
+def _looks_up(rendered: Rendered, asked: str) -> str:
+    """Also names the objects whose own template has a `lookup`."""
+    files = rendered.files.with_subcharts()
+    templates = tuple(
+        path for path, text in files if b"lookup" in text and "lookup" in words_in(text)
+    )
+    users = [each.id for each in rendered.objects if each.template.endswith(templates)]
+    return f"its chart looks up {asked}" + (f" to make {listed(users, 3)}" if users else "")
 
 
 def _described(change: Change) -> str:
@@ -151,8 +229,8 @@ def _limits(sides: Sequence[Rendered], assumed: str | None, knows_helm: bool) ->
         missing |= {PLATFORM_HELM, NEWEST_HELM} - {side.helm for side in sides[1:]}
     for major in sorted(filter(None, missing)):
         yield f"not with Helm {major}; put that on the PATH as helm{major}"
-    if sides[0].uses_lookup:
-        yield "its chart uses lookup, which finds nothing here"
+    if unsure := sides[-1].open_lookups:
+        yield f"{_looks_up(sides[-1], listed(unsure))}, and what your cluster has is not in view"
     if sides[0].uses_capabilities and assumed:
         yield (
             f"its chart asks what the cluster serves, and Kubernetes {assumed} "

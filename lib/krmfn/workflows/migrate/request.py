@@ -6,6 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from krmfn.core.resource_list import ResourceList
+from krmfn.kube.server.api_server import ApiServer
 from krmfn.live import snapshot
 from krmfn.repo.settings import Settings
 from krmfn.workflows.migrate.stages import Step
@@ -20,6 +21,8 @@ class MigrateRequest:
     roots: Sequence[str] = ()
     confirmed: bool = False
     accept: Sequence[str] = ()
+    accepts_in_place: bool = False
+    server: ApiServer = field(default_factory=lambda: ApiServer(is_on=False))
 
     @cached_property
     def has_snapshot(self) -> bool:

@@ -12,7 +12,7 @@ from krmfn.repo.model import Repository
 from krmfn.repo.roots import undeployed_files
 from krmfn.repo.settings import CONVERTER, EXPANDER, Settings
 from krmfn.repo.workspace import YAML_SUFFIXES
-from krmfn.workflows.migrate import back_out, folding, forward, stages
+from krmfn.workflows.migrate import back_out, folding, forward, stages, tidying
 from krmfn.workflows.migrate.dead_patches import report_unreached_edits
 from krmfn.workflows.migrate.plan import Plan
 from krmfn.workflows.migrate.request import MigrateRequest
@@ -25,6 +25,7 @@ _WORK: dict[Step, Callable[[Selection, Plan], None]] = {
     stages.ADOPT: forward.hand_over,
     stages.FINISH: forward.finish,
     stages.FOLD: folding.fold,
+    stages.TIDY: tidying.tidy,
     stages.BACK_OUT: back_out.back_out,
     stages.FRESH: forward.take_out,
 }

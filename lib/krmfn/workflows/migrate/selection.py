@@ -6,6 +6,7 @@ from functools import cached_property
 
 from krmfn.core import annotations
 from krmfn.core.generated import origin_of
+from krmfn.core.globs import best_match
 from krmfn.core.model import did_you_mean
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.results import Results
@@ -29,6 +30,7 @@ class Selection:
     def __init__(self, request: MigrateRequest, repository: Repository, results: Results) -> None:
         self.request = request
         self.settings = request.settings
+        self.repository = repository
         self.progress = repository.progress
         self.builder = repository.builder
         self._account = Account()
@@ -121,7 +123,7 @@ class Selection:
         # bundle's future child matches nothing yet, so this is only a warning.
         if len(self.builds) == len(self.all_builds) and (keys := self.request.keys_of("versions")):
             names = _all_names(self.builds)
-            for key in (key for key in keys if key not in names):
+            for key in (key for key in keys if not best_match([key], names)):
                 message = f"the option versions names {key}, but no App has this name"
                 results.warning(message + did_you_mean(key, names), code="option-unmatched")
 

@@ -160,3 +160,5 @@ def apply_difference(before: Resource, after: Resource, document: Document) -> N
             document.delete(path)
         else:
             document.set(path, value)
+            if not before.has(path) and (comment := after.comment(path)):
+                document.set_comment(path, comment)

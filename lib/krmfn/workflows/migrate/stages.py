@@ -70,6 +70,12 @@ FOLD = Step(
     "Commit this. It changes nothing in any cluster.",
     has_script=True,
 )
+TIDY = Step(
+    "--tidy",
+    "Last: share the sources, remove krmfn's bookkeeping, rename files and add install retries.",
+    "Commit this, and deploy it. It upgrades no release.",
+    is_confirmable=True,
+)
 BACK_OUT = Step(
     "--back-out",
     "Take the Apps back by one stage.",
@@ -83,4 +89,4 @@ FRESH = Step(
     "Commit this, and deploy it.",
     is_confirmable=True,
 )
-STEPS = (WRITE, ADOPT, FINISH, FOLD, BACK_OUT, FRESH)
+STEPS = (WRITE, ADOPT, FINISH, FOLD, TIDY, BACK_OUT, FRESH)

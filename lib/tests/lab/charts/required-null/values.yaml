@@ -1,0 +1,2 @@
+budget:
+  minAvailable: null
