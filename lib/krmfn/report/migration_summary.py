@@ -274,7 +274,7 @@ def proofs(plan: Plan) -> str:
         if (verdict := move.verdict)
     )
     parts = [f"{count} {words}" for words, count in found.most_common()]
-    return f"Manifests: {listed(parts)}." if parts else ""
+    return f"Manifests: {listed(parts, len(parts))}." if parts else ""
 
 
 def outcome(plan: Plan) -> str:

@@ -10,7 +10,7 @@ from krmfn.live import records
 from support.files import documents
 from support.handovers import handover, lab_chart, snapshot
 from support.helm_records import stored
-from support.repositories import built, thing
+from support.repositories import built, chart, thing
 
 GUARDED, PASSWORD = lab_chart("guarded-namespace"), lab_chart("kept-password")
 NOTE = "apiVersion: v1\nkind: ConfigMap\nmetadata: {name: note}\ndata: {text: %s}\n"
@@ -154,3 +154,12 @@ def test_finish_tells_a_deletion_from_an_object_that_was_kept(tmp_path):
     assert said.startswith("adoption (revision 2) deleted Namespace jobs with everything in it.")
     assert (kept.errors, len(kept.said("object-kept", "a"))) == ({}, 1)
     assert ("App", "a") not in built(go.apps)
+
+
+def test_a_chart_finds_the_charts_of_its_own_cluster_alone(tmp_path):
+    charts = 'lookup "application.giantswarm.io/v1alpha1" "Chart" "" "" | dig "items" list'
+    template = NOTE % ("r{{ .Release.Revision }}-{{ len (" + charts + ") }}")
+    elsewhere = chart("b", "b") | {records.FIELD: {"cluster": "other"}}
+    with handover(tmp_path, {"templates/a.yaml": template}) as go:
+        found = go(live=[*snapshot(), elsewhere]).rendering
+    assert [(each["old"], each["new"]) for each in found["differences"]] == [("r1-1", "r2-1")]

@@ -29,6 +29,7 @@ def test_a_setting_is_added_with_its_reason(tmp_path, files, field, value, stage
         outcome = go(stage, *["--confirmed"] * (stage == "--adopt"))
         assert (outcome.errors, outcome.rendering["result"]) == ({}, "repaired")
         assert built(go.apps)[RELEASE].get(field) == value
+        assert outcome.said("setting-added", "a")
         (file,) = go.apps.glob("*/a.helmrelease.yaml")
         assert f"{field.rpartition('.')[2]}: {str(value).lower()} # " in file.read_text()
         if stage == "--write":

@@ -13,7 +13,7 @@ from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import handover
 from krmfn.giantswarm.catalog import Catalog, catalog_of
 from krmfn.helm.versions import bare, is_exact
-from krmfn.kube.manifests import digest
+from krmfn.kube.manifests import Object, digest
 from krmfn.kube.server.api_server import ApiServer
 from krmfn.live import records, snapshot
 from krmfn.live.records import Record
@@ -75,7 +75,14 @@ class LiveReleases:
         self._server = server
         self._charts = handover.LiveCharts(self._live)
         self._capabilities = snapshot.capabilities(self._live)
-        self._objects = [item.value for item in given if not item.is_local_config]
+        # A snapshot has the Charts of each cluster. All else is the management cluster's.
+        self._charts_in: dict[str, list[Object]] = {}
+        for chart in (charts := self._live.in_view("Chart", group=apps.GROUP)):
+            self._charts_in.setdefault(records.record_of(chart).cluster, []).append(chart.value)
+        others = set(given).difference(charts)
+        self._objects = [
+            item.value for item in given if item in others and not item.is_local_config
+        ]
         # Of the ConfigMaps, a snapshot has only those with values.
         self._listed_kinds = snapshot.coverage(self._live).kinds - {"ConfigMap"}
 
@@ -92,11 +99,14 @@ class LiveReleases:
             if catalog := catalog if catalog and catalog.item else None:
                 app = replace(app, installation=replace(installation, catalog=catalog))
         identity = app.identity
+        own = self._charts_in.get(record.cluster, []) if record.cluster else []
         cluster = Existing(
-            identity.release_name or "", identity.target_namespace or "", self._server.stored
+            identity.release_name or "",
+            identity.target_namespace or "",
+            self._server.stored,
+            own if app.cluster else [*self._objects, *own],
+            {*(() if app.cluster else self._listed_kinds), *(["Chart"] if own else ())},
         )
-        if not app.cluster:  # what is given is the management cluster's
-            cluster = replace(cluster, given=self._objects, listed_kinds=self._listed_kinds)
         successor, capabilities = applied.release(move), self._capabilities.get(record.cluster)
         return LiveRelease(
             move,
