@@ -81,7 +81,9 @@ def _step_options(command: Callable[..., None]) -> Callable[..., None]:
 @inputs.flux_version_option
 @inputs.kube_version_option
 @click.option("--cluster", metavar="ID", help="The cluster of remote Apps without a label for it.")
-@click.option("--only", multiple=True, metavar="NAME", help="Only this App. Repeatable.")
+@click.option(
+    "--only", multiple=True, metavar="NAME", help="Only this App; * is a wildcard. Repeatable."
+)
 @click.option(
     "--root",
     multiple=True,

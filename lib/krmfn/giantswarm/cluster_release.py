@@ -6,12 +6,12 @@ from krmfn.giantswarm.app import AppSpec
 from krmfn.helm.values.layers import Values, lookup
 
 GROUP = "release.giantswarm.io"
-_CATALOGS = ("cluster", "cluster-test")
+CATALOGS = ("cluster", "cluster-test")
 _PREFIX = "cluster-"
 
 
 def is_cluster_chart(spec: AppSpec) -> bool:
-    return spec.catalog in _CATALOGS and spec.name.startswith(_PREFIX)
+    return spec.catalog in CATALOGS and spec.name.startswith(_PREFIX)
 
 
 def release_named_by(spec: AppSpec, config_map_values: Values) -> str | None:

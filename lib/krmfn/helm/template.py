@@ -77,7 +77,7 @@ _PRELUDE = """
 # Helm prints zzzzEnd last, so it trims the whitespace after that and not after the chart's output.
 _END = re.compile(rf"^---\n# Source: [^\n]*/{_PRELUDE_PATH}\n\s*.*kind: zzzzEnd.*\n", re.M)
 _UNSERVED = re.compile(r'no matches for kind "(\w+)" in version "([^"]+)"')
-_KIND = re.compile(rb'"([A-Z]\w+)\\?"')
+_KIND = re.compile(rb"""(?:["']|: )([A-Z]\w+)(?=\\?["']|[,}]|\s*$)""", re.M)
 _WHOLE_VERSION = re.compile(rb"\.Capabilities\.KubeVersion(?:\s*-?\}\}|\s*\|)")
 
 IntegerType = Literal["int", "int64"]
@@ -128,7 +128,8 @@ class Helm(NamedTuple):
         """
         if find is None:
             return self._template(chart, request)
-        kinds = {kind.decode() for text in chart.templates for kind in _KIND.findall(text)}
+        texts = (*chart.templates, dump(request.values).encode())
+        kinds = {kind.decode() for text in texts for kind in _KIND.findall(text)}
         kinds |= {api.rpartition("/")[2] for api in request.api_versions if api.count("/")}
         apis = [*request.api_versions, "v1/zzzzEnd"]
         while True:

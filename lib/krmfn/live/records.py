@@ -53,6 +53,13 @@ def name_of(named: Object | ResourceId, namespace: str) -> str:
     return str(found._replace(kind=kind, namespace=other))
 
 
+def id_of(name: str) -> ResourceId:
+    """The reverse of `name_of`. An object of the release's namespace gets none."""
+    type_, _, place = name.partition(" ")
+    kind, _, group = type_.partition(".")
+    return ResourceId(group, kind, *place.rpartition("/")[::2])
+
+
 def fingerprints(objects: Iterable[Object], namespace: str) -> dict[str, str]:
     """A Secret's data is left out, since a digest would help to guess it."""
     return {

@@ -19,11 +19,15 @@ from krmfn.yaml.data import mapping, without
 # Every cluster has these. Charts look one up to see whether there is a cluster at all.
 _SYSTEM_NAMESPACES = ("default", "kube-system")
 RELEASE_NAME, RELEASE_NAMESPACE = "meta.helm.sh/release-name", "meta.helm.sh/release-namespace"
+# Controllers add a status or other fields to an object of any other kind.
+_AS_RENDERED = ("ConfigMap", "Namespace", "Secret")
+# A snapshot has only a part of such an object.
+_GIVEN_IN_PART = ("Cluster", "Secret", "ServiceAccount")
+_HELM_RECORD = "sh.helm.release."  # a snapshot leaves these Secrets out
 
 
 class Answer(NamedTuple):
     lookup: Lookup
-    is_own: bool  # it found an object of the release
     is_certain: bool  # the real cluster would answer the same
 
 
@@ -47,19 +51,24 @@ class Existing:
             value = manifest.draws[draw]
             if value and _matches(lookup, value := self._placed(value)):
                 found.setdefault(identity(value), self._installed(manifest, value))
-        is_own = bool(found)
-        given = [value for value in self.given if _matches(lookup, value)]
-        for value in given:
-            found.setdefault(identity(value), _with_stand_ins(value))
-        is_certain = lookup.kind in self.listed_kinds or bool(found and lookup.name)
-        if any(map(is_secret, given)) and not (is_own and lookup.name):
-            is_certain = False
+        own = set(found)
+        # A chart renders an empty Secret or ConfigMap for something else to fill.
+        is_whole = all(lookup.kind in _AS_RENDERED and _has_content(v) for v in found.values())
+        for value in (_with_stand_ins(value) for value in self.given if _matches(lookup, value)):
+            rendered = found.setdefault(name := identity(value), value)
+            if name not in own:
+                is_whole &= lookup.kind not in _GIVEN_IN_PART
+            elif added := mapping(value.get("data")).keys() - mapping(rendered.get("data")).keys():
+                data = {key: value["data"][key] for key in added} | mapping(rendered.get("data"))
+                found[name], is_whole = rendered | {"data": data}, False
+        is_listed = lookup.kind in self.listed_kinds and not lookup.name.startswith(_HELM_RECORD)
+        is_certain = is_whole and (is_listed or bool(found and lookup.name))
         always_there = (self.namespace, *_SYSTEM_NAMESPACES) if lookup.kind == "Namespace" else ()
         if not found and (lookup.name in always_there or (self.finds_unseen and not is_certain)):
             metadata = {"name": lookup.name, "namespace": lookup.namespace, "uid": ""}
             head = {"apiVersion": lookup.api_version, "kind": lookup.kind}
             found[lookup] = head | {"metadata": metadata}
-        return list(found.values()), Answer(lookup, is_own, is_certain)
+        return list(found.values()), Answer(lookup, is_certain)
 
     def _placed(self, value: Object) -> Object:
         namespace = stored_id(identity(value), self.namespace).namespace
@@ -82,11 +91,16 @@ def _matches(lookup: Lookup, value: Object) -> bool:
     )
 
 
+def _has_content(value: Object) -> bool:
+    return value["kind"] == "Namespace" or any(mapping(value.get("data")).values())
+
+
 def _with_stand_ins(value: Object) -> Object:
-    """Only a given Secret's keys take part, so that none of its values can reach a manifest."""
+    """Only a given Secret's keys take part. Its annotations may hold a copy of its values."""
     if not is_secret(value):
         return value
     keys = [*mapping(value.get("data")), *mapping(value.get("stringData"))]
+    value = without(value, ("metadata", "annotations"))
     return with_encoded_data(value | {"stringData": dict.fromkeys(keys, "masked")})
 
 

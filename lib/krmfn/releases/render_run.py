@@ -41,6 +41,7 @@ class Output(NamedTuple):
     uses_capabilities: bool
     key: str = ""  # its key in the cache, if it may be kept there
     lookups: tuple[Answer, ...] | None = None
+    is_install_instead: bool = False  # the upgrade failed, perhaps for what `lookup` did not find
 
 
 class _Printed(NamedTuple):
@@ -107,9 +108,9 @@ class RenderRun(NamedTuple):
         if verbatim:
             found = [m._replace(value=value) for m, value in zip(found, first.objects, strict=True)]
         lookups = tuple(self._shown_answers(first, public)) if self.existing else None
-        return Output(
-            found, first.crd_text, "lookup" in words, ".Capabilities" in words, lookups=lookups
-        )
+        output = Output(found, first.crd_text, "lookup" in words, ".Capabilities" in words)
+        is_instead = bool(self.existing) and request.revision != self.request.revision
+        return output._replace(lookups=lookups, is_install_instead=is_instead)
 
     def _shown_answers(self, first: _Printed, public: _Printed) -> Iterator[Answer]:
         """Masks a name that comes from a Secret. A first install cannot find its own objects."""

@@ -66,6 +66,7 @@ class Rendered:
     asked: AskedApis = field(default=AskedApis(), compare=False)
     cache_key: str = field(default="", compare=False)  # empty if the cache may not keep it
     lookups: tuple[Answer, ...] | None = None  # None if `lookup` was not served
+    is_install_instead: bool = False  # only where `lookup` was served: the upgrade failed
 
     @property
     def open_lookups(self) -> list[Lookup]:

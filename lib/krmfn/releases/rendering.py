@@ -167,6 +167,7 @@ class Renderer(ExitStack):
                 asked,
                 output.key,
                 output.lookups,
+                output.is_install_instead,
             )
 
         return work

@@ -119,7 +119,7 @@ def test_a_wildcard_names_many_and_yields_to_an_exact_name_and_to_a_real_key(tmp
         "versions={'*': 2.0.0, 'c*-dns': 3.0.0, c2-dns: 4.0.0}",
         "valuesKeys={'*-cluster-values': all}",
     )
-    outcome = migrate(repository, "--write", *options)
+    outcome = migrate(repository, "--write", "--only=c*-dns", *options)
     assert (outcome.errors, outcome.said("option-unmatched")) == ({}, [])
     found = [built(repository / name)["HelmRelease", "${id}-dns"] for name in ("c1", "c2")]
     assert [each.get("spec.chart.spec.version") for each in found] == ["3.0.0", "4.0.0"]

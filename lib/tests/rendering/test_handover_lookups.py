@@ -95,10 +95,82 @@ def test_a_new_password_blocks_and_its_acceptance_lasts(tmp_path):
         assert go("--adopt", "--confirmed").errors == {}
 
 
-def test_a_random_value_that_is_no_credential_and_restarts_nothing_is_a_warning(tmp_path):
-    with handover(tmp_path, {"templates/a.yaml": NOTE % "a{{ randAlpha 9 }}"}) as go:
+@pytest.mark.parametrize(
+    ("text", "blocks"),
+    [
+        ("v1, kind: ConfigMap, metadata: {name: a}, data: {deployTime: X}", False),
+        ("v1, kind: Service, metadata: {name: a, annotations: {nonce: X}}", False),
+        ("v1, kind: ConfigMap, metadata: {name: a}, data: {DATABASE_URL: 'sql://a:X@b'}", True),
+        ("v1, kind: ConfigMap, metadata: {name: a}, immutable: true, data: {time: X}", True),
+        ("v1, kind: ConfigMap, metadata: {name: a, namespace: X}", True),
+        ("v1, kind: ConfigMap, metadata: {name: a, annotations: {helm.sh/hook: pre-upgrade}}, data: {a: X}", True),
+        ("a.example/v1, kind: Thing, metadata: {name: a}, spec: {podMetadata: {nonce: X}}", True),
+    ],
+)  # fmt: skip
+def test_a_random_value_blocks_unless_it_is_shown_to_be_harmless(tmp_path, text, blocks):
+    template = "{apiVersion: " + text.replace("X", "a{{ randAlpha 9 | lower }}") + " }"
+    with handover(tmp_path, {"templates/a.yaml": template}) as go:
         outcome = go()
-    assert (outcome.errors, len(outcome.said("render-random", "a"))) == ({}, 1)
+    assert (bool(outcome.errors), len(outcome.said("render-random", "a"))) == (blocks, 1)
+
+
+@pytest.mark.parametrize(
+    ("template", "said"),
+    [
+        ('{{ if and .Release.IsUpgrade (not $s) }}{{ fail "no password" }}{{ end }}' + NOTE % "a", "fails as an upgrade"),
+        (NOTE % '{{ if $s }}{{ index $s.data "a" }}{{ else }}a{{ end }}', "reads the content of Secret other/theirs"),
+        (NOTE % "{{ if $s }}a{{ else }}b{{ end }}", "what its chart makes of ConfigMap note depends on Secret other/theirs"),
+    ],
+)  # fmt: skip
+def test_a_chart_whose_objects_hang_on_an_unseen_one_is_not_proven(tmp_path, template, said):
+    asking = '{{ $s := lookup "v1" .Values.kind "other" "theirs" }}\n'
+    with handover(tmp_path, {"templates/a.yaml": asking + template}, "kind: Secret") as go:
+        outcome = go()
+    assert outcome.rendering["result"] == "unproven"
+    assert said in outcome.said("render-unproven", "a")[0]
+
+
+def test_lookup_finds_the_keys_that_something_else_has_added_to_the_releases_secret(tmp_path):
+    empty = "apiVersion: v1\nkind: Secret\nmetadata: {name: a}\n---\n"
+    guard = '{{ if not (dig "data" "token" "" (lookup "v1" "Secret" "kube-system" "a")) }}\n'
+    live = thing(
+        "v1", "Secret", "a", "kube-system", annotations={"copy": "hunter2"}, data={"token": ""}
+    )
+    with handover(tmp_path, {"templates/a.yaml": empty + guard + NOTE % "a" + "{{ end }}"}) as go:
+        assert go().rendering["limits"]
+        assert effects(go(live=[*snapshot(kinds=["Secret"]), live])) == [
+            ("ConfigMap note", "delete", "lookup")
+        ]
+
+
+def test_a_given_secrets_annotations_are_not_found(tmp_path):
+    text = '{{ if .Release.IsUpgrade }}{{ lookup "v1" "Secret" "other" "theirs" | toJson | quote }}{{ end }}'
+    live = thing(
+        "v1",
+        "Secret",
+        "theirs",
+        "other",
+        annotations={"copy": "hunter2"},
+        stringData={"a": "hunter2"},
+    )
+    with handover(tmp_path, {"templates/a.yaml": NOTE % f"{text} "}) as go:
+        said = json.dumps(go(live=[live]).json)
+    assert "bWFza2Vk" in said  # the stand-in
+    assert "hunter2" not in said
+
+
+def test_a_chart_may_copy_what_the_api_server_has_set(tmp_path):
+    address = '{{ dig "spec" "clusterIP" "null" (lookup "v1" "Service" "kube-system" "a") }}'
+    service = f"apiVersion: v1\nkind: Service\nmetadata: {{name: a}}\nspec:\n  ports: [{{port: 80}}]\n  clusterIP: {address}"
+    with handover(tmp_path, {"templates/s.yaml": service}) as go:
+        outcome = go()
+    assert (outcome.errors, effects(outcome)) == ({}, [("Service a", "default", "lookup")])
+
+
+def test_a_namespace_that_is_a_hook_is_deleted_and_made_again(tmp_path):
+    hook = thing("v1", "Namespace", "jobs", annotations={"helm.sh/hook": "pre-install,pre-upgrade"})
+    with handover(tmp_path, {"templates/a.yaml": documents(hook)}) as go:
+        assert effects(go()) == [("Namespace jobs", "delete", "hook")]
 
 
 def test_lookup_sees_the_api_servers_defaults_and_without_one_nothing_is_proven(tmp_path):

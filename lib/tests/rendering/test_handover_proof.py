@@ -301,9 +301,7 @@ def test_hooks_random_fields_and_what_was_not_covered_are_named(fleet):
         "differences": [],
         "pins": ["db.port"],
         "settings": [],
-        "limits": [
-            "its chart looks up every Secret to make Secret s, and what your cluster has is not in view"
-        ],
+        "limits": ["its chart looks up every Secret, and what your cluster has is not in view"],
         "hooks": ["ConfigMap job"],
         "random": ["Secret s data.key"],
     }

@@ -128,3 +128,21 @@ def test_offline_uses_only_the_cache(tmp_path):
         go()
         asked = len(go.server.requests)
         assert (go("--offline").rendering["result"], len(go.server.requests)) == ("proven", asked)
+
+
+@pytest.mark.parametrize(
+    ("text", "effect"),
+    [
+        ("apps/v1, kind: Deployment, spec: {replicas: {{ sub 2 .Release.Revision }} }", "restart"),
+        ("apps/v1, kind: Deployment, spec: {replicas: {{ .Release.Revision }} }", "update"),
+        ("v1, kind: Secret, stringData: {password: a{{ .Release.Revision }} }", "unknown"),
+        ("cluster.x-k8s.io/v1beta1, kind: MachineDeployment, spec: {template: {a: {{ .Release.Revision }} } }", "unknown"),
+    ],
+)  # fmt: skip
+def test_the_flag_takes_only_what_is_shown_to_stop_nothing(tmp_path, text, effect):
+    with handover(
+        tmp_path, {"templates/a.yaml": "{metadata: {name: a}, apiVersion: " + text + " }"}
+    ) as go:
+        outcome = go("--accept-in-place")
+    assert [each["effect"] for each in outcome.rendering["differences"]] == [effect]
+    assert bool(outcome.errors) == (effect != "update")

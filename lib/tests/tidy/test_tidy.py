@@ -5,7 +5,7 @@ import pytest
 from krmfn.workflows.tidy import shared_sources
 from support.diffs import Outcome, commit, git
 from support.files import contents, documents, write
-from support.folding import finished, fleet, fold, json_patch, read, shared_app
+from support.folding import edit, finished, fleet, fold, json_patch, read, shared_app
 from support.repositories import (
     app,
     built,
@@ -13,6 +13,7 @@ from support.repositories import (
     config_map,
     given,
     live_app,
+    local_app,
     migrate,
     thing,
     user_config,
@@ -168,3 +169,49 @@ def test_only_a_file_that_is_named_for_an_app_is_renamed(tmp_path):
         "kong-app.yaml",
         "./dns.helmrelease.yaml",
     ]
+
+
+def test_what_the_user_wrote_on_a_source_is_kept(tmp_path):
+    repository = folded(tmp_path, apps=[*TWO, shared_app("vault")], a={})
+    edit(repository / "base/app.yaml", "  url: ", "  # Ask ops before you change this.\n  url: ")
+    shard = json_patch(
+        "/metadata/labels/sharding.fluxcd.io~1key",
+        "one",
+        "add",
+        kind="HelmRepository",
+        name=".*-vault",
+    )
+    write(
+        repository,
+        {"clusters/a/kustomization.yaml": {"resources": ["../../base"], "patches": [shard]}},
+    )
+    tidy(repository)
+    assert sources(repository, "a") == ["${id}-giantswarm", "${id}-vault"]
+    assert (repository / "base/helmrepository-giantswarm.yaml").read_text().count("# Ask ops") == 1
+
+
+def test_the_clusters_own_sources_and_releases_are_respected(tmp_path):
+    repository = folded(tmp_path, apps=[*TWO, shared_app("vault")], a={})
+    theirs = thing("source.toolkit.fluxcd.io/v1", "HelmRepository", "a-giantswarm", "org-acme")
+    chart = {"spec": {"sourceRef": {"kind": "HelmRepository", "name": "a-vault"}}}
+    user = thing(
+        "helm.toolkit.fluxcd.io/v2", "HelmRelease", "other", "org-acme", spec={"chart": chart}
+    )
+    tidy(repository, *given(repository, theirs, user))
+    assert sources(repository, "a") == ["${id}-vault", "giantswarm"]
+
+
+def test_a_template_for_new_clusters_never_uninstalls_one(tmp_path):
+    template = local_app("cluster-azure", catalog="cluster")
+    files = {
+        "template/kustomization.yaml": {"resources": ["cluster.yaml"]},
+        "template/cluster.yaml": template,
+    }
+    repository = folded(tmp_path, files, a={})
+    assert "cluster-azure in template" in tidy(repository).said("retries-left-out")[0]
+    assert "remediation" not in (repository / "template/cluster.yaml").read_text()
+
+
+def test_a_shared_file_says_that_it_waits_for_the_other_roots(tmp_path):
+    outcome = migrate(folded(tmp_path, a={}, b={}), "--tidy", "--confirmed", "--root=clusters/a")
+    assert outcome.said("tidy-waiting") == ["base/app.yaml waits for another root that uses it"]

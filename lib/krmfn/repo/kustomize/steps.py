@@ -73,6 +73,11 @@ class Step:
         return self.action == "patch" and self.file is not None and not self.is_json_patch
 
     @property
+    def names_its_object(self) -> bool:
+        """Otherwise its target also selects objects that are added later."""
+        return not self.target or "name" in self.target
+
+    @property
     def deletes(self) -> bool:
         return mapping(self.body).get("$patch") == "delete"
 

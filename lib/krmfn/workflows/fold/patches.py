@@ -276,7 +276,7 @@ def _body(step: Step, edit: Edit, role: str, *, as_json: bool) -> Any:
         adds = not step.is_json_patch or any(each.get("op") == "add" for each in step.body)
         found = (
             _values_operations(edit)
-            if path == VALUES[1:] and not step.is_json_patch
+            if path == VALUES[1:]
             else json_patch(before, after, path, adds=adds)
             for path in sorted(paths)
         )

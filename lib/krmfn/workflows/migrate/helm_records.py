@@ -5,9 +5,10 @@ from collections.abc import Collection
 from krmfn.core.results import listed
 from krmfn.helm.output import RESOURCE_POLICY, is_kept
 from krmfn.kube.manifests import digest
-from krmfn.live.records import Record, fingerprints, name_of
+from krmfn.live.records import Record, fingerprints, id_of, name_of
 from krmfn.releases.rendered import Rendered
 from krmfn.workflows.migrate.acceptance import Acceptance
+from krmfn.workflows.migrate.effects import has_unknown_users
 from krmfn.workflows.migrate.render_comparison import Compared
 
 
@@ -80,13 +81,15 @@ def check_adoption(
             f"{adoption} {', and '.join(said)}",
             "Check that the release works, or back out. To go on",
             "adoption-differs",
-            is_in_place=not (deleted or restarts),
+            is_in_place=not (
+                deleted or restarts or any(has_unknown_users(id_of(n)) for n in changed)
+            ),
         )
 
 
 def with_content(name: object) -> str:
     """An object's name, and what else is lost if it is deleted."""
-    kind = str(name).split()[0].partition(".")[0]
+    kind = id_of(str(name)).kind
     losses = {
         "Namespace": " with everything in it",
         "CustomResourceDefinition": " with its objects",

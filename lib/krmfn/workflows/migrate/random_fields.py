@@ -7,10 +7,10 @@ from typing import NamedTuple
 from krmfn.core.resource import ResourceId
 from krmfn.helm.output import outlives_hook
 from krmfn.kube.manifests import (
+    RANDOM,
     Field,
     Manifest,
     identity,
-    is_secret,
     restarts_pods,
     with_decoded_data,
 )
@@ -19,44 +19,46 @@ from krmfn.releases.rendered import Rendered
 from krmfn.yaml import format_path
 from krmfn.yaml.path import value_at
 
-_CREDENTIAL = re.compile(r"pass|token|secret|key|cert|cabundle|cookie|auth|credential", re.I)
+# Anything else may be a credential, or make a controller restart pods.
+_HARMLESS_KEY = re.compile(r"time|date\b|stamp|revision|generated", re.I)
 
 
 class RandomField(NamedTuple):
     object: ResourceId
     field: Field
-    may_be_credential: bool
+    blocks: bool
 
     def __str__(self) -> str:
-        note = " (pods restart)" * self.restarts + " (the object is replaced)" * self._is_name
+        is_replaced = self.field in (("metadata", "name"), ("metadata", "namespace"))
+        note = " (pods restart)" * self.restarts + " (the object is replaced)" * is_replaced
         return f"{self.object} {format_path(self.field)}{note}"
 
     @property
     def restarts(self) -> bool:
         return restarts_pods(self.object.kind, self.field)
 
-    @property
-    def blocks(self) -> bool:
-        return self.restarts or self.may_be_credential or self._is_name
-
-    @property
-    def _is_name(self) -> bool:
-        return self.field == ("metadata", "name")
-
 
 def drawn_again(
     flux: Rendered, hooks: Sequence[Manifest], existing: Existing | None
 ) -> Iterator[RandomField]:
     """Not those that the chart keeps with `lookup`. `hooks` are the ones that adoption runs."""
-    lasting = (hook for hook in hooks if is_secret(hook.value) and outlives_hook(hook.value))
+    lasting = (h for h in hooks if h.id.kind in ("ConfigMap", "Secret") and outlives_hook(h.value))
     for each in (*flux.objects, *lasting):
         for field in each.random:
             if not (existing and _is_kept(each, field, existing)):
-                # Nothing tells what a random line of a longer text is.
-                is_text = "\n" in str(value_at(each.shown, field))
-                is_content = field[:1] != ("metadata",) and (is_secret(each.value) or is_text)
-                is_named = bool(_CREDENTIAL.search(format_path(field[-2:])))
-                yield RandomField(each.id, field, is_content or is_named)
+                yield RandomField(each.id, field, not _is_harmless(each, field))
+
+
+def _is_harmless(made: Manifest, field: Field) -> bool:
+    """True for an object's own label or annotation, and for a time in a ConfigMap."""
+    if field[:2] in (("metadata", "labels"), ("metadata", "annotations")):
+        return True
+    is_note = made.id.kind == "ConfigMap" and not made.value.get("immutable")
+    return (
+        is_note
+        and bool(_HARMLESS_KEY.search(str(field[-1])))
+        and value_at(made.shown, field) == RANDOM
+    )
 
 
 def _is_kept(new: Manifest, field: Field, existing: Existing) -> bool:

@@ -4,23 +4,24 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
+from krmfn.core.resource import ResourceId
 from krmfn.flux.integer_pins import Pin
 from krmfn.flux.post_render import without_origin_labels
 from krmfn.flux.values import integer_paths
 from krmfn.giantswarm.values import PLATFORM_HELM
 from krmfn.helm import template
-from krmfn.helm.output import hook_events, is_kept
+from krmfn.helm.output import hook_events
 from krmfn.helm.values.layers import differences
-from krmfn.kube.immutable import refused_fields
-from krmfn.kube.manifests import ABSENT, Change, Manifest, changes, stored_id
+from krmfn.kube.manifests import Change, Manifest, changes
 from krmfn.live.records import Revision
 from krmfn.releases.existing import Existing
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
 from krmfn.releases.rendering import NEWEST_HELM, Job
 from krmfn.releases.view import Release
+from krmfn.workflows.migrate.effects import effect_of, recreated
 from krmfn.workflows.migrate.random_fields import RandomField, drawn_again
 from krmfn.workflows.migrate.release_settings import NO_HOOKS, SKIP_SCHEMA, Setting, with_settings
-from krmfn.workflows.migrate.render_outcome import Cause, Difference, Effect
+from krmfn.workflows.migrate.render_outcome import Cause, Difference
 from krmfn.workflows.migrate.running_release import Work, running_release
 from krmfn.yaml import Steps
 
@@ -35,6 +36,8 @@ class Compared(NamedTuple):
     unpinned: Sequence[Steps] = ()  # the integers that matter, and are still floats
     settings: Sequence[Setting] = ()
     unset: Sequence[Setting] = ()  # those that would help, but that this Flux may not have
+    # The objects that come out otherwise if `lookup` finds what is not in view. None if Helm fails.
+    unsure: Sequence[ResourceId] | None = ()
 
 
 class Pinner(NamedTuple):
@@ -106,7 +109,17 @@ class RenderComparison:
         pinned = [pin.path for pin in pins]
         unpinned = [path for path in needed if path not in pinned]
         causes = yield from self._causes(platform, flux, found, unpinned)
-        causes += yield from self._deleted_if_found(platform, flux[-1])
+        if_found = yield from self._changes_if_found(flux[-1])
+        gone = {(each.change.object, each.change.field) for each in causes}
+        causes += (
+            Difference(change, "unseen-object", "delete")
+            for change in if_found or ()
+            if _place(change) not in gone
+            and effect_of(change, platform, platform, self._flux) == "delete"
+        )
+        if isinstance(flux[-1], Rendered):
+            causes += recreated(upgrade_hooks(flux[-1]), self._flux)
+        unsure = None if if_found is None else list(dict.fromkeys(c.object for c in if_found))
         random = {
             field: None
             for each in flux
@@ -114,7 +127,7 @@ class RenderComparison:
             for field in drawn_again(each, upgrade_hooks(each), self._flux.existing)
         }
         repairs = pinned, unpinned, settings, unset
-        return Compared(platform, flux, self._flux, causes, list(random), *repairs)
+        return Compared(platform, flux, self._flux, causes, list(random), *repairs, unsure)
 
     def _flux_jobs(self, job: Job) -> list[Job]:
         return [job._replace(helm=major) for major in self._helms]
@@ -131,18 +144,14 @@ class RenderComparison:
                 return replace(platform, hooks=upgraded.hooks)
         return platform
 
-    def _deleted_if_found(self, platform: Rendered, flux: Outcome) -> Work[list[Difference]]:
-        """What else Helm deletes, if the cluster has what `lookup` did not find here."""
+    def _changes_if_found(self, flux: Outcome) -> Work[list[Change] | None]:
+        """What Flux renders otherwise, if the cluster has what `lookup` did not find here."""
         if not (isinstance(flux, Rendered) and flux.open_lookups and self._flux.existing):
             return []
         existing = replace(self._flux.existing, finds_unseen=True)
         (other,) = yield [self._flux._replace(existing=existing, helm=flux.helm)]
-        known = set(map(_place, self._changes(platform, flux)))
-        return [
-            Difference(change, "unseen-object", "delete")
-            for change in self._changes(platform, other)
-            if _place(change) not in known and self._effect(change, platform, flux) == "delete"
-        ]
+        is_rendered = isinstance(other, Rendered) and not other.is_install_instead
+        return self._changes(flux, other) if is_rendered else None
 
     def _trouble(self, platform: Rendered, flux: Sequence[Outcome]) -> tuple[int, int, int]:
         """What a setting may repair, the worst first."""
@@ -240,29 +249,10 @@ class RenderComparison:
             Difference(
                 change,
                 causes.get(_place(change), remaining),
-                self._effect(change, platform, rendered[-1]),
+                effect_of(change, platform, rendered[-1], self._flux),
             )
             for change in found
         ]
-
-    def _effect(self, change: Change, platform: Rendered, flux: Rendered) -> Effect:
-        name = stored_id(change.object, self._namespace)
-        old, new = (
-            next(
-                (
-                    each.value
-                    for each in side.objects
-                    if stored_id(each.id, self._namespace) == name
-                ),
-                None,
-            )
-            for side in (platform, flux)
-        )
-        if old and not change.field and change.new is ABSENT:
-            return "keep" if is_kept(old) else "delete"
-        if old and new and change.path.startswith(tuple(refused_fields(old, new))):
-            return "refuse"
-        return "restart" if change.restarts else "reformat" if change.is_same_data else "update"
 
 
 def is_failure(flux: Outcome) -> bool:

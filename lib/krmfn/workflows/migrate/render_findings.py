@@ -52,18 +52,23 @@ def verdict_of(
         verdict.add_limits([next(side.message for side in sides if isinstance(side, Unrendered))])
         return verdict
     flux, knows_helm = rendered[-1], not found.job.context.flux.is_assumed
-    if why_no_server and flux.lookups:
-        asked = _looks_up(flux, listed([each.lookup for each in flux.lookups]))
-        verdict.add_limits([f"{asked}, and no API server tried the upgrade: {why_no_server}"])
-    else:
-        move.account.examine(verdict.subject)
+    move.account.examine(verdict.subject)
+    if doubt := _lookup_doubt(flux, found, why_no_server):
+        verdict.hangs_on_lookup = True
+        verdict.add_limits([doubt])
+    elif flux.open_lookups:
+        asked = listed(flux.open_lookups)
+        verdict.add_limits(
+            [f"its chart looks up {asked}, and what your cluster has is not in view"]
+        )
     verdict.add_limits(_limits(rendered, assumed_kube, knows_helm))
     if not knows_helm and any(each.cause == "helm" for each in verdict.blocking):
         verdict.add_limits(
             ["your Flux is not in view; if it is older than 2.8, pass --flux-version"]
         )
     if found.job.revision > 1:
-        verdict.hooks = [str(hook.id) for hook in upgrade_hooks(flux)]
+        runs_hooks = not found.job.release.item.get("spec.upgrade.disableHooks")
+        verdict.hooks = [str(hook.id) for hook in upgrade_hooks(flux) if runs_hooks]
         verdict.random = list(found.random)
     return verdict
 
@@ -83,8 +88,8 @@ def report(verdict: RenderOutcome, found: Compared, acceptance: Acceptance) -> N
             remedy = "Correct its version or its source"
         message = f"Flux could not deploy it: {failure.message.rstrip('.')}. {remedy}"
         results.error(message, code="render-fails")
-    elif not verdict.is_compared:
-        message = f"nothing shows that its manifests stay the same: {verdict.limits[0]}"
+    elif not verdict.is_compared or verdict.hangs_on_lookup:
+        message = f"nothing shows that its manifests stay the same: {'; '.join(verdict.limits)}"
         results.warning(message, code="render-unproven")
     elif verdict.limits:
         message = f"its manifests were compared, but {'; '.join(verdict.limits)}"
@@ -138,7 +143,7 @@ def _report_differences(
         f"Cause: {'; '.join(reason for reason, _ in causes)}{f' ({details})' if details else ''}"
     )
     remedies = "".join(f"{remedy}. " for _, remedy in causes if remedy) + offers
-    remedies += _KEEP_FIRST if deleted else ""
+    remedies += _KEEP_FIRST * any(e.effect == "delete" and e.cause != "hook" for e in blocking)
     if acceptance.move.stage and any(each.cause in ("integers", "version") for each in blocking):
         remedies += "Only --write can repair this, so run --back-out and then --write again. "
     remedies += "To go on with this difference"
@@ -180,14 +185,27 @@ def _report_random(verdict: RenderOutcome, acceptance: Acceptance) -> None:
         acceptance.move.findings.warning(said.format(listed(verdict.random)), code="render-random")
 
 
-def _looks_up(rendered: Rendered, asked: str) -> str:
-    """Also names the objects whose own template has a `lookup`."""
-    files = rendered.files.with_subcharts()
-    templates = tuple(
-        path for path, text in files if b"lookup" in text and "lookup" in words_in(text)
+def _lookup_doubt(flux: Rendered, found: Compared, why_no_server: str) -> str | None:
+    """Why the objects that Flux renders may be others in the real cluster."""
+    unseen = f"{listed(flux.open_lookups) or 'an object'}, which is not in view"
+    if flux.is_install_instead:
+        return (
+            f"its chart fails as an upgrade here, so an install was compared. It looks up {unseen}"
+        )
+    if found.unsure is None:
+        return f"its chart reads the content of {unseen}"
+    if found.unsure:
+        return f"what its chart makes of {listed(found.unsure, 3)} depends on {unseen}"
+    if not (why_no_server and flux.lookups):
+        return None
+    files = flux.files.with_subcharts()
+    templates = tuple(path for path, text in files if "lookup" in words_in(text))
+    users = [each.id for each in flux.objects if each.template.endswith(templates)]
+    return (
+        f"its chart looks up {listed([each.lookup for each in flux.lookups])}"
+        f"{f' to make {listed(users, 3)}' if users else ''}, and no API server tried the upgrade: "
+        f"{why_no_server}"
     )
-    users = [each.id for each in rendered.objects if each.template.endswith(templates)]
-    return f"its chart looks up {asked}" + (f" to make {listed(users, 3)}" if users else "")
 
 
 def _described(change: Change) -> str:
@@ -229,8 +247,6 @@ def _limits(sides: Sequence[Rendered], assumed: str | None, knows_helm: bool) ->
         missing |= {PLATFORM_HELM, NEWEST_HELM} - {side.helm for side in sides[1:]}
     for major in sorted(filter(None, missing)):
         yield f"not with Helm {major}; put that on the PATH as helm{major}"
-    if unsure := sides[-1].open_lookups:
-        yield f"{_looks_up(sides[-1], listed(unsure))}, and what your cluster has is not in view"
     if sides[0].uses_capabilities and assumed:
         yield (
             f"its chart asks what the cluster serves, and Kubernetes {assumed} "

@@ -20,10 +20,11 @@ Cause = Literal[
     "upgrade",
     "lookup",
     "unseen-object",
+    "hook",
     "post-rendering",
     "unknown",
 ]
-Effect = Literal["delete", "refuse", "restart", "update", "keep", "reformat"]
+Effect = Literal["delete", "refuse", "restart", "unknown", "update", "keep", "default", "reformat"]
 Word = Literal["proven", "repaired", "random", "accepted", "differs", "unproven"]
 
 # What makes a difference, and what the user can do about it.
@@ -51,17 +52,23 @@ CAUSES: dict[Cause, tuple[str, str]] = {
         "its chart uses lookup, and does that only if it finds an object that is not in view",
         "See whether the cluster has that object",
     ),
+    "hook": (
+        "Helm deletes a hook's object before it makes it again, in any upgrade",
+        "To keep it, set upgrade.disableHooks in the HelmRelease until it is adopted",
+    ),
     "post-rendering": ("a post-renderer or commonMetadata changes it", "Add that after --finish"),
     "unknown": ("no single cause was found", ""),
 }
 
-# What a difference does in the cluster, the worst first. The last two change nothing that runs.
+# What a difference does in the cluster, the worst first. The last three change nothing that runs.
 EFFECTS: dict[Effect, str] = {
     "delete": "Helm deletes an object that leaves the release",
     "refuse": "Kubernetes refuses that change, so the upgrade fails while the object exists",
-    "restart": "Pods would restart",
+    "restart": "Pods would restart or stop",
+    "unknown": "Nothing here shows what that does to those who use the object",
     "update": "No pod would restart",
     "keep": "The object leaves the release, and Helm keeps it in the cluster",
+    "default": "The API server has already given the field that value",
     "reformat": "The text holds the same data",
 }
 
@@ -73,7 +80,7 @@ class Difference(NamedTuple):
 
     @property
     def blocks(self) -> bool:
-        return self.effect not in ("keep", "reformat")
+        return self.effect not in ("keep", "default", "reformat")
 
     @property
     def consequence(self) -> str:
@@ -98,6 +105,7 @@ class RenderOutcome:
     fails: bool = False  # on Flux's side alone
     differences: list[Difference] = field(default_factory=list)
     is_accepted: bool = False
+    hangs_on_lookup: bool = False  # the manifests may be others in the real cluster
     pins: list[Steps] = field(default_factory=list)
     settings: list[Setting] = field(default_factory=list)
     hooks: list[str] = field(default_factory=list)  # those that adoption runs
@@ -125,13 +133,14 @@ class RenderOutcome:
     @property
     def is_in_place(self) -> bool:
         """Whether the differences are shown to restart and delete nothing."""
-        return self.is_compared and all(each.effect == "update" for each in self.blocking)
+        is_sure = self.is_compared and not self.hangs_on_lookup
+        return is_sure and all(each.effect == "update" for each in self.blocking)
 
     @property
     def word(self) -> Word:
         if self.blocking or self.fails:
             return "accepted" if self.is_accepted else "differs"
-        if not self.is_compared:
+        if not self.is_compared or self.hangs_on_lookup:
             return "unproven"
         return "random" if self.random else "repaired" if self.pins or self.settings else "proven"
 

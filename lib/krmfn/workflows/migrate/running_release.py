@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
 from krmfn.helm.output import hook_events, outlives_hook
-from krmfn.kube.manifests import Manifest, Object, annotation
+from krmfn.kube.manifests import Manifest, Object, annotation, is_secret
 from krmfn.live.records import Revision, name_of
 from krmfn.releases.existing import RELEASE_NAME, RELEASE_NAMESPACE, Existing
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
@@ -30,10 +30,20 @@ def running_release(job: Job, cluster: Existing | None, recorded: Revision | Non
     ):
         return Running(job, plain)
 
+    # A snapshot has no annotations of Secrets, so without a record only their names tell.
+    secrets = (
+        (m.value for m in plain.objects if is_secret(m.value))
+        if isinstance(plain, Rendered)
+        else ()
+    )
+    own = recorded.objects if recorded else {name_of(value, cluster.namespace) for value in secrets}
+
     def is_own(value: Object) -> bool:
         owner = annotation(value, RELEASE_NAME), annotation(value, RELEASE_NAMESPACE)
-        is_recorded = recorded and name_of(value, cluster.namespace) in recorded.objects
-        return bool(is_recorded) or owner == (cluster.release, cluster.namespace)
+        return name_of(value, cluster.namespace) in own or owner == (
+            cluster.release,
+            cluster.namespace,
+        )
 
     if isinstance(plain, Rendered):  # the cluster serves the kinds that the release has
         kinds = {f"{each.shown.get('apiVersion')}/{each.id.kind}" for each in plain.objects}
@@ -50,7 +60,7 @@ def running_release(job: Job, cluster: Existing | None, recorded: Revision | Non
     # The revision that runs may have found the objects of an earlier one, or someone else's.
     later_job = job._replace(existing=leaves)
     (later,) = yield [later_job]
-    if isinstance(later, Unrendered):
+    if isinstance(later, Unrendered) or later.is_install_instead:
         return Running(job, first, leaves)
     ours, theirs = (
         len({name_of(m.value, cluster.namespace) for m in each.objects} ^ recorded.objects.keys())

@@ -80,7 +80,7 @@ class Selection:
         names = _names(item.name, item, build)
         if bundle := item.labels.get(bundles.BUNDLE_LABEL):
             names |= _names(bundle, item, build)
-        return not names.isdisjoint(only)
+        return bool(best_match(only, names))
 
     def edited(self, selected: Collection[tuple[Root, ResourceId]]) -> "Selection":
         """A new Selection, built from the edited workspace, with these Apps selected."""
@@ -116,7 +116,7 @@ class Selection:
 
     def _check_names(self, results: Results) -> None:
         names = _all_names(self.chosen)
-        for name in sorted(set(self.request.only) - names):
+        for name in (name for name in self.request.only if not best_match([name], names)):
             message = f"--only {name}: no deployed App has this name{did_you_mean(name, names)}"
             raise KrmError(message, code="selection-unmatched")
         # Only if all roots are built, since a key may be meant for any cluster. A key for a

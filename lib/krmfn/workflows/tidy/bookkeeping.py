@@ -8,12 +8,14 @@ from krmfn.core.generated import generator_of, has_origin_kind, is_permanent
 from krmfn.core.resource import Resource
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import handover
-from krmfn.giantswarm.app import is_app
+from krmfn.giantswarm.app import CATALOG_LABEL, is_app
 from krmfn.giantswarm.bundles import BUNDLE_LABEL
 from krmfn.giantswarm.catalog import NAMESPACE_ANNOTATION
+from krmfn.giantswarm.cluster_release import CATALOGS
 from krmfn.helm.values.copies import UNREAD_VARIABLES
 from krmfn.repo.editor import Editor
 from krmfn.repo.kustomize.tracer import Trace, Written
+from krmfn.repo.paths import folder_of
 from krmfn.repo.settings import CONVERTER, EXPANDER
 from krmfn.yaml import Steps
 
@@ -47,7 +49,7 @@ class Definition:
     has_retry_strategy: bool  # the Flux of each of its clusters is known to have that
 
     def __str__(self) -> str:
-        return f"{self.traces[0].written} in {self.written.file}"
+        return f"{self.traces[0].written} in {folder_of(self.written.file)}"
 
     @property
     def is_copy(self) -> bool:
@@ -65,7 +67,9 @@ class Definition:
             return {}
         if self.has_retry_strategy:
             return {RETRIES["strategy"]: {"name": "RetryOnFailure"}}
-        is_kept = any(handover.KEEP_PROTECTION in item.annotations for item in built)
+        is_kept = any(
+            handover.is_protected(i) or i.labels.get(CATALOG_LABEL) in CATALOGS for i in built
+        )
         return None if is_kept else {RETRIES["remediation"]: {"retries": -1}}
 
     def write(self, editor: Editor) -> None:

@@ -30,7 +30,7 @@ def trim_patches(
     for step, own in reached.items():
         assert step.listed
         staying = [trace for trace in own if trace.source not in removed]
-        is_general = step.target and "name" not in step.target  # it reaches the new source too
+        is_general = not step.names_its_object  # it reaches the new source too
         if not staying:
             texts |= {} if is_general else {step: ""}
             continue

@@ -24,7 +24,12 @@ from krmfn.workflows.tidy.bookkeeping import (
 )
 from krmfn.workflows.tidy.file_names import Rename, renames
 from krmfn.workflows.tidy.patches import trim_patches
-from krmfn.workflows.tidy.shared_sources import SOURCE_NAME, SharedSource, shared_sources
+from krmfn.workflows.tidy.shared_sources import (
+    SOURCE_NAME,
+    SharedSource,
+    own_metadata,
+    shared_sources,
+)
 from krmfn.yaml import Steps
 from krmfn.yaml.data import without
 
@@ -61,7 +66,16 @@ class Tidy(EditProof[Part]):
                     uses.setdefault(trace.source, []).append((build, trace))
         held = {path for build in waiting for path in build.recipe.inputs}
         definitions = [self._definition(*each) for each in uses.items() if each[0].file not in held]
-        shared = shared_sources(self._traces, {each.written for each in definitions})
+        if shared_with := {
+            w.file
+            for w, own in uses.items()
+            if w.file in held and any(b not in waiting for b, _ in own)
+        }:
+            message = f"{listed(sorted(shared_with), 3)} waits for another root that uses it"
+            self._results.info(message, code="tidy-waiting")
+        shared = shared_sources(
+            self._traces, {each.written for each in definitions}, self._repository.settings.given
+        )
         moves = renames((each.traces[0] for each in definitions), self.builder.workspace)
         done = self.run([*definitions, *shared, *moves])
         self._warn([part for part in done if isinstance(part, Definition)])
@@ -112,7 +126,7 @@ class Tidy(EditProof[Part]):
             if (
                 name not in now
                 or is_upgraded(release, now[name])
-                or _access(release) != _access(now[name])
+                or not _has_same_source(release, now[name])
             ):
                 yield Fault("changed", before, after, name, [("spec", "chart")])
 
@@ -158,7 +172,14 @@ def _changed_paths(old: Resource, new: Resource) -> Iterator[Steps]:
     return differences(before, after)
 
 
-def _access(release: Deployed) -> object:
-    """How the chart is fetched, which is no upgrade. None if the root does not have the source."""
-    name = source_of(release).reference
-    return next((item.get("spec") for item in release.cluster.objects if item.id == name), None)
+def _has_same_source(old: Deployed, new: Deployed) -> bool:
+    """Whether the chart is fetched in the same way. A change of that would be no upgrade."""
+    before, after = (
+        next((i for i in each.cluster.objects if i.id == source_of(each).reference), None)
+        for each in (old, new)
+    )
+    if not (before and after):
+        return before is after
+    own = own_metadata(before.value, old.item.value).items()
+    is_kept = all(after.get(path) == text for path, text in own if path not in _MAY_CHANGE)
+    return is_kept and before.get("spec") == after.get("spec")

@@ -14,18 +14,23 @@ from krmfn.flux import helmrelease, sources
 from krmfn.giantswarm import handover
 from krmfn.giantswarm.app import CATALOG_LABEL, CLUSTER_LABEL
 from krmfn.helm.values.layers import leaves
-from krmfn.kube.manifests import digest
+from krmfn.kube.manifests import Object, digest
 from krmfn.repo.builds import Build
 from krmfn.repo.editor import Editor, file_stem
 from krmfn.repo.kustomize.selectors import any_of
 from krmfn.repo.kustomize.steps import Listed
 from krmfn.repo.kustomize.tracer import Trace, Tracer, Written
 from krmfn.repo.paths import folder_of, joined
+from krmfn.workflows.fold.comments import commented, comments_in
+from krmfn.workflows.fold.field_owners import commonest
+from krmfn.workflows.fold.leftover_patches import ONLY_A_RECORD
 from krmfn.workflows.tidy.bookkeeping import MARKS
-from krmfn.yaml import dump
+from krmfn.yaml import Steps, dump
 from krmfn.yaml.path import pointer_to
 
 SOURCE_NAME = ("spec", "chart", "spec", "sourceRef", "name")
+# Giant Swarm's cluster charts make HelmRepositories with the cluster's name before these.
+_TAKEN_BY_CLUSTERS = ("default", "default-test", "cluster", "cluster-test")
 _LEADING_VARIABLES = re.compile(r".*\}-?")
 
 
@@ -35,6 +40,10 @@ class Use(NamedTuple):
     build: Build
     release: Trace
     source: Trace
+
+    @property
+    def own_metadata(self) -> dict[Steps, object]:
+        return own_metadata(self.source.value, self.release.value)
 
 
 @dataclass(eq=False)
@@ -64,7 +73,7 @@ class SharedSource:
             editor.replace_document(*written, [])
         self.files = []
         for folder, old in dict(self._home(build, tracer) for build in self.builds).items():
-            text = "---\n".join(dump(self._merged(alike)) for alike in _grouped(old).values())
+            text = "---\n".join(self._merged(alike) for alike in _grouped(old).values())
             listing = tracer.files.file_in(folder)
             stem = joined(folder, f"helmrepository-{file_stem(self.name)}")
             self.files.append(path := editor.create(stem, ".yaml", text, old[0].source.file))
@@ -118,46 +127,63 @@ class SharedSource:
             home, entries = (inner, held_by(inner)), tracer.layer(inner).paths("resources", "bases")
         return home
 
-    def _merged(self, old: Sequence[Trace]) -> dict[str, object]:
-        """With the labels and annotations that all of the old sources were written with."""
+    def _merged(self, old: Sequence[Trace]) -> str:
+        """With the old sources' comments, and the labels and annotations that they all have."""
         first = old[0]
         value = {key: first.value[key] for key in ("apiVersion", "kind")}
         merged = Resource.from_value(value | {"metadata": {"name": self.name}})
         if namespace := first.names[-1][0]:
             merged.set("metadata.namespace", namespace)
-        for path, text in leaves({"metadata": first.written.get("metadata")}):
-            if (
-                len(path) == 3
-                and path not in MARKS
-                and all(t.written.get(path) == text for t in old)
-            ):
+        own = {path for use in self.uses for path in use.own_metadata}
+        for path, text in _metadata(first.value).items():
+            if path in own or all(trace.written.get(path) == text for trace in old):
                 merged.set(path, text)
-        return dict(merged.value) | {"spec": first.value["spec"]}
+        comments = [comment for trace in old for comment in comments_in(trace.written)]
+        # A patch that names only these sources goes with them.
+        steps = (e.step for trace in old for e in trace.events if e.step.kind == trace.kind)
+        named = (step for step in steps if step.listed and step.names_its_object)
+        patched = (each.on_top() for step in named for each in comments_in(step.document))
+        comments += (each for each in patched if each.text != ONLY_A_RECORD.strip())
+        return commented(dict(merged.value) | {"spec": first.value["spec"]}, comments)
+
+
+def own_metadata(source: Object, release: Object) -> dict[Steps, object]:
+    """A source's labels and annotations that Flux reads, or that it does not have from its App."""
+    inherited = _metadata(release)
+    found = _metadata(source).items()
+    return {p: text for p, text in found if inherited.get(p) != text or "fluxcd.io" in str(p[-1])}
+
+
+def _metadata(value: Object) -> dict[Steps, object]:
+    found = leaves({"metadata": value.get("metadata")})
+    return {path: text for path, text in found if len(path) == 3 and path not in MARKS}
 
 
 def shared_sources(
-    traces: Mapping[Build, Sequence[Trace]], editable: Collection[object]
+    traces: Mapping[Build, Sequence[Trace]], editable: Collection[object], given: Sequence[Resource]
 ) -> list[SharedSource]:
     """`editable` has the places of the objects that tidy may change."""
     by_place: dict[object, list[Use]] = {}
-    references = _references(traces)
+    references = _references(traces, given)
     unfit: set[object] = set()
     for build, own in traces.items():
         releases = {
             _source_id(t): t for t in own if t.kind == helmrelease.KIND and t.source in editable
         }
-        for source in (t for t in own if t.kind == sources.HELM_REPOSITORY):
-            release = releases.get(source.id)
-            is_alone = references[_live_name(build, *source.names[-1])] == 1
-            if (
-                release
-                and is_alone
-                and source.source in editable
-                and not handover.is_protected(source.item)
-            ):
-                by_place.setdefault(source.source, []).append(Use(build, release, source))
-            else:
-                unfit.add(source.source)
+        repositories = [trace for trace in own if trace.kind == sources.HELM_REPOSITORY]
+        uses = [Use(build, releases[t.id], t) for t in repositories if t.id in releases]
+        usual, _ = commonest(use.own_metadata for use in uses)
+        fit = [
+            use
+            for use in uses
+            if use.source.source in editable
+            and use.own_metadata == usual
+            and references[_live_name(build, *use.source.names[-1])] == 1
+            and not (handover.is_protected(use.source.item) or _is_patched_by_flux(use.source))
+        ]
+        unfit |= {t.source for t in repositories if not any(use.source is t for use in fit)}
+        for use in fit:
+            by_place.setdefault(use.source.source, []).append(use)
 
     # Sources that are equal in one root belong together, and so does each other use of them.
     groups = {place: [place] for place in by_place if place not in unfit}
@@ -172,12 +198,14 @@ def shared_sources(
         SharedSource([use for place in group for use in by_place[place]])
         for group in {id(group): group for group in groups.values()}.values()
     ]
-    taken = {
+    taken: set[object] = {
         _live_name(b, *t.names[-1])
         for b, own in traces.items()
         for t in own
         if t.kind == sources.HELM_REPOSITORY
     }
+    in_cluster = [item for item in given if item.kind == sources.HELM_REPOSITORY]
+    taken |= {_live_name(b, item.namespace, item.name) for b in traces for item in in_cluster}
     shared = [
         each
         for each in found
@@ -193,6 +221,7 @@ def _name(shared: SharedSource, taken: set[object]) -> str:
     written = [use.source.written for use in shared.uses]
     labels = written[0].labels
     catalog, cluster = labels.get(CATALOG_LABEL, "charts"), labels.get(CLUSTER_LABEL)
+    catalog += "-catalog" * (catalog in _TAKEN_BY_CLUSTERS)
     variables = _LEADING_VARIABLES.match(posixpath.commonprefix([item.name for item in written]))
     names = [f"{variables[0].removesuffix('-')}-{catalog}"] if variables else []
     names += [catalog, *([f"{cluster}-{catalog}"] if cluster else [])]
@@ -207,7 +236,9 @@ def _name(shared: SharedSource, taken: set[object]) -> str:
     return name
 
 
-def _references(traces: Mapping[Build, Sequence[Trace]]) -> Counter[object]:
+def _references(
+    traces: Mapping[Build, Sequence[Trace]], given: Sequence[Resource]
+) -> Counter[object]:
     """How many objects name each HelmRepository: releases, and also Alerts or health checks."""
 
     def named(value: object) -> Iterator[dict[str, object]]:
@@ -218,16 +249,25 @@ def _references(traces: Mapping[Build, Sequence[Trace]]) -> Counter[object]:
         ):
             yield from named(child)
 
+    in_git = {(i.kind, _live_name(b, i.namespace, i.name)[1]) for b in traces for i in b.items}
+    live = (item for item in given if item.kind == helmrelease.KIND)
+    others = [item for item in live if (item.kind, f"{item.namespace}/{item.name}") not in in_git]
     return Counter(
         _live_name(build, str(each.get("namespace") or item.namespace), str(each.get("name")))
         for build in traces
-        for item in build.items
+        for item in (*build.items, *others)
         if item.mentions(sources.HELM_REPOSITORY)
         for each in named(item.get("spec"))
     )
 
 
-def _live_name(build: Build, namespace: str, name: str) -> object:
+def _is_patched_by_flux(source: Trace) -> bool:
+    """Editing a Flux Kustomization's patch would change the cluster in another commit."""
+    steps = (event.step for event in source.events if event.step.action == "patch")
+    return any(not step.listed and step.names_its_object for step in steps)
+
+
+def _live_name(build: Build, namespace: str, name: str) -> tuple[object, str]:
     return build.root.cluster, substitute(f"{namespace}/{name}", build.root.variables)
 
 
