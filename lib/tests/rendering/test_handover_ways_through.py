@@ -146,3 +146,17 @@ def test_the_flag_takes_only_what_is_shown_to_stop_nothing(tmp_path, text, effec
         outcome = go("--accept-in-place")
     assert [each["effect"] for each in outcome.rendering["differences"]] == [effect]
     assert bool(outcome.errors) == (effect != "update")
+
+
+def test_a_settled_warning_stays_away_and_an_app_past_the_step_is_not_ready(tmp_path):
+    with handover(tmp_path, {"templates/a.yaml": NOTE % "a"}, "large: 20000000") as go:
+        assert go("--no-render").said("values-large-number", "a")
+        stages = ["--write"], [], ["--adopt", "--confirmed"], [], ["--finish", "--confirmed"]
+        outcomes = [go(*stage) for stage in stages]
+    assert not any(each.said("values-large-number", "a") for each in outcomes)
+    assert [each.statuses["a"] for each in outcomes[:4]] == [
+        "ready",
+        "unexamined",
+        "assumed",
+        "unexamined",
+    ]

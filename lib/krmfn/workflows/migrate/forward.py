@@ -14,7 +14,14 @@ from krmfn.giantswarm.values import CATALOG_ROLE
 from krmfn.helm.values.layers import describe_gaps
 from krmfn.repo.builds import Build
 from krmfn.repo.root import Root
-from krmfn.workflows.migrate import conversion, pinning, readiness, scripts, stage_writer
+from krmfn.workflows.migrate import (
+    conversion,
+    pinning,
+    readiness,
+    render_findings,
+    scripts,
+    stage_writer,
+)
 from krmfn.workflows.migrate.bundling import Bundles
 from krmfn.workflows.migrate.dead_patches import report_dead_patches
 from krmfn.workflows.migrate.evidence import Evidence
@@ -128,7 +135,8 @@ class _StageRun:
             self._evidence.check(plan.moves, goal)
         self._render_proof.run(selection.progress)
         for move in plan.moves:
-            if move.is_bundle or move.installation:
+            # An App that is past this step is converted too, but is neither rendered nor proved.
+            if (move.is_bundle or move.installation) and move.stage < goal:
                 move.account.examine(move.subject)
             self._check_dropped_layers(move)
             if self._is_fresh and move.advances_to(goal) and not move.is_bundle:
@@ -200,6 +208,9 @@ class _StageRun:
     def _demote_settled_warnings(self, move: Move) -> None:
         if pinning.config_map_id(move) in move.build.by_id:  # the numbers that matter are pinned
             _demote_to_info(move, {"values-large-number"})
+        is_past = self._selection.request.downloads_charts and move.stage >= self._goal
+        if is_past or move.stage >= Stage.ADOPTED:  # rendering, or Flux itself, has settled these
+            render_findings.withdraw(move, *render_findings.GUESSES)
         if self._is_fresh:
             _demote_to_info(move, _NOT_FOR_FRESH)
         elif move.stage >= Stage.ADOPTED:

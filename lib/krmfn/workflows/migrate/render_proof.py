@@ -193,7 +193,6 @@ class RenderProof:
                 render_findings.withdraw(move, "values-empty")  # no earlier values are in effect
 
     def _judge_adoption(self, case: LiveRelease, found: Compared | None) -> None:
-        render_findings.withdraw(case.move, *render_findings.GUESSES)  # Flux has rendered it by now
         if case.record.flux:
             is_accepted = bool(
                 found and self._verdict(case, found).token in case.acceptance.recorded
