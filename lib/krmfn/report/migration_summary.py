@@ -120,7 +120,7 @@ def is_assumption(code: str) -> bool:
 
 
 def causes(plan: Plan) -> list[Cause]:
-    """The worst and the commonest first. Of a blocked App, only what blocks it."""
+    """The worst, the uncompared and the commonest first. Of a blocked App, only what blocks it."""
     found: dict[tuple[str, str], dict[tuple[str | None, str], Case]] = {}
     for move in plan.moves:
         is_blocked = move.findings.failed
@@ -132,7 +132,9 @@ def causes(plan: Plan) -> list[Cause]:
     grouped = (
         Cause(
             *key,
-            sorted(cases.values(), key=lambda case: -len(case.moves)),
+            sorted(
+                cases.values(), key=lambda case: (_is_compared(case.moves[0]), -len(case.moves))
+            ),
             list(dict.fromkeys(move for case in cases.values() for move in case.moves)),
         )
         for key, cases in found.items()
@@ -176,8 +178,8 @@ def _named(moves: Sequence[Move]) -> str:
 
 
 def _warned(cause: Cause) -> Iterator[Line]:
-    """What is said of some Apps is not said of the others. Uncompared Apps come first."""
-    cases = sorted(cause.cases, key=lambda case: _is_compared(case.moves[0]))
+    """What is said of some Apps is not said of the others."""
+    cases = cause.cases
     for finding, moves in cases[:_MOST_CASES]:
         yield "plain", f"  {_named(moves)}: {sentence(finding, moves[0])} [{cause.code}]"
     rest = dict.fromkeys(move for case in cases[_MOST_CASES:] for move in case.moves)

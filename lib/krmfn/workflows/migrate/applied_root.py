@@ -8,6 +8,7 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Result, Results
 from krmfn.flux import post_build
 from krmfn.helm.values.objects import why_unreadable
+from krmfn.helm.versions import bare
 from krmfn.releases.rendering import Context
 from krmfn.releases.rules import CommandInput, Rule
 from krmfn.releases.view import Release, ReleaseReader
@@ -59,11 +60,12 @@ class AppliedRoot:
         The option `versions` is for the HelmRelease, and says nothing about what runs.
         """
         item = self._applied[self._apps[move]]
-        if self._options.versions or running:
+        app = self._read(item)
+        own = app.installation and app.installation.version
+        if self._options.versions or bare(running) not in ("", own):
             options = self._options.model_copy(update={"versions": {item.name: running}})
             app = ReleaseReader(self._resources, options).read(item, Results())
-            return app if app.installation and app.installation.version else None
-        return self._read(item)
+        return app if app.installation and app.installation.version else None
 
     def app_by_options(self, move: Move) -> Release:
         return self._read(self._applied[self._apps[move]])

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
@@ -83,6 +83,7 @@ class LiveReleases:
         self._objects = [
             item.value for item in given if item in others and not item.is_local_config
         ]
+        self._in_management = cache(lambda key: [*self._objects, *self._charts_of(key)])
         # Of the ConfigMaps, a snapshot has only those with values.
         self._listed_kinds = snapshot.coverage(self._live).kinds - {"ConfigMap"}
 
@@ -99,12 +100,12 @@ class LiveReleases:
             if catalog := catalog if catalog and catalog.item else None:
                 app = replace(app, installation=replace(installation, catalog=catalog))
         identity = app.identity
-        own = self._charts_in.get(record.cluster, []) if record.cluster else []
+        own = self._charts_of(record.cluster)
         cluster = Existing(
             identity.release_name or "",
             identity.target_namespace or "",
             self._server.stored,
-            own if app.cluster else [*self._objects, *own],
+            own if app.cluster else self._in_management(record.cluster),
             {*(() if app.cluster else self._listed_kinds), *(["Chart"] if own else ())},
         )
         successor, capabilities = applied.release(move), self._capabilities.get(record.cluster)
@@ -120,3 +121,6 @@ class LiveReleases:
             capabilities,
             cluster,
         )
+
+    def _charts_of(self, cluster: str) -> list[Object]:
+        return self._charts_in.get(cluster, []) if cluster else []
