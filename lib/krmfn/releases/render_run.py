@@ -31,7 +31,7 @@ _CLOCK = frozenset({"now", "ago"})
 _RANDOM_FUNCTIONS = ("rand", "gen", "uuid", "shuffle", "htpasswd", "bcrypt", "encryptAES")
 # A PEM block counts as one line, since two random keys can have some of theirs in common.
 _LINE_END = re.compile(r"\n(?! *(?:[A-Za-z0-9+/]+=*$|=+$|-----END ))", re.M)
-_CACHE = "renderings-7"  # raise the number whenever the same input would give another entry
+_CACHE = "renderings-10"  # raise the number whenever the same input would give another entry
 
 
 class Output(NamedTuple):
