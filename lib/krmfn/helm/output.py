@@ -70,6 +70,11 @@ def hook_events(value: Object) -> list[str]:
     return [event.strip().lower() for event in annotation(value, HOOK).split(",") if event.strip()]
 
 
+def is_hook_of(action: str, value: Object) -> bool:
+    """Whether Helm runs the object before or after this action, such as install or upgrade."""
+    return not {f"pre-{action}", f"post-{action}"}.isdisjoint(hook_events(value))
+
+
 def outlives_hook(value: Object) -> bool:
     """Whether a hook's object stays in the cluster after it has run."""
     return "hook-succeeded" not in annotation(value, f"{HOOK}-delete-policy")

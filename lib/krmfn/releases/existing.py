@@ -49,8 +49,10 @@ class Existing:
         found: dict[object, Object] = {}
         for manifest in self.own:
             value = manifest.draws[draw]
-            if value and _matches(lookup, value := self._placed(value)):
-                found.setdefault(identity(value), self._installed(manifest, value))
+            if not (value and _matches(lookup, value := self._placed(value))):
+                continue
+            if (name := identity(value)) not in found:
+                found[name] = self._installed(manifest, value)
         own = set(found)
         # A chart renders an empty Secret or ConfigMap for something else to fill.
         is_whole = all(lookup.kind in _AS_RENDERED and _has_content(v) for v in found.values())

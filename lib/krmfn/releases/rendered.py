@@ -10,7 +10,7 @@ from krmfn.core import cache
 from krmfn.helm.capabilities import AskedApis
 from krmfn.helm.chart_files import ChartFiles
 from krmfn.helm.lookups import Lookup
-from krmfn.helm.output import documents, objects_in, split
+from krmfn.helm.output import documents, is_hook_of, objects_in, split
 from krmfn.helm.values.layers import Layer
 from krmfn.kube.crds import CRD, defined_kind
 from krmfn.kube.manifests import Manifest, Object, with_decoded_data, with_secret_data
@@ -87,6 +87,9 @@ class Rendered:
         values = map(with_decoded_data, objects_in(documents(self.crd_text)))
         sealed = (with_secret_data(value, lambda _: "") for value in values)
         return tuple(Manifest(value, value) for value in sealed)
+
+    def hooks_of(self, action: Literal["install", "upgrade"]) -> list[Manifest]:
+        return [hook for hook in self.hooks if is_hook_of(action, hook.value)]
 
     def definitions(
         self, is_wanted: Callable[[str], bool], *, templated: bool = True

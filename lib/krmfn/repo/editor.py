@@ -65,6 +65,21 @@ class Editor:
         self.documents(before.file)
         self._inserted.setdefault(before, []).append(entry)
 
+    def replace_inline_patch(
+        self, listed: Listed, entry: Mapping[str, Any], replaced: Mapping[int, Texts]
+    ) -> None:
+        """Replace documents in the entry's patch. The entry is removed if none is left."""
+        text = ending_like(_rewritten(read_stream(entry["patch"]), replaced), entry["patch"])
+        is_bare = listed.field == "patchesStrategicMerge"
+        self.replace_entry(listed, [text if is_bare else {**entry, "patch": text}] if text else [])
+
+    def add_patches(self, file: str, entries: Sequence[Any]) -> None:
+        """Append to a kustomization's `patches` the entries that it does not have yet."""
+        kustomization = self.open(file)
+        present = kustomization.get("patches", [])
+        if new := [entry for entry in entries if entry not in present]:
+            kustomization.set("patches", [*present, *new])
+
     def create(self, stem: str, suffix: str, text: str, like: str | None = None) -> str:
         """Writes STEM + SUFFIX, or else STEM-2 + SUFFIX, with the line ends of the file `like`."""
         workspace = self._workspace
@@ -83,9 +98,9 @@ class Editor:
     def save(self, *files: str) -> None:
         """Write these files to the workspace; by default, all open files."""
         for file in files or self.opened:
-            for listed in sorted({*self._entries, *self._inserted}, reverse=True):
-                if listed.file == file:
-                    self._save_entries(listed)
+            edited = {each for each in (*self._entries, *self._inserted) if each.file == file}
+            for listed in sorted(edited, reverse=True):
+                self._save_entries(listed)
             stream, replaced = self._streams[file], self._replaced[file]
             text = _rewritten(stream, replaced) if replaced else stream.write_in_place()
             if text != stream.text:
@@ -109,11 +124,6 @@ class Editor:
         return is_same and not self._workspace.is_folder(path)
 
 
-def rewritten(text: str, replaced: Mapping[int, Texts]) -> str:
-    """Replace documents in YAML text, such as an inline patch. Returns "" if none is left."""
-    return _rewritten(read_stream(text), replaced)
-
-
 def replace_element(kustomization: Document, field: str, position: int, new: Sequence[Any]) -> None:
     """Replace a list entry with `new`. An emptied list is deleted, unless it is the only field."""
     for entry in reversed(new[1:]):
@@ -131,6 +141,11 @@ def encoded_like(text: str, like: bytes) -> bytes:
     if b"\r\n" in like and like.count(b"\r\n") == like.count(b"\n"):
         text = text.replace("\r\n", "\n").replace("\n", "\r\n")
     return text.encode("utf-8-sig" if like.startswith(codecs.BOM_UTF8) else "utf-8")
+
+
+def ending_like(text: str, like: str) -> str:
+    """Without its last line end, if the other text has none."""
+    return text if like.endswith("\n") else text.removesuffix("\n")
 
 
 def file_stem(name: str) -> str:

@@ -2,7 +2,7 @@
 
 import pytest
 
-from krmfn.workflows.tidy import shared_sources
+from krmfn.workflows.tidy import source_groups
 from support.diffs import Outcome, commit, git
 from support.files import contents, documents, write
 from support.folding import edit, finished, fleet, fold, json_patch, read, shared_app
@@ -108,7 +108,7 @@ def test_roots_of_one_cluster_never_share_a_source(tmp_path):
 
 
 def test_the_proof_refuses_a_source_that_two_roots_would_own(tmp_path, monkeypatch):
-    monkeypatch.setattr(shared_sources, "_name", lambda *_: "same")
+    monkeypatch.setattr(source_groups, "_name", lambda *_: "same")
     repository = folded(tmp_path, a={}, b={})
     assert (
         "would gain HelmRepository org-acme/same"

@@ -11,7 +11,7 @@ from krmfn.flux import sources
 from krmfn.flux.helmrelease import uninstalls_on_chart_rename
 from krmfn.flux.post_render import without_origin_labels
 from krmfn.giantswarm import app as apps
-from krmfn.helm.output import hook_events
+from krmfn.helm.output import is_hook_of
 from krmfn.helm.values.layers import describe_gaps, leaves
 from krmfn.kube.manifests import Field, Manifest, identity, numbered, restarts_pods, stored_id
 from krmfn.kube.server.questions import Question
@@ -212,11 +212,7 @@ class _Comparison:
             fields.compare(change, before, after)
             change.notes += ["It is a Helm hook."] if change.is_shown else []
             event = "upgrade" if self._is_upgrade else "install"
-            if (
-                after
-                and change.is_shown
-                and any(event in each for each in hook_events(after.shown))
-            ):
+            if after and change.is_shown and is_hook_of(event, after.shown):
                 self._try(change, None, after)
             yield change
         if old and new and old.crd_text != new.crd_text:

@@ -54,7 +54,7 @@ def write_leftover_patches(
             for target in _targets(objects):
                 patches[tuple(target.items())] += text
         entries = [{"target": dict(t), "patch": text.rstrip("\n")} for t, text in patches.items()]
-        _append(editor, file, entries)
+        editor.add_patches(file, entries)
 
 
 def write_marker(use: Use, tracer: Tracer, editor: Editor) -> None:
@@ -70,13 +70,7 @@ def write_marker(use: Use, tracer: Tracer, editor: Editor) -> None:
         joined(use.where, f"{file_stem(item.name)}-version"), ".yaml", text, file
     )
     target = next(_targets([_object(use, item.kind, tracer)]))
-    _append(editor, file, [{"path": posixpath.relpath(written, use.where), "target": target}])
-
-
-def _append(editor: Editor, file: str, entries: list[Value]) -> None:
-    document = editor.open(file)
-    present = document.get("patches", [])
-    document.set("patches", [*present, *(entry for entry in entries if entry not in present)])
+    editor.add_patches(file, [{"path": posixpath.relpath(written, use.where), "target": target}])
 
 
 def _removal(use: Use) -> Step:

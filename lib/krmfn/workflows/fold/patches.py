@@ -9,7 +9,7 @@ from typing import Any
 
 from krmfn.core.resource import Resource
 from krmfn.helm.values.layers import lookup
-from krmfn.repo.editor import Editor, rewritten
+from krmfn.repo.editor import Editor, ending_like
 from krmfn.repo.kustomize.effects import Value
 from krmfn.repo.kustomize.selectors import any_of, exactly, selects
 from krmfn.repo.kustomize.steps import Listed, Step
@@ -124,11 +124,7 @@ class Patches:
             if step.file and self._editor.is_emptied(step.file):
                 self._editor.replace_entry(step.listed, [])
             elif step.listed in inline:
-                old = step.entry["patch"]
-                text = _ending_as(old, rewritten(old, inline[step.listed]))
-                is_bare = step.listed.field == "patchesStrategicMerge"
-                entry = text if is_bare else step.entry | {"patch": text}
-                self._editor.replace_entry(step.listed, [entry] if text else [])
+                self._editor.replace_inline_patch(step.listed, step.entry, inline[step.listed])
 
     def _targeted(
         self, step: Step, hits: Hits, patches: list[_Patch], is_retired: bool
@@ -182,7 +178,7 @@ class Patches:
     def _entry(self, step: Step, target: Value, text: str, freed: set[str]) -> Value:
         entry = step.entry | {"target": target}
         if step.file is None:
-            return entry | {"patch": _ending_as(step.entry["patch"], text)}
+            return entry | {"patch": ending_like(text, step.entry["patch"])}
         if step.file.endswith(".json"):
             text = json.dumps(load(text), indent=2) + "\n"
         if step.file in freed:
@@ -342,7 +338,3 @@ def _retargeted(target: Value, patch: _Patch) -> Value:
 
 def _all(hits: Hits) -> Iterator[Edit]:
     return (edit for edits in hits.values() for edit in edits)
-
-
-def _ending_as(old: str, text: str) -> str:
-    return text if old.endswith("\n") else text.removesuffix("\n")

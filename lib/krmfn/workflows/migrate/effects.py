@@ -1,6 +1,6 @@
 """What a difference between two renderings of a release does in the cluster."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
 from krmfn.core.resource import ResourceId
 from krmfn.helm.output import is_kept, outlives_hook
@@ -34,7 +34,7 @@ def effect_of(change: Change, platform: Rendered, flux: Rendered, job: Job) -> E
         return "default"
     if new and change.path.startswith(tuple(refused_fields(old.value, new.value))):
         return "refuse"
-    if change.restarts or (change.field == ("spec", "replicas") and _is_fewer(change)):
+    if change.restarts or (change.field == ("spec", "replicas") and not _scales_up(change)):
         return "restart"
     if change.is_same_data:
         return "reformat"
@@ -46,15 +46,18 @@ def has_unknown_users(name: ResourceId) -> bool:
     return is_custom_group(name.group) or name[:2] == ("", "Secret")
 
 
-def recreated(hooks: Sequence[Manifest], job: Job) -> Iterator[Difference]:
-    """The upgrade hooks whose object is already in the cluster, and is worth keeping."""
+def hooks_to_run(flux: Rendered, job: Job) -> list[Manifest]:
+    """The hooks that run when Flux adopts the release. A first install is no adoption."""
     runs_hooks = job.revision > 1 and not job.release.item.get("spec.upgrade.disableHooks")
-    for hook in hooks if runs_hooks else ():
+    return flux.hooks_of("upgrade") if runs_hooks else []
+
+
+def recreated(flux: Rendered, job: Job) -> Iterator[Difference]:
+    """The upgrade hooks whose object is already in the cluster, and is worth keeping."""
+    for hook in hooks_to_run(flux, job):
         if hook.id.kind in _STATEFUL and outlives_hook(hook.value):
             yield Difference(Change(hook.id, (), hook.shown, ABSENT, False), "hook", "delete")
 
 
-def _is_fewer(change: Change) -> bool:
-    return not (
-        isinstance(change.old, int) and isinstance(change.new, int) and change.new > change.old
-    )
+def _scales_up(change: Change) -> bool:
+    return isinstance(change.old, int) and isinstance(change.new, int) and change.new > change.old

@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from typing import NamedTuple, TypeVar
 
 from krmfn.core.progress import Progress
-from krmfn.helm.output import hook_events
 from krmfn.kube.crds import defined_kind
 from krmfn.kube.server.api_server import ApiServer
 from krmfn.kube.server.questions import Question
@@ -58,10 +57,7 @@ def install_faults(
 
 
 def _questions(job: Job, rendered: Rendered) -> Iterator[Question]:
-    hooks = (
-        hook for hook in rendered.hooks if any("install" in e for e in hook_events(hook.value))
-    )
-    sent = [*rendered.objects, *hooks]
+    sent = [*rendered.objects, *rendered.hooks_of("install")]
     groups = {each.id.group for each in sent}
     crds = {defined_kind(crd): crd for crd in rendered.definitions(groups.__contains__)}
     namespace = job.release.identity.target_namespace or "default"

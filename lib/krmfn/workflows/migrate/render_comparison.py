@@ -10,7 +10,6 @@ from krmfn.flux.post_render import without_origin_labels
 from krmfn.flux.values import integer_paths
 from krmfn.giantswarm.values import PLATFORM_HELM
 from krmfn.helm import template
-from krmfn.helm.output import hook_events
 from krmfn.helm.values.layers import differences
 from krmfn.kube.manifests import Change, Manifest, changes
 from krmfn.live.records import Revision
@@ -85,10 +84,13 @@ class RenderComparison:
                 break
             tried = yield self._flux_jobs(job := with_settings(self._flux, [setting]))
             platform = yield from self._with_upgrade_hooks(platform, tried)
-            if self._trouble(platform, tried) < trouble:
-                if self._may_set(setting):
-                    self._flux, flux = job, tried
-                (settings if self._flux is job else unset).append(setting)
+            if self._trouble(platform, tried) >= trouble:
+                continue
+            if self._may_set(setting):
+                self._flux, flux = job, tried
+                settings.append(setting)
+            else:
+                unset.append(setting)
 
         needed: list[Steps] = []
         for job, outcome in zip(self._flux_jobs(self._flux), flux, strict=True):
@@ -110,21 +112,21 @@ class RenderComparison:
         unpinned = [path for path in needed if path not in pinned]
         causes = yield from self._causes(platform, flux, found, unpinned)
         if_found = yield from self._changes_if_found(flux[-1])
-        gone = {(each.change.object, each.change.field) for each in causes}
+        explained = {_place(each.change) for each in causes}
         causes += (
             Difference(change, "unseen-object", "delete")
             for change in if_found or ()
-            if _place(change) not in gone
+            if _place(change) not in explained
             and effect_of(change, platform, platform, self._flux) == "delete"
         )
         if isinstance(flux[-1], Rendered):
-            causes += recreated(upgrade_hooks(flux[-1]), self._flux)
+            causes += recreated(flux[-1], self._flux)
         unsure = None if if_found is None else list(dict.fromkeys(c.object for c in if_found))
         random = {
             field: None
             for each in flux
             if isinstance(each, Rendered)
-            for field in drawn_again(each, upgrade_hooks(each), self._flux.existing)
+            for field in drawn_again(each, each.hooks_of("upgrade"), self._flux.existing)
         }
         repairs = pinned, unpinned, settings, unset
         return Compared(platform, flux, self._flux, causes, list(random), *repairs, unsure)
@@ -168,7 +170,7 @@ class RenderComparison:
         return found + self._in_hooks(platform, other)
 
     def _in_hooks(self, platform: Rendered, other: Rendered) -> list[Change]:
-        old, new = (_plain(upgrade_hooks(side)) for side in (platform, other))
+        old, new = (_plain(side.hooks_of("upgrade")) for side in (platform, other))
         return [each._replace(restarts=False) for each in changes(old, new, self._namespace)]
 
     def _needed_integers(self, job: Job, platform: Rendered, floats: Outcome) -> Work[list[Steps]]:
@@ -258,14 +260,6 @@ class RenderComparison:
 def is_failure(flux: Outcome) -> bool:
     """Whether Flux would fail. Assumes that the App did render, lacking the same layers."""
     return isinstance(flux, Unrendered) and (flux.would_fail or flux.reason == "layer-unknown")
-
-
-def upgrade_hooks(rendered: Rendered) -> list[Manifest]:
-    return [
-        hook
-        for hook in rendered.hooks
-        if {"pre-upgrade", "post-upgrade"}.intersection(hook_events(hook.value))
-    ]
 
 
 def _plain(manifests: Sequence[Manifest]) -> list[Manifest]:

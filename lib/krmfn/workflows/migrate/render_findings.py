@@ -15,10 +15,11 @@ from krmfn.releases.rendered import Rendered, Unrendered
 from krmfn.releases.rendering import NEWEST_HELM
 from krmfn.workflows.account import Subject
 from krmfn.workflows.migrate.acceptance import Acceptance
+from krmfn.workflows.migrate.effects import hooks_to_run
 from krmfn.workflows.migrate.helm_records import with_content
 from krmfn.workflows.migrate.plan import Move
 from krmfn.workflows.migrate.release_settings import Setting
-from krmfn.workflows.migrate.render_comparison import Compared, is_failure, upgrade_hooks
+from krmfn.workflows.migrate.render_comparison import Compared, is_failure
 from krmfn.workflows.migrate.render_outcome import CAUSES, RenderOutcome
 from krmfn.yaml import format_path
 
@@ -66,9 +67,8 @@ def verdict_of(
         verdict.add_limits(
             ["your Flux is not in view; if it is older than 2.8, pass --flux-version"]
         )
+    verdict.hooks = [str(hook.id) for hook in hooks_to_run(flux, found.job)]
     if found.job.revision > 1:
-        runs_hooks = not found.job.release.item.get("spec.upgrade.disableHooks")
-        verdict.hooks = [str(hook.id) for hook in upgrade_hooks(flux) if runs_hooks]
         verdict.random = list(found.random)
     return verdict
 

@@ -4,7 +4,7 @@ from collections.abc import Generator
 from dataclasses import replace
 from typing import NamedTuple, TypeVar
 
-from krmfn.helm.output import hook_events, outlives_hook
+from krmfn.helm.output import outlives_hook
 from krmfn.kube.manifests import Manifest, Object, annotation, is_secret
 from krmfn.live.records import Revision, name_of
 from krmfn.releases.existing import RELEASE_NAME, RELEASE_NAMESPACE, Existing
@@ -73,9 +73,5 @@ def running_release(job: Job, cluster: Existing | None, recorded: Revision | Non
 
 def _installed(rendered: Rendered) -> list[Manifest]:
     """No hook runs here, but the object of one may stay."""
-    hooks = (
-        hook
-        for hook in rendered.hooks
-        if outlives_hook(hook.value) and any("install" in e for e in hook_events(hook.value))
-    )
+    hooks = (hook for hook in rendered.hooks_of("install") if outlives_hook(hook.value))
     return [*rendered.objects, *hooks]

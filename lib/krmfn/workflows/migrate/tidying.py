@@ -5,7 +5,7 @@ import posixpath
 from krmfn.core import programs
 from krmfn.core.results import listed, number
 from krmfn.giantswarm.app import is_app
-from krmfn.repo.builds import Build
+from krmfn.repo.kustomize.tracer import Trace
 from krmfn.workflows.migrate.evidence import Evidence
 from krmfn.workflows.migrate.plan import Plan
 from krmfn.workflows.migrate.selection import Selection
@@ -23,12 +23,12 @@ def tidy(selection: Selection, plan: Plan) -> None:
     if request.confirmed and any(move.findings for move in plan.finished):
         plan.findings.warning("you confirmed that the Apps are gone", code="evidence-confirmed")
 
-    waiting = {
-        build for build in selection.all_builds if build not in selection.chosen or build.error
-    }
+    waiting = set(selection.all_builds).difference(selection.chosen)
+    waiting |= {build for build in selection.chosen if build.error}
     waiting |= {m.build for m in selection.finished if m.findings.failed or not m.is_selected}
+    tracer = tracer_without_handover(selection.builder)
     for build in dict.fromkeys(move.build for move in plan.finished):
-        if reason := _why_not_last(selection, build):
+        if reason := _why_not_last(build.traced_by(tracer)):
             plan.findings.info(f"{build.root} is not tidied: {reason}", code="tidy-waiting")
             waiting.add(build)
     waiting |= {m.build for m in selection.apps if m.stage}
@@ -46,8 +46,7 @@ def tidy(selection: Selection, plan: Plan) -> None:
     _report_old_names(selection, renamed, plan)
 
 
-def _why_not_last(selection: Selection, build: Build) -> str | None:
-    traces = build.traced_by(tracer_without_handover(selection.builder))
+def _why_not_last(traces: list[Trace]) -> str | None:
     apps = [
         t for t in traces if is_app(t.written) and not (t.is_deleted or t.written.is_local_config)
     ]

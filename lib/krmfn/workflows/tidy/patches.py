@@ -5,7 +5,7 @@ from typing import Any
 
 from krmfn.core.resource import Resource
 from krmfn.flux.sources import HELM_REPOSITORY
-from krmfn.repo.editor import Editor, rewritten
+from krmfn.repo.editor import Editor
 from krmfn.repo.kustomize.steps import Listed, Step
 from krmfn.repo.kustomize.tracer import Trace, Tracer
 from krmfn.workflows.fold.leftover_patches import ONLY_A_RECORD
@@ -26,7 +26,7 @@ def trim_patches(
             if step.action == "patch" and step.listed:
                 reached.setdefault(step, []).append(trace)
     texts: dict[Step, str] = {}
-    entries: dict[Listed, dict[str, Any] | None] = {}  # None removes the entry
+    retargeted: dict[Listed, dict[str, Any]] = {}
     for step, own in reached.items():
         assert step.listed
         staying = [trace for trace in own if trace.source not in removed]
@@ -42,7 +42,9 @@ def trim_patches(
         kinds = [kind for kind in step.kind.split("|") if kind != HELM_REPOSITORY]
         loses_sources = staying != own and all(t.kind != HELM_REPOSITORY for t in staying)
         if loses_sources and step.kind not in ("", "|".join(kinds)) and not is_general:
-            entries[step.listed] = step.entry | {"target": step.target | {"kind": "|".join(kinds)}}
+            target = step.target | {"kind": "|".join(kinds)}
+            retargeted[step.listed] = step.entry | {"target": target}
+            editor.replace_entry(step.listed, [retargeted[step.listed]])
 
     for step, text in texts.items():
         if step.file:
@@ -52,17 +54,10 @@ def trim_patches(
             edited = {
                 s.index: [t] if t else [] for s, t in texts.items() if s.listed == step.listed
             }
-            old = step.entry["patch"]
-            new = rewritten(old, edited).rstrip("\n")
-            entry = entries.get(step.listed) or step.entry
-            entries[step.listed] = (
-                entry | {"patch": new + "\n" * old.endswith("\n")} if new else None
-            )
+            entry = retargeted.get(step.listed, step.entry)
+            editor.replace_inline_patch(step.listed, entry, edited)
         elif step.listed and step.file in editor.opened and editor.is_emptied(step.file):
-            entries[step.listed] = None
-    for listed, kept in entries.items():
-        is_bare = listed.field == "patchesStrategicMerge"
-        editor.replace_entry(listed, [kept["patch"] if is_bare else kept] if kept else [])
+            editor.replace_entry(step.listed, [])
 
 
 def _without(step: Step, fields: Collection[Steps]) -> str:

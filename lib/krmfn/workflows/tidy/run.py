@@ -24,12 +24,8 @@ from krmfn.workflows.tidy.bookkeeping import (
 )
 from krmfn.workflows.tidy.file_names import Rename, renames
 from krmfn.workflows.tidy.patches import trim_patches
-from krmfn.workflows.tidy.shared_sources import (
-    SOURCE_NAME,
-    SharedSource,
-    own_metadata,
-    shared_sources,
-)
+from krmfn.workflows.tidy.shared_sources import SOURCE_NAME, SharedSource, own_metadata
+from krmfn.workflows.tidy.source_groups import shared_sources
 from krmfn.yaml import Steps
 from krmfn.yaml.data import without
 
@@ -50,6 +46,7 @@ class Tidy(EditProof[Part]):
         spare = [build for build in spare if not build.error]
         super().__init__(builder, [*deployed, *spare], (), repository.progress)
         self._repository, self._results = repository, results
+        self._clusters = {cluster.id: cluster for cluster in repository.clusters}
         self._tracer = builder.tracer(builder.workspace.snapshot())
         self._traces = {
             build: [trace for trace in build.traced_by(self._tracer) if not trace.is_deleted]
@@ -152,10 +149,9 @@ class Tidy(EditProof[Part]):
 
     def _definition(self, written: Written, uses: list[tuple[Build, Trace]]) -> Definition:
         """A template that nothing deploys yet is taken to be for clusters like the others."""
-        clusters = {cluster.id: cluster for cluster in self._repository.clusters}
-        roots = [build.root for build, _ in uses if build.root.cluster in clusters]
+        roots = [build.root for build, _ in uses if build.root.cluster in self._clusters]
         roots = roots or [build.root for build in self._repository.builds]
-        versions = (clusters[root.cluster].flux for root in roots)
+        versions = (self._clusters[root.cluster].flux for root in roots)
         can_retry = all(flux.has_retry_strategy and not flux.is_assumed for flux in versions)
         is_for_flux = all(root.flux_cluster for root in roots)
         return Definition(written, [trace for _, trace in uses], is_for_flux, can_retry)
@@ -174,12 +170,14 @@ def _changed_paths(old: Resource, new: Resource) -> Iterator[Steps]:
 
 def _has_same_source(old: Deployed, new: Deployed) -> bool:
     """Whether the chart is fetched in the same way. A change of that would be no upgrade."""
-    before, after = (
-        next((i for i in each.cluster.objects if i.id == source_of(each).reference), None)
-        for each in (old, new)
-    )
+    before, after = _source(old), _source(new)
     if not (before and after):
         return before is after
     own = own_metadata(before.value, old.item.value).items()
     is_kept = all(after.get(path) == text for path, text in own if path not in _MAY_CHANGE)
     return is_kept and before.get("spec") == after.get("spec")
+
+
+def _source(release: Deployed) -> Resource | None:
+    reference = source_of(release).reference
+    return next((item for item in release.cluster.objects if item.id == reference), None)
