@@ -21,7 +21,7 @@ from krmfn_functions.order_rollout.findings import (
     warn_unenforced,
 )
 from krmfn_functions.order_rollout.gates import Gates
-from krmfn_functions.order_rollout.health import health_edges
+from krmfn_functions.order_rollout.health import health_edges, is_mount, is_passive
 from krmfn_functions.order_rollout.hooks import PHASES, SYNC, WAVE, is_hook, phase_of, wave_field
 from krmfn_functions.order_rollout.shared_waves import wave_constraints
 from krmfn_functions.order_rollout.waves import Waves
@@ -42,7 +42,10 @@ def write(plan: Plan, gates: Gates, edits: Edits) -> None:
         if item not in plan.held:
             children.setdefault(plan.parent.get(item), []).append(item)
     numbers: dict[Vertex, int] = {}
-    for level in levels:
+    # Where nothing is ordered, hand-set waves may still put an object before what it needs.
+    ordered = {parent for level in levels for parent in tuple(level.parents) or (None,)}
+    others = [Level([parent] if parent else []) for parent in children if parent not in ordered]
+    for level in (*levels, *others):
         members = [one for parent in level.parents for one in children.get(parent, ())]
         members += [] if level.parents else children.get(None, [])
         vertices = list(dict.fromkeys([*level.needs, *members]))
@@ -89,8 +92,13 @@ def _number(
     def holds_now(link: Link) -> bool:
         return by_hand.get(link.consumer, 0) >= by_hand.get(link.provider, 0)
 
+    def can_follow(link: Link) -> bool:
+        """Whether the provider can move to an earlier wave without holding that wave up."""
+        return link.provider not in by_hand and is_passive(link.provider)
+
     # Ignore a link that the hand-set waves contradict, if the sync can succeed without it.
-    kept = [link for link in health if holds_now(link)]
+    kept = [link for link in health if holds_now(link) or can_follow(link)]
+    kept = _with_claims_at_first_pod(kept, health, by_hand)
     loop_links = [Link(a, b, []) for loop in level.together for a, b in pairwise([*loop, loop[0]])]
     ordered = [link for link in level.links() if holds_now(link) or not _can_come_late(link)]
     numbers: dict[Vertex, int] = {}
@@ -117,6 +125,25 @@ def _number(
             )
         numbers |= {vertex: n for vertex, n in waves.numbers.items() if vertex not in fixed}
     return numbers
+
+
+def _with_claims_at_first_pod(
+    kept: list[Link], health: list[Link], by_hand: dict[Vertex, int]
+) -> list[Link]:
+    """Follow the hand-set waves of a claim's pods: none of them can start before the claim."""
+    mounts: dict[Vertex, list[Link]] = {}
+    for link in filter(is_mount, health):
+        if phase_of(link.consumer) == phase_of(link.provider):
+            mounts.setdefault(link.provider, []).append(link)
+    for claim, links in mounts.items():
+        pods = [link.consumer for link in links]
+        if any(pod in by_hand for pod in pods):
+            to_pod = [link for link in health if link.consumer is claim and link.provider in pods]
+            kept = [link for link in kept if link not in to_pod] + links
+            first = min(pods, key=lambda pod: by_hand.get(pod, 0))
+            if to_pod and claim not in by_hand and by_hand.get(first, 0) >= 0:
+                kept.append(Link(claim, first, to_pod[0].edges))
+    return kept
 
 
 def _put_last(plan: Plan, parent: Resource, own: list[Vertex], numbers: dict[Vertex, int]) -> None:

@@ -12,6 +12,7 @@ from krmfn.kube.graph import strong_components
 from krmfn.kube.kinds import RBAC
 from krmfn.releases.installers import type_of
 from krmfn.rollout.edges import Edge, Vertex
+from krmfn.rollout.levels import Link
 from krmfn.rollout.plan import Plan
 from krmfn.rollout.subjects import resource
 from krmfn_functions.order_rollout.gates import plural_of
@@ -51,6 +52,12 @@ def is_passive(vertex: Vertex) -> bool:
     if isinstance(vertex, Resource) and (group, kind) == _SERVICE:
         return bool(vertex.get("spec.type") != "LoadBalancer")
     return group == RBAC or kind in _PASSIVE
+
+
+def is_mount(link: Link) -> bool:
+    """Whether the link leads from a workload to a claim that its pods mount."""
+    has_pods = isinstance(link.consumer, Resource) and _pod_of(link.consumer) is not None
+    return has_pods and type_of(link.provider) == _CLAIM
 
 
 def health_edges(plan: Plan) -> list[Edge]:

@@ -137,6 +137,40 @@ def test_waves_from_content_never_hang_whatever_the_objects_hide(seed):
     assert len(set(waves(outcome).values())) > 1 or seed % 2
 
 
+@pytest.mark.parametrize("seed", range(60))
+def test_hooks_in_hand_set_waves_get_what_they_need_to_start(seed):
+    chance = random.Random(seed)
+    shop = Shop(chance, hides_needs=False)
+    shop.add(obj("v1", "Secret", "key", "shop"))
+    shop.objects["shop"]["metadata"]["annotations"] = {WAVE: "-9"}
+    users = {"shared": [], "other": []}
+    for n in range(chance.randint(1, 3)):
+        notes = {HOOK: "Sync", WAVE: str(chance.choice((-5, -1, 0, 2, 15)))}
+        claims, secrets = chance.sample(list(users), chance.randint(0, 2)), ["key"] * (n % 2)
+        shop.add(
+            workload(f"hook{n}", kind="Job", notes=notes, claims=claims, secrets=secrets, serviceAccountName="sa1"),
+            exist=["sa1", "role1", "bind1", *claims, *secrets],
+        )  # fmt: skip
+        for claim in claims:
+            users[claim].append((int(notes[WAVE]), f"hook{n}"))
+    if seed % 2:
+        shop.add(workload("reader", claims=["shared"]), exist=["shared"])
+        users["shared"].append((0, "reader"))
+    for claim, pods in users.items():
+        if pods:  # it stays Pending until its first pod exists
+            shop.add(obj("v1", "PersistentVolumeClaim", claim, "shop"), exist=[min(pods)[1]])
+    outcome = ordered(*chance.sample(list(shop.objects.values()), len(shop.objects)))
+    assert (outcome.codes(), shop.stuck(waves(outcome))) == ([], set())
+
+
+@pytest.mark.parametrize(("claim_wave", "codes"), [(None, []), ("3", ["wave-conflict"])])
+def test_a_claim_follows_a_hook_though_nothing_else_is_ordered(claim_wave, codes):
+    claim = obj("v1", "PersistentVolumeClaim", "data", "shop", claim_wave and {WAVE: claim_wave})
+    outcome = ordered(claim, workload("load", kind="Job", notes={HOOK: "Sync", WAVE: "-1"}, claims=["data"]))  # fmt: skip
+    assert outcome.codes() == codes
+    assert codes or waves(outcome) == {"data": -1, "load": -1}
+
+
 @pytest.mark.parametrize("seed", range(40))
 def test_a_declared_order_takes_along_what_health_needs(seed):
     chance = random.Random(seed)
