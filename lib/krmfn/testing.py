@@ -11,7 +11,7 @@ from krmfn.core.function import Function
 from krmfn.core.resource import Resource
 from krmfn.core.results import Result
 from krmfn.core.stream import read_stream
-from krmfn.runner.invocation import Request, invoke
+from krmfn.runner.invocation import NOT_CHECKED, Request, invoke
 from krmfn.runner.stdio import stderr_of
 from krmfn.yaml import dump
 
@@ -56,7 +56,9 @@ def run(
     }
     data = stdin.encode() if isinstance(stdin, str) else stdin
     response = invoke(function, data, Request(config, arguments, given, only_generated))
-    return Outcome(response.stdout, stderr_of(response), response.exit_code, list(response.results))
+    # This line describes the function and is no finding, so it is only in the printed output.
+    results = [result for result in response.results if result.code != NOT_CHECKED]
+    return Outcome(response.stdout, stderr_of(response), response.exit_code, results)
 
 
 def golden_cases(folder: Path) -> list[Path]:

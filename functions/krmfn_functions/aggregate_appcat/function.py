@@ -3,6 +3,7 @@
 from typing import Any
 
 from krmfn import Generated, KrmError, Resource, ResourceList, function
+from krmfn.core.results import note_unchecked
 from krmfn_functions.aggregate_appcat.backups import Backups
 from krmfn_functions.aggregate_appcat.config import AggregateAppcat
 from krmfn_functions.aggregate_appcat.services import offered, service_fields
@@ -38,3 +39,4 @@ def aggregate_appcat(resources: ResourceList, config: AggregateAppcat) -> None:
     for backup in Backups(resources).all():
         put(backup.kind, backup.name, {"status": backup.status}, backup.claim)
     generated.prune()
+    note_unchecked(resources.results, "whether the input holds all services and backups")

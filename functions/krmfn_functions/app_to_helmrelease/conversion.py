@@ -183,7 +183,7 @@ class Conversion:
             if is_unproven and Rule.STAGES in self._rules:
                 findings.warning(
                     "assumed that stage 1 is deployed and the live Chart carries the cordon; "
-                    "if not, chart-operator and Flux will fight. Give the Chart with --given",
+                    "if not, chart-operator and Flux will fight. Add the Chart with --given",
                     app,
                     code="cordon-assumed",
                 )

@@ -90,7 +90,7 @@ class References:
         if holder is None and name:
             self.results.warning(
                 f"the kubeconfig Secret {name} is not in view; assumed that it exists and has the "
-                f"key {_FLUX_KUBECONFIG_KEY}, as Cluster API's do. Give it with --given to be sure",
+                f"key {_FLUX_KUBECONFIG_KEY}, as Cluster API's do. To be sure, add it with --given",
                 app,
                 code="kubeconfig-assumed",
             )

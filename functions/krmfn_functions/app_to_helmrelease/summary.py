@@ -4,7 +4,7 @@ from collections import Counter
 from typing import Any
 
 from krmfn import Results
-from krmfn.core.results import number
+from krmfn.core.results import note_unchecked, number
 from krmfn.flux.sources import DIGEST_WARNING, OCI_REPOSITORY
 from krmfn.giantswarm.handover import ADOPTED, SUSPENDED
 from krmfn_functions.app_to_helmrelease.config import AppToHelmRelease
@@ -47,6 +47,8 @@ class Summary:
                 f"{self._proven} of {number(self._generated, 'release')}",
                 code="values-equal",
             )
+        if self._generated:
+            note_unchecked(results, "whether the charts render the same manifests under Flux")
         if self._from_oci:
             say = results.warning if "handover" in self._from_oci else results.info
             say(DIGEST_WARNING, code="chart-version-digest")

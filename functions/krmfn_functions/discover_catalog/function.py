@@ -3,6 +3,7 @@
 from functools import partial
 
 from krmfn import ResourceList, function
+from krmfn.core.results import note_unchecked
 from krmfn.helm.fetch.parallel import Once, each
 from krmfn.releases.repositories import Repositories
 from krmfn_functions.discover_catalog.config import DiscoverCatalog
@@ -32,3 +33,7 @@ def discover_catalog(resources: ResourceList, config: DiscoverCatalog) -> None:
         writer.write(scan)
         move_sources(scan, resources, config.vars)
     writer.finish(scans, unknown)
+    if scans:
+        note_unchecked(resources.results, "whether your clusters can reach these repositories")
+    elif not resources.results:
+        note_unchecked(resources.results, "any repository, because no App or HelmRelease uses one")

@@ -63,7 +63,7 @@ def catalog_requests(
             unknown.add(use.catalog.name)
             resources.results.warning(
                 f"its Catalog or source, {use.catalog.name}, is not in view, so no versions are "
-                "listed for it. Pass that object with --given, or add it as local-config",
+                "listed for it. Add that object with --given",
                 release,
                 code="catalog-unlisted",
             )

@@ -41,7 +41,7 @@ class Charts(ExitStack):
         if catalog.item is None:
             raise KrmError(
                 f"Catalog {catalog.name} is not in view, so {name} {version} is not fetched; "
-                "give the Catalog with --given, or the chart in the option charts",
+                "add the Catalog with --given, or name the chart in the option charts",
                 field="spec.catalog",
                 code="chart-unavailable",
             )

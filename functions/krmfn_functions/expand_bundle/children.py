@@ -67,7 +67,7 @@ def _add_namespaces(
     if assumed:
         results.warning(
             f"assumed that {listed(sorted(assumed))}; "
-            "if not, give its CustomResourceDefinition with --given",
+            "if not, add its CustomResourceDefinition with --given",
             installation.app,
             code="render-assumed",
         )

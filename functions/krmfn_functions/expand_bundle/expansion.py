@@ -7,7 +7,7 @@ from krmfn.core import annotations
 from krmfn.core.generated import generator_of, origin_of
 from krmfn.core.overrides import for_item
 from krmfn.core.resource import ResourceId
-from krmfn.core.results import listed
+from krmfn.core.results import listed, note_unchecked
 from krmfn.core.variables import substitute
 from krmfn.flux import helmrelease
 from krmfn.giantswarm import app as apps
@@ -160,6 +160,7 @@ class Expansion:
                 installation.app,
                 code="bundle-outdated",
             )
+        note_unchecked(self._resources.results, "whether the live children match these")
         is_described = config.kube_version or config.api_versions
         for word in sorted(
             chart.words & ({"lookup"} if is_described else {".Capabilities", "lookup"})

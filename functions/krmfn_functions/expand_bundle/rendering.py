@@ -43,7 +43,7 @@ class Rendering:
         if gaps := describe_gaps(self._layers):
             raise KrmError(
                 f"its children depend on all of its values, and some cannot be read: {gaps}; "
-                "give them with --given, decrypted and with any variables filled in",
+                "add them with --given, decrypted and with any variables filled in",
                 code="values-unknown",
             )
         self.values = app_values(self._layers).values

@@ -54,7 +54,7 @@ class Cordons:
         if not live:
             results.warning(
                 "assumed that its live Chart carries the cordon, or that it was never installed; "
-                "if not, Helm still owns the children. Give the Chart with --given",
+                "if not, Helm still owns the children. Add the Chart with --given",
                 bundle,
                 code="cordon-assumed",
             )

@@ -1,7 +1,7 @@
 """The entry point, and the work on one release."""
 
 from krmfn import Generated, KrmError, Resource, ResourceList, function
-from krmfn.core.results import listed
+from krmfn.core.results import listed, note_unchecked
 from krmfn.flux.helmrelease import releases, values_references
 from krmfn.flux.sources import chart_source
 from krmfn.giantswarm.values import catalog_sources
@@ -66,6 +66,8 @@ class _Injection:
             self._referenced.add((entry["kind"], release.namespace, entry["name"]))
 
     def finish(self) -> None:
+        if self._referenced:
+            note_unchecked(self._resources.results, "whether the charts accept the values")
         for item in dict.fromkeys([*self._generated.unwanted(), *self._objects.made]):
             if (item.kind, item.namespace, item.name) not in self._referenced:
                 self._resources.remove(item)
@@ -108,7 +110,7 @@ class _Injection:
         if (gaps := describe_gaps(layers)) and release.get("spec.values"):
             results.error(
                 f"spec.values beats every reference, and whether it clashes with {gaps} cannot be "
-                "told; move spec.values into a ConfigMap, or give that object with --given",
+                "told; move spec.values into a ConfigMap, or add that object with --given",
                 release,
                 field="spec.values",
                 code="override-beaten",

@@ -38,7 +38,7 @@ class CatalogFinder:
             return None
         elif source.item is None and self._catalogs.all:
             results.warning(
-                f"its source is not in view, so its Catalog cannot be told by URL; give the source "
+                f"its source is not in view, so its Catalog cannot be told by URL; add the source "
                 f"with --given, or set the label {CATALOG_LABEL}",
                 release,
                 code="catalog-unknown",
@@ -76,7 +76,7 @@ class Selection:
         if selector.charts is not None and self.source.chart is None:
             self.results.warning(
                 f"its source is not in view, so its chart is unknown, and the layer {layer.name} "
-                "was not added; give the source with --given",
+                "was not added; add the source with --given",
                 self.release,
                 code="chart-unknown",
             )

@@ -29,6 +29,7 @@ def order_rollout(resources: ResourceList, config: OrderRollout) -> None:
         return
     plan = Plan(resources, config, records)
     report(plan)
+    plan.inventory.note_unseen_content()
     if plan.loops:
         return
     plan.inventory.mark_declarations()

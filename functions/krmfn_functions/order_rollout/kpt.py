@@ -95,7 +95,7 @@ def _report_lost(plan: Plan, item: Vertex, providers: list[Vertex]) -> None:
                 plan,
                 item,
                 f"kpt cannot refer to {one} without its namespace. Set metadata.namespace, or if "
-                "its kind has none, pass its CRD with --given",
+                "its kind has none, add its CRD with --given",
             )
 
 

@@ -7,7 +7,7 @@ from typing import Any
 
 from krmfn import KrmError, Resource
 from krmfn.core import annotations
-from krmfn.core.results import listed
+from krmfn.core.results import listed, without_flags
 from krmfn.helm.values.copies import short_digest
 from krmfn.rollout.inventory import Inventory, Package
 from krmfn.yaml import Path
@@ -180,7 +180,7 @@ def _entry(condition: Condition) -> dict[str, Any]:
         "type": condition.type,
         "status": str(condition.is_met),
         "reason": condition.reason,
-        "message": condition.message + signature,
+        "message": without_flags(condition.message) + signature,
     }
 
 

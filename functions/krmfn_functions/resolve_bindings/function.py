@@ -44,6 +44,7 @@ def resolve_bindings(resources: ResourceList, config: ResolveBindings) -> None:
     if resolve_requirements(needs, edits, conditions, proposals):
         needs = Needs(Inventory(resources, config))
     check_implicit(needs, conditions, proposals)
+    inventory.note_unseen_content()
     proposals.finish()
     conditions.write()
     edits.record()

@@ -65,7 +65,7 @@ class Proposals:
         wanted = need.spec if isinstance(need, Requirement) else Wanted.model_construct()
         found = self._available(needs, need.item, wanted, need.subject, need.cluster)
         if not found:
-            return "add it or a Provision for it, or give an export with --given"
+            return "add it or a Provision for it. If the cluster has it, add a copy with --given"
         if len(found) > 1:
             return f"pick one of the packages {listed(found)} with 'provider'"
         pending = [found[0]]
@@ -151,7 +151,7 @@ class Proposals:
             name, directory = repository.name, directory.removeprefix(f"{base}/")
         elif (name := posixpath.basename(_bare(source.repo))) != source.repo:
             self._resources.results.warning(
-                f"assumed that Porch knows {source.repo} as {name}. To be sure, pass its "
+                f"assumed that Porch knows {source.repo} as {name}. To be sure, add its "
                 "Repository with --given",
                 item,
                 field="spec.package.repo",

@@ -62,7 +62,7 @@ class Changes:
 
         by_holder: dict[Holder, dict[Steps, str]] = {}
         for slot, text in changed:
-            by_holder.setdefault(slot.holder, {})[slot.steps] = text
+            by_holder.setdefault(slot.holder, {})[slot.steps] = slot.flag + text
             original = self._made.get((slot.holder, slot.steps), (slot,))[0]
             self._made[slot.holder, slot.steps] = original, text
         for holder, values in by_holder.items():

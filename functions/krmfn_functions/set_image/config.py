@@ -117,6 +117,11 @@ class SetImage(Config):
         description="Registry prefixes to replace in images and OCI chart sources, "
         "after the rules. The longest match wins.",
     )
+    assume_docker_hub: bool = Field(
+        default=False,
+        description="Treat a name in Helm values that shows no registry as a Docker Hub name, "
+        "even without the chart's defaults. This breaks a chart that adds its own registry.",
+    )
     policies: dict[PolicyName, PolicyImage] = Field(
         default_factory=dict,
         description="IMAGE:TAG@DIGEST by NAMESPACE:NAME, for the fields that are marked with "

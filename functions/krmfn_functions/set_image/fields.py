@@ -14,6 +14,7 @@ from krmfn.yaml.path import Every, Step, parse_path
 from krmfn_functions.set_image import values
 from krmfn_functions.set_image.config import ImageField
 from krmfn_functions.set_image.places import Holder, Place, Registry, Slot
+from krmfn_functions.set_image.references import FLAG, references_in
 
 _OCI = "oci://"
 _CHART_SOURCES = by_kind(
@@ -65,8 +66,17 @@ class Fields:
                     if isinstance(value, dict):
                         found += values.places_in_field(holder, steps, value)
                     elif isinstance(value, str):
-                        found.append(Place(Slot(holder, steps, value)))
+                        found += _in_named_field(holder, steps, value)
         return list({place.name.steps: place for place in found if place.name.text}.values())
+
+
+def _in_named_field(holder: Holder, steps: Steps, text: str) -> Iterator[Place]:
+    """Among a container's arguments, only those that look like images are taken."""
+    flag = found[0] if (found := FLAG.match(text)) else ""
+    slot = Slot(holder, steps, text.removeprefix(flag), flag=flag)
+    is_argument = flag or steps[-2:-1] in (("args",), ("command",))
+    if not is_argument or slot.text in references_in(holder.item.get(steps[:-1]), steps[-1]):
+        yield Place(slot)
 
 
 def registries_in(holder: Holder) -> Iterator[Registry]:

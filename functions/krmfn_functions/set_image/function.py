@@ -2,23 +2,26 @@
 
 from collections.abc import Iterator
 
-from krmfn import KrmError, Resource, ResourceList, function
-from krmfn.core import annotations
+from krmfn import KrmError, Resource, ResourceList, Results, function
+from krmfn.core.packages import is_applied
 from krmfn.flux import helmrelease
 from krmfn.yaml.scalars import spell
 from krmfn_functions.set_image import post_render
 from krmfn_functions.set_image.changes import Changes
 from krmfn_functions.set_image.config import SetImage, unquoted_tags
 from krmfn_functions.set_image.fields import Fields, registries_in
+from krmfn_functions.set_image.left_images import Cause, LeftImages
+from krmfn_functions.set_image.leftovers import leftovers
 from krmfn_functions.set_image.mirrors import Mirrors
-from krmfn_functions.set_image.places import Place, Registry
+from krmfn_functions.set_image.places import Place, Registry, Slot
 from krmfn_functions.set_image.policies import Policies
 from krmfn_functions.set_image.releases import Releases
 from krmfn_functions.set_image.rules import Rules
 from krmfn_functions.set_image.setter import Setter
-from krmfn_functions.set_image.unmirrored import report_unmirrored
+from krmfn_functions.set_image.values import has_unnamed_image, places_in_values
 
 _NEVER_SEARCHED = ("CustomResourceDefinition", "Secret")
+_SETTER = "kpt-set:"
 
 
 @function
@@ -42,20 +45,11 @@ def set_image(resources: ResourceList, config: SetImage) -> None:
     for item in items:
         policies.read_markers(item, changes)
     policies.set(changes, results)
-    changes.apply()
+    _warn_of_setters(changes.apply(), results)
 
     if rules.all or rules.mirrors or config.require_pinned:
-        setter = Setter(rules, changes, results, config)
-        for found in _in_objects(items, resources, config, rules, changes):
-            setter.set(found)
-        in_releases = Releases(resources, changes, must_see_all=bool(config.require_pinned))
-        for found in in_releases.images():
-            setter.set(found)
-        policies.warn_if_marked(changes.apply(), results)
-        setter.report_charts()
-        for item in items if rules.mirrors and not results.failed else ():
-            if any(map(item.mentions, rules.mirrors.hosts)) and _is_applied(item):
-                report_unmirrored(item, rules.mirrors, setter.named, results)
+        _set_images(items, resources, config, rules, changes)
+        _warn_if_owned(changes.apply(), policies, results)
     elif not config.policies:
         message = "nothing is asked for; set images, name, mirrors, policies or requirePinned"
         results.warning(message, code="rule-unmatched")
@@ -65,7 +59,7 @@ def set_image(resources: ResourceList, config: SetImage) -> None:
         entries = post_render.wanted_entries(rules, results)
         for release in releases:
             post_render.maintain(release, entries, changes, results)
-        policies.warn_if_marked(changes.apply(), results)
+        _warn_if_owned(changes.apply(), policies, results)
 
     if not results.failed:
         changes.keep_copies_current()
@@ -73,20 +67,63 @@ def set_image(resources: ResourceList, config: SetImage) -> None:
     _report_unused(rules, policies, resources)
 
 
-def _is_applied(item: Resource) -> bool:
-    return not (
-        item.is_local_config or item.is_skipped or item.api_version == annotations.API_VERSION
-    )
+def _set_images(
+    items: list[Resource], resources: ResourceList, config: SetImage, rules: Rules, changes: Changes
+) -> None:
+    """Plan the edits, and name what matches and is left."""
+    left = LeftImages(resources)
+    setter = Setter(rules, changes, left, resources.results, config)
+    words = None if config.require_pinned else rules.words()
+    items = [item for item in items if words is None or any(map(item.mentions, words))]
+    for found in _in_objects(items, resources, config, rules, changes):
+        setter.set(found, found.slots[0].holder.item)
+    releases = list(Releases(resources, changes, must_see_all=bool(config.require_pinned)))
+    for release in releases:
+        for found in places_in_values(release.layers):
+            # A given release matters only for what it reads from this package.
+            if release.item in resources or any(slot.holder.is_editable for slot in found.slots):
+                setter.set(found, release.item)
+        # Such an image is usually named after its chart.
+        if (
+            release.chart
+            and has_unnamed_image(release.layers)
+            and rules.note_possible(release.chart)
+        ):
+            left.add(
+                release.item, Cause.IN_TEMPLATES, release.layers[0].slot("image"), release.chart
+            )
+
+    if rules.all or rules.mirrors:
+        applied = (item for item in items if is_applied(item) and not item.is_skipped)
+        left.add_leftovers(leftovers(applied, releases, changes, setter.known, rules))
+    left.report(releases, must_see_all=bool(rules.mirrors or config.require_pinned))
+
+
+def _warn_if_owned(changed: list[Slot], policies: Policies, results: Results) -> None:
+    policies.warn_if_marked(changed, results)
+    _warn_of_setters(changed, results)
+
+
+def _warn_of_setters(changed: list[Slot], results: Results) -> None:
+    for slot in changed:
+        item = slot.holder.item
+        comment = item.comment(slot.field) if item.mentions(_SETTER) else None
+        if comment and comment.strip().startswith(_SETTER):
+            results.warning(
+                f"set-image changed a field that its comment '{comment.strip()}' gives to "
+                "apply-setters, which will overwrite the change. Change that setter's value "
+                "instead, or remove the comment",
+                item,
+                field=slot.field,
+                code="marker-overwrites",
+            )
 
 
 def _in_objects(
     items: list[Resource], resources: ResourceList, config: SetImage, rules: Rules, changes: Changes
 ) -> Iterator[Place | Registry]:
     fields = Fields(config.fields)
-    words = None if config.require_pinned else rules.words()
     for item in items:
-        if words is not None and not any(map(item.mentions, words)):
-            continue
         holder = changes.holder(item)
         try:
             found: list[Place | Registry] = [*fields.places(holder)]
@@ -119,8 +156,10 @@ def _report_unused(rules: Rules, policies: Policies, resources: ResourceList) ->
         remedy = "check the name (only * is a wildcard), or add its field to the option fields"
         if renamed:
             remedy = f"if an earlier run turned it into {renamed}, use the new name in the rule"
-        messages.append(f"no image matches {rule.entry.name}; {remedy}")
-    messages += [f"no image or chart comes from {source}" for source in rules.mirrors.unused()]
+        messages.append(f"set-image found no image that matches {rule.entry.name}; {remedy}")
+    messages += [
+        f"set-image found nothing from {source} to mirror" for source in rules.mirrors.unused()
+    ]
     messages += [
         f"no field is marked with policy {policy}; note that kustomize drops comments"
         for policy in policies.unused()

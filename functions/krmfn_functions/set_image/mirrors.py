@@ -65,6 +65,9 @@ class Mirrors:
                 self._used.update(sources)
                 return
 
+    def mark_all_used(self) -> None:
+        self._used.update(self._targets)
+
     def unused(self) -> list[str]:
         return [source for source in self._targets if source not in self._used]
 

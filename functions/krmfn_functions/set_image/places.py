@@ -6,7 +6,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from krmfn import Document, Resource
-from krmfn.kube.images import Reference, is_digest
+from krmfn.kube.images import Reference, is_digest, registry_of
 from krmfn.yaml import Steps, format_path
 from krmfn.yaml.scalars import spell
 
@@ -54,6 +54,7 @@ class Slot(NamedTuple):
     # True if it is in a lower layer of values than the image's name. Other images may inherit it
     # too, so a new value is written beside the name instead.
     is_inherited: bool = False
+    flag: str = ""  # what the field holds before `text`, such as `--image=`
 
     @classmethod
     def of(cls, holder: Holder, steps: Steps, value: Any) -> "Slot":
@@ -74,6 +75,14 @@ class Slot(NamedTuple):
         return format_path(
             self.steps if self.holder.at or self.holder.is_default else self.steps[-1:]
         )
+
+    @property
+    def values_path(self) -> str:
+        """The path to show for a key of Helm values, wherever those values stand."""
+        steps = self.steps
+        if not (self.holder.at or self.holder.is_default):
+            steps = steps[steps.index("valuesObject") + 1 if "valuesObject" in steps else 2 :]
+        return format_path(steps)
 
     def beside(self, key: str | int) -> "Slot":
         return Slot(self.holder, (*self.steps[:-1], key))
@@ -109,9 +118,13 @@ class Place(NamedTuple):
     tag: Slot | None = None
     digest: Slot | None = None
     use_digest: Slot | None = None  # the switch without which the chart ignores the digest
+    path: Slot | None = None  # a part between the registry and the name, which is never edited
     anchor: Slot | None = None  # where to override inherited parts, if not beside `name`
     common_registry: str = ""  # a registry that the values give to several images
-    overriding_registry: str = ""  # global.imageRegistry, which may replace the image's own
+    overriding_registry: str = ""  # a global registry, which may replace the image's own
+    may_get_registry: bool = False  # the chart may put a registry before a name that has none
+    allows_other_names: bool | None = True  # None if the values lack the key that says so
+    common_registry_is_default: bool = False
     knows_defaults: bool = False
     in_values: bool = False
     is_certain: bool = True  # if not, it counts as an image only where a rule names it
@@ -139,6 +152,29 @@ class Place(NamedTuple):
         return self.common_registry or (self.registry.text if self.registry else "")
 
     @property
+    def is_guarded(self) -> bool:
+        return self.allows_other_names is False
+
+    @property
+    def may_be_guarded(self) -> bool:
+        return self.allows_other_names is None and not self.knows_defaults
+
+    @property
+    def has_registry_in_release(self) -> bool:
+        if self.common_registry:
+            return not self.common_registry_is_default
+        return bool(self.registry and not self.registry.holder.is_default)
+
+    @property
+    def has_empty_registry(self) -> bool:
+        """Whether it has a key for its registry, and neither that nor the name holds one."""
+        return bool(self.registry) and not (self.prefix or registry_of(self.name.text))
+
+    @property
+    def has_unknown_registry(self) -> bool:
+        return self.may_get_registry and not (self.prefix or registry_of(self.name.text))
+
+    @property
     def image(self) -> Reference:
         prefix = self.prefix.rstrip("/")
         text = f"{prefix}/{self.name.text}" if prefix else self.name.text
@@ -164,6 +200,7 @@ class Registry(NamedTuple):
     slot: Slot
     scheme: str = ""
     is_image: bool = False  # an image name, which may leave out docker.io
+    is_guarded: bool = False  # the chart refuses to render with another registry
 
     @property
     def slots(self) -> list[Slot]:

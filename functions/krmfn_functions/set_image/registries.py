@@ -1,17 +1,20 @@
 """A registry that Helm values give to several images at once."""
 
+import re
 from collections.abc import Sequence
+from typing import Any
 
 from krmfn.kube.images import is_prefix
+from krmfn.yaml import Steps
+from krmfn.yaml.path import scalars_in
 from krmfn_functions.set_image.places import NAME_KEYS, Node, Slot, has_key, last_with
 
-OVERRIDING = ("global", "imageRegistry")
-"""By convention, global.imageRegistry also replaces an image's own registry."""
+OVERRIDING = (("global", "imageRegistry"), ("global", "image", "registry"))
+"""In many charts these also replace an image's own registry."""
 
 # Where a mapping may set the registry of the images below it. The first path that is set wins.
 _PATHS = (
-    OVERRIDING,
-    ("global", "image", "registry"),
+    *OVERRIDING,
     ("global", "images", "registry"),
     ("global", "registry"),
     ("global", "hub"),
@@ -22,6 +25,7 @@ _PATHS = (
     ("registry",),
     ("hub",),
 )
+REGISTRY_KEY = re.compile(r"(?i).*(registry|repo|hub|prefix)")
 
 
 def shared_registries(nodes: Sequence[Node]) -> dict[tuple[str, ...], Slot]:
@@ -42,3 +46,18 @@ def shared_registries(nodes: Sequence[Node]) -> dict[tuple[str, ...], Slot]:
         if is_registry and not (is_of_image and has_key(inner, NAME_KEYS)):
             found[path] = slot
     return found
+
+
+def has_other_registry(nodes: Sequence[Node]) -> bool:
+    """Whether a key that set-image does not know holds a registry, here or under `global`."""
+    fields: list[tuple[Steps, Any]] = []
+    for node in nodes:
+        fields += [((key,), value) for key, value in node.value.items()]
+        fields += scalars_in(node.value.get("global"), ("global",))
+    return any(
+        isinstance(value, str)
+        and REGISTRY_KEY.fullmatch(str(steps[-1]))
+        and steps not in _PATHS
+        and is_prefix(value)
+        for steps, value in fields
+    )

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from krmfn import KrmError, Resource, ResourceList, Results
 from krmfn.flux import helmrelease
@@ -19,11 +19,20 @@ from krmfn.releases.installers import APP, APPLICATION, APPLICATION_SET, HELM_RE
 from krmfn.releases.uses import ChartUses
 from krmfn.yaml import Steps, format_path, load_values
 from krmfn_functions.set_image.changes import Changes
-from krmfn_functions.set_image.places import Holder, Node, Place, Registry
-from krmfn_functions.set_image.values import places_in_values
+from krmfn_functions.set_image.places import Holder, Node
 
 # Fills in the required fields that a patch of an App may lack. None affects its values objects.
 _APP_FILLER = {"name": "", "namespace": "", "version": "", "kubeConfig": {"inCluster": True}}
+
+
+class Release(NamedTuple):
+    item: Resource
+    layers: list[Node]  # in rising precedence; the first may be the chart's defaults
+    chart: str = ""  # the chart's name, if its defaults are known
+
+    @property
+    def knows_defaults(self) -> bool:
+        return bool(self.chart)
 
 
 class Releases:
@@ -35,18 +44,14 @@ class Releases:
         self._uses = ChartUses(resources)
         self._has_schemas = bool(resources.in_view(chart_schema.KIND, group=chart_schema.GROUP))
 
-    def images(self) -> Iterator[Place | Registry]:
+    def __iter__(self) -> Iterator[Release]:
         for (group, kind), read in ((HELM_RELEASE, self._of_release), (APP, self._of_app)):
             for item in self._resources.in_view(kind, group=group):
                 try:
-                    layers = [] if item.is_skipped else [*self._defaults(item), *read(item)]
+                    if not item.is_skipped:
+                        yield self._with_defaults(item, list(read(item)))
                 except KrmError as error:
                     self._warn(item, error.message)
-                    continue
-                for found in places_in_values(layers):
-                    # A given release matters only for what it reads from this package.
-                    if item in self._resources or any(s.holder.is_editable for s in found.slots):
-                        yield found
         for (group, kind), spec in ((APPLICATION, "spec"), (APPLICATION_SET, "spec.template.spec")):
             for item in self._resources.select(kind=kind, group=group):
                 for path in () if item.is_skipped else ("source.helm", "sources[*].helm"):
@@ -54,9 +59,7 @@ class Releases:
                         if isinstance(helm, dict):
                             yield from self._in_source(item, steps, helm)
 
-    def _in_source(
-        self, item: Resource, at: Steps, helm: dict[str, Any]
-    ) -> Iterator[Place | Registry]:
+    def _in_source(self, item: Resource, at: Steps, helm: dict[str, Any]) -> Iterator[Release]:
         layers, holder = [], self._changes.holder
         if isinstance(text := helm.get("values"), str):
             try:
@@ -64,7 +67,7 @@ class Releases:
             except KrmError:
                 self._warn(item, "helm.values is not a YAML mapping")
         if isinstance(values := helm.get("valuesObject"), dict):
-            yield from places_in_values(layers)  # Argo CD ignores `values` if valuesObject is set
+            yield Release(item, layers)  # Argo CD ignores `values` if valuesObject is set
             layers = [Node(holder(item), (*at, "valuesObject"), values)]
         for steps, parameter in item.find(f"{format_path(at)}.parameters[*]"):
             if isinstance(parameter, dict) and isinstance(text := parameter.get("value"), str):
@@ -72,7 +75,7 @@ class Releases:
                 for path, _ in assignments(name, text, literal=True) or ():
                     own = holder(item, (*steps, "value"), name)
                     layers.append(Node(own, (), assigned({}, path, text)))
-        yield from places_in_values(layers)
+        yield Release(item, layers)
         if helm.get("valueFiles") and self._must_see_all:
             self._warn(item, "helm.valueFiles are not read")
 
@@ -80,7 +83,7 @@ class Releases:
     def _schemas(self) -> ChartSchemas:
         return ChartSchemas(self._resources)
 
-    def _defaults(self, release: Resource) -> Iterator[Node]:
+    def _with_defaults(self, release: Resource, layers: list[Node]) -> Release:
         use = self._uses.of(release) if self._has_schemas else None
         if schema := use and self._schemas.find(use):
             try:
@@ -88,7 +91,9 @@ class Releases:
             except KrmError:
                 self._warn(release, f"the defaults in {schema.item} are not a YAML mapping")
             else:
-                yield Node(Holder(release, is_editable=False, is_default=True), (), values)
+                defaults = Node(Holder(release, is_editable=False, is_default=True), (), values)
+                return Release(release, [defaults, *layers], schema.spec.chart)
+        return Release(release, layers)
 
     def _of_release(self, release: Resource) -> Iterator[Node]:
         references = helmrelease.values_references(release)

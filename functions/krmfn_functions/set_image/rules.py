@@ -43,6 +43,11 @@ class Rule:
         spellings = (name, canonical(name), familiar(name))
         return is_name(name) and any(map(self._name.match, spellings))
 
+    def fits_end(self, part: str) -> bool:
+        """Whether it matches the name if the rule's own registry and path are put before it."""
+        steps = self.selects.name.split("/")
+        return any(self.fits_name("/".join((*steps[:end], part))) for end in range(len(steps)))
+
     def fits_version(self, image: Reference) -> bool:
         return bool(self._tag.match(image.tag) and self._digest.match(image.digest))
 
@@ -108,6 +113,13 @@ class Rules:
             self._matched.update(rewrite.rules)
             self.mirrors.mark_used(canonical(rewrite.unmirrored))
         return self._seen[image]
+
+    def note_possible(self, part: str) -> bool:
+        """Whether a rule or mirror may match an image of which only the end is known."""
+        possible = {index for index, rule in enumerate(self.all) if rule.fits_end(part)}
+        self._matched.update(possible)
+        self.mirrors.mark_all_used()
+        return bool(possible or self.mirrors)
 
     def note_post_rendered(self, rewrite: Rewrite) -> None:
         self._post_rendered.update(rewrite.rules)

@@ -3,55 +3,51 @@
 from collections.abc import Iterator
 
 from krmfn import KrmError, Resource, Results
-from krmfn.core.results import listed
 from krmfn.kube.images import DOCKER_HUB, Reference, canonical, registry_of
-from krmfn_functions.set_image.changes import Changes
+from krmfn.yaml import format_path
+from krmfn_functions.set_image.changes import Changes, Key
 from krmfn_functions.set_image.config import SetImage
+from krmfn_functions.set_image.left_images import Cause, LeftImages
 from krmfn_functions.set_image.pinning import check_pinned
 from krmfn_functions.set_image.places import Place, Registry, Slot
-from krmfn_functions.set_image.rules import Rules
+from krmfn_functions.set_image.rules import Rewrite, Rules
+from krmfn_functions.set_image.values import GUARD
 
 Texts = dict[Slot, str]
 
 
 class Setter:
-    def __init__(self, rules: Rules, changes: Changes, results: Results, config: SetImage) -> None:
+    def __init__(
+        self, rules: Rules, changes: Changes, left: LeftImages, results: Results, config: SetImage
+    ) -> None:
         self._rules = rules
         self._changes = changes
+        self._left = left
         self._results = results
         self._config = config
-        self._in_charts: dict[Resource, dict[str, None]] = {}
-        self.named: set[tuple[Resource, str]] = set()
-        """The image names that were reported as not set, each with its object."""
+        self.known: set[Key] = set()
+        """The fields that were read as an image or a part of one."""
 
-    def set(self, found: Place | Registry) -> None:
+    def set(self, found: Place | Registry, owner: Resource) -> None:
+        """`owner` is the object that the image runs in, or the release whose values name it."""
         if secrets := [slot for slot in found.slots if slot.holder.item.kind == "Secret"]:
             message = (
                 "its values set an image. set-image does not change or check images in a Secret"
             )
             self._results.warning(message, secrets[0].holder.item, code="values-unsearched")
         elif isinstance(found, Registry):
-            self._mirror(found)
+            self._mirror(found, owner)
         elif found.is_certain or self._rules.has_rule_for(found.image) or self._short_name(found):
             try:
-                self._rewrite(found)
+                self._rewrite(found, owner)
             except KrmError as error:
                 self._results.caught(error, found.name.holder.item)
+        else:
+            return
+        path = [found.path] if isinstance(found, Place) and found.path else []
+        self.known.update((slot.holder, slot.steps) for slot in (*found.slots, *path))
 
-    def report_charts(self) -> None:
-        """Warn once per release of the images that only its chart's defaults set."""
-        for release, left in self._in_charts.items():
-            self._results.warning(
-                f"not changed, because only the chart's defaults set it: {listed(list(left), 20)}. "
-                "If the release uses it, copy it into the release's values, or use postRender",
-                release,
-                code="image-not-set",
-            )
-
-    def _note_in_chart(self, slot: Slot, text: str) -> None:
-        self._in_charts.setdefault(slot.holder.item, {})[f"{text} ({slot.label})"] = None
-
-    def _mirror(self, registry: Registry) -> None:
+    def _mirror(self, registry: Registry, owner: Resource) -> None:
         mirrors, slot = self._rules.mirrors, registry.slot
         if not slot.text:
             return
@@ -59,11 +55,13 @@ class Setter:
         mirrored = mirrors.image(path) if registry.is_image else mirrors.location(path)
         mirrors.mark_used(canonical(path) if registry.is_image else path)
         if mirrored != path and slot.holder.is_default:
-            self._note_in_chart(slot, path)
+            self._left.add(owner, Cause.IN_DEFAULTS, slot, path)
         elif mirrored != path and self._may_write({slot: mirrored}, path):
             self._changes.plan(slot, registry.scheme + mirrored)
+            if registry.is_guarded:
+                self._refuse_guarded(owner)
 
-    def _rewrite(self, place: Place) -> None:
+    def _rewrite(self, place: Place, owner: Resource) -> None:
         old = place.image
         is_ours = place.is_rule and self._config.post_render
         rewrite = self._rules.preview(old) if is_ours else self._rules.rewrite(old)
@@ -73,11 +71,13 @@ class Setter:
             name = rewrite.unmirrored
             name = name if registry_of(name) else f"{place.common_registry}/{name}"
             new = rewrite.image._replace(name=self._rules.mirrors.image(name))
+        if cause := self._doubt(place, rewrite):
+            self._left.add(owner, cause, place.name, old)
+            # A new tag may exist only under the rule's new name, so then neither is set.
+            new = new._replace(name=old.name) if rewrite.unmirrored == old.name else old
         if place.is_chart_default:
-            # A registry with a key of its own is mirrored or reported separately, in `_mirror`.
-            rest = old._replace(name=self._rules.mirrors.image(old.name)) if place.prefix else old
-            if new != rest and not (self._config.post_render and rewrite.rules):
-                self._note_in_chart(place.name, str(old))
+            if new != old and not (self._config.post_render and rewrite.rules):
+                self._note_default(place, new, owner)
             return
         for obstacle in rewrite.obstacles:
             self._not_set(place.name, f"the version of {old} is not changed: {obstacle}")
@@ -87,6 +87,8 @@ class Setter:
             if wanted and self._may_write(wanted, str(old)):
                 texts |= wanted
                 self._check(place, old, new)
+                if place.is_guarded and new.name != old.name and not place.is_overridden:
+                    self._refuse_guarded(owner)
             else:
                 new = old
         for slot, text in texts.items():
@@ -100,6 +102,38 @@ class Setter:
         if (level := self._config.require_pinned) and is_deployed and not place.is_overridden:
             check_pinned(place, new, level, self._config.vars, self._results)
 
+    def _doubt(self, place: Place, rewrite: Rewrite) -> Cause | None:
+        """Why a rule or mirror that matches, or may match, cannot be trusted to change the name."""
+        if self._config.assume_docker_hub or not place.in_values:
+            return None
+        old = place.image
+        if place.has_unknown_registry:
+            may_match = not rewrite.rules and self._rules.note_possible(old.name)
+            if may_match or registry_of(rewrite.image.name) or self._rules.mirrors:
+                return Cause.IN_TEMPLATES if place.knows_defaults else Cause.NEEDS_DEFAULTS
+        # Only the chart's defaults show whether one of Bitnami's charts has the GUARD.
+        is_bitnami = place.prefix and canonical(old.name).startswith(f"{DOCKER_HUB}/bitnami/")
+        if is_bitnami and rewrite.image.name != old.name and place.may_be_guarded:
+            return Cause.NEEDS_DEFAULTS
+        return None
+
+    def _note_default(self, place: Place, new: Reference, release: Resource) -> None:
+        """Name an image of the chart's defaults, unless mirroring its registry key is enough."""
+        old = place.image
+        is_only_mirrored = new == old._replace(name=self._rules.mirrors.image(old.name))
+        prefix = place.prefix.rstrip("/")
+        follows_registry = prefix and self._rules.mirrors.location(prefix) != prefix
+        if not (is_only_mirrored and follows_registry and place.has_registry_in_release):
+            self._left.add(release, Cause.IN_DEFAULTS, place.name, old)
+
+    def _refuse_guarded(self, release: Resource) -> None:
+        self._results.error(
+            "its chart refuses to render an image under another name or registry. Set "
+            f"{format_path(GUARD)}: true in the release's values, then run set-image again",
+            release,
+            code="chart-refuses-image",
+        )
+
     def _short_name(self, place: Place) -> Reference | None:
         """Return the image without its shared registry, if a rule names it only in that form."""
         if not place.common_registry or self._rules.has_rule_for(place.image):
@@ -111,13 +145,13 @@ class Setter:
         """What each scalar has to hold, or None if the place cannot express the image."""
         texts: Texts = {}
         if obstacle := self._obstacle(place, old, new):
-            self._not_set(place.name, f"{old} does not become {new}: {obstacle}", old.name)
+            self._not_set(place.name, f"{old} does not become {new}: {obstacle}")
             return None
         written = Reference.parse(place.name.text)
         name = written.name
         if new.name != old.name:
             registry, name = self._split(place, new.name)
-            if place.registry and place.registry.text:
+            if place.registry and (registry or place.registry.text):
                 texts[place.registry] = registry
         if new[1:] == old[1:]:
             return texts | {place.name: str(written._replace(name=name))}
@@ -152,7 +186,7 @@ class Setter:
         is_replaced = not place.prefix and mirrors.location(registry_of(old.name)) == overriding
         if is_replaced and "/" in overriding and new.name != old.name and not is_renamed:
             return (
-                "the chart may put global.imageRegistry in place of its registry, and then the "
+                "the chart may put its global registry in place of this one, and then the "
                 "mirror's path would stand twice. If it does not, set this image by hand"
             )
         if new[1:] == old[1:]:
@@ -174,7 +208,10 @@ class Setter:
 
     def _split(self, place: Place, name: str) -> tuple[str, str]:
         """Split a name into registry and repository, at the same point as before if possible."""
-        if not (prefix := place.prefix.rstrip("/")):
+        prefix = place.prefix.rstrip("/")
+        if not prefix and place.has_empty_registry and registry_of(name):
+            prefix = DOCKER_HUB  # the chart may fill an empty key with its own default
+        if not prefix:
             return "", name
         for registry in (self._rules.mirrors.location(prefix), prefix, registry_of(name)):
             if registry and name.startswith(f"{registry}/"):
@@ -196,11 +233,7 @@ class Setter:
                 cause = f"its name is set as a single value, and nothing sets its {slot.steps[-1]}"
             else:
                 continue
-            self._not_set(
-                slot,
-                f"{old} is not changed: {cause}. Set it in the release's values",
-                Reference.parse(old).name,
-            )
+            self._not_set(slot, f"{old} is not changed: {cause}. Set it in the release's values")
             return False
         return True
 
@@ -213,8 +246,7 @@ class Setter:
             message = f"{new} is not a valid image reference, so no node can pull it"
             self._results.warning(message, item, field=field, code="image-invalid")
 
-    def _not_set(self, slot: Slot, message: str, name: str = "") -> None:
-        self.named.add((slot.holder.item, name))
+    def _not_set(self, slot: Slot, message: str) -> None:
         self._results.warning(message, slot.holder.item, field=slot.field, code="image-not-set")
 
 
@@ -226,11 +258,13 @@ def _needs_digest_key(place: Place, old: Reference, new: Reference) -> bool:
 def _assumptions(place: Place, old: Reference, new: Reference) -> Iterator[str]:
     may_be_a_part = place.in_values and (place.tag or not (old.tag or old.digest))
     gains_registry = registry_of(new.name) and not (place.prefix or registry_of(old.name))
-    if may_be_a_part and gains_registry:
+    if gains_registry and place.has_empty_registry:
+        yield "uses Docker Hub when the image's registry key is empty"
+    elif gains_registry and (may_be_a_part or place.has_unknown_registry):
         yield "uses this as the whole image name, and adds no registry of its own"
     if _needs_digest_key(place, old, new):
         yield "reads the key digest"
     if may_be_a_part and not place.tag and (new.tag or (new.digest and not place.digest)):
         yield "adds no tag of its own"
     if place.overriding_registry and not place.prefix and new.name != old.name:
-        yield "does not put global.imageRegistry in place of this image's registry"
+        yield "does not put its global registry in place of this image's registry"

@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 
 from krmfn.kube.images import Reference, is_name, is_prefix, registry_of
 from krmfn.yaml import Steps
+from krmfn.yaml.path import value_at
 from krmfn_functions.set_image.places import (
     NAME_KEYS,
     USE_DIGEST,
@@ -17,55 +18,81 @@ from krmfn_functions.set_image.places import (
     has_key,
     last_with,
 )
-from krmfn_functions.set_image.registries import OVERRIDING, shared_registries
+from krmfn_functions.set_image.registries import OVERRIDING, has_other_registry, shared_registries
+
+GUARD = ("global", "security", "allowInsecureImages")
+"""Bitnami's charts refuse an image under another name, unless this key is true."""
 
 _IMAGE_KEY = re.compile(r"image|.*(?:Image|[_-]image)")
 _IMAGES_KEY = re.compile(r"images|.*(?:Images|[_-]images)")
+_CONTAINERS_KEY = re.compile(r"(?i).*(?:containers|sidecars)")
 _PART_KEYS = ("registry", "tag", "digest")
+_FALLBACK_REGISTRY = "defaultRegistry"
 
 
 class _Context(NamedTuple):
-    """The key of a mapping, its parent's key, and the shared registry that applies to it."""
+    """The key of a mapping, and what the mappings around it say about its images."""
 
     key: str = ""
     parent_key: str = ""
+    is_grouped: bool = False  # a key further up is `image` or `images`
     registry: Slot | None = None
+    namespace: str = ""  # the path between the shared registry and each name
+    may_get_registry: bool = False
+    allows_other_names: bool | None = None  # the outermost GUARD, which is the one that Helm uses
 
     def inner(self, key: str) -> "_Context":
-        return _Context(key, self.key, self.registry)
+        is_grouped = self.is_grouped or self.key in ("image", "images")
+        return self._replace(key=key, parent_key=self.key, is_grouped=is_grouped)
 
 
 def places_in_values(layers: Sequence[Node]) -> Iterator[Place | Registry]:
     """`layers` are in rising precedence. The first may be the chart's defaults."""
-    overriding = shared_registries(layers).get(OVERRIDING)
-    for found in _walk(layers, _Context()):
+    shared = shared_registries(layers)
+    overriding = next((shared[path] for path in OVERRIDING if path in shared), None)
+    knows_defaults = bool(layers) and layers[0].holder.is_default
+    for found in _walk(layers, _Context(may_get_registry=not knows_defaults)):
         if isinstance(found, Registry):
             yield found
         elif not (found.is_overridden and found.name.holder.is_default):
+            if overriding and found.is_guarded:
+                yield Registry(overriding, is_guarded=True)
             yield found._replace(
                 in_values=True,
                 overriding_registry=overriding.text if overriding else "",
-                knows_defaults=layers[0].holder.is_default,
+                knows_defaults=knows_defaults,
             )
+
+
+def has_unnamed_image(layers: Sequence[Node]) -> bool:
+    """Whether the chart's main image has keys for its name, and no layer fills them."""
+    nodes = [node.child("image") for node in layers if isinstance(node.value.get("image"), dict)]
+    return has_key(nodes, NAME_KEYS) and not any(_text(nodes, key) for key in NAME_KEYS)
 
 
 def places_in_field(holder: Holder, steps: Steps, value: dict[str, Any]) -> Iterator[Place]:
     """Read a mapping that the option fields names as an image in parts."""
     nodes = [Node(holder, steps, value)]
-    if key := _name_key(nodes, "image", ""):
+    if key := _name_key(nodes, _Context("image")):
         yield from _places_of(nodes, key, is_split=True, is_certain=True)
 
 
 def _walk(nodes: Sequence[Node], context: _Context) -> Iterator[Place | Registry]:
-    name_key = _name_key(nodes, context.key, context.parent_key)
+    if context.allows_other_names is None and has_key(nodes, GUARD[:1]):
+        settings = (value_at(node.value, GUARD) for node in reversed(nodes))
+        allows = next((bool(setting) for setting in settings if setting is not None), None)
+        context = context._replace(allows_other_names=allows)
+    name_key = _name_key(nodes, context)
     if name_key:
-        for place in _places_of(nodes, name_key, is_split=True, is_certain=name_key != "name"):
-            yield from _with_registry(place, context.registry)
+        yield from _split_images(nodes, name_key, context)
     yield from _lone_registries(nodes, context.key, name_key)
     if not name_key and (shared := shared_registries(nodes)):
         # A bare `registry` could be anything, so it counts only if an image turns out to need it.
         yield from (Registry(slot) for path, slot in shared.items() if len(path) > 1)
-        context = context._replace(registry=next(iter(shared.values())))
+        registry, namespace = next(iter(shared.values())), _text(nodes, "imageNamespace")
+        context = context._replace(registry=registry, namespace=namespace)
+    if not context.may_get_registry and has_other_registry(nodes):
+        context = context._replace(may_get_registry=True)
 
     for key in dict.fromkeys(key for node in nodes for key in node.value if isinstance(key, str)):
         mappings = []
@@ -84,10 +111,26 @@ def _walk(nodes: Sequence[Node], context: _Context) -> Iterator[Place | Registry
         if is_flat or (not is_part and (_IMAGE_KEY.fullmatch(key) or is_listed)):
             is_certain = is_flat or key == "image"
             for place in _places_of(nodes, key, is_split=False, is_certain=is_certain):
-                yield from _with_registry(place, context.registry)
+                yield from _in_context(place, context)
+
+
+def _split_images(
+    nodes: Sequence[Node], name_key: str, context: _Context
+) -> Iterator[Place | Registry]:
+    # An empty `repository` beside a name is there to replace a prefix that the chart adds.
+    is_last_part = has_key(nodes, ("repository",)) and not _text(nodes, "repository")
+    if is_last_part or has_other_registry(nodes):
+        context = context._replace(may_get_registry=True)
+    if name_key != "name":
+        context = context._replace(namespace="")
+    is_certain = name_key != "name" or is_last_part or has_key(nodes, ("pullPolicy",))
+    for place in _places_of(nodes, name_key, is_split=True, is_certain=is_certain):
+        yield from _in_context(place, context)
 
 
 def _walk_list(node: Node, context: _Context, *, is_overridden: bool) -> Iterator[Place | Registry]:
+    if _CONTAINERS_KEY.fullmatch(context.key):  # charts copy these into a pod as they are
+        context = context._replace(may_get_registry=False, allows_other_names=True)
     for index, element in enumerate(node.value[context.key]):
         steps = (*node.steps, context.key, index)
         if isinstance(element, dict):
@@ -96,24 +139,36 @@ def _walk_list(node: Node, context: _Context, *, is_overridden: bool) -> Iterato
                     found = found._replace(is_overridden=True)
                 yield found
         elif isinstance(element, str) and element and _IMAGES_KEY.fullmatch(context.key):
-            slot = Slot(node.holder, steps, element)
-            yield Place(slot, is_certain=_looks_like_image(element), is_overridden=is_overridden)
+            yield Place(
+                Slot(node.holder, steps, element),
+                may_get_registry=context.may_get_registry,
+                is_certain=_looks_like_image(element),
+                is_overridden=is_overridden,
+            )
 
 
-def _with_registry(place: Place, shared: Slot | None) -> Iterator[Place | Registry]:
+def _in_context(place: Place, context: _Context) -> Iterator[Place | Registry]:
     """Give the shared registry to an image that has none and is not a whole reference."""
-    written = Reference.parse(place.name.text)
+    place = place._replace(
+        may_get_registry=context.may_get_registry, allows_other_names=context.allows_other_names
+    )
+    shared, written = context.registry, Reference.parse(place.name.text)
+    if shared and place.registry and place.registry.steps[-1] == _FALLBACK_REGISTRY:
+        place = place._replace(registry=None)
     is_part = place.tag or not (written.tag or written.digest)
     is_mirrored_alone = place.is_chart_default or place.common_registry
     if shared and is_part and not (place.prefix or registry_of(written.name)):
-        place = place._replace(common_registry=shared.text)
-        yield from [Registry(shared)] if place.is_certain else []
+        prefix = "/".join(filter(None, (shared.text, context.namespace)))
+        place = place._replace(
+            common_registry=prefix, common_registry_is_default=shared.holder.is_default
+        )
+        yield from [Registry(shared, is_guarded=place.is_guarded)] if place.is_certain else []
     elif place.registry and is_mirrored_alone and not place.is_overridden:
-        yield Registry(place.registry)
+        yield Registry(place.registry, is_guarded=place.is_guarded)
     yield place._replace(registry=None) if place.common_registry else place
 
 
-def _name_key(nodes: Sequence[Node], own_key: str, parent_key: str) -> str | None:
+def _name_key(nodes: Sequence[Node], context: _Context) -> str | None:
     """Return the key that holds the name, if this mapping is an image in parts."""
     texts = {
         key: text
@@ -126,10 +181,10 @@ def _name_key(nodes: Sequence[Node], own_key: str, parent_key: str) -> str | Non
     if _repository_is_path(nodes):
         texts.pop("repository", None)
     key = next(key for key in NAME_KEYS if key in texts)
-    if _IMAGE_KEY.fullmatch(own_key):
+    if _IMAGE_KEY.fullmatch(context.key):
         return key
     has_parts = has_key(nodes, _PART_KEYS)
-    if _IMAGES_KEY.fullmatch(parent_key):
+    if _IMAGES_KEY.fullmatch(context.parent_key) or (context.is_grouped and has_parts):
         return key if has_parts or key == "repository" else None
     # Under other keys, `repository` and `tag` could be git's, so a registry is required too.
     has_registry = has_key(nodes, ("registry",)) or registry_of(texts[key])
@@ -174,6 +229,7 @@ def _places_of(
             parts.get("tag"),
             parts.get("digest"),
             parts.get(USE_DIGEST) if "digest" in parts else None,
+            path,
             anchor,
             common_registry="/".join(prefixes) if len(prefixes) == 2 else "",
             is_certain=is_certain or looks_right,
@@ -187,7 +243,8 @@ def _part_keys(key: str, nodes: Sequence[Node], *, is_split: bool) -> dict[str, 
     found = {part: [] if is_split else [stem + part.title()] for part in _PART_KEYS}
     found["tag"] += [] if is_split else [f"{stem}Version"]
     if is_split or key == "image":
-        found["registry"] += ["registry"]
+        falls_back = _text(nodes, _FALLBACK_REGISTRY) and not _text(nodes, "registry")
+        found["registry"] += [_FALLBACK_REGISTRY if falls_back else "registry"]
         found["tag"] += ["tag", "version"]
         found["digest"] += ["digest", "sha"]
         found[USE_DIGEST] = [USE_DIGEST]
@@ -225,15 +282,17 @@ def _names_flat_image(node: Node) -> bool:
 
 def _repository_is_path(nodes: Sequence[Node]) -> bool:
     """Whether `repository` is only a prefix, as in `repository: ghcr.io` beside `name: a/app`."""
-    repository, image, name = (
-        node.slot(key).text if (node := last_with(nodes, key)) else ""
-        for key in ("repository", "image", "name")
-    )
+    repository, image, name = (_text(nodes, key) for key in ("repository", "image", "name"))
     is_host = "/" not in repository and "${" not in repository and is_prefix(repository)
     if is_host:
         return bool(image or name)
     is_bare = is_name(image) and not registry_of(image)
     return is_bare and (is_name(repository) or is_prefix(repository)) and repository != image
+
+
+def _text(nodes: Sequence[Node], key: str) -> str:
+    node = last_with(nodes, key)
+    return node.slot(key).text if node else ""
 
 
 def _looks_like_image(text: str) -> bool:

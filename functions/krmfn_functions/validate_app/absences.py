@@ -77,7 +77,7 @@ class Absences:
         hint, meant = (remedy, None) if remedy else self._likely_cause(wanted)
         is_certain = self._completeness == "whole" or meant
         if not self._findings.is_from_git and is_certain:
-            hint = hint or "add it, or pass it with --given if the cluster has it"
+            hint = hint or "add it. If the cluster has it, add a copy with --given"
             message = f"{subject} is not in view; {hint}"
             self._findings.missing(wanted, message, item, field=field, code=code)
         elif wanted.name == wanted.namespace == BOOTSTRAP_NAME and wanted.kind != "ConfigMap":

@@ -110,7 +110,7 @@ def _check_operator(installation: Installation, findings: Findings) -> None:
         )
         if not target.in_organization:
             message += (
-                ". Or let admission copy the label from the cluster's chart-operator App, and pass "
+                ". Or let admission copy the label from the cluster's chart-operator App, and add "
                 "that App with --given"
             )
         report = findings.error if target.in_organization else findings.unseen

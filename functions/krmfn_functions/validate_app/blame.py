@@ -35,7 +35,7 @@ class Setter(NamedTuple):
         if (position := location.position).line:
             return f"{name} ({position})", location
         # The host reformatted the object, so only line numbers inside its values text are valid.
-        place = ", ".join(filter(None, (item.file, self._line_in_text())))
+        place = ", ".join(filter(None, (view.packages.path_of(item), self._line_in_text())))
         return f"{name} ({place})" if place else name, location
 
     def _line_in_text(self) -> str | None:

@@ -4,6 +4,8 @@ from collections.abc import Callable, Sequence
 from typing import TypeVar
 
 from krmfn import KrmError, Resource, ResourceList, Results
+from krmfn.core.packages import is_applied
+from krmfn.core.results import listed, note_unchecked, number
 from krmfn.flux.installed import installed_minor
 from krmfn.flux.integer_pins import check_pins
 from krmfn.giantswarm import app, catalog
@@ -57,17 +59,26 @@ class Validation:
             findings.caught(fault)
         if Rule.VARIABLES in self._rules:
             check_variables(self._written, self._config.vars, findings)
+        without_schema = []
         for item in resources:
             with findings.guarding(item):
-                if self._check_form(item) and isinstance(self._written, CommandInput):
+                if not self._check_form(item):
+                    without_schema.append(item)
+                elif isinstance(self._written, CommandInput):
                     self._written.validated.add(item.id)
         items, context = self._split_releases()
         if Rule.RELEASES in self._rules:
             self._definitions.say_what_is_unchecked()
+            self._note_without_schema(without_schema)
             self._check_releases(items, context)
         else:
             for item in (item for item in items if item.kind == app.KIND):
                 check_structure(item, findings)
+
+    def _note_without_schema(self, items: list[Resource]) -> None:
+        if kinds := [item.kind for item in items if is_applied(item)]:
+            what = f"the fields of {number(len(kinds), 'object')} with no schema in view"
+            note_unchecked(self._written.results, f"{what} ({listed(sorted(set(kinds)))})")
 
     def _check_releases(self, items: list[Resource], context: list[Resource]) -> None:
         resources, findings = self._resources, self.findings
@@ -101,6 +112,9 @@ class Validation:
         if Rule.REMOVALS in self._rules:
             with findings.guarding():
                 changes.check_removals(items, self._view, findings)
+        if own and not self._view.has_earlier:
+            what = "whether a change uninstalls a release, because no earlier state is in view"
+            note_unchecked(self._written.results, what)
         self._check_charts(own, running)
         with findings.guarding():
             self._check_values(own)
@@ -179,6 +193,9 @@ class Validation:
             if entry := release.use and entries.find(release.use):
                 check_restrictions(release, entry.restrictions, config.provider, findings)
                 singletons.check(release, entry.restrictions, findings)
+            else:
+                what = "the version and restrictions of charts that discover-catalog has not listed"
+                note_unchecked(self._written.results, what)
             versions.check(release)
             attestations.check(release)
 
@@ -199,7 +216,7 @@ class Validation:
             is_expected = is_stale or (self._config.complete and self._config.strict)
             (self.findings.warning if is_expected else self.findings.info)(
                 f"the values for {chart} are not checked, because its ChartSchema is not in view; "
-                "run discover-catalog to make one",
+                "discover-catalog makes one",
                 release.item,
                 code="schema-missing",
             )

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from krmfn import KrmError, Resource, ResourceList
+from krmfn.core.packages import Packages
 from krmfn.flux.post_build import substituted
 
 
@@ -13,6 +14,7 @@ class View:
     def __init__(self, resources: ResourceList, variables: Mapping[str, str]) -> None:
         self._originals: dict[Resource, Resource] = {}
         self.resources = resources
+        self.packages = Packages(resources)
         self.has_earlier = bool(resources.given)
         self.faults: list[KrmError] = []
         if variables:

@@ -1,12 +1,23 @@
-"""A function's config as JSON Schema."""
+"""A function's config, or another of krmfn's kinds, as JSON Schema."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
+from pydantic import BaseModel
+
+from krmfn.core import annotations
 from krmfn.core.config import Config
 from krmfn.core.function import Function
 from krmfn.core.registry import load_function
 from krmfn.repo.settings import FILE_NAME, FUNCTIONS, RepositoryConfig
+from krmfn.rollout.declarations import (
+    POOL,
+    PROVISION,
+    REQUIREMENT,
+    PoolSpec,
+    ProvisionSpec,
+    RequirementSpec,
+)
 from krmfn.yaml.data import without_nulls
 
 Schema = dict[str, Any]
@@ -15,18 +26,39 @@ _NULL = {"type": "null"}
 _DIALECT = {"$schema": "https://json-schema.org/draft/2020-12/schema"}
 
 
-def json_schema(function: Function[Any]) -> Schema:
-    """The whole config object, as an editor sees it."""
-    return _DIALECT | _document_schema(function.config_type, summary(function), function.name)
+class Kind(NamedTuple):
+    name: str
+    api_version: str
+    spec: type[BaseModel]
+    description: str
+    spec_description: str
+
+
+def _of_config(config: type[Config], doc: str | None, owner: str) -> Kind:
+    summary = (doc or "").partition("\n")[0]
+    return Kind(config.__name__, config.api_version, config, summary, f"The options of {owner}.")
+
+
+def config_kind(function: Function[Any]) -> Kind:
+    return _of_config(function.config_type, function.doc, function.name)
+
+
+DECLARATIONS = {
+    name: Kind(name, annotations.API_VERSION, spec, spec.__doc__ or "", spec.__doc__ or "")
+    for name, spec in ((REQUIREMENT, RequirementSpec), (PROVISION, ProvisionSpec), (POOL, PoolSpec))
+}
+
+
+def json_schema(kind: Kind) -> Schema:
+    """The whole object, as an editor sees it."""
+    return _DIALECT | _document_schema(kind)
 
 
 def file_schema() -> Schema:
     """Any one document of .krmfn.yaml. Its kind decides which options it takes."""
-    functions = map(load_function, FUNCTIONS.values())
-    documents = [
-        _document_schema(RepositoryConfig, RepositoryConfig.__doc__ or "", "the repository"),
-        *(_document_schema(each.config_type, summary(each), each.name) for each in functions),
-    ]
+    kinds = [_of_config(RepositoryConfig, RepositoryConfig.__doc__, "the repository")]
+    kinds += (config_kind(load_function(name)) for name in FUNCTIONS.values())
+    documents = list(map(_document_schema, kinds))
     return _DIALECT | {
         "title": FILE_NAME,
         "type": "object",
@@ -39,25 +71,25 @@ def file_schema() -> Schema:
     }
 
 
-def _document_schema(config: type[Config], description: str, owner: str) -> Schema:
-    spec = spec_schema(config, owner)
+def _document_schema(kind: Kind) -> Schema:
+    spec = spec_schema(kind)
     whole = {
         "type": "object",
         "properties": {
-            "apiVersion": {"type": "string", "enum": [config.api_version]},
-            "kind": {"type": "string", "enum": [config.__name__]},
+            "apiVersion": {"type": "string", "enum": [kind.api_version]},
+            "kind": {"type": "string", "enum": [kind.name]},
             "metadata": {"type": "object"},
             "spec": spec,
         },
         "required": ["apiVersion", "kind", *(["spec"] if "required" in spec else [])],
         "additionalProperties": False,
     }
-    return {"title": config.__name__, "description": description} | _with_nulls(whole)
+    return {"title": kind.name, "description": kind.description} | _with_nulls(whole)
 
 
-def spec_schema(config: type[Config], owner: str) -> Schema:
+def spec_schema(kind: Kind) -> Schema:
     """The schema of `spec`, with every $ref inlined and no null types, which only mean "unset"."""
-    root = config.model_json_schema()
+    root = kind.spec.model_json_schema()
     definitions = root.pop("$defs", {})
 
     def plain(schema: Schema, inside: tuple[str, ...] = ()) -> Schema:
@@ -78,11 +110,7 @@ def spec_schema(config: type[Config], owner: str) -> Schema:
             schema["default"] = without_nulls(default)
         return with_children(schema, lambda child: plain(child, inside))
 
-    return plain(root) | {"description": f"The options of {owner}."}
-
-
-def summary(function: Function[Any]) -> str:
-    return function.doc.partition("\n")[0]
+    return plain(root) | {"description": kind.spec_description}
 
 
 def with_children(schema: Schema, change: Callable[[Schema], Schema]) -> Schema:

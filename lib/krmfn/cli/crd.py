@@ -1,9 +1,8 @@
-"""A function's config as a CustomResourceDefinition."""
+"""One of krmfn's kinds as a CustomResourceDefinition."""
 
 from typing import Any
 
-from krmfn.cli.config_schema import Schema, spec_schema, summary, with_children
-from krmfn.core.function import Function
+from krmfn.cli.config_schema import Kind, Schema, spec_schema, with_children
 
 _OPEN = {"x-kubernetes-preserve-unknown-fields": True}
 # The keywords that mean the same to the API server. It refuses most others.
@@ -14,15 +13,14 @@ _SUPPORTED_KEYWORDS = {
 }
 
 
-def crd(function: Function[Any]) -> dict[str, Any]:
-    group, _, version = function.config_type.api_version.rpartition("/")
-    kind = function.config_type.__name__
-    singular = kind.lower()
+def crd(kind: Kind) -> dict[str, Any]:
+    group, _, version = kind.api_version.rpartition("/")
+    singular = kind.name.lower()
     plural = singular.removesuffix("s") + "s"
-    spec = _structural(spec_schema(function.config_type, function.name))
+    spec = _structural(spec_schema(kind))
     schema = {
         "type": "object",
-        "description": summary(function),
+        "description": kind.description,
         "properties": {
             "apiVersion": {"type": "string"},
             "kind": {"type": "string"},
@@ -37,7 +35,7 @@ def crd(function: Function[Any]) -> dict[str, Any]:
         "metadata": {"name": f"{plural}.{group}"},
         "spec": {
             "group": group,
-            "names": {"kind": kind, "plural": plural, "singular": singular},
+            "names": {"kind": kind.name, "plural": plural, "singular": singular},
             "scope": "Namespaced",
             "versions": [served | {"schema": {"openAPIV3Schema": schema}}],
         },

@@ -88,6 +88,16 @@ class _Group(click.Group):
             return command
         return command_for(load_function(cmd_name)) if cmd_name in function_names() else None
 
+    def format_commands(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        for title, names in (
+            ("Functions, for kpt, kustomize, Porch or a pipe", function_names()),
+            ("Commands, for a whole repository", _COMMANDS),
+        ):
+            commands = filter(None, (self.get_command(ctx, name) for name in names))
+            rows = [(each.name or "", each.get_short_help_str(limit=200)) for each in commands]
+            with formatter.section(title):
+                formatter.write_dl(rows)
+
     def invoke(self, ctx: click.Context) -> Any:
         _collect_less_garbage()
         programs.prefer_own()
@@ -119,4 +129,7 @@ class _Group(click.Group):
 )
 @click.version_option(package_name="krmfn", prog_name="krmfn")
 def main() -> None:
-    """Move Giant Swarm Apps to Flux, and check, wire and order what you deploy."""
+    """KRM functions for kpt, kustomize and Porch, and commands for Flux repositories.
+
+    Each function is also a program of its own name. For more, run 'krmfn NAME --help'.
+    """

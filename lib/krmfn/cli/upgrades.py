@@ -23,7 +23,8 @@ from krmfn.report.upgrades import FORMATS, deployed_row, row_of
 from krmfn.runner.command import given_option
 from krmfn.runner.in_place import Sources
 from krmfn.workflows.upgrades.choosing import UpgradeChooser
-from krmfn.workflows.upgrades.in_repository import RepositoryUpgrades
+from krmfn.workflows.upgrades.fetching import VersionFetcher
+from krmfn.workflows.upgrades.in_repository import RepositoryUpgrades, View
 
 
 @click.command("upgrades")
@@ -35,6 +36,7 @@ from krmfn.workflows.upgrades.in_repository import RepositoryUpgrades
 @inputs.config_option
 @given_option
 @click.option("--format", "style", type=click.Choice(list(FORMATS)), default="table")
+@click.option("--fetch", is_flag=True, help="Ask the chart repositories which versions they have.")
 @click.option("--prereleases", is_flag=True, help="Count pre-releases as upgrades.")
 @click.option(
     "--apply",
@@ -51,6 +53,7 @@ def command(
     config: Path | None,
     given: tuple[Path, ...],
     style: str,
+    fetch: bool,
     prereleases: bool,
     level: Level | None,
     provider: str | None,
@@ -58,14 +61,15 @@ def command(
 ) -> None:
     """List the newest patch, minor and major version for each App and HelmRelease.
 
-    It reads what discover-catalog generated, and asks no chart repository. A repository is built
-    as Flux builds it. Other files and folders are read as they are. Without a PATH, standard input
-    is read.
+    With --fetch it asks the chart repositories. Otherwise it reads what discover-catalog saved.
+    A repository is built as Flux builds it. Other files and folders are read as they are. Without
+    a PATH, standard input is read.
     """
     if level and not paths:
         raise click.UsageError("--apply edits files, so name a file or folder.")
     results = Results()
     settings = inputs.settings_of(paths, config, given)
+    view: View = VersionFetcher(settings, results).with_versions if fetch else lambda same: same
     with _writing(paths, results) if level else nullcontext():
         if repository := inputs.read_repository(paths, settings, roots):
             if level:
@@ -73,25 +77,27 @@ def command(
             # An edit in a base may reach any cluster.
             builds = repository.select(roots)
             inputs.build_clusters(repository, repository.builds if level else builds, results)
-            upgrades = RepositoryUpgrades(repository, prereleases=prereleases)
+            upgrades = RepositoryUpgrades(repository, view, prereleases=prereleases)
             _check_charts(
                 charts, [each.versions for each in upgrades.releases(builds, ())] if charts else []
             )
             if level and not results.failed:
                 upgrades.edit(upgrades.releases(builds, charts), level, provider, results)
                 checkout.commit(repository)
-                upgrades = RepositoryUpgrades(repository.again(), prereleases=prereleases)
+                upgrades = RepositoryUpgrades(repository.again(), view, prereleases=prereleases)
             deployed = upgrades.releases(upgrades.repository.select(roots), charts)
             found = [each.versions for each in deployed]
             rows = sorted(map(deployed_row, deployed), key=lambda row: row["cluster"])
         else:
             if level:
-                _edit_files(paths, settings.given, charts, level, provider, prereleases, results)
-            resources = inputs.read_resources(paths, settings.given)
+                _edit_files(
+                    paths, settings.given, view, charts, level, provider, prereleases, results
+                )
+            resources = view(inputs.read_resources(paths, settings.given))
             report_passed_over(list(resources), results)
             _check_charts(charts, found := release_versions(resources, prereleases=prereleases))
             rows = [row_of(each) for each in found if each.is_of(charts)]
-    _report_unknown([each for each in found if each.is_of(charts)], results)
+    _report_unknown([each for each in found if each.is_of(charts)], results, fetch)
     click.echo("\n".join(FORMATS[style](rows)))
     inputs.print_results(results, verbose=verbose)
     sys.exit(1 if results.failed else 0)
@@ -111,6 +117,7 @@ def _writing(paths: Sequence[Path], results: Results) -> Iterator[None]:
 def _edit_files(
     paths: Sequence[Path],
     given: Sequence[Resource],
+    view: View,
     charts: Sequence[str],
     level: Level,
     provider: str | None,
@@ -118,14 +125,16 @@ def _edit_files(
     results: Results,
 ) -> None:
     sources = Sources(paths)
-    resources = ResourceList(sources.items, given=given)
+    written = ResourceList(sources.items, given=given)
+    resources = view(written)
     _check_charts(charts, found := release_versions(resources, prereleases=prereleases))
     wanted = [versions for versions in found if versions.is_of(charts)]
     for upgrade in UpgradeChooser(found, resources, provider).choose(level, wanted):
         upgrade.holder.set(upgrade.field, upgrade.after)
         upgrade.report(resources.results)
-    sources.write(resources)
-    results.extend(resources.results)
+    if not results.failed:
+        sources.write(written)
+        results.extend((*resources.results, *written.results))
 
 
 def _check_charts(charts: Sequence[str], found: Sequence[ReleaseVersions]) -> None:
@@ -137,14 +146,15 @@ def _check_charts(charts: Sequence[str], found: Sequence[ReleaseVersions]) -> No
         )
 
 
-def _report_unknown(found: list[ReleaseVersions], results: Results) -> None:
+def _report_unknown(found: list[ReleaseVersions], results: Results, fetched: bool) -> None:
     for release, use, available in found:
         if use is None:
             cause = "it is a patch or malformed, or no chart repository in view names its chart"
         elif use.version is None or has_placeholder(use.chart + use.version):
             cause = "its chart or version is a placeholder, or is set by something out of view"
         elif available is None:
-            cause = "no entry in view fits its chart and version; run discover-catalog"
+            cause = "no versions of its chart are in view; pass --fetch to ask its repository"
+            cause = "its repository listed no version that fits" if fetched else cause
         else:
             continue
         results.warning(f"its upgrades are not known: {cause}", release, code="upgrades-unknown")

@@ -116,6 +116,8 @@ class Generated:
             item.set((), ownership.rewritten(item.value, stamped, recorded))
             if permanent:
                 del item.annotations[annotations.OWNED_FIELDS]
+        if item not in self._made_now:
+            self._remove_copies(item)
         self._made_now[item] = wanted
         self.keep(item)
         return item
@@ -138,6 +140,17 @@ class Generated:
     def prune(self) -> None:
         for item in self.unwanted():
             self._resources.remove(item)
+
+    def _remove_copies(self, item: Resource) -> None:
+        """`kpt pkg update` keeps an edited subpackage, with an object that has moved out of it."""
+        for other in self._resources._with_name(item.kind, item.name, item.namespace):
+            is_copy = other is not item and other.group == item.group and other in self._resources
+            if not (is_copy and self.is_own(other)):
+                continue
+            if is_permanent(other):
+                message = "is in the package twice, and either copy may hold your edits; remove one"
+                raise KrmError(message, other, code="name-clash")
+            self._resources.remove(other)
 
     def _pipeline_from(self, item: Resource | None) -> str:
         """The relative path from the item's package to the package whose pipeline is running."""

@@ -10,12 +10,19 @@ from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 
 ROOT = "."
+KUSTOMIZE_GROUP = "kustomize.config.k8s.io"
+TOOL_GROUPS = (annotations.API_VERSION.partition("/")[0], "kpt.dev", "fn.kpt.dev", KUSTOMIZE_GROUP)
 _UNSAFE_IN_FILE_NAME = re.compile(r"[^\w.-]+")
 _relative = lru_cache(maxsize=1024)(posixpath.relpath)
 
 
 def file_name(kind: str, name: str) -> str:
     return _UNSAFE_IN_FILE_NAME.sub("", f"{kind.lower()}_{name}")[: len(kind) + 151] + ".yaml"
+
+
+def is_applied(item: Resource) -> bool:
+    """Whether an item is meant for a cluster, and not for kpt, kustomize or krmfn."""
+    return not (item.is_local_config or item.group in TOOL_GROUPS)
 
 
 class Packages:
@@ -37,6 +44,15 @@ class Packages:
         while folder not in self._kptfile_folders and folder.strip("/"):
             folder = posixpath.dirname(folder)
         return folder if folder in self._kptfile_folders and folder else ROOT
+
+    def start_of_path(self, item: Resource) -> str:
+        """The folder where the item's file path starts. In `kpt fn render` that is its package."""
+        folder = self.of(item) if annotations.PACKAGE_PATH in item._label()[2] else ROOT
+        return "" if folder == ROOT else folder
+
+    def path_of(self, item: Resource) -> str:
+        """The item's file, from the package whose pipeline is running. Empty if it has none."""
+        return posixpath.join(self.start_of_path(item), item.file) if item.file else ""
 
     def place(self, kind: str, name: str, beside: Resource | None) -> dict[str, str]:
         """The annotations that give a new item a file beside another, if hosts track files."""

@@ -1,7 +1,8 @@
 """The objects that a function works on, and those that it can only see."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
 
 from krmfn.core import annotations
 from krmfn.core.resource import Resource, ResourceId
@@ -10,6 +11,14 @@ from krmfn.core.variables import substitute
 
 _Key = tuple[str, str | None, bool]
 """A name, a namespace or None for any, and whether the object has been renamed since."""
+
+
+class CommandLine(NamedTuple):
+    """Where a function's objects came from, for a message that suggests another command."""
+
+    paths: Sequence[Path] = ()
+    given: Sequence[str | Path] = ()
+    is_pipeline: bool = False  # kpt, kustomize or Porch runs the function, so there are no flags
 
 
 class ResourceList:
@@ -28,6 +37,7 @@ class ResourceList:
         self.function_config = function_config
         self.results = Results()
         self._function = ""
+        self._command_line = CommandLine()
         self._config_name = "default"
         self._given = dict.fromkeys(given)
         self._heads = list(items)

@@ -1,5 +1,6 @@
 """A function's results: errors, warnings and notes about its input."""
 
+import posixpath
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, Unpack
@@ -12,6 +13,9 @@ from krmfn.yaml import Path, format_path
 
 Severity = Literal["error", "warning", "info"]
 SEVERITIES = ("error", "warning", "info")
+
+WITH_GIVEN = "with --given"
+"""The one way in which a message names that flag. A pipeline has none, so the runner rewords it."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +33,7 @@ class Result:
     related: tuple[Resource, ...] = ()  # the other objects that it is about
     cause: "Result | None" = None  # the original finding, if this one wraps it
     written_at: Position | None = None  # for a fault outside any object's fields
+    _package: str = ""  # the folder of its kpt subpackage, where the item's file path starts
 
     @property
     def position(self) -> Position:
@@ -45,7 +50,7 @@ class Result:
             return None
         notes = self.item._label()[2]
         path = self.item.source or notes.get(annotations.PATH) or notes.get(annotations.LEGACY_PATH)
-        return str(path) if path else None
+        return posixpath.join(self._package, str(path)) if path else None
 
     def to_krm(self) -> dict[str, Any]:
         """The entry for a ResourceList's `results`."""
@@ -92,6 +97,7 @@ class Results:
     def __init__(self, default_code: str = "finding") -> None:
         self._default_code = default_code
         self._results: dict[Result, None] = {}
+        self._unchecked: dict[str, None] = {}
 
     def __iter__(self) -> Iterator[Result]:
         return iter(self._results)
@@ -146,6 +152,18 @@ class Results:
             written_at=details.get("written_at"),
         )
         self._results[result] = None
+
+
+def without_flags(message: str) -> str:
+    return message.replace(WITH_GIVEN, "as local-config")
+
+
+def note_unchecked(results: Results, what: str) -> None:
+    """Add to the one line in which a function says what it had no means to check.
+
+    The runner prints that line. The commands leave it out, because they go on to check more.
+    """
+    results._unchecked[what] = None
 
 
 def sentence(result: Result) -> str:

@@ -114,7 +114,7 @@ def find_catalog(
     if name in _STOCK and set(searched) <= set(SEARCHED_NAMESPACES):
         results.warning(
             f"Catalog {name} is not in view; assumed Giant Swarm's stock catalog, with its public "
-            "URLs and no config. Give yours with --given or as local-config to be sure",
+            "URLs and no config. To be sure, add yours with --given",
             user,
             field=field,
             code="catalog-assumed",
@@ -123,7 +123,7 @@ def find_catalog(
         return Catalog(name, _STOCK[name], urls, ConfigPair())
     results.error(
         f"Catalog {name} is not in view, and it decides the chart's URL and lowest values; "
-        "export it and its config from the cluster, and add them with --given or as local-config",
+        "export it and its config from the cluster, and add them with --given",
         user,
         field=field,
         code="catalog-missing",

@@ -123,10 +123,10 @@ def _versioned(
     by_hand = "set it in the option versions"
     if release and not (pinned or chosen):
         cause = f"admission takes the version from Release {release}, which is not in view"
-        remedy = f"give that Release or the live App with --given, or {by_hand}"
+        remedy = f"add that Release or the live App with --given, or {by_hand}"
     elif spec.version in _NO_VERSION:
         cause = f"the version is {spec.version or 'empty'}, which Flux would not pin"
-        remedy = f"give the live App with --given, or {by_hand}"
+        remedy = f"add the live App with --given, or {by_hand}"
     else:
         if unread and not (pinned or chosen):
             results.warning(

@@ -72,7 +72,7 @@ def locate(
             results.warning(
                 f"{kind} {namespace}/{name} is not in view; assumed that its namesake in "
                 f"{user.namespace or 'the same package'} is meant. Correct the reference, "
-                "or give the other object with --given",
+                "or add the other object with --given",
                 user,
                 field=source.field,
                 code="values-namesake",
@@ -133,7 +133,7 @@ def flux_reference(layer: Layer, name: str) -> dict[str, Any]:
 
 def warn_of_assumed_key(layer: Layer, user: Resource, results: Results) -> None:
     if layer.item is None and layer.key is None:
-        remedy = "give it with --given, or set the option valuesKeys"
+        remedy = "add it with --given, or set the option valuesKeys"
         if layer.role == ADMISSION_ROLE and layer.name.endswith(CLUSTER_VALUES_SUFFIX):
             remedy += ". Admission adds this layer; clusterValues: false leaves it out"
         results.warning(

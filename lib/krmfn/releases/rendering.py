@@ -226,7 +226,7 @@ def _nearest_helm(major: int) -> Helm:
 def _catalog_chart(installation: Installation) -> tuple[tuple[str, ...], str, str]:
     catalog, spec = installation.catalog, installation.spec
     if catalog is None or catalog.item is None:
-        raise _UnknownChartError(f"Catalog {spec.catalog} is not in view; give it with --given")
+        raise _UnknownChartError(f"Catalog {spec.catalog} is not in view; add it with --given")
     if not installation.version or has_placeholder(spec.name + spec.version):
         raise _UnknownChartError(f"{_UNKNOWN_INPUT} its chart")
     return catalog.urls, spec.name, spec.version

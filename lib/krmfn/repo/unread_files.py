@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from functools import cached_property
 
 from krmfn.core.directory import KUSTOMIZATION_FILES
+from krmfn.core.packages import KUSTOMIZE_GROUP
 from krmfn.repo.flux_files import is_of_chart
 from krmfn.repo.model import Repository
 from krmfn.repo.paths import folder_of, folders_above, is_within
@@ -70,7 +71,7 @@ class UnreadFiles:
         return any(
             item.kind and item.name and not item.is_local_config
             for item in found
-            if item.group != "kustomize.config.k8s.io"
+            if item.group != KUSTOMIZE_GROUP
         )
 
     @cached_property

@@ -33,6 +33,8 @@ def as_text(report: Report, *, verbose: bool) -> Iterator[tuple[Level | None, st
                 continue
         place = f"{finding.position}: " if finding.position.file else ""
         yield finding.level, f"{place}{finding.level}: {sentence(finding.first)} [{code}]"
+        if finding.made_by:
+            yield None, f"  made by {finding.made_by}"
         if others := [str(other.position) for other in group[1:] if other.position.file]:
             yield None, f"  also at {listed(others, 3)}"
         for other in dict.fromkeys(map(sentence, finding.results)) if verbose else ():

@@ -90,12 +90,27 @@ class Bootstrap(StrictModel):
 
 
 class _Subjects(StrictModel):
-    capability: str | None = None
-    resource: ResourceRef | None = None
-    api: Annotated[str, Field(pattern=r"^[^/]*/[^/]+$")] | None = None
-    image: str | None = None
-    version: Version | None = None
-    cluster: str | None = None
+    capability: str | None = Field(
+        default=None, description="A name that both sides agree on, such as postgres."
+    )
+    resource: ResourceRef | None = Field(
+        default=None,
+        description="A Kubernetes object. Without a namespace, it is in the namespace of this "
+        "declaration.",
+    )
+    api: Annotated[str, Field(pattern=r"^[^/]*/[^/]+$")] | None = Field(
+        default=None, description="A custom kind, as GROUP/KIND. A Provision may say GROUP/*."
+    )
+    image: str | None = Field(default=None, description="A container image.")
+    version: Version | None = Field(
+        default=None,
+        description="The capability's version. In a Requirement it is a range, such as '>=15 <17'.",
+    )
+    cluster: str | None = Field(
+        default=None,
+        description="The cluster that has it. Unset, it is the cluster that the 'for' object "
+        "installs into.",
+    )
 
     def subject(self, namespace: str) -> Subject:
         """`namespace` is the default for a resource reference that has no namespace."""
@@ -111,8 +126,15 @@ class _Subjects(StrictModel):
 
 
 class Wanted(_Subjects):
-    provider: str | None = None
-    relation: Literal["servedBy", "hostedOn", "managedBy", "clusteredWith"] = "servedBy"
+    provider: str | None = Field(
+        default=None,
+        description="Picks one of several providers, by NAME, PACKAGE/NAME or NAMESPACE/NAME.",
+    )
+    relation: Literal["servedBy", "hostedOn", "managedBy", "clusteredWith"] = Field(
+        default="servedBy",
+        description="With hostedOn, the provider must be in the same cluster. With clusteredWith, "
+        "the two are peers, and neither waits for the other.",
+    )
 
     @model_validator(mode="after")
     def _is_valid(self) -> Self:
@@ -128,14 +150,34 @@ class Wanted(_Subjects):
 
 
 class RequirementSpec(Wanted):
-    pool: str | None = None
-    owner: Annotated[ObjectRef | None, Field(alias="for")] = None
-    timing: Literal["before", "eventually", "live"] = "before"
-    optional: bool = False
-    values: tuple[Transfer, ...] = ()
-    condition: str | None = None
-    bootstrap: Bootstrap | None = None
-    manual: str | None = None
+    """Something that a package needs."""
+
+    pool: str | None = Field(default=None, description="The Pool to take one value from.")
+    owner: ObjectRef | None = Field(
+        default=None,
+        alias="for",
+        description="The object that has this need. Unset, the whole package has it.",
+    )
+    timing: Literal["before", "eventually", "live"] = Field(
+        default="before",
+        description="With before, the provider starts first. With eventually, the order does not "
+        "matter. With live, the values exist only once the provider runs.",
+    )
+    optional: bool = Field(
+        default=False, description="If nothing meets the need, do not block the package's approval."
+    )
+    values: tuple[Transfer, ...] = Field(
+        default=(), description="The provider's values to copy, and where to write each."
+    )
+    condition: str | None = Field(
+        default=None, description="A status condition of the resource to wait for, such as Ready."
+    )
+    bootstrap: Bootstrap | None = Field(
+        default=None, description="How the first rollout does without this need, to break a cycle."
+    )
+    manual: str | None = Field(
+        default=None, description="A step that a person must do first, in words."
+    )
 
     def subject(self, namespace: str) -> Subject:
         return Subject("pool", name=self.pool) if self.pool else super().subject(namespace)
@@ -179,12 +221,34 @@ class Selector(StrictModel):
 
 
 class ProvisionSpec(_Subjects):
-    owner: Annotated[ObjectRef | None, Field(alias="for")] = None
-    values: dict[str, Any] | None = None
-    values_from: dict[str, FieldRef] | None = None
-    required_by: Selector | None = None
-    package: PackageSource | None = None
-    requires: tuple[Wanted, ...] = ()
+    """Something that a package supplies."""
+
+    owner: ObjectRef | None = Field(
+        default=None,
+        alias="for",
+        description="The object that supplies it. Unset, the whole package does.",
+    )
+    values: dict[str, Any] | None = Field(
+        default=None, description="The values that Requirements may copy, by name."
+    )
+    values_from: dict[str, FieldRef] | None = Field(
+        default=None,
+        description="More values by name, each read from an object's field: {kind, name, "
+        "namespace, path}.",
+    )
+    required_by: Selector | None = Field(
+        default=None,
+        description="Makes the matching objects need this, without Requirements of their own. "
+        "Without a kind, it matches packages.",
+    )
+    package: PackageSource | None = Field(
+        default=None,
+        description="Where to get a package that supplies it. With this field, the Provision is "
+        "only an offer, and meets no need.",
+    )
+    requires: tuple[Wanted, ...] = Field(
+        default=(), description="What the offered package needs in turn."
+    )
 
     @model_validator(mode="after")
     def _is_valid(self) -> Self:
@@ -204,9 +268,17 @@ class Span(StrictModel):
 
 
 class PoolSpec(StrictModel):
-    range: Span | None = None
-    cidr: str | None = None
-    values: list[int | str] | None = None
+    """Values to hand out, each to one Requirement."""
+
+    range: Span | None = Field(
+        default=None, description="The whole numbers from one to the other, both included."
+    )
+    cidr: str | None = Field(
+        default=None, description="The addresses of a network, such as 10.0.0.0/28."
+    )
+    values: list[int | str] | None = Field(
+        default=None, description="The values, listed one by one."
+    )
 
     @model_validator(mode="after")
     def _is_valid(self) -> Self:

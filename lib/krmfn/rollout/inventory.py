@@ -6,10 +6,10 @@ from dataclasses import dataclass, field
 
 from krmfn.core import annotations
 from krmfn.core.generated import generator_of, is_permanent
-from krmfn.core.packages import ROOT, Packages
+from krmfn.core.packages import ROOT, TOOL_GROUPS, Packages
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
-from krmfn.core.results import listed
+from krmfn.core.results import listed, note_unchecked
 from krmfn.core.variables import substitute
 from krmfn.errors import KrmError
 from krmfn.flux.groups import is_flux_group
@@ -20,8 +20,6 @@ from krmfn.rollout import declarations
 from krmfn.rollout.declarations import ObjectRef
 from krmfn.rollout.options import GraphOptions
 
-KUSTOMIZE_GROUP = "kustomize.config.k8s.io"
-_TOOL_GROUPS = (declarations.GROUP, "kpt.dev", "fn.kpt.dev", KUSTOMIZE_GROUP)
 # These functions generate objects from the graph, so those objects must not feed back into it.
 _OWN_FUNCTIONS = ("resolve-bindings", "order-rollout")
 
@@ -57,6 +55,7 @@ class Inventory:
     ) -> None:
         """Without `applied_by`, each object's parent is found from the path of its file."""
         self.resources, self.options = resources, options
+        self._folders = Packages(resources)
         self.root = Package(ROOT)
         self.packages = {ROOT: self.root}
         self.deployed: dict[Resource, None] = {}
@@ -98,6 +97,14 @@ class Inventory:
                 if self.resources.is_deployed(item):
                     item.annotations[annotations.LOCAL_CONFIG] = "true"
 
+    def note_unseen_content(self) -> None:
+        """Say whose needs cannot be found, because a function sees no chart and no other folder."""
+        results, parents = self.resources.results, set(self.parent.values())
+        if self.options.implicit == "ignore":
+            note_unchecked(results, "what objects refer to, because the option implicit is ignore")
+        elif unseen := [i for i in self.deployed if releases.is_installer(i) and i not in parents]:
+            note_unchecked(results, f"the needs of the objects that {listed(unseen, 3)} will apply")
+
     def ancestors(self, item: Resource) -> list[Resource]:
         """The parent that applies the item, then the parent of that, and so on."""
         found = []
@@ -128,9 +135,7 @@ class Inventory:
 
     def path_of(self, item: Resource) -> str:
         """The path of the item's file in the repository, or "" if it has no file."""
-        file = item.file or ""
-        if annotations.PACKAGE_PATH in item.annotations:
-            file = posixpath.join(self.package_of(item).folder, file)
+        file = self._folders.path_of(item)
         root = self.resolved(self.options.root).strip("/")
         return posixpath.normpath(posixpath.join(root, file)) if file else ""
 
@@ -208,13 +213,13 @@ class Inventory:
 
     def _classify(self, *, takes_hooks: bool) -> None:
         """`takes_hooks` accepts objects with only a `generateName`, which only Argo CD applies."""
-        resources, folders = self.resources, Packages(self.resources)
+        resources = self.resources
         for item in (*resources, *resources.given):
             if not isinstance(item.value, dict) or not item.kind:
                 continue
             is_item = item in resources
             if is_item:
-                folder = folders.of(item)
+                folder = self._folders.of(item)
                 package = self.packages.get(folder) or Package(folder)
                 self._package[item] = self.packages[folder] = package
                 if type_of(item) == ("kpt.dev", "Kptfile"):
@@ -224,7 +229,7 @@ class Inventory:
                 continue
             self._by_kind.setdefault(item.kind, []).append(item)
             is_named = item.name or (takes_hooks and item.get("metadata.generateName"))
-            if item.group in _TOOL_GROUPS or not is_named or self._release_of(item):
+            if item.group in TOOL_GROUPS or not is_named or self._release_of(item):
                 continue
             if is_item and generator_of(item) in _OWN_FUNCTIONS and not is_permanent(item):
                 continue

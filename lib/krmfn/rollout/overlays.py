@@ -8,10 +8,11 @@ import posixpath
 from functools import cached_property
 from typing import NamedTuple
 
+from krmfn.core.packages import KUSTOMIZE_GROUP
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.releases.installers import KUSTOMIZATION, source_paths, type_of
 from krmfn.repo.paths import folder_of, joined
-from krmfn.rollout.inventory import KUSTOMIZE_GROUP, Inventory
+from krmfn.rollout.inventory import Inventory
 
 
 class _Place(NamedTuple):

@@ -12,14 +12,16 @@ from krmfn.core.directory import read_files, read_objects
 from krmfn.core.function import Function
 from krmfn.core.generated import generator_of
 from krmfn.core.resource import Resource
-from krmfn.core.resource_list import ResourceList
+from krmfn.core.resource_list import CommandLine, ResourceList
 from krmfn.core.results import Results
 from krmfn.core.stream import Stream, decode, read_stream
 from krmfn.errors import ConfigError, KrmError
+from krmfn.runner.pipeline import for_pipeline, once_each
 
 if TYPE_CHECKING:
     from krmfn.runner.in_place import Sources
 
+NOT_CHECKED = "not-checked"
 _PORCH_LIMIT_MIB = 6
 _NEAR_PORCH_LIMIT_BYTES = 5 * 1024 * 1024
 
@@ -61,12 +63,18 @@ def invoke(function: Function[Any], stdin: bytes, request: Request) -> Response:
                 given=read_objects(request.given),
                 function_config=stream.function_config,
             )
+            is_pipeline = stream.envelope is not None and not request.given
+            resources._command_line = CommandLine(request.paths, request.given, is_pipeline)
             resources.results.extend(results)
             results = resources.results
             if sources:
                 sources.note_kustomizations(results)
             configs = [read_config(request.config)] if request.config else []
             function.run(resources, configs=configs, arguments=request.arguments)
+            if results._unchecked and not results.failed:
+                results.info(f"not checked: {'; '.join(results._unchecked)}", code=NOT_CHECKED)
+            if is_pipeline:
+                results = for_pipeline(resources)
             if results.failed:
                 pass
             elif sources and request.write:
@@ -163,5 +171,7 @@ def _response(stream: Stream, items: list[Resource], results: Results) -> Respon
             f"{_PORCH_LIMIT_MIB} MiB; if Porch renders this package, split it",
             code="large-output",
         )
-    stdout = stream.write_resource_list(text, [result.to_krm() for result in results])
+    is_kpt = any(item.kind == "Kptfile" for item in stream.items)
+    shown = once_each(results) if is_kpt else results
+    stdout = stream.write_resource_list(text, [result.to_krm() for result in shown])
     return Response(stdout, results, is_resource_list=True)

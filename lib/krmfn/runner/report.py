@@ -12,6 +12,7 @@ def render(
     results: Iterable[Result],
     *,
     verbose: bool = False,
+    to_see_all: str = "--verbose shows all",
     file_of: Callable[[Result], str | None] = lambda result: result.file,
 ) -> str:
     """Errors come last, nearest the prompt. Equal findings on several objects share one line."""
@@ -29,7 +30,7 @@ def render(
                     lines.append(_line(group, file_of))
         for code, count in seen.items():
             if not verbose and (hidden := count - _MOST_PER_CODE[severity]) > 0:
-                lines.append(f"{severity}: {hidden} more like these; --verbose shows all [{code}]")
+                lines.append(f"{severity}: {hidden} more like these; {to_see_all} [{code}]")
     return "".join(f"{line}\n" for line in lines)
 
 

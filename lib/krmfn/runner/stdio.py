@@ -37,9 +37,10 @@ def serve(function: Function[Any], request: Request, *, verbose: bool = False) -
 
 def stderr_of(response: Response, *, verbose: bool = False) -> str:
     """The results for stderr: kustomize shows none itself, and plain YAML cannot hold them."""
-    shows_info = verbose or not response.is_resource_list
-    shown = [result for result in response.results if shows_info or result.severity != "info"]
-    return render(shown, verbose=verbose)
+    if verbose or not response.is_resource_list:
+        return render(response.results, verbose=verbose)
+    shown = [result for result in response.results if result.severity != "info"]
+    return render(shown, to_see_all="the ResourceList's results have all")
 
 
 def read_stdin() -> bytes:

@@ -5,6 +5,7 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from krmfn.core import annotations
+from krmfn.core.packages import KUSTOMIZE_GROUP
 from krmfn.core.positions import Location
 from krmfn.core.resource import Resource
 from krmfn.core.results import Results
@@ -92,7 +93,7 @@ def rendered_releases(
 
 def _is_kustomize_config(item: Resource) -> bool:
     """Flux's folder scan picks up a kustomization with another file name, but never applies it."""
-    return (item.kind, item.group) == ("Kustomization", "kustomize.config.k8s.io")
+    return (item.kind, item.group) == ("Kustomization", KUSTOMIZE_GROUP)
 
 
 def _redacted(value: dict[str, Any]) -> dict[str, Any]:

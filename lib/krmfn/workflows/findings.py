@@ -22,6 +22,7 @@ class Finding:
     position: Position
     results: list[Result] = field(default_factory=list)
     clusters_by_message: dict[str, dict[str, None]] = field(default_factory=dict)
+    made_by: Resource | None = None  # the ResourceSet or release that makes its object
 
     @classmethod
     def of(cls, result: Result, app: Resource | None = None) -> "Finding":

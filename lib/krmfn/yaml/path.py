@@ -147,4 +147,4 @@ def pointer_to(steps: Steps) -> str:
 
 def value_at(value: Any, steps: Sequence[Step]) -> Any:
     """The first match, or None."""
-    return next(matches(value, tuple(steps)), (None, None))[1]
+    return next(matches(value, steps), (None, None))[1]

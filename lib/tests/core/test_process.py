@@ -75,3 +75,10 @@ def test_an_interrupt_is_quiet_and_no_success():
     process.send_signal(signal.SIGINT)
     stdout, stderr = process.communicate()
     assert (process.returncode, stdout, stderr) == (130, b"", b"")
+
+
+def test_krmfns_help_lists_functions_and_commands_apart_and_whole():
+    functions, commands = call("krmfn", "--help").stdout.split("\nFunctions")[1].split("\nCommands")
+    assert all(f"\n  {name} " in functions for name in FOLDERS)
+    assert "\n  migrate " in commands
+    assert "..." not in functions + commands

@@ -230,3 +230,26 @@ def test_each_clusters_bundle_is_a_singleton_of_its_own(tmp_path):
         bundle["metadata"]["labels"]["giantswarm.io/cluster"] = cluster
     items, _ = applied(tmp_path, *bundles.values(), KNOWN, entry("3.0.0", clusterSingleton=True))
     assert [item.get("spec.version") for item in items[:2]] == ["3.0.0", "3.0.0"]
+
+
+def test_fetch_asks_the_repository_and_beats_saved_entries(serve):
+    url = serve(repository(("web", "1.0.0"), ("web", "1.0.7"), ("web", "1.3.0"))).url
+    for objects in ([catalog(url), entry("2.0.0"), app()], helm_source(url)):
+        assert "--fetch" in upgrades(stdin=documents(*objects[:1], objects[-1])).stderr
+        done = upgrades("--fetch", stdin=documents(*objects))
+        assert (done.stdout.split()[-4:-1], done.stderr) == (["1.0.7", "1.3.0", "-"], "")
+
+
+@pytest.mark.parametrize("is_built", [False, True])
+def test_fetch_applies_and_writes_nothing_but_the_version(serve, dead, tmp_path, is_built):
+    url = serve(repository(("web", "1.0.0"), ("web", "1.3.0"))).url
+    files = {"all.yaml": documents(catalog(f"http://{dead}", url), *helm_source(f"http://{dead}"))}
+    folder = write(tmp_path / "repo", files | ({"kustomization.yaml": "resources: [all.yaml]"} if is_built else {}))  # fmt: skip
+    before = contents(folder)
+    upgrades(folder, "--fetch", "--apply=minor")
+    assert contents(folder) == before | {"all.yaml": before["all.yaml"].replace("1.0.0", "1.3.0")}
+
+
+def test_fetch_fails_if_no_repository_answers(dead):
+    done = upgrades("--fetch", stdin=documents(*helm_source(f"http://{dead}")), exit_code=1)
+    assert "[catalog-unreachable]" in done.stderr

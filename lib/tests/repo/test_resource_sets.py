@@ -69,6 +69,7 @@ def test_a_fault_in_a_made_object_points_into_the_template(tmp_path):
     lines = (tmp_path / "apps/all.yaml").read_text().splitlines()
     number = next(n for n, line in enumerate(lines, 1) if "prnue" in line)
     assert f"apps/all.yaml:{number}: error: Kustomization default/child" in done.stdout
+    assert "\n  made by ResourceSet default/s\n" in done.stdout
 
 
 def test_a_copy_of_an_unseen_config_map_leaves_its_variables_unknown(tmp_path):

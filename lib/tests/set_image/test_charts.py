@@ -41,6 +41,11 @@ CHARTS = {
     "switch-on": ("{{.image.repository}}:{{.image.tag}}{{if .image.useDigest}}@{{.image.digest}}{{end}}", f"image: {{digest: '{OTHER_SHA}', useDigest: true}}", "image: {repository: h.io/a/b, tag: '1'}", ""),
     "switch-off": ("{{.image.repository}}:{{.image.tag}}{{if .image.useDigest}}@{{.image.digest}}{{end}}", "", f"image: {{repository: h.io/a/b, tag: '1', digest: '{OTHER_SHA}', useDigest: false}}", ""),
     "digest-as-tag": ("{{.image.repository}}@{{.image.tag}}", "", f"image: {{repository: h.io/a/b, tag: '{OTHER_SHA}'}}", "tag digest"),
+    "grouped": ("{{.image.g.x.repository}}:{{.image.g.x.tag}}", "", "image: {g: {x: {repository: h.io/a/b, tag: '1'}}}", ""),
+    "fallback-registry": ("{{.image.registry | default .image.defaultRegistry}}/" + PINNED, "image: {registry: null, defaultRegistry: h.io, digest: ''}", "image: {repository: a/b, tag: '1'}", ""),
+    "namespace": ("{{.imageRegistry}}/{{.imageNamespace}}/{{.image.name}}:{{.image.tag}}", "", "{imageRegistry: h.io, imageNamespace: a, image: {name: b, repository: '', tag: '1'}}", "rename"),
+    "registry-in-template": ('{{.image.repository | default (print "h.io/a/" .image.name)}}:{{.image.tag}}', "image: {repository: null}", "image: {name: b, tag: '1'}", "tag digest rename mirror"),
+    "unknown-registry-key": ("{{.global.site.mainRegistry}}/" + PINNED, "global: {site: {mainRegistry: h.io}}", "image: {repository: a/b, tag: '1'}", "tag digest rename mirror"),
     "split-digest": (PINNED, "", f"image: {{repository: h.io/a/b@sha256, tag: {OTHER_SHA[7:]}}}", "tag digest"),
 }  # fmt: skip
 
@@ -106,7 +111,7 @@ def test_a_rule_may_name_an_image_as_its_own_keys_spell_it():
     [
         ({"image": "h.io/a/b"}, RULES["tag"]),
         ({"image": {"repository": "h.io/a/b"}}, RULES["digest"]),
-        ({"image": {"repository": "a/b"}}, RULES["mirror"]),
+        ({"image": {"repository": "a/b"}}, RULES["mirror"] | {"assumeDockerHub": True}),
     ],
 )
 def test_what_is_assumed_of_a_chart_is_said(values, options):
@@ -117,7 +122,7 @@ def test_a_mirrors_path_is_not_put_where_a_global_registry_may_double_it():
     values = {"global": {"imageRegistry": "h.io"}, "image": "h.io/a/b:1"}
     outcome = settled(release(values=values), mirrors=RULES["mirror"]["mirrors"][:1])
     assert outcome.item("HelmRelease").get("spec.values.image") == "h.io/a/b:1"
-    assert outcome.codes("warning") == ["image-not-set"]
+    assert outcome.codes("warning") == ["image-not-set", "defaults-missing"]
 
 
 @pytest.mark.parametrize("kind", ["Application", "ApplicationSet"])
@@ -189,4 +194,4 @@ def test_a_path_in_fields_is_followed_or_refused(path, code):
         "example.com/v1", "Site", spec=spec if "*" not in path else {"parts": spec["parts"]}
     )
     options = RULES["tag"] | {"fields": [{"kind": "Site", "path": path}]}
-    assert run(set_image, documents(site), options).codes()[0] == code
+    assert set(run(set_image, documents(site), options).codes()) - {"image-not-set"} == {code}

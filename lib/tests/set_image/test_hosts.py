@@ -76,7 +76,8 @@ def test_real_workloads_get_the_images_that_kustomize_gives_them(tmp_path):
 def settled_list(text, rules):
     first = run(set_image, text, {"images": rules})
     second = run(set_image, first.stdout, {"images": rules})
-    assert (first.codes("error"), first.codes("warning"), second.codes()) == ([], [], [])
+    assert (first.codes("error"), second.codes()) == ([], [])
+    assert set(first.codes("warning")) <= {"marker-overwrites"}  # some have kpt-set comments
     assert [item.text for item in second.items] == [item.text for item in first.items]
     return first
 

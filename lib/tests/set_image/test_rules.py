@@ -233,4 +233,4 @@ def test_a_new_tag_that_misses_a_renamed_image_is_reported(post_render):
 
 def test_an_unused_mirror_is_reported_though_it_shares_its_target():
     mirrors = [{"from": host, "to": "m.io"} for host in ("a.io", "b.io")]
-    assert "no image or chart comes from b.io" in settled(pod("a.io/x"), mirrors=mirrors).stderr
+    assert "found nothing from b.io" in settled(pod("a.io/x"), mirrors=mirrors).stderr

@@ -58,7 +58,7 @@ def text_in(outcome, name):
         ("image: {registry: h.io, repository: a/b}", MIRROR, "image: {registry: m.io/h, repository: a/b}"),
         ("image: {registry: h.io}\nx: {image: {image: a/b}}", MIRROR, "image: {registry: m.io/h}\nx: {image: {image: a/b}}"),
         ("global: {imageRegistry: h.io}", MIRROR, "global: {imageRegistry: m.io/h}"),
-        ("image: {repository: a/b}", MIRROR, "image: {repository: m.io/hub/a/b}"),
+        ("image: {repository: a/b}", MIRROR, None),
         ("git: {repository: a/b, tag: v1}\nosImage: flatcar\nimage: {name: flatcar}", MIRROR, None),
         ("image: '{{ .Values.x }}'\nlogoImage: https://h.io/a.png\nimages: null", MIRROR, None),
         ("global: {imageRegistry: h.io}\nimage: {repository: a/b}", RENAME, None),

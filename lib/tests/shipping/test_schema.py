@@ -8,7 +8,7 @@ from jsonschema import Draft202012Validator
 from pydantic import Field, ValidationError
 
 from krmfn import Config, ResourceList, function
-from krmfn.cli.config_schema import json_schema
+from krmfn.cli.config_schema import DECLARATIONS, config_kind, json_schema
 from krmfn.cli.crd import crd
 from krmfn.core.directory import read_objects
 from krmfn.core.model import StrictModel
@@ -125,7 +125,7 @@ def assert_the_server_keeps_the_meaning(api_server, function, spec):
 @pytest.mark.parametrize("name", FOLDERS)
 def test_the_json_schema_describes_every_option_and_takes_real_configs(name):
     function = load_function(name)
-    schema = json_schema(function)
+    schema = json_schema(config_kind(function))
     Draft202012Validator.check_schema(schema)
     assert all(
         option["description"] for option in schema["properties"]["spec"]["properties"].values()
@@ -138,7 +138,9 @@ def test_the_json_schema_describes_every_option_and_takes_real_configs(name):
 
 @pytest.mark.parametrize("spec", [*GOOD, NULLS, *BAD], ids=json.dumps)
 def test_the_json_schema_agrees_with_the_function(spec):
-    is_valid = Draft202012Validator(json_schema(awkward)).is_valid(config_of(awkward, spec))
+    is_valid = Draft202012Validator(json_schema(config_kind(awkward))).is_valid(
+        config_of(awkward, spec)
+    )
     assert is_valid == (spec not in BAD)
     assert is_valid == (Awkward.parse(spec, ResourceList().results) is not None)
 
@@ -162,7 +164,8 @@ def test_a_misspelled_name_gets_the_nearest():
 @pytest.fixture(scope="module")
 def with_crds(api_servers, tmp_path_factory):
     file = tmp_path_factory.mktemp("crds") / "crds.yaml"
-    file.write_text(documents(*(crd(each) for each in (awkward, *map(load_function, FOLDERS)))))
+    kinds = [*map(config_kind, (awkward, *map(load_function, FOLDERS))), *DECLARATIONS.values()]
+    file.write_text(documents(*map(crd, kinds)))
     api_servers("crds").install_crds(file)
     return api_servers("crds")
 

@@ -121,7 +121,7 @@ items:
       internal.config.kubernetes.io/path: apps/namespace_monitoring.yaml
       internal.config.kubernetes.io/index: "0"
 results:
-- message: Catalog giantswarm is not in view; assumed Giant Swarm's stock catalog, with its public URLs and no config. Give yours with --given or as local-config to be sure
+- message: Catalog giantswarm is not in view; assumed Giant Swarm's stock catalog, with its public URLs and no config. To be sure, add yours as local-config
   severity: warning
   resourceRef:
     apiVersion: application.giantswarm.io/v1alpha1
@@ -135,7 +135,7 @@ results:
     path: spec.catalog
   tags:
     code: catalog-assumed
-- message: ConfigMap monitoring/metrics-values is not in view; assumed that it exists and has the key values. To be sure, give it with --given, or set the option valuesKeys
+- message: ConfigMap monitoring/metrics-values is not in view; assumed that it exists and has the key values. To be sure, add it as local-config, or set the option valuesKeys
   severity: warning
   resourceRef:
     apiVersion: application.giantswarm.io/v1alpha1
@@ -175,3 +175,7 @@ results:
   severity: info
   tags:
     code: chart-version-digest
+- message: "not checked: whether the charts render the same manifests under Flux"
+  severity: info
+  tags:
+    code: not-checked

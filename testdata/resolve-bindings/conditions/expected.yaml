@@ -30,7 +30,7 @@ status:
   - type: krmfn.dev/requirement.db
     status: "False"
     reason: NoProvider
-    message: nothing in view provides the capability postgres >=15; Provision old-db in package shop (12.1.0) would not do; add it or a Provision for it, or give an export with --given
+    message: nothing in view provides the capability postgres >=15; Provision old-db in package shop (12.1.0) would not do; add it or a Provision for it. If the cluster has it, add a copy as local-config
   - type: krmfn.dev/requirement.queue
     status: "True"
     reason: Provided
@@ -38,7 +38,7 @@ status:
   - type: krmfn.dev/requirement.stand-in
     status: "False"
     reason: NoProvider
-    message: nothing in view provides Secret token; add it or a Provision for it, or give an export with --given
+    message: nothing in view provides Secret token; add it or a Provision for it. If the cluster has it, add a copy as local-config
   - {type: example.com/reviewed, status: "True"}
 ---
 apiVersion: krmfn.dev/v1alpha1

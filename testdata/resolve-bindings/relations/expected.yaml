@@ -15,7 +15,7 @@ status:
   - type: krmfn.dev/requirement.hosted
     status: "False"
     reason: NoProvider
-    message: nothing in view provides the capability prometheus; Provision monitoring in package fleet (cluster east) would not do; add it or a Provision for it, or give an export with --given
+    message: nothing in view provides the capability prometheus; Provision monitoring in package fleet (cluster east) would not do; add it or a Provision for it. If the cluster has it, add a copy as local-config
   - type: krmfn.dev/requirement.peer
     status: "True"
     reason: Provided

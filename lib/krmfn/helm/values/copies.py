@@ -71,9 +71,9 @@ class Copy:
         subject += f" ({role})" if role else ""
         needed = f"Flux reads only the release's namespace, {self.namespace or 'which is not set'}"
         if source is None:
-            remedy = "add it as local-config or with --given so that it can be copied, or move it"
+            remedy = "add it with --given so that it can be copied, or move it"
             if self.kind == "Secret":
-                remedy = "move it there, or give it with --given and set copySecrets: true"
+                remedy = "move it there, or add it with --given and set copySecrets: true"
             message = f"{subject} is not in view, and {needed}; {remedy}"
             raise KrmError(message, code="cross-namespace-reference")
         if gap := why_unreadable(source):

@@ -115,6 +115,10 @@ def check(
     unchecked = {gap.reason for gap in gaps if coverage.is_no_fault(gap.reason)}
     use = ServerUse.of(server, repository, _WITHOUT_SERVER)
     findings = merged(found, ignored, unchecked)
+    made = (build for cluster in clusters for build in cluster.builds if build.root.made)
+    makers = {item: build.root.declaration for build in made for item in build.applied}
+    for finding in findings:
+        finding.made_by = makers.get(finding.first.item) if finding.first.item else None
     return Report(findings, account, strict or config.strict, repository.guesses, use)
 
 

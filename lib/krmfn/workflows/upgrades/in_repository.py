@@ -1,11 +1,12 @@
 """The releases that a repository deploys, and editing the line that sets each one's version."""
 
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import NamedTuple
 
 from krmfn.core.positions import Location
 from krmfn.core.resource import Resource, ResourceId
+from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, listed
 from krmfn.core.variables import placeholders
 from krmfn.errors import KrmError, Position
@@ -25,6 +26,9 @@ from krmfn.repo.model import Cluster, Repository
 from krmfn.workflows.upgrades.choosing import AUTOMATED, Upgrade, UpgradeChooser
 from krmfn.yaml import Steps, format_path
 
+View = Callable[[ResourceList], ResourceList]
+"""Adds the charts' versions to the objects, or returns them as they are."""
+
 
 class DeployedVersions(NamedTuple):
     versions: ReleaseVersions
@@ -40,8 +44,9 @@ class DeployedVersions(NamedTuple):
 
 
 class RepositoryUpgrades:
-    def __init__(self, repository: Repository, *, prereleases: bool) -> None:
+    def __init__(self, repository: Repository, view: View, *, prereleases: bool) -> None:
         self.repository = repository
+        self._view = view
         self._prereleases = prereleases
 
     def releases(self, builds: Sequence[Build], charts: Sequence[str]) -> list[DeployedVersions]:
@@ -64,7 +69,7 @@ class RepositoryUpgrades:
         """Edits the workspace. A line is changed only if that upgrades just these releases."""
         lines: dict[Position, list[Upgrade]] = {}
         for cluster in dict.fromkeys(each.cluster for each in wanted):
-            resources = cluster.resources()
+            resources = self._view(cluster.resources())
             own = [each.versions for each in wanted if each.cluster is cluster]
             for upgrade in UpgradeChooser(
                 self._release_versions(cluster), resources, provider
@@ -81,7 +86,7 @@ class RepositoryUpgrades:
                 upgrade.report(results)
 
     def _release_versions(self, cluster: Cluster) -> list[ReleaseVersions]:
-        found = release_versions(cluster.resources(), prereleases=self._prereleases)
+        found = release_versions(self._view(cluster.resources()), prereleases=self._prereleases)
         return [versions for versions in found if not versions.release.is_local_config]
 
     def _line_of(self, upgrade: Upgrade, cluster: Cluster, results: Results) -> Position | None:

@@ -1,0 +1,93 @@
+"""The results that name what set-image left as it was, and what it could not see."""
+
+import shlex
+from collections.abc import Iterable
+from enum import Enum
+
+from krmfn import Resource, ResourceList
+from krmfn.core.results import listed, note_unchecked
+from krmfn.releases.installers import APP, HELM_RELEASE
+from krmfn_functions.set_image.leftovers import Leftover
+from krmfn_functions.set_image.places import Slot
+from krmfn_functions.set_image.releases import Release
+
+
+class Cause(Enum):
+    """Why images of a release were left, and the remedy."""
+
+    IN_DEFAULTS = (
+        "only the chart's defaults set them. If the release uses one, copy its keys into the "
+        "release's values, and run set-image again"
+    )
+    NEEDS_DEFAULTS = "only the chart's defaults can show whether that is safe"
+    NO_DEFAULTS = (
+        "the chart may add a registry to their names, or refuse a new one. If you know that it "
+        "does neither, set the option assumeDockerHub"
+    )
+    IN_TEMPLATES = (
+        "the chart's templates choose their registry or name. Write both in the release's values "
+        "and run set-image again, or use the option postRender"
+    )
+
+
+class LeftImages:
+    def __init__(self, resources: ResourceList) -> None:
+        self._resources = resources
+        self._left: dict[tuple[Resource, Cause], dict[str, None]] = {}
+
+    def add(self, release: Resource, cause: Cause, slot: Slot, image: object) -> None:
+        if cause is Cause.NEEDS_DEFAULTS and not _can_fetch_defaults(release):
+            cause = Cause.NO_DEFAULTS
+        self._left.setdefault((release, cause), {})[f"{image} ({slot.values_path})"] = None
+
+    def add_leftovers(self, leftovers: Iterable[Leftover]) -> None:
+        for leftover in leftovers:
+            slot, images = Slot(leftover.holder, leftover.steps), ", ".join(leftover.images)
+            if slot.holder.is_default:
+                self.add(slot.holder.item, Cause.IN_DEFAULTS, slot, images)
+                continue
+            field = slot.label if slot.holder.at else "this field"
+            self._resources.results.warning(
+                f"{images} is not changed, because set-image does not know {field} as an image. "
+                f"If it is one, {leftover.remedy}",
+                slot.holder.item,
+                field=slot.field,
+                code="image-not-set",
+            )
+
+    def report(self, releases: list[Release], *, must_see_all: bool) -> None:
+        results = self._resources.results
+        for (release, cause), images in self._left.items():
+            message = f"these images are not changed, because {cause.value}: {', '.join(images)}"
+            results.warning(message, release, code="image-not-set")
+
+        own = [release for release in releases if release.item in self._resources]
+        needy = [release for release, cause in self._left if cause is Cause.NEEDS_DEFAULTS]
+        unseen = [release.item for release in own if not release.knows_defaults]
+        missing = list(dict.fromkeys(filter(_can_fetch_defaults, (*needy, *unseen))))
+        is_needed = missing and (needy or must_see_all)
+        if is_needed:
+            results.warning(
+                f"set-image cannot see the chart's defaults for {listed(missing, 3)}, so it misses "
+                f"the images and registries that they set. {self._how_to_fetch()}",
+                code="defaults-missing",
+            )
+        if own:
+            parts = "templates" if is_needed or not unseen else "defaults or templates"
+            note_unchecked(results, f"images that only a chart's {parts} name")
+
+    def _how_to_fetch(self) -> str:
+        paths, given, is_pipeline = self._resources._command_line
+        if is_pipeline:
+            return "To fetch them, put discover-catalog before set-image in the pipeline"
+        flags = [word for path in given for word in ("--given", path)]
+        command = shlex.join(map(str, ["discover-catalog", *paths, *flags, "--only-generated"]))
+        return (
+            "Fetch them, and run set-image again with --given charts.yaml. To fetch them, "
+            f"{'run' if paths else 'pipe the same input into'}: {command} > charts.yaml"
+        )
+
+
+def _can_fetch_defaults(release: Resource) -> bool:
+    """discover-catalog does not read Argo CD's Applications."""
+    return (release.group, release.kind) in (APP, HELM_RELEASE)

@@ -1,0 +1,33 @@
+"""Results for the user of a pipeline, who has no command line and reads what the host prints."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from krmfn.core.packages import Packages
+from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import WITH_GIVEN, Result, Results, without_flags
+
+
+def for_pipeline(resources: ResourceList) -> Results:
+    """Advise no flag, and give each file's path from the package whose pipeline is running."""
+    adapted, packages = Results(), Packages(resources)
+    for result in resources.results:
+        if WITH_GIVEN in result.message:
+            result = replace(result, message=without_flags(result.message))
+        if folder := result.item and packages.start_of_path(result.item):
+            result = replace(result, _package=folder)
+        adapted.extend([result])
+    return adapted
+
+
+def once_each(results: Results) -> Iterator[Result]:
+    """kpt prints every result, so one finding about several objects becomes one result."""
+    alike: dict[object, list[Result]] = {}
+    for result in results:
+        is_own = result.proposed is not None or result.item is None
+        key = result if is_own else (result.severity, result.code, result.message, result.field)
+        alike.setdefault(key, []).append(result)
+    for first, *others in alike.values():
+        places = ", ".join(f"{each.item} ({each.file})" for each in others)
+        message = f"{first.message.removesuffix('.')}. The same holds for {places}"
+        yield replace(first, message=message) if others else first

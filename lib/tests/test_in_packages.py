@@ -1,0 +1,77 @@
+"""What the user of a kpt package with subpackages reads and gets."""
+
+import re
+
+import pytest
+
+from krmfn.core.directory import read_objects
+from krmfn.core.registry import load_function
+from krmfn.core.results import WITH_GIVEN
+from krmfn.testing import run
+from krmfn.yaml import load
+from support.apps import LOCAL
+from support.files import documents, kptfile, resource_list, write
+from support.hosts import ROOT, call, kpt_render
+from support.images import pod, release, thing
+
+LAYERS = "[{name: domain, values: {domain: %s}}]"
+
+
+def subpackage(name):
+    item = release(name, interval="5m", chartRef={"kind": "OCIRepository", "name": "charts"})
+    item["metadata"]["namespace"] = "shop"
+    return {f"{name}/Kptfile": kptfile(name=name), f"{name}/release.yaml": item}
+
+
+def test_one_cause_is_one_result_with_each_subpackages_file_and_no_flag(tmp_path):
+    files = {"Kptfile": kptfile(validators=["validate-app"])} | subpackage("a") | subpackage("b")
+    package = write(tmp_path / "package", files)
+    call("kpt", "fn", "render", "--allow-exec", "--results-dir", tmp_path / "results", package)
+    (step,) = load((tmp_path / "results/results.yaml").read_text())["items"]
+    (missing,) = (each for each in step["results"] if each["tags"]["code"] == "source-missing")
+    assert missing["file"]["path"] == "a/release.yaml"
+    assert missing["message"].endswith("as local-config. The same holds for HelmRelease shop/b (b/release.yaml)")  # fmt: skip
+    assert "(a/release.yaml)" in step["stderr"]
+    assert "--" not in str(step)
+
+
+def test_a_message_names_the_flag_given_only_in_the_words_that_a_pipeline_rewords():
+    folders = ("functions", *(f"lib/krmfn/{name}" for name in ("giantswarm", "flux", "helm", "rollout", "releases")))  # fmt: skip
+    texts = (file.read_text() for folder in folders for file in (ROOT / folder).rglob("*.py"))
+    code = re.sub(r'"\n +f?"', "", re.sub(r'(?s)""".*?"""', "", "".join(texts)))
+    assert set(re.findall(r"[\w-]+ --given", code)) == {WITH_GIVEN}
+
+
+def test_a_generated_object_that_an_update_leaves_twice_is_there_once_after_a_render(tmp_path):
+    def render(domain):
+        step = {"exec": "inject-catalog-config", "configMap": {"layers": LAYERS % domain}}
+        kpt_render(write(tmp_path, {"Kptfile": kptfile(step)} | subpackage("a") | subpackage("b")))
+
+    render("old")
+    (made,) = tmp_path.glob("*/configmap_*.yaml")
+    other = "b" if made.parent.name == "a" else "a"
+    (tmp_path / other / made.name).write_text(made.read_text())
+    render("new")
+    copies = [item for item in read_objects([tmp_path]) if item.kind == "ConfigMap"]
+    assert [list(item.get("data").values()) for item in copies] == [["domain: new\n"]]
+
+
+@pytest.mark.parametrize(
+    ("name", "options", "said"),
+    [
+        ("validate-app", {}, "the fields of 2 objects with no schema in view (Bucket, Pod)"),
+        ("set-image", {"name": "a", "newTag": "2"}, "only a chart's defaults or templates name"),
+        ("resolve-bindings", {}, "the objects that HelmRelease shop/a will apply"),
+        ("order-rollout", {"implicit": "ignore"}, "because the option implicit is ignore"),
+        ("inject-catalog-config", {"layers": LAYERS % "x"}, "whether the charts accept the values"),
+    ],
+)
+def test_a_function_says_in_one_line_what_it_could_not_check(name, options, said):
+    settings = thing("example.com/v1", "Settings")
+    settings["metadata"]["annotations"] = LOCAL
+    objects = (pod("a:1"), thing("example.com/v1", "Bucket"), settings, subpackage("a")["a/release.yaml"])  # fmt: skip
+    printed = run(load_function(name), documents(*objects), options).stderr
+    (line,) = (line for line in printed.splitlines() if line.endswith("[not-checked]"))
+    assert said in line
+    results = load(run(load_function(name), resource_list(*objects), options).stdout)["results"]
+    assert results[-1]["tags"] == {"code": "not-checked"}
