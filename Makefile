@@ -18,8 +18,16 @@ $(SETUP): pyproject.toml requirements/dev.txt
 	$(BIN)/pip install --quiet --no-deps --no-build-isolation --editable .
 	touch $@
 
-demo: $(SETUP) ## Convert the example App and show the result
-	$(BIN)/app-to-helmrelease --given examples/quickstart/cluster.yaml < examples/quickstart/app.yaml
+SHOP := examples/blueprint/shop
+demo: SHELL := bash
+demo: $(SETUP) ## Run the five main functions on the example App, and show the result
+	set -o pipefail; export PATH=$(BIN):$$PATH; \
+	app-to-helmrelease apps=remove --given $(SHOP)/cluster.yaml < $(SHOP)/app.yaml \
+	  | inject-catalog-config --given $(SHOP)/cluster.yaml --config $(SHOP)/site.yaml \
+	  | cat - <(echo ---) $(SHOP)/needs.yaml \
+	  | resolve-bindings --given $(SHOP)/cluster.yaml --given examples/blueprint/sites/east-database.yaml \
+	  | set-image name=registry.example.com/shop/web newTag=v1.5 \
+	  | validate-app --given $(SHOP)/cluster.yaml
 
 test: lint hosts ## Run the linters and every test
 	$(BIN)/python -m compileall -q lib/krmfn functions

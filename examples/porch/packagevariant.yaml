@@ -15,7 +15,7 @@ spec:
   pipeline:
     mutators:
     - name: pin
-      image: localhost/krmfn/set-image:v0.1.0
+      image: localhost/krmfn/set-image:v0.2.0
       configMap:
         name: registry.example.com/shop/storefront
         newName: registry.edge01.example.com/shop/storefront

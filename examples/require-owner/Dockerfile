@@ -1,5 +1,5 @@
 # Any of krmfn's images has the library.
-ARG KRMFN_IMAGE=localhost/krmfn/app-to-helmrelease:v0.1.0
+ARG KRMFN_IMAGE=localhost/krmfn/app-to-helmrelease:v0.2.0
 FROM ${KRMFN_IMAGE}
 LABEL org.opencontainers.image.title=require-owner \
       org.opencontainers.image.description="Give every Deployment an owner label." \

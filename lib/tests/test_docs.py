@@ -7,7 +7,7 @@ import pytest
 from support.files import objects_in
 from support.functions import FOLDERS
 from support.hosts import ROOT, call
-from support.manual import SESSION_PAGES, shows, steps
+from support.manual import KPT_TUTORIAL, SESSION_PAGES, shows, steps
 
 PAGES = sorted(
     str(page.relative_to(ROOT))
@@ -27,7 +27,9 @@ def stages(line):
     return [part.split() for part in re.split(r"\||&&", line.partition(" #")[0])]
 
 
-@pytest.mark.parametrize("page", [page for page in PAGES if page not in SESSION_PAGES])
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if page not in (*SESSION_PAGES, KPT_TUTORIAL)]
+)
 def test_commands(page, tmp_path):
     """Those on the examples run as shown. Those on the reader's own files have real flags."""
     (tmp_path / "examples").symlink_to(ROOT / "examples")
@@ -69,4 +71,23 @@ def test_the_readme_links_every_page():
 def test_the_demo_converts_an_app():
     items = objects_in(call("make", "--silent", "--no-print-directory", "demo", cwd=ROOT).stdout)
     releases = [item for item in items if item.kind == "HelmRelease"]
-    assert [item.get("spec.releaseName") for item in releases] == ["ingress"]
+    assert [item.get("spec.values") for item in releases] == [
+        {"database": {"host": "db.east.internal"}}
+    ]
+    assert "tag: v1.5" in "".join(item.text for item in items)
+
+
+def test_the_readme_shows_the_tutorials_pipeline():
+    pipeline = (ROOT / "examples/blueprint/shop/Kptfile").read_text().partition("pipeline:")[2]
+    assert pipeline in (ROOT / "README.md").read_text()
+
+
+def test_the_guides_generator_adds_updates_and_removes():
+    file = ROOT / "examples/add-budgets/add_budgets.py"
+    assert file.read_text() in (ROOT / "docs/writing-functions.md").read_text()
+    web = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: web, namespace: a}, spec: {replicas: 2, selector: {matchLabels: {a: b}}}}"
+    added = call("python", "-B", file, stdin=web).stdout
+    updated = call("python", "-B", file, "maxUnavailable=3", stdin=added).stdout
+    removed = call("python", "-B", file, stdin=updated.replace("replicas: 2", "replicas: 1")).stdout
+    budgets = [[i.get("spec.maxUnavailable") for i in objects_in(text)[1:]] for text in (added, updated, removed)]  # fmt: skip
+    assert budgets == [[1], [3], []]

@@ -1,15 +1,19 @@
 """The reference pages keep up with the code. `make docs` rewrites their option tables."""
 
+import json
 import os
 import re
 from itertools import groupby
 
 import pytest
+from jsonschema import Draft202012Validator
 
+from krmfn.cli.config_schema import DECLARATIONS
 from krmfn.core.describe import options_of
 from krmfn.core.registry import load_function
+from support.files import objects_in
 from support.functions import FOLDERS
-from support.hosts import ROOT
+from support.hosts import ROOT, call
 
 TABLE = re.compile(r"(?<=<!-- options -->\n).*(?=<!-- /options -->)", re.S)
 # Other pages link to these for the options that they share with them.
@@ -18,7 +22,8 @@ HOMES = ("app-to-helmrelease", "resolve-bindings")
 
 def option_rows(name):
     rows = {}
-    for option in options_of(load_function(name).config_type):
+    model = DECLARATIONS[name].spec if name in DECLARATIONS else load_function(name).config_type
+    for option in options_of(model):
         assert option.description, f"{option.name} has no description"
         default = (
             option.default if option.default in ("none", "required") else f"`{option.default}`"
@@ -46,6 +51,25 @@ def test_the_option_table_is_the_models(name):
     if os.environ.get("KRMFN_UPDATE_GOLDEN"):
         page.write_text(TABLE.sub(lambda _: option_table(name), page.read_text()))
     assert TABLE.search(page.read_text())[0] == option_table(name)
+
+
+@pytest.mark.parametrize("kind", DECLARATIONS)
+def test_a_kinds_table_of_fields_is_the_models_and_its_examples_fit_its_schema(kind):
+    page = ROOT / "docs/dependencies.md"
+    place = re.compile(rf"(?<=<!-- fields {kind} -->\n).*?(?=<!-- /fields -->)", re.S)
+    table = "| Field | Type | Default | Meaning |\n|---|---|---|---|\n" + "".join(option_rows(kind).values())  # fmt: skip
+    if os.environ.get("KRMFN_UPDATE_GOLDEN"):
+        page.write_text(place.sub(lambda _: table, page.read_text(), count=1))
+    assert place.search(page.read_text())[0] == table
+
+    validator = Draft202012Validator(json.loads(call("krmfn", "schema", kind).stdout))
+    shown = objects_in("---\n".join(re.findall(r"```yaml\n(.*?)```", page.read_text(), re.S)))
+    examples = [item for item in shown if item.kind == kind]
+    assert examples
+    for item in examples:
+        validator.validate(item.value)
+        item.read(DECLARATIONS[kind].spec)
+        assert not validator.is_valid(item.value | {"spec": {"capabilty": "x"}})
 
 
 def found_in(pattern, *globs):

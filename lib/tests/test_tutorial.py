@@ -1,4 +1,4 @@
-"""The tutorial, typed into one shell, prints what the manual shows."""
+"""Each tutorial, typed into one shell, prints what the manual shows."""
 
 import os
 import shutil
@@ -10,7 +10,7 @@ from typing import NamedTuple
 import pytest
 
 from support.hosts import PATH, ROOT, free_port, program
-from support.manual import SESSION_PAGES, shows, steps
+from support.manual import KPT_TUTORIAL, SESSION_PAGES, shows, steps
 
 pytestmark = pytest.mark.xdist_group("tutorial")
 
@@ -48,10 +48,15 @@ def session(tmp_path_factory):
     catalog.write_text(catalog.read_text().replace(SHOWN_PORT, port))
     *tutorial, stop_server = steps("docs/tutorial.md")
     lines = [line for line, _ in (*tutorial, *steps("docs/mirror-images.md"), stop_server)]
+    return typed(lines, folder, port)
+
+
+def typed(lines, folder, port=""):
+    env = {"PATH": PATH, "TMPDIR": str(folder), "KPT_CACHE_DIR": str(folder / "kpt-cache")}
     with subprocess.Popen(
         [program("bash"), "-c", "\n".join(script(lines, port))],
         cwd=folder,
-        env=os.environ | GIT | {"PATH": PATH, "TMPDIR": str(folder)},
+        env=os.environ | GIT | env,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE,
         stderr=subprocess.STDOUT,
@@ -74,6 +79,19 @@ def test_only_the_planted_mistake_fails(session):
 
 @pytest.mark.parametrize("page", SESSION_PAGES)
 def test_the_page_shows_what_is_printed_in_that_order(session, page):
+    assert_shown(page, session)
+
+
+def test_the_kpt_tutorial(tmp_path):
+    for name in ("git", "kpt", "kustomize"):
+        program(name)
+    shutil.copytree(ROOT / "examples/blueprint", tmp_path / "examples/blueprint")
+    session = typed([line for line, _ in steps(KPT_TUTORIAL)], tmp_path)
+    assert [ran for ran in session if ran.status] == []
+    assert_shown(KPT_TUTORIAL, session)
+
+
+def assert_shown(page, session):
     shown = [(line, output) for line, output in steps(page, ["console"]) if output]
     assert shown
     later = iter(session)

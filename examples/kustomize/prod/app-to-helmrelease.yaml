@@ -6,6 +6,6 @@ metadata:
   annotations:
     config.kubernetes.io/function: |
       container:
-        image: localhost/krmfn/app-to-helmrelease:v0.1.0
+        image: localhost/krmfn/app-to-helmrelease:v0.2.0
 spec:
   interval: 10m

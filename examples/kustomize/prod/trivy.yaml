@@ -10,7 +10,7 @@ metadata:
     krmfn.dev/apps: remove
     config.kubernetes.io/function: |
       container:
-        image: localhost/krmfn/app-to-helmrelease:v0.1.0
+        image: localhost/krmfn/app-to-helmrelease:v0.2.0
 spec:
   catalog: giantswarm
   name: trivy

@@ -48,7 +48,7 @@ spec:
               readOnlyRootFilesystem: true
               capabilities: {drop: [ALL]}
           - name: aggregate
-            image: registry.example.com/krmfn/aggregate-appcat:0.1.0
+            image: registry.example.com/krmfn/aggregate-appcat:v0.2.0
             command:
             - sh
             - -ec

@@ -31,11 +31,17 @@ _KUSTOMIZE_IMAGES = by_kind(
     }
 )
 _IMAGE_REPOSITORY = (IMAGE_GROUP, "ImageRepository")
+_KNOWN_KINDS = {*WELL_KNOWN, *_CHART_SOURCES, *_KUSTOMIZE_IMAGES, _IMAGE_REPOSITORY}
 
 
 class Fields:
     def __init__(self, extra: Sequence[ImageField]) -> None:
         self._extra = [(field, _steps(field.path)) for field in extra]
+
+    def may_have_any(self, item: Resource) -> bool:
+        """Whether its kind or its text suggests an image or a chart's registry."""
+        is_known = (item.group, item.kind) in _KNOWN_KINDS
+        return is_known or bool(self._extra) or item.mentions("image")
 
     def places(self, holder: Holder) -> list[Place]:
         """Find an object's images. It is parsed only if its kind or text suggests any."""

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 
 from krmfn import KrmError, Resource, ResourceList, Results, function
-from krmfn.core.packages import is_applied
 from krmfn.flux import helmrelease
 from krmfn.yaml.scalars import spell
 from krmfn_functions.set_image import post_render
@@ -94,8 +93,7 @@ def _set_images(
             )
 
     if rules.all or rules.mirrors:
-        applied = (item for item in items if is_applied(item) and not item.is_skipped)
-        left.add_leftovers(leftovers(applied, releases, changes, setter.known, rules))
+        left.add_leftovers(leftovers(items, releases, changes, setter.known, rules))
     left.report(releases, must_see_all=bool(rules.mirrors or config.require_pinned))
 
 
@@ -123,7 +121,7 @@ def _in_objects(
     items: list[Resource], resources: ResourceList, config: SetImage, rules: Rules, changes: Changes
 ) -> Iterator[Place | Registry]:
     fields = Fields(config.fields)
-    for item in items:
+    for item in filter(fields.may_have_any, items):
         holder = changes.holder(item)
         try:
             found: list[Place | Registry] = [*fields.places(holder)]

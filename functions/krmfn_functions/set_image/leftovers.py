@@ -1,9 +1,11 @@
 """Images that a rule or mirror matches, in fields that set-image does not edit."""
 
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 from krmfn import Resource
+from krmfn.core.packages import is_applied
 from krmfn.kube.images import Reference, registry_of
 from krmfn.yaml import Steps, format_path
 from krmfn.yaml.path import Every, Match, Step, value_at
@@ -15,7 +17,7 @@ from krmfn_functions.set_image.references import (
     may_hold_short_name,
     references_in,
 )
-from krmfn_functions.set_image.registries import REGISTRY_KEY
+from krmfn_functions.set_image.registries import is_registry_key
 from krmfn_functions.set_image.releases import Release
 from krmfn_functions.set_image.rules import Rules
 
@@ -55,7 +57,8 @@ def leftovers(
             if not node.holder.is_default:
                 searched.add((changes.holder(node.holder.item), node.holder.at or node.steps))
     for item in items:
-        if rules.all or any(map(item.mentions, rules.mirrors.hosts)) or may_hold_short_name(item):
+        hints = rules.all or any(map(item.mentions, rules.mirrors.hosts))
+        if (hints or may_hold_short_name(item)) and is_applied(item) and not item.is_skipped:
             yield from _in_node(Node(changes.holder(item), (), item.value), searched, rules)
 
 
@@ -65,22 +68,33 @@ def _in_node(node: Node, known: set[Key], rules: Rules) -> Iterator[Leftover]:
         words = references_in(parent, step)
         if images := [word for word in words if _would_change(word, words[word], rules)]:
             yield Leftover(node.holder, steps, images, _editable_at(parent, steps, images, rules))
-        elif REGISTRY_KEY.fullmatch(str(step)) and rules.mirrors.location(text) != text:
+        elif is_registry_key(step) and rules.mirrors.location(text) != text:
             rules.mirrors.mark_used(text)
             yield Leftover(node.holder, steps, [text])
 
 
-def _texts(value: Any, holder: Holder, at: Steps, known: set[Key]) -> Iterator[tuple[Any, Steps]]:
-    """Yield each string's parent and path."""
+def _texts(value: Any, holder: Holder, at: Steps, known: set[Key]) -> list[tuple[Any, Steps]]:
+    """The parent and path of each string that could hold an image or a registry."""
+    found = []
     for step, child in value.items() if isinstance(value, dict) else enumerate(value):
-        steps = (*at, step)
-        # In an entry of kustomize's images, `name` is the image to replace.
-        if (holder, steps) in known or (step == "name" and "newName" in value):
-            continue
         if isinstance(child, str):
-            yield value, steps
-        elif isinstance(child, dict | list) and steps != ("metadata",):
-            yield from _texts(child, holder, steps, known)
+            may_matter = "/" in child or "mage" in child or "MAGE" in child or _is_hint(step)
+            # In an entry of kustomize's images, `name` is the image to replace.
+            is_selector = step == "name" and "newName" in value
+            if may_matter and not is_selector and (holder, (*at, step)) not in known:
+                found.append((value, (*at, step)))
+        elif isinstance(child, (dict, list)):
+            steps = (*at, step)
+            if steps != ("metadata",) and (holder, steps) not in known:
+                found += _texts(child, holder, steps, known)
+    return found
+
+
+@lru_cache(maxsize=4096)
+def _is_hint(key: object) -> bool:
+    """Whether even a single word under this key, or at this index, may be an image or registry."""
+    is_general = not isinstance(key, str) or key in ("value", "repository")
+    return is_general or "image" in str(key).lower() or is_registry_key(key)
 
 
 def _would_change(word: str, is_sure: bool, rules: Rules) -> bool:

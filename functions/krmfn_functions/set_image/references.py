@@ -1,6 +1,7 @@
 """Finding image references in text that is not known to be an image."""
 
 import re
+from functools import lru_cache
 from typing import Any
 
 from krmfn import Resource
@@ -12,7 +13,7 @@ FLAG = re.compile(r"--?[\w.-]+=")
 _PATH = re.compile(r"(?:(?<![\w./:@-])|(?<=oci://)|(?<=docker://))\w[\w.:-]*/\w(?:[\w./:@-]*\w)?")
 _TAGGED = re.compile(r"/[\w.-]+[:@]\w")
 _LABEL = r"(?:images?(?:[_-]?(?:name|ref|repo|repository))?)"
-_IMAGE_LABEL = re.compile(rf"(?i).*{_LABEL}")
+_IMAGE_LABEL = re.compile(rf"(?i){_LABEL}$")
 _LABELLED = re.compile(rf"""(?i){_LABEL}["']?(?:=|: +)["']?(\w[\w./:@-]*\w)(?![\w./:@${{-])""")
 _COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
 
@@ -30,17 +31,16 @@ def references_in(parent: Any, step: Any) -> dict[str, bool]:
     A short name such as `redis:7` could be a host and port, so it needs a label that says "image".
     """
     text: str = parent[step]
-    found = {}
-    if _is_labelled_image(parent, step):
-        found[text] = True
+    found = {text: True} if _is_labelled_image(parent, step) else {}
+    if not (found or "/" in text or "image" in text.lower()):
+        return found
     if "\n" in text:
         text = _COMMENT.sub("", text)
-    for word in _PATH.findall(text) if "/" in text else ():
+    for word in _PATH.findall(text):
         image = Reference.parse(word)
         if image.tag or image.digest or registry_of(word):
             found.setdefault(word, bool(image.tag or image.digest))
-    if "mage" in text or "MAGE" in text:
-        found |= dict.fromkeys(_LABELLED.findall(text), True)
+    found |= dict.fromkeys(_LABELLED.findall(text), True)
     return {
         word: is_sure
         for word, is_sure in found.items()
@@ -57,4 +57,9 @@ def _is_labelled_image(parent: Any, step: Any) -> bool:
         label = parent[step - 1] if step and str(parent[step - 1]).startswith("-") else ""
     else:
         label = parent.get("name") if step == "value" else step
-    return bool(_IMAGE_LABEL.fullmatch(str(label))) or is_repository_with_tag(parent, step)
+    return _is_image_label(str(label)) or is_repository_with_tag(parent, step)
+
+
+@lru_cache(maxsize=4096)
+def _is_image_label(label: str) -> bool:
+    return _IMAGE_LABEL.search(label) is not None

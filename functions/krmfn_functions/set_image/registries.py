@@ -1,6 +1,5 @@
 """A registry that Helm values give to several images at once."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
@@ -25,7 +24,10 @@ _PATHS = (
     ("registry",),
     ("hub",),
 )
-REGISTRY_KEY = re.compile(r"(?i).*(registry|repo|hub|prefix)")
+
+
+def is_registry_key(key: object) -> bool:
+    return str(key).lower().endswith(("registry", "repo", "hub", "prefix"))
 
 
 def shared_registries(nodes: Sequence[Node]) -> dict[tuple[str, ...], Slot]:
@@ -56,7 +58,7 @@ def has_other_registry(nodes: Sequence[Node]) -> bool:
         fields += scalars_in(node.value.get("global"), ("global",))
     return any(
         isinstance(value, str)
-        and REGISTRY_KEY.fullmatch(str(steps[-1]))
+        and is_registry_key(steps[-1])
         and steps not in _PATHS
         and is_prefix(value)
         for steps, value in fields

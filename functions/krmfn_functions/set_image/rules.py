@@ -128,7 +128,8 @@ class Rules:
     def preview(self, image: Reference) -> Rewrite:
         """Apply the rules and mirrors. Raise if a second run would change the image again."""
         first = self._once(image)
-        if first.image != image and (again := self._once(first.image).image) != first.image:
+        may_repeat = self.all and first.image != image  # `Mirrors` refuses any that would
+        if may_repeat and (again := self._once(first.image).image) != first.image:
             raise ConfigError(
                 f"the config turns {image} into {first.image}, and a second run would turn that "
                 f"into {again}; give each image one rule that leads to its final form"
@@ -160,7 +161,7 @@ class Rules:
     def _once(self, image: Reference) -> Rewrite:
         matched: list[int] = []
         obstacles = []
-        while (index := self._next(image, matched[-1] if matched else -1)) is not None:
+        while self.all and (index := self._next(image, max(matched, default=-1))) is not None:
             matched.append(index)
             image, obstacle = self.all[index].apply(image)
             if obstacle:

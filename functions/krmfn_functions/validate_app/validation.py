@@ -112,7 +112,7 @@ class Validation:
         if Rule.REMOVALS in self._rules:
             with findings.guarding():
                 changes.check_removals(items, self._view, findings)
-        if own and not self._view.has_earlier:
+        if own and not any(item not in resources for item in context):
             what = "whether a change uninstalls a release, because no earlier state is in view"
             note_unchecked(self._written.results, what)
         self._check_charts(own, running)
@@ -214,9 +214,10 @@ class Validation:
             # Warn if only other versions have a schema, or an upgrade would silently end the check.
             is_stale = release.use and schemas.has_chart(release.use)
             is_expected = is_stale or (self._config.complete and self._config.strict)
+            # Equal messages are printed once, so a plain note does not name the chart.
             (self.findings.warning if is_expected else self.findings.info)(
-                f"the values for {chart} are not checked, because its ChartSchema is not in view; "
-                "discover-catalog makes one",
+                f"the values{f' for {chart}' if is_expected else ''} are not checked, because the "
+                "chart's ChartSchema is not in view; discover-catalog makes one",
                 release.item,
                 code="schema-missing",
             )

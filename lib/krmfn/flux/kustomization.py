@@ -30,9 +30,9 @@ class PostBuild(Model):
 
 class FluxSpec(Model):
     path: str = "."
-    source_ref: Reference = Reference()
+    source_ref: Reference = Field(default_factory=Reference)
     kube_config: dict[str, Any] = Field(default_factory=dict)
-    post_build: PostBuild = PostBuild()
+    post_build: PostBuild = Field(default_factory=PostBuild)
     target_namespace: str = ""
     name_prefix: str = ""
     name_suffix: str = ""

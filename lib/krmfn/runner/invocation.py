@@ -72,7 +72,8 @@ def invoke(function: Function[Any], stdin: bytes, request: Request) -> Response:
             configs = [read_config(request.config)] if request.config else []
             function.run(resources, configs=configs, arguments=request.arguments)
             if results._unchecked and not results.failed:
-                results.info(f"not checked: {'; '.join(results._unchecked)}", code=NOT_CHECKED)
+                unchecked = "; ".join(results._unchecked)
+                results.info(f"{function.name} could not check: {unchecked}", code=NOT_CHECKED)
             if is_pipeline:
                 results = for_pipeline(resources)
             if results.failed:

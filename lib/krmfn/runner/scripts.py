@@ -1,6 +1,7 @@
 """The console scripts of krmfn's own functions: `krmfn.runner.scripts:set_image` runs set-image."""
 
 import gc
+import os
 from collections.abc import Callable
 from importlib import import_module
 
@@ -13,6 +14,8 @@ def __getattr__(name: str) -> Callable[[], None]:
 
     def run() -> None:
         gc.disable()  # `serve` disables it anyway, and doing so now speeds up the imports
+        # Otherwise pydantic searches every installed package for plugins, and we use none.
+        os.environ.setdefault("PYDANTIC_DISABLE_PLUGINS", "__all__")
         main(getattr(import_module(f"krmfn_functions.{name}.function"), name))
 
     return run

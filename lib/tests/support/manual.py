@@ -6,7 +6,8 @@ from support.hosts import ROOT
 
 _BLOCK = re.compile(r"^```(sh|console)\n(.*?)^```", re.M | re.S)
 # These pages show one terminal session, in a copy of examples/fleet.
-SESSION_PAGES = ("docs/tutorial.md", "docs/mirror-images.md", "README.md")
+SESSION_PAGES = ("docs/tutorial.md", "docs/mirror-images.md")
+KPT_TUTORIAL = "docs/kpt-tutorial.md"
 
 
 def steps(page, languages=("sh", "console")):

@@ -175,7 +175,7 @@ results:
   severity: info
   tags:
     code: chart-version-digest
-- message: "not checked: whether the charts render the same manifests under Flux"
+- message: "app-to-helmrelease could not check: whether the charts render the same manifests under Flux"
   severity: info
   tags:
     code: not-checked
