@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from krmfn import Generated, KrmError, Resource, ResourceList, function
+from krmfn import Generated, Resource, ResourceList, function
 from krmfn.core.results import note_unchecked
 from krmfn_functions.aggregate_appcat.backups import Backups
 from krmfn_functions.aggregate_appcat.config import AggregateAppcat
@@ -29,10 +29,8 @@ def aggregate_appcat(resources: ResourceList, config: AggregateAppcat) -> None:
         is_namespaced = kind != "AppCat" and origin.namespace
         metadata = {"name": name} | ({"namespace": origin.namespace} if is_namespaced else {})
         head = {"apiVersion": API_VERSION, "kind": kind, "metadata": metadata | {"labels": LABELS}}
-        try:
+        with resources.results._guarding():
             generated.put(head | fields, origin)
-        except KrmError as error:
-            resources.results.caught(error)
 
     for composition in offered(resources):
         put("AppCat", composition.name, service_fields(composition, resources.results), composition)

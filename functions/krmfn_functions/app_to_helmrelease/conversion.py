@@ -46,11 +46,9 @@ class Conversion:
             message = "the pipeline of another package converts it, so it is left to that one"
             self._resources.results.info(message, app, code="converted-elsewhere")
         elif not app.is_skipped:
-            try:
+            with findings._guarding(app):
                 config = for_item(config, app, report_typos=True)
                 self._convert(app, earlier, config, findings)
-            except KrmError as error:
-                findings.caught(error, app)
             self._report(app, config, findings)
         if earlier and app.id not in self._converted:
             self._writer.keep_objects_of(earlier)
@@ -122,23 +120,19 @@ class Conversion:
         self, installation: Installation, config: AppToHelmRelease, findings: Results
     ) -> Plan | None:
         app = installation.app
-        try:
+        with findings._guarding(app):
             plan = plan_for(installation, self._resources, self._generated, config, findings)
             if plan and config.patches:
                 self._summary.add_patch_targets(plan.objects)
                 *plan.repairs, plan.source, plan.release = (
                     apply_patches(wanted, config, app, findings) for wanted in plan.objects
                 )
-        except KrmError as error:
-            findings.caught(error, app)
         return None if findings.failed else plan
 
     def _check(self, plan: Plan, findings: Results) -> None:
         for wanted in plan.objects:
-            try:
+            with findings._guarding():
                 self._generated.check(wanted, plan.app)
-            except KrmError as error:
-                findings.caught(error)
         safeguards.check_source_is_free(plan, self._resources, findings)
         self._namespaces.check(plan, findings)
         self._owners.check(plan, findings)

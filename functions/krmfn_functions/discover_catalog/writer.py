@@ -3,7 +3,7 @@
 from collections.abc import Collection
 from typing import Any
 
-from krmfn import Generated, KrmError, Resource, ResourceList
+from krmfn import Generated, Resource, ResourceList
 from krmfn.core import annotations
 from krmfn.core.urls import shown
 from krmfn.flux.helmrelease import text_at
@@ -88,10 +88,8 @@ class Writer:
             metadata["annotations"] = metadata["annotations"] | {DIGESTS: " ".join(digests)}
         is_given = request.provider not in self._resources
         beside = next(iter(request.uses), None) if is_given else None
-        try:
+        with self._resources.results._guarding():
             self._generated.put(wanted, request.provider, beside=beside)
-        except KrmError as error:
-            self._resources.results.caught(error)
 
 
 def _status(scan: Scan, earlier: dict[_Subject, Resource]) -> dict[str, Any]:

@@ -61,10 +61,8 @@ class Expansion:
             self._without_bundle(origin, held.pop(origin))
         pending = [app for app in expanded if not stages.is_held(app)]
         for app in pending:  # the loop appends nested bundles
-            try:
+            with self._resources.results._guarding(app):
                 pending += self._advance(app, held.pop(origin_of(app), []))
-            except KrmError as error:
-                self._resources.results.caught(error, app)
 
     def _is_bundle(self, app: Resource) -> bool:
         chart = app.get("spec.name", "")
@@ -72,10 +70,8 @@ class Expansion:
 
     def _expand(self, app: Resource, ancestors: tuple[Ancestor, ...]) -> None:
         findings, nested = Results(), None
-        try:
+        with findings._guarding(app):
             nested = self._put_children(app, ancestors, findings)
-        except KrmError as error:
-            findings.caught(error, app)
         self._resources.results.extend(findings)
         if nested:
             ancestor, children = nested
@@ -114,10 +110,8 @@ class Expansion:
         items = []
         for child in children:
             stages.hold(child)
-            try:
+            with findings._guarding():
                 items.append(self._generated.put(child.value, app, permanent=True))
-            except KrmError as error:
-                findings.caught(error)
         stages.retire(app, _version(app))
         return own, items
 

@@ -1,6 +1,6 @@
 """The entry point, and the work on one release."""
 
-from krmfn import Generated, KrmError, Resource, ResourceList, function
+from krmfn import Generated, Resource, ResourceList, function
 from krmfn.core.results import listed, note_unchecked
 from krmfn.flux.helmrelease import releases, values_references
 from krmfn.flux.sources import chart_source
@@ -28,10 +28,8 @@ def inject_catalog_config(resources: ResourceList, config: InjectCatalogConfig) 
     """
     injection = _Injection(resources, config)
     for release in releases(resources):
-        try:
+        with resources.results._guarding(release):
             injection.inject(release)
-        except KrmError as error:
-            resources.results.caught(error, release)
     injection.finish()
 
 

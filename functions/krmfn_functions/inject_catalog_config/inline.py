@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from krmfn import Resource
+from krmfn.flux.target_path import assigned
 from krmfn.helm.values.layers import Values
 from krmfn.yaml import Steps, dump, same
 from krmfn_functions.inject_catalog_config.record import Displaced
@@ -18,7 +19,7 @@ def displace(release: Resource, overrides: Values, before: Sequence[Displaced]) 
         field = (*_FIELD, *old.path)
         if release.has(field) or not _can_hold(release, field):
             continue  # the user has written something newer there
-        if next(_conflicts(_nested(old), overrides), None):
+        if next(_conflicts(assigned({}, tuple(old.path), old.value), overrides), None):
             displaced.append(old)
         else:
             release.set(field, old.value)
@@ -40,13 +41,6 @@ def _conflicts(inline: Values, overrides: Values, at: Steps = ()) -> Iterator[tu
             yield from _conflicts(value, overrides[key], (*at, key))
         elif not same(value, overrides[key]):
             yield (*at, key), value
-
-
-def _nested(entry: Displaced) -> Values:
-    value = entry.value
-    for key in reversed(entry.path[1:]):
-        value = {key: value}
-    return {entry.path[0]: value}
 
 
 def _can_hold(release: Resource, field: tuple[str, ...]) -> bool:

@@ -58,10 +58,8 @@ class LayerObjects:
     ) -> LayerEntry | None:
         if (key, release.namespace) not in self._known:
             self._known[key, release.namespace] = None
-            try:
+            with self._resources.results._guarding(release):
                 self._known[key, release.namespace] = make()
-            except KrmError as error:
-                self._resources.results.caught(error, release)
         return self._known[key, release.namespace]
 
     def _with_existing_entry(self, found: LayerEntry, release: Resource) -> LayerEntry:

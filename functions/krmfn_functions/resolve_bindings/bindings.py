@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from krmfn import KrmError, Resource
+from krmfn import Resource
 from krmfn.core import annotations
 from krmfn.rollout.edits import Edits
 from krmfn.rollout.inventory import Inventory, Package
@@ -29,11 +29,9 @@ def bind_placeholders(
         bound: dict[Package, list[Binding]] = {}
         for placeholder in placeholders:
             if (placeholder.kind == "Namespace") == is_namespace:
-                try:
+                with inventory.resources.results._guarding():
                     if binding := binder.bind(placeholder):
                         bound.setdefault(inventory.package_of(placeholder), []).append(binding)
-                except KrmError as error:
-                    inventory.resources.results.caught(error)
         if bound:
             rewrite_references(inventory, bound, edits)
 

@@ -48,7 +48,7 @@ def fill_injection_points(
         if annotations.CONFIG_INJECTION not in point.annotations:
             continue
         key = inventory.package_of(point), _condition_type(point)
-        try:
+        with inventory.resources.results._guarding():
             if point.get(_MODE) not in ("required", "optional"):
                 message = "must be required or optional"
                 raise KrmError(message, point, field=".".join(_MODE), code="invalid-object")
@@ -57,8 +57,6 @@ def fill_injection_points(
                 raise KrmError(message, point, code="injection-failed")
             seen.add(key)
             _fill(point, inventory, candidates, edits, conditions)
-        except KrmError as error:
-            inventory.resources.results.caught(error)
 
 
 def _fill(

@@ -80,10 +80,8 @@ class Proposals:
         for proposal in (
             one for component in strong_components(self._needs_first) for one in component
         ):
-            try:
+            with self._resources.results._guarding(proposal.provision.item):
                 self._propose(proposal)
-            except KrmError as error:
-                self._resources.results.caught(error, proposal.provision.item)
         self._generated.prune()
         # Remove subpackages' proposals that are not needed here, where more providers are in view.
         origins = {origin_of(proposal.provision.item) for proposal in self._needs_first}

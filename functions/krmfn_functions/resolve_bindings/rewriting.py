@@ -58,10 +58,8 @@ def rewrite_references(
     for item in inventory.resources:
         is_live = item in inventory.deployed or item.is_placeholder or type_of(item) == APP
         if (is_live or item.group == declarations.GROUP) and not item.is_skipped:
-            try:
+            with inventory.resources.results._guarding(item):
                 _Rewriter(item, index, inventory.package_of(item), edits).run()
-            except KrmError as error:
-                inventory.resources.results.caught(error, item)
 
 
 class _Rewriter(NamedTuple):

@@ -44,18 +44,14 @@ class Transfers:
         results = self._inventory.resources.results
         claims = {}
         for need in requirements:
-            try:
+            with results._guarding(need.item):
                 self._plan(need)
                 if need.spec.pool and need.providers:
                     claims[need] = [at for one in self._routes[need] for at in one.to.places()]
-            except KrmError as error:
-                results.caught(error, need.item)
         self.allocations = pools.allocate(self._inventory, claims) if claims else {}
         for need in self._in_order():
-            try:
+            with results._guarding(need.item):
                 self._transfer(need)
-            except KrmError as error:
-                results.caught(error, need.item)
 
     def scope_of(self, need: Requirement) -> Package:
         """The innermost package that holds the Requirement, its providers and its sources."""

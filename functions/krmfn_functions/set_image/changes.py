@@ -1,6 +1,6 @@
 """The edits of one run, planned before any is made because releases share values objects."""
 
-from krmfn import KrmError, Resource, ResourceList
+from krmfn import Resource, ResourceList
 from krmfn.core import annotations
 from krmfn.core.generated import origin_of
 from krmfn.helm.values.copies import mark_current
@@ -66,10 +66,8 @@ class Changes:
             original = self._made.get((slot.holder, slot.steps), (slot,))[0]
             self._made[slot.holder, slot.steps] = original, text
         for holder, values in by_holder.items():
-            try:
+            with self._resources.results._guarding(holder.item):
                 holder.write(values)
-            except KrmError as error:
-                self._resources.results.caught(error, holder.item)
         return [slot for slot, _ in changed]
 
     def keep_copies_current(self) -> None:

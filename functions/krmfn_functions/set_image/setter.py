@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from krmfn import KrmError, Resource, Results
+from krmfn import Resource, Results
 from krmfn.kube.images import DOCKER_HUB, Reference, canonical, registry_of
 from krmfn.yaml import format_path
 from krmfn_functions.set_image.changes import Changes, Key
@@ -38,10 +38,8 @@ class Setter:
         elif isinstance(found, Registry):
             self._mirror(found, owner)
         elif found.is_certain or self._rules.has_rule_for(found.image) or self._short_name(found):
-            try:
+            with self._results._guarding(found.name.holder.item):
                 self._rewrite(found, owner)
-            except KrmError as error:
-                self._results.caught(error, found.name.holder.item)
         else:
             return
         path = [found.path] if isinstance(found, Place) and found.path else []

@@ -58,7 +58,7 @@ class Attestations:
                     field="metadata.annotations",
                     code="invalid-object",
                 )
-            with findings.guarding(item):
+            with findings._guarding(item):
                 spec = item.read(_Spec)
                 self._by_chart.setdefault(spec.chart, []).extend(
                     _Statement(item, spec.catalog, record)

@@ -30,7 +30,7 @@ def check_dependencies(
 ) -> None:
     readable = [item for item in checked if not findings.has_error_at(item, "spec.dependsOn")]
     for item in readable:
-        with findings.guarding(item):
+        with findings._guarding(item):
             for wanted, field in waits_for(item, existing).items():
                 if wanted not in existing:
                     _report_missing(wanted, item, field, existing, absences)

@@ -1,7 +1,6 @@
 """Where the rules report, and where `ignore`, `strict` and `complete` take effect."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Unpack
 
@@ -52,14 +51,6 @@ class Findings(Results):
         if severity == "error" and item is not None and (field := details.get("field")):
             self._refused.setdefault(item, []).append(format_path(field))
         super()._report(severity, message, item, details)
-
-    @contextmanager
-    def guarding(self, item: Resource | None = None) -> Iterator[None]:
-        """Report a KrmError and continue, so that one malformed object hides no other findings."""
-        try:
-            yield
-        except KrmError as error:
-            self.caught(error, item)
 
     def on_version(self, severity: Severity, message: str, release: Release, *, code: str) -> None:
         """Report on a release's version. If its source sets the version, point at the source."""

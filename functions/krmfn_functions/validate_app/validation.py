@@ -61,7 +61,7 @@ class Validation:
             check_variables(self._written, self._config.vars, findings)
         without_schema = []
         for item in resources:
-            with findings.guarding(item):
+            with findings._guarding(item):
                 if not self._check_form(item):
                     without_schema.append(item)
                 elif isinstance(self._written, CommandInput):
@@ -97,7 +97,7 @@ class Validation:
         running = own + [release for release in others if release not in duplicates]
 
         for release in checked:
-            with findings.guarding(release.item):
+            with findings._guarding(release.item):
                 self._check_alone(release)
         if Rule.DEPENDENCIES in self._rules:
             existing = {item.id for item in items if not item.is_local_config}
@@ -110,13 +110,13 @@ class Validation:
         neighbours.check_apps(_apps(checked), _apps((*checked, *others)), findings)
         changes.check_handovers(taken_over, is_checked, findings)
         if Rule.REMOVALS in self._rules:
-            with findings.guarding():
+            with findings._guarding():
                 changes.check_removals(items, self._view, findings)
         if own and not any(item not in resources for item in context):
             what = "whether a change uninstalls a release, because no earlier state is in view"
             note_unchecked(self._written.results, what)
         self._check_charts(own, running)
-        with findings.guarding():
+        with findings._guarding():
             self._check_values(own)
 
     def _check_form(self, item: Resource) -> bool:
@@ -141,7 +141,7 @@ class Validation:
         items: list[Resource] = []
         context: list[Resource] = []
         for item in (*resources, *resources.given):
-            with self.findings.guarding(item):
+            with self.findings._guarding(item):
                 if not is_release(item) or item.is_placeholder:
                     continue
                 is_ours = item in resources and (item.kind == app.KIND or not item.is_local_config)
@@ -231,7 +231,7 @@ class Validation:
 
     def _index(self, build: Callable[[ResourceList], T]) -> T:
         """Build an index. If an object is malformed, report it and return an empty index."""
-        with self.findings.guarding():
+        with self.findings._guarding():
             return build(self._resources)
         return build(ResourceList())
 

@@ -2,14 +2,12 @@
 
 import sys
 from dataclasses import replace
-from pathlib import Path
+from typing import Any
 
 import click
 
 from krmfn.cli import inputs
-from krmfn.core.progress import terminal_progress
 from krmfn.core.results import Results
-from krmfn.kube.server.api_server import ApiServer
 from krmfn.report import build as report
 from krmfn.runner.command import given_option, verbose_option
 from krmfn.runner.stdio import write_stdout
@@ -31,19 +29,7 @@ from krmfn.workflows.build import applied_objects, rendered_releases
 @inputs.kube_version_option
 @verbose_option
 def command(
-    repo: Path,
-    roots: tuple[str, ...],
-    given: tuple[Path, ...],
-    config: Path | None,
-    style: str,
-    render: bool,
-    images: bool,
-    show_secrets: bool,
-    offline: bool,
-    no_server: bool,
-    flux_version: str | None,
-    kube_version: str | None,
-    verbose: bool,
+    style: str, render: bool, images: bool, show_secrets: bool, verbose: bool, **shared: Any
 ) -> None:
     """Print what Flux would apply in each cluster, with its variables filled in.
 
@@ -55,11 +41,7 @@ def command(
       krmfn build . --root clusters/prod | validate-app --format text
     """
     results = Results()
-    flags = {"fluxVersion": flux_version, "kubeVersion": kube_version}
-    with terminal_progress() as progress, ApiServer(is_on=not no_server) as server:
-        repository, roots = inputs.open_repository(
-            repo, roots, config, given, offline, flags, progress
-        )
+    with inputs.opened_repository(**shared) as (repository, roots, server):
         releases = {}
         if render or images:
             releases = rendered_releases(

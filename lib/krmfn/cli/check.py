@@ -2,14 +2,12 @@
 
 import json
 import sys
-from pathlib import Path
+from typing import Any
 
 import click
 
 from krmfn.cli import inputs
-from krmfn.core.progress import terminal_progress
 from krmfn.core.results import printable
-from krmfn.kube.server.api_server import ApiServer
 from krmfn.report import check as report
 from krmfn.runner.command import given_option
 from krmfn.workflows.check.run import check
@@ -42,20 +40,7 @@ _COLOURS = {"error": "red", "warning": "yellow"}
     help="Of the findings.",
 )
 @click.option("--verbose", is_flag=True, help="Print every finding in full, and the notes too.")
-def command(
-    repo: Path,
-    strict: bool,
-    offline: bool,
-    no_server: bool,
-    ignore: tuple[str, ...],
-    roots: tuple[str, ...],
-    given: tuple[Path, ...],
-    config: Path | None,
-    flux_version: str | None,
-    kube_version: str | None,
-    form: str,
-    verbose: bool,
-) -> None:
+def command(strict: bool, ignore: tuple[str, ...], form: str, verbose: bool, **shared: Any) -> None:
     """Find what would fail in each cluster of a Flux repository, before it is merged.
 
     It builds every root as Flux does, renders the charts, tries each object on a local API server,
@@ -66,11 +51,7 @@ def command(
       krmfn check .
       krmfn check . --strict --ignore version-floating --format github
     """
-    flags = {"fluxVersion": flux_version, "kubeVersion": kube_version}
-    with terminal_progress() as progress, ApiServer(is_on=not no_server) as server:
-        repository, roots = inputs.open_repository(
-            repo, roots, config, given, offline, flags, progress
-        )
+    with inputs.opened_repository(**shared) as (repository, roots, server):
         found = check(repository, roots, ignore, strict=strict, server=server)
     if form != "json":
         inputs.print_guesses(found.guesses)

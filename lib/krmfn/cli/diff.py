@@ -3,14 +3,13 @@
 import sys
 from functools import partial
 from pathlib import Path
+from typing import Any
 
 import click
 
 from krmfn.cli import inputs
 from krmfn.cli.reports import report_option, write_report
-from krmfn.core.progress import terminal_progress
 from krmfn.core.results import Results
-from krmfn.kube.server.api_server import ApiServer
 from krmfn.report import diff as formats
 from krmfn.report import diff_summary as summary
 from krmfn.runner.command import given_option
@@ -56,20 +55,13 @@ def _reasons(context: click.Context, option: click.Parameter, texts: tuple[str, 
 @inputs.kube_version_option
 @click.option("--verbose", is_flag=True, help="Print every name, line and finding.")
 def command(
-    repo: Path,
     base: str,
     exact_base: bool,
-    roots: tuple[str, ...],
-    given: tuple[Path, ...],
-    config: Path | None,
     style: str,
     report: Path | None,
     fail_on: list[str],
-    offline: bool,
-    no_server: bool,
-    flux_version: str | None,
-    kube_version: str | None,
     verbose: bool,
+    **shared: Any,
 ) -> None:
     """Show what the working tree changes in each cluster, and what that uninstalls or restarts.
 
@@ -80,11 +72,7 @@ def command(
       krmfn diff . --base origin/main --fail-on uninstall --report ../comment.md
     """
     results = Results()
-    flags = {"fluxVersion": flux_version, "kubeVersion": kube_version}
-    with terminal_progress() as progress, ApiServer(is_on=not no_server) as server:
-        repository, roots = inputs.open_repository(
-            repo, roots, config, given, offline, flags, progress
-        )
+    with inputs.opened_repository(**shared) as (repository, roots, server):
         found = diff(repository, base, roots, results, is_exact=exact_base, server=server)
     if style != "json":
         inputs.print_guesses(found.guesses)

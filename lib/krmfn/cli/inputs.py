@@ -1,7 +1,8 @@
 """The arguments and options that the commands for people share, and reading what they name."""
 
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,12 +10,13 @@ import click
 
 from krmfn.core import annotations
 from krmfn.core.directory import read_objects
-from krmfn.core.progress import Progress, silent, terminal_progress
+from krmfn.core.progress import silent, terminal_progress
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, printable
 from krmfn.flux.installed import minor_of
 from krmfn.helm.versions import full_kube_version
+from krmfn.kube.server.api_server import ApiServer
 from krmfn.repo import checkout
 from krmfn.repo.builds import Build
 from krmfn.repo.git_fetch import GitFetcher
@@ -96,29 +98,33 @@ def settings_of(
     return settings
 
 
-def open_repository(
-    folder: Path,
+@contextmanager
+def opened_repository(
+    repo: Path,
     roots: Sequence[str],
     config: Path | None,
     given: Sequence[Path],
     offline: bool,
-    flags: Mapping[str, Any],
-    progress: Progress,
-) -> tuple[Repository, tuple[str, ...]]:
-    """The repository that `folder` is, or is a part of, and the folders to select in it."""
+    no_server: bool,
+    flux_version: str | None,
+    kube_version: str | None,
+) -> Iterator[tuple[Repository, tuple[str, ...], ApiServer]]:
+    """The repository that `repo` is or is a part of, the folders to select in it, and a server."""
     fetcher = GitFetcher(offline=offline)
+    flags = {"fluxVersion": flux_version, "kubeVersion": kube_version}
 
     def read(top: Path) -> Repository:
         settings = settings_of([top], config, given, offline=offline, **flags)
         return Repository(top, settings, progress, fetcher)
 
-    repository, selected = checkout.whole_repository(folder, roots, read)
-    if (top := repository.workspace.repository) != folder:
-        options = " ".join(f"--root {each}" for each in selected[:3]) + " ..." * (len(selected) > 3)
-        note = f"{folder} is part of the repository {top}, so krmfn reads that"
-        note += f" with {options}" if options else ""
-        print_note(note)
-    return repository, selected
+    with terminal_progress() as progress, ApiServer(is_on=not no_server) as server:
+        repository, selected = checkout.whole_repository(repo, roots, read)
+        if (top := repository.workspace.repository) != repo:
+            options = " ".join(f"--root {each}" for each in selected[:3])
+            options += " ..." * (len(selected) > 3)
+            note = f"{repo} is part of the repository {top}, so krmfn reads that"
+            print_note(f"{note} with {options}" if options else note)
+        yield repository, selected, server
 
 
 def print_note(note: str | None) -> None:

@@ -55,10 +55,8 @@ class Function(Generic[C]):
 
     def _run(self, resources: ResourceList, config: C) -> None:
         resources._function = resources.results._default_code = self.name
-        try:
+        with resources.results._guarding():
             self._body(resources, config)
-        except KrmError as error:
-            resources.results.caught(error)
 
 
 def function(body: Callable[[ResourceList, C], None]) -> Function[C]:

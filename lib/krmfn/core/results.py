@@ -2,6 +2,7 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Literal, TypedDict, Unpack
 
@@ -134,6 +135,14 @@ class Results:
             file = error.file or (culprit.source if culprit and is_in_file else None)
             details["written_at"] = Position(file, error.line)
         self.error(error.message, culprit, **details)
+
+    @contextmanager
+    def _guarding(self, item: Resource | None = None) -> Iterator[None]:
+        """Report a KrmError and continue, so that one faulty object hides no other findings."""
+        try:
+            yield
+        except KrmError as error:
+            self.caught(error, item)
 
     def _report(
         self, severity: Severity, message: str, item: Resource | None, details: Details

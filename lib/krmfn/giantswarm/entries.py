@@ -54,10 +54,6 @@ class Entry(NamedTuple):
     restrictions: Restrictions
     item: Resource
 
-    @property
-    def team(self) -> str | None:
-        return team_of(self.item)
-
 
 def team_of(item: Resource) -> str | None:
     notes = item.annotations
@@ -84,12 +80,6 @@ class Entries:
     def find(self, use: ChartUse) -> Entry | None:
         """The entry of the version in use. For a range, that of the newest version in it."""
         return use.choose(self.of_chart(use.catalog, use.chart))
-
-    def upgrades(self, use: ChartUse, *, prereleases: bool = False) -> dict[Level, str]:
-        """The newest patch, minor and major above the version in use, where there is one."""
-        offered = self.of_chart(use.catalog, use.chart)
-        newer = newer_versions(use.version or "", offered, prereleases=prereleases)
-        return {level: versions[0].text for level, versions in newer.items()}
 
 
 def newer_versions(

@@ -69,7 +69,7 @@ def _available_versions(
         return None
     current = entries.find(use)
     newest = known.get(resolve("*", known) or "")
-    team = next((entry.team for entry in (newest, current) if entry and entry.team), None)
+    team = next(filter(None, (team_of(entry.item) for entry in (newest, current) if entry)), None)
     return AvailableVersions(
         newer_versions(version, offered, prereleases=prereleases), known, current, team
     )

@@ -5,6 +5,10 @@ import re
 from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property
 
+from pydantic import Field
+
+from krmfn.core.model import Model
+from krmfn.flux.kustomization import Reference
 from krmfn.repo import sourceignore
 from krmfn.repo.paths import folder_of, is_outside, is_within, joined
 from krmfn.repo.workspace import Workspace
@@ -64,25 +68,34 @@ class Artifact:
                 yield from self.files(path)
 
 
+class _Include(Model):
+    repository: Reference = Field(default_factory=Reference)
+    to_path: str = ""
+
+
+class GitOptions(Model):
+    """The fields of a source that decide which files it packs."""
+
+    ignore: str = ""
+    sparse_checkout: tuple[str, ...] = ()
+    include: tuple[_Include, ...] = ()
+    recurse_submodules: bool = False
+
+
 class GitArtifact(Artifact):
     """What source-controller packs of a folder. For a GitRepository, that is the top."""
 
     def __init__(
-        self,
-        workspace: Workspace,
-        top: str = ".",
-        ignore: str = "",
-        sparse_checkout: Sequence[str] = (),
-        included: Sequence[str] = (),
-        *,
-        has_submodules: bool = False,
+        self, workspace: Workspace, top: str = ".", options: GitOptions | None = None
     ) -> None:
         super().__init__(workspace)
+        options = options or GitOptions()
+        included = (each.to_path or each.repository.name for each in options.include)
         self.included = [joined(".", folder.strip("/")) for folder in included]
         self._top = top
-        self._submodules = [] if has_submodules else self._submodule_paths()
-        self._ignore = ignore
-        self._folders = [joined(".", folder.strip("/")) for folder in sparse_checkout] or ["."]
+        self._submodules = [] if options.recurse_submodules else self._submodule_paths()
+        self._ignore = options.ignore
+        self._folders = [joined(".", each.strip("/")) for each in options.sparse_checkout] or ["."]
         self._exclusions: dict[str, str | None] = {}
 
     @property

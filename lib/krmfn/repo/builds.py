@@ -67,6 +67,12 @@ class Build:
     files: Workspace  # a snapshot
     plain_files: list[Resource] | None = None  # the objects, if no kustomize is involved
 
+    def __post_init__(self) -> None:
+        self._printed: dict[Resource, kustomize.Printed] = {}
+        self._placed_items: dict[int, tuple[Resource, Place]] = {}
+        self._applied_items: dict[Resource, Resource] = {}
+        self._definitions: dict[Resource, Definition] = {}
+
     @property
     def entries(self) -> list[str]:
         return self.recipe.entries
@@ -182,18 +188,6 @@ class Build:
         applied._trace = item._trace
         return applied
 
-    @cached_property
-    def _printed(self) -> dict[Resource, kustomize.Printed]:
-        return {}
-
-    @cached_property
-    def _placed_items(self) -> dict[int, tuple[Resource, Place]]:
-        return {}
-
-    @cached_property
-    def _applied_items(self) -> dict[Resource, Resource]:
-        return {}
-
     def is_like(self, other: "Build") -> bool:
         """Whether the two are sure to apply the same objects. Neither is built for this."""
         return self._comparison_key() == other._comparison_key()
@@ -230,10 +224,6 @@ class Build:
         return [
             _metadata_entry(value, "annotations", ORIGIN) for value, _ in self.output.objects or ()
         ]
-
-    @cached_property
-    def _definitions(self) -> dict[Resource, Definition]:
-        return {}
 
     @cached_property
     def _traces(self) -> dict[tuple[str, str], list[Trace]]:

@@ -18,11 +18,6 @@ class ClusterId(NamedTuple):
         """False for a remote cluster, which may run its own Flux, and for a root without Flux."""
         return self.is_flux and bool(self.folder) and not self.via
 
-    @property
-    def manager(self) -> "ClusterId":
-        """The cluster that holds the kubeconfig for this one, or else this one."""
-        return self._replace(via=self.via[:-1])
-
     def through(self, namespace: str, kubeconfig: str) -> "ClusterId":
         """The cluster that a kubeconfig in this one leads to."""
         step = f"{namespace}/{kubeconfig}"

@@ -1,7 +1,7 @@
 """The root that one object deploys: a Flux Kustomization, a ResourceSet or a FluxInstance."""
 
 from collections.abc import Iterable
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -22,7 +22,7 @@ from krmfn.repo.cluster_id import ClusterId
 from krmfn.repo.generated_artifacts import generated_artifact
 from krmfn.repo.paths import is_within
 from krmfn.repo.root import Root
-from krmfn.repo.sources import Elsewhere, Files, Source, Sources
+from krmfn.repo.sources import Elsewhere, Files, Sources
 from krmfn.repo.workspace import Workspace
 from krmfn.yaml import Steps
 
@@ -34,22 +34,15 @@ class Reason(NamedTuple):
     may_read_here: bool = True  # what was not followed may read files of this repository
 
 
+@dataclass(eq=False, repr=False)
 class DeclaredRoots:
     """The roots of one cluster's objects."""
 
-    def __init__(
-        self,
-        cluster: ClusterId,
-        built: BuiltSoFar,
-        known: Sources,
-        workspace: Workspace,
-        flux_version: str | None,
-    ) -> None:
-        self._cluster = cluster
-        self._built = built
-        self._sources = known
-        self._workspace = workspace
-        self._flux_version = flux_version
+    _cluster: ClusterId
+    _built: BuiltSoFar
+    _sources: Sources
+    _workspace: Workspace
+    _flux_version: str | None
 
     def root_of(self, item: Resource, path: str) -> tuple[Root | None, Reason | None]:
         """`path` is that of the root that has the object."""
@@ -107,7 +100,9 @@ class DeclaredRoots:
     def _files(self, reference: Reference, namespace: str, path: str = ".") -> Files:
         namespace = reference.namespace or namespace
         if reference.kind != sources.EXTERNAL_ARTIFACT:
-            return self._sources.files(self.source(reference, namespace), path)
+            name = ResourceId(sources.GROUP, reference.kind, namespace, reference.name)
+            built = self._built.find(name.kind, name.name, namespace, name.group)
+            return self._sources.files(self._sources.find(name, built), path)
         group, kind = ARTIFACT_GENERATOR
         generators = [i for i in self._built.objects(kind, group=group) if i.namespace == namespace]
 
@@ -116,14 +111,6 @@ class DeclaredRoots:
 
         artifact = generated_artifact(reference.name, generators, copied_from, self._workspace)
         return Files(artifact, is_certain=True)
-
-    def source(self, reference: Reference, namespace: str) -> Source:
-        name = ResourceId(
-            sources.GROUP, reference.kind, reference.namespace or namespace, reference.name
-        )
-        return self._sources.find(
-            name, self._built.find(name.kind, name.name, name.namespace, name.group)
-        )
 
 
 def made_root(

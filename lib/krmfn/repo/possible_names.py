@@ -2,7 +2,7 @@
 
 import re
 from contextlib import suppress
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from krmfn.core.variables import SubstitutionError, expand
 from krmfn.repo.builds import Build
@@ -21,7 +21,7 @@ class PossibleNames:
 
     def __init__(self, build: Build) -> None:
         self._build = build
-        self._mentioned: dict[bytes, bool] = {}
+        self._mentions = cache(build.recipe.has_word)
 
     def may_have(self, kind: str, name: str = "", *, is_local: bool = False) -> bool:
         """Whether it may have, or refer to, an object of this kind and name. "" is any.
@@ -39,11 +39,6 @@ class PossibleNames:
         if any(map(self._mentions, _AFFIXES)):
             return all(map(self._can_compose, _WORD.findall(name)))
         return self._words.issuperset(_WORD.findall(name))
-
-    def _mentions(self, word: bytes) -> bool:
-        if word not in self._mentioned:
-            self._mentioned[word] = self._build.recipe.has_word(word)
-        return self._mentioned[word]
 
     def _can_compose(self, word: str) -> bool:
         ends = [0]

@@ -173,13 +173,11 @@ def _read_file(file: Path, results: Results, top: Path | None = None) -> dict[st
     """Read a config file. With `top`, its paths are relative to `top` and must stay inside."""
     layer: dict[str, Options] = {}
     for item in (item for _, stream in read_files([file]) for item in stream.items):
-        try:
+        with results._guarding(item):
             for owner, options in _options_in(item):
                 if _config_type(owner).parse(options, results, item):
                     anchored = _anchored(options, top, item) if top else options
                     layer[owner] = layer.get(owner, {}) | anchored
-        except KrmError as error:
-            results.caught(error, item)
     return layer
 
 

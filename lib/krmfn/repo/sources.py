@@ -3,21 +3,20 @@
 import posixpath
 import re
 from collections.abc import Callable, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
 from krmfn.core import programs
-from krmfn.core.model import Model
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.urls import shown
 from krmfn.core.variables import has_placeholder
 from krmfn.errors import KrmError
 from krmfn.flux import sources
 from krmfn.flux.helmrelease import text_at
-from krmfn.flux.kustomization import Reference, is_flux_kustomization
+from krmfn.flux.kustomization import is_flux_kustomization
 from krmfn.flux.sources import BOOTSTRAP_NAME, GIT_REPOSITORY
 from krmfn.helm.fetch.errors import FetchError
-from krmfn.repo.artifacts import Artifact, GitArtifact
+from krmfn.repo.artifacts import Artifact, GitArtifact, GitOptions
 from krmfn.repo.git_fetch import GitFetcher, Ref
 from krmfn.repo.paths import folders_above, joined
 from krmfn.repo.settings import FILE_NAME
@@ -70,18 +69,6 @@ class _Place(NamedTuple):
     is_certain: bool
 
 
-class _Include(Model):
-    repository: Reference = Reference()
-    to_path: str = ""
-
-
-class _Options(Model):
-    ignore: str = ""
-    sparse_checkout: tuple[str, ...] = ()
-    include: tuple[_Include, ...] = ()
-    recurse_submodules: bool = False
-
-
 class Sources:
     """`written` has the Flux objects of the unbuilt files and of --given."""
 
@@ -100,7 +87,7 @@ class Sources:
         self._workspace = workspace
         self._stated = {_stated_key(key): folder for key, folder in stated.items()}
         self._fetcher = fetcher
-        self._artifact = cache(self._packed)
+        self._artifact = cache(partial(GitArtifact, workspace))
         self._written: dict[str, list[Source]] = {}
         self._users: dict[str, list[Resource]] = {}
         for item in written:
@@ -279,19 +266,9 @@ class Sources:
 
         return fetch
 
-    def _packed(self, folder: str, options: _Options) -> GitArtifact:
-        return GitArtifact(
-            self._workspace,
-            folder,
-            options.ignore,
-            options.sparse_checkout,
-            [each.to_path or each.repository.name for each in options.include],
-            has_submodules=options.recurse_submodules,
-        )
 
-
-def _options(source: Source) -> _Options:
-    options = source.item.read(_Options) if source.item else _Options()
+def _options(source: Source) -> GitOptions:
+    options = source.item.read(GitOptions) if source.item else GitOptions()
     if source.item and source.id.kind == GIT_REPOSITORY:
         return options
     # Only a GitRepository that is in view is known to leave submodules out.

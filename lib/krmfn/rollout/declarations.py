@@ -293,12 +293,10 @@ def specs_of(
 ) -> Iterator[tuple[Resource, S]]:
     """Yield each item with its parsed spec. Invalid items are reported and left out."""
     for item in items:
-        try:
+        with results._guarding():
             if not item.name:
                 raise KrmError("has no name", item, field="metadata.name", code="invalid-object")
             yield item, item.read(model)
-        except KrmError as error:
-            results.caught(error)
 
 
 def _exactly_one(model: StrictModel, *fields: str) -> None:

@@ -106,10 +106,8 @@ class Edges:
         for need in needs.implicit():
             self._add_implicit(need)
         for item in self._inventory.deployed:
-            try:
+            with self._inventory.resources.results._guarding():
                 self._add_written(item)
-            except KrmError as error:
-                self._inventory.resources.results.caught(error)
 
     def applied(self, subject: Subject, package: Package) -> Resource | None:
         """Return the object that `subject` names, if it is applied from here."""

@@ -80,10 +80,8 @@ class Needs:
         self._fitting: dict[tuple[object, ...], list[Provider]] = {}  # a cache for choose()
         items = [item for item in inventory.declared(REQUIREMENT) if item in inventory.resources]
         for item, spec in specs_of(items, RequirementSpec, self._results):
-            try:
+            with self._results._guarding():
                 self.requirements.append(self._requirement(item, spec))
-            except KrmError as error:
-                self._results.caught(error)
         self._stated = {(need.owner, need.subject): need for need in self.requirements}
         for provision in self.providers.provisions:
             self.requirements += self._imposed_by(provision)

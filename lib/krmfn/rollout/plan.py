@@ -129,7 +129,7 @@ class Plan:
             if not (bootstrap := need.spec.bootstrap) or not bootstrap.patch:
                 continue
             field, ref = "spec.bootstrap.target", bootstrap.target
-            try:
+            with self.results._guarding(need.item):
                 item = self.inventory.find(ref, need.item, field) if ref else need.owner
                 if not isinstance(item, Resource) or item not in self.inventory.deployed:
                     raise KrmError(f"{item} is not applied from here", code="object-missing")
@@ -137,8 +137,6 @@ class Plan:
                     message = "a Secret cannot be patched: the undo record would show its values"
                     raise KrmError(message, field=field, code="secret-leak")
                 targets[need] = item
-            except KrmError as error:
-                self.results.caught(error, need.item)
         return targets
 
     def _first_generation(self, patches: Edits) -> Edges:

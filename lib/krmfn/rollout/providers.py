@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from enum import IntEnum
 
 from krmfn.core.resource import Resource
-from krmfn.errors import KrmError
 from krmfn.flux.groups import ARTIFACT_GENERATOR
 from krmfn.flux.sources import GROUP as FLUX_SOURCE
 from krmfn.releases import installers as releases
@@ -98,10 +97,8 @@ class Providers:
         self.provisions: list[Provider] = []
         results = inventory.resources.results
         for item, spec in specs_of(inventory.declared(PROVISION), ProvisionSpec, results):
-            try:
+            with results._guarding():
                 self._add_provision(item, spec)
-            except KrmError as error:
-                results.caught(error)
         for item in inventory.declared(POOL):
             pool = self._provider(item, Subject("pool", name=item.name), Rank.DECLARED)
             self._installed.add(pool, inventory.names_of(item), ())

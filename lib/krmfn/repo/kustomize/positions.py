@@ -6,6 +6,7 @@ the build ends up with. So a fault in the model can misplace a line, but never c
 
 import posixpath
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from krmfn.core.positions import Inner, Location
@@ -31,20 +32,14 @@ class _Setting(NamedTuple):
     path: tuple[str, ...]
 
 
+@dataclass(eq=False, repr=False)
 class Definition:
     """Where a built object is written. Unknown if it has no trace, as from a remote base."""
 
-    def __init__(
-        self,
-        item: Resource,
-        trace: Trace | None,
-        built_objects: Sequence[Resource],
-        files: Workspace,
-    ) -> None:
-        self.item = item
-        self.trace = trace
-        self._built_objects = built_objects
-        self._files = files
+    item: Resource
+    trace: Trace | None
+    _built_objects: Sequence[Resource]
+    _files: Workspace
 
     @property
     def place(self) -> Position:

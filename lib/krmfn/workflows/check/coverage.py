@@ -79,15 +79,10 @@ def record_unread(
         account.pass_over(Subject("root", item, cluster.name), result)
 
 
-def record_files(
-    repository: Repository, roots: Sequence[str], account: Account
-) -> Iterator[Result]:
-    """Records what belongs to no cluster, and yields the notes about it."""
+def record_files(repository: Repository, roots: Sequence[str], account: Account) -> None:
+    """Records what belongs to no cluster."""
     for result in repository.file_findings:
-        if result.severity == "info":
-            yield result
-        else:
-            account.pass_over(Subject("file", result), result)
+        account.pass_over(Subject("file", result), result)
     unread = UnreadFiles(repository)
     reported = {each.position.file for each in repository.file_findings if each.written_at}
     for file in (f for f in unread.manifests() if repository.workspace.shown(f) not in reported):

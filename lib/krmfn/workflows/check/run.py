@@ -106,7 +106,7 @@ def check(
     for name, remote in installed.items():  # clusters that get releases but have no root
         target = _Target(repository, None, remote, server, account)
         found += ((str(name), each) for each in target.check_installed({}, is_whole=False))
-    found += ((None, result) for result in coverage.record_files(repository, roots, account))
+    coverage.record_files(repository, roots, account)
     if failure := failure_of(server):
         account.pass_over(Subject("API server", server), failure)
 

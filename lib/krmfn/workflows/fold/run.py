@@ -1,10 +1,9 @@
 """One fold: choosing the definitions, and saying what became of each."""
 
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Sequence
 
 from krmfn.core import annotations
-from krmfn.core.progress import Progress, silent
+from krmfn.core.progress import Progress
 from krmfn.core.resource import Resource
 from krmfn.core.results import Results, listed
 from krmfn.core.variables import has_placeholder
@@ -12,41 +11,39 @@ from krmfn.errors import KrmError, Position
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm.bundles import BUNDLE_LABEL
 from krmfn.repo.builds import Build, Builder
+from krmfn.repo.edit_proof import EditProof, Fault
 from krmfn.repo.kustomize.tracer import Trace
+from krmfn.repo.settings import Settings
 from krmfn.workflows.fold import fields
 from krmfn.workflows.fold.app_uses import AppUses
-from krmfn.workflows.fold.build_proof import FoldProof
 from krmfn.workflows.fold.bundles import Bundle, is_bundle
 from krmfn.workflows.fold.definitions import RELEASE, SOURCE, Definition, Use
 from krmfn.workflows.fold.field_owners import FieldOwners, commonest, example_of
-from krmfn.workflows.fold.rewrite import Part
+from krmfn.workflows.fold.rewrite import Part, Rewrite
 from krmfn.workflows.fold.shared_copies import shared_copies
-from krmfn.workflows.fold.undeployed import Converter
-from krmfn.workflows.fold.watching import watched_in
+from krmfn.workflows.fold.undeployed import converted
+from krmfn.workflows.fold.watching import Watched, watched_in
 from krmfn.workflows.overlay_files import is_own_file
 
 IsWanted = Callable[[Resource, Build], bool]
 
 
-@dataclass
-class Folded:
-    done: list[Definition] = field(default_factory=list)
-    kept: list[Definition] = field(default_factory=list)  # each has a result with the reason
+class Fold(EditProof[Part]):
+    """Every root must build to the same objects afterwards, and no other folder may break."""
 
-
-class Fold:
     def __init__(
         self,
         builder: Builder,
         builds: Sequence[Build],
+        settings: Settings,
         results: Results,
-        progress: Progress = silent,
+        progress: Progress,
     ) -> None:
-        self._builder = builder
-        self._results = results
-        self._progress = progress
         builder.finish(builds, "Building", progress)
         self._app_uses = AppUses(builder, builds)
+        super().__init__(builder, self._app_uses.deployed, self._app_uses.spare, progress)
+        self._settings = settings
+        self._results = results
         self._broken = {
             build.root.path: {
                 path
@@ -57,18 +54,15 @@ class Fold:
             for build in builds
             if build.error
         }
-        self._folded = Folded()
+        self.done: list[Definition] = []
+        self.kept: list[Definition] = []  # each has a result with the reason
         self._examples = [example_of(use) for use in self._app_uses.uses if use.is_finished]
 
-    def run(self, is_wanted: IsWanted | None, converter: Converter) -> Folded:
+    def fold(self, is_wanted: IsWanted | None) -> None:
         """Edit the workspace. With no `is_wanted`, also what nothing deploys is converted."""
-        proof = FoldProof(self._app_uses, self._progress)
-        parts = proof.run(self._parts(list(self._ready(is_wanted, converter))))
-        for part, fault in proof.refused.items():
-            if isinstance(part, FieldOwners | Bundle):
-                self._keep(part.definition, str(fault), is_fault=True)
+        parts = self.run(self._parts(list(self._ready(is_wanted))))
         for part in (part for part in parts if isinstance(part, FieldOwners | Bundle)):
-            self._folded.done.append(definition := part.definition)
+            self.done.append(definition := part.definition)
             if isinstance(part, Bundle) and not part.is_shared:
                 self._results.warning(
                     f"{definition} was a bundle whose children differ between clusters, so what "
@@ -91,7 +85,16 @@ class Fold:
                 "was deleted, so there is no definition to fold it into",
                 code="fold-waiting",
             )
-        return self._folded
+
+    def edit(self, parts: Sequence[Part], builds: Sequence[Build]) -> None:
+        Rewrite(self._app_uses, parts).write(builds, self.progress)
+
+    def refuse(self, part: Part, faults: Sequence[Fault]) -> None:
+        if isinstance(part, FieldOwners | Bundle):
+            self._keep(part.definition, str(faults[0]), is_fault=True)
+
+    def suspects(self, fault: Fault, parts: Sequence[Part]) -> Iterable[Part]:
+        return (part for part in parts if fault.subject in _subjects(part, fault.before))
 
     def _report_flux_patches(self, folded: list[FieldOwners]) -> None:
         """Only warn of App patches in Flux Kustomizations: editing one would change the cluster."""
@@ -105,9 +108,7 @@ class Fold:
                     code="patch-dead",
                 )
 
-    def _ready(
-        self, is_wanted: IsWanted | None, converter: Converter
-    ) -> Iterator[FieldOwners | Bundle]:
+    def _ready(self, is_wanted: IsWanted | None) -> Iterator[FieldOwners | Bundle]:
         addresses = {
             (str(example.app.get("spec.catalog")), example.objects[SOURCE].kind): example.address
             for example in self._examples
@@ -127,11 +128,9 @@ class Fold:
             try:
                 _check(definition)
                 if not definition.finished:
-                    cluster = converter.cluster or self._usual_cluster()
-                    deployed = self._app_uses.deployed
-                    definition.converted = converter.converted(
-                        definition.uses[0], deployed, cluster
-                    )
+                    cluster = self._settings.cluster or self._usual_cluster()
+                    use, deployed = definition.uses[0], self._app_uses.deployed
+                    definition.converted = converted(use, deployed, cluster, self._settings)
                 yield FieldOwners(definition, addresses)
             except KrmError as error:
                 self._keep(definition, error.message, is_fault=definition.is_deployed)
@@ -182,7 +181,7 @@ class Fold:
         return [*ready, *watched_in(deployed, free.values()), *copies]
 
     def _keep(self, definition: Definition, reason: str, *, is_fault: bool) -> None:
-        self._folded.kept.append(definition)
+        self.kept.append(definition)
         message, place = f"{definition} is not folded: {reason}", self._position(definition)
         if is_fault:
             self._results.error(message, code="fold-refused", written_at=place)
@@ -191,7 +190,7 @@ class Fold:
 
     def _position(self, definition: Definition) -> Position:
         return Position(
-            self._builder.workspace.shown(definition.written.file), definition.app.line()
+            self.builder.workspace.shown(definition.written.file), definition.app.line()
         )
 
 
@@ -217,3 +216,12 @@ def _check(definition: Definition) -> None:
     if len(kinds) > 1:
         described = " and ".join(f"{kind} in {where}" for kind, where in kinds.items())
         raise KrmError(f"its sources are {described}; make them one kind first")
+
+
+def _subjects(part: Part, build: Build) -> set[object]:
+    if isinstance(part, FieldOwners):
+        uses = (use for use in part.definition.uses if use.build is build)
+        return {t.id for use in uses for t in (use.app, *use.copies.values(), *use.companions)}
+    if isinstance(part, Bundle):
+        return {trace.id for trace in part.members}
+    return {trace.id for trace in part.traces} if isinstance(part, Watched) else set()

@@ -61,10 +61,8 @@ class Conversion:
         marked = {move: markers.of(move) for move in selected if move.stage == Stage.UNTOUCHED}
         clusters = ClusterLabels(self._build, self._settings.cluster)
         for move in self._moves:
-            try:
+            with move.findings._guarding():
                 self._prepare(move, goal, clusters, marked.get(move, []))
-            except KrmError as error:
-                move.findings.caught(error)
         # Each App has its cluster as an annotation, since a variable may stand for it.
         options = {"vars": self._variables, "cluster": None, "unconvertible": "keep"}
         outcome = self._settings.run(CONVERTER, self._resources, **options)

@@ -45,7 +45,6 @@ _NOT_FOR_FRESH = ("record-missing", "dependant-remains")
 
 def hand_over(selection: Selection, plan: Plan) -> None:
     """Run one stage. Children that a bundle adds to git take stage 1 in the same run."""
-    names = {name for move in plan.moves for name in (move.name, str(move))}
     opened = _StageRun(selection, plan).run()
     _report_unmatched_layers(selection, plan)
     while opened:
@@ -54,7 +53,7 @@ def hand_over(selection: Selection, plan: Plan) -> None:
         later.findings = plan.findings
         opened = _StageRun(selection, later).run()
         plan.moves += later.moves
-        names |= {name for move in later.moves for name in (move.name, str(move))}
+    names = {name for move in plan.moves for name in (move.name, str(move))}
     for name in sorted(set(selection.request.accept) - names):
         raise KrmError(
             f"--accept {name}: no selected App has this name", code="selection-unmatched"
@@ -118,9 +117,7 @@ class _StageRun:
         self._goal = plan.goal
         self._is_fresh = plan.step == FRESH
         self._evidence = Evidence(request.settings.given, confirmed=request.confirmed)
-        names = {name for move in plan.moves for name in (move.name, str(move))}
-        self._accepted = [name for name in request.accept if name in names]
-        self._render_proof = RenderProof(request, plan, self._accepted)
+        self._render_proof = RenderProof(request, plan)
         self._bundles = Bundles(selection, self._goal, is_fresh=self._is_fresh)
 
     def run(self) -> set[tuple[Root, ResourceId]]:
@@ -197,7 +194,7 @@ class _StageRun:
         gaps = describe_gaps(named or layers)
         if move.verdict and move.verdict.is_compared and not gaps:
             _demote_to_info(move, {"layer-dropped"})
-        elif {move.name, str(move)}.isdisjoint(self._accepted):
+        elif {move.name, str(move)}.isdisjoint(self._selection.request.accept):
             remedy = "Give a snapshot taken with --secrets" if gaps else "Pass --render"
             move.findings.error(
                 f"nothing shows that its chart renders the same without the Catalog's "

@@ -7,16 +7,14 @@ from krmfn.helm.output import RESOURCE_POLICY, is_kept
 from krmfn.kube.manifests import digest
 from krmfn.live.records import Record, fingerprints, id_of, name_of
 from krmfn.releases.rendered import Rendered
-from krmfn.workflows.migrate.acceptance import Acceptance
 from krmfn.workflows.migrate.effects import has_unknown_users
+from krmfn.workflows.migrate.live_release import LiveRelease
 from krmfn.workflows.migrate.render_comparison import Compared
 
 
-def check_what_runs(
-    platform: Rendered, record: Record, namespace: str, acceptance: Acceptance, has_all_values: bool
-) -> bool:
+def check_what_runs(case: LiveRelease, platform: Rendered) -> bool:
     """Before adoption. True if the rendering is what chart-operator's last revision holds."""
-    findings = acceptance.move.findings
+    record, namespace, findings = case.record, case.namespace, case.move.findings
     if record.platform is None:
         findings.warning(
             "the snapshot has no Helm record of its release, so it is assumed that git says "
@@ -30,25 +28,21 @@ def check_what_runs(
     rendered = {name_of(each.shown, namespace) for each in platform.objects}
     lost = [name for name in names if name not in rendered]
     is_exact = is_complete(platform) and not platform.uses_capabilities
+    has_all_values = not (platform.gaps or case.unread_variables)
     if has_all_values and (is_exact or lost):
         effect = f"delete {listed(lost)}" if lost else "change that"
         remedy = "Deploy git first, or look with 'helm get manifest'. To go on anyway"
         fact = f"{said}, so adoption would {effect}"
-        acceptance.require(token("live", record, names), fact, remedy, "render-not-live")
+        case.acceptance.require(token("live", record, names), fact, remedy, "render-not-live")
     else:
         message = f"{said}; assumed that this comes from what rendering cannot see"
         findings.warning(message, code="render-not-live")
     return False
 
 
-def check_adoption(
-    record: Record,
-    found: Compared | None,
-    is_accepted: bool,
-    namespace: str,
-    acceptance: Acceptance,
-) -> None:
+def check_adoption(case: LiveRelease, found: Compared | None, is_accepted: bool) -> None:
     """After adoption. `is_accepted` says whether the user accepted the differences in `found`."""
+    record, namespace, acceptance = case.record, case.namespace, case.acceptance
     assert record.flux
     flux = found.flux[-1] if found and isinstance(found.flux[-1], Rendered) else None
     foreseen, random, kept = set(), set(), set(record.kept)

@@ -5,23 +5,22 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from krmfn.core.resource import ResourceId
-from krmfn.flux.integer_pins import Pin
 from krmfn.flux.post_render import without_origin_labels
 from krmfn.flux.values import integer_paths
 from krmfn.giantswarm.values import PLATFORM_HELM
 from krmfn.helm import template
 from krmfn.helm.values.layers import differences
 from krmfn.kube.manifests import Change, Manifest, changes
-from krmfn.live.records import Revision
-from krmfn.releases.existing import Existing
 from krmfn.releases.rendered import Outcome, Rendered, Unrendered
 from krmfn.releases.rendering import NEWEST_HELM, Job
-from krmfn.releases.view import Release
+from krmfn.workflows.migrate import pinning
 from krmfn.workflows.migrate.effects import effect_of, recreated
+from krmfn.workflows.migrate.live_release import LiveRelease
 from krmfn.workflows.migrate.random_fields import RandomField, drawn_again
 from krmfn.workflows.migrate.release_settings import NO_HOOKS, SKIP_SCHEMA, Setting, with_settings
 from krmfn.workflows.migrate.render_outcome import Cause, Difference
 from krmfn.workflows.migrate.running_release import Work, running_release
+from krmfn.workflows.migrate.stages import Stage
 from krmfn.yaml import Steps
 
 
@@ -39,25 +38,27 @@ class Compared(NamedTuple):
     unsure: Sequence[ResourceId] | None = ()
 
 
-class Pinner(NamedTuple):
-    pin_for: Callable[[Steps], Pin | None]
-    add: Callable[[list[Pin]], Release]  # adds the pins, and reads the HelmRelease again
-
-
 class RenderComparison:
     def __init__(
         self,
-        platform: Job,
-        flux: Job,
-        cluster: Existing | None,
-        recorded: Revision | None,
-        pinner: Pinner | None,
+        case: LiveRelease,
+        stated_kube_version: str | None,
         may_set: Callable[[Setting], bool],
+        *,
+        is_fresh: bool,
     ) -> None:
+        move, applied, last = case.move, case.applied, case.record.platform
+        kube_version, apis = case.capabilities or ("", ())
+        revision = last.number if last else 1
+        app = applied.app_by_options(move) if is_fresh else case.app
+        platform = Job(app, applied.context, stated_kube_version or kube_version, apis, revision)
+        flux = platform._replace(release=case.successor, revision=1 if is_fresh else revision + 1)
+        self._case, self._may_set = case, may_set
         self._platform = platform
         self._flux = self._unrepaired = flux
-        self._running = running_release(platform, cluster, recorded)
-        self._pinner, self._may_set = pinner, may_set
+        self._running = running_release(platform, None if is_fresh else case.cluster, last)
+        has_pins = applied.has(pinning.config_map_id(move), move)
+        self._can_pin = move.stage == Stage.UNTOUCHED and not has_pins
         self._namespace = platform.release.identity.target_namespace or ""
         known = None if flux.context.flux.is_assumed else flux.context.flux.helm
         at_hand = template.installed()
@@ -97,11 +98,12 @@ class RenderComparison:
             if not needed and (is_failure(outcome) or self._changes(platform, outcome)):
                 needed = yield from self._needed_integers(job, platform, outcome)
         wanted = sorted({*needed, *pinned})
-        pins = list(filter(None, map(self._pinner.pin_for, wanted))) if self._pinner else []
-        if self._pinner and pins:
-            self._flux = with_settings(
-                self._flux._replace(release=self._pinner.add(pins)), settings
-            )
+        move, values = self._case.move, self._unrepaired.release.effective
+        possible = (pinning.pin_for(move, path, values) for path in wanted if self._can_pin)
+        if pins := list(filter(None, possible)):
+            pinning.set_pins(move, pins)
+            release = self._case.applied.release_with(move, move.replacement[-1])
+            self._flux = with_settings(self._flux._replace(release=release), settings)
             flux = yield self._flux_jobs(self._flux)
             platform = yield from self._with_upgrade_hooks(platform, flux)
 

@@ -6,20 +6,17 @@ from functools import partial
 
 from krmfn.core.progress import Progress
 from krmfn.core.results import listed
-from krmfn.errors import KrmError
 from krmfn.flux.installed import flux_of, installed_minor
-from krmfn.flux.integer_pins import Pin
 from krmfn.releases.rendered import Outcome, Rendered
-from krmfn.releases.rendering import Job, Renderer
-from krmfn.releases.view import Release
-from krmfn.workflows.migrate import helm_records, pinning, render_findings
+from krmfn.releases.rendering import Renderer
+from krmfn.workflows.migrate import helm_records, render_findings
 from krmfn.workflows.migrate.acceptance import Acceptance
 from krmfn.workflows.migrate.applied_root import AppliedRoot
 from krmfn.workflows.migrate.fresh_install import InstallFault, install_faults
 from krmfn.workflows.migrate.live_release import LiveRelease, LiveReleases
 from krmfn.workflows.migrate.plan import Move, Plan
 from krmfn.workflows.migrate.release_settings import CLIENT_SIDE, Setting
-from krmfn.workflows.migrate.render_comparison import Compared, Pinner, RenderComparison
+from krmfn.workflows.migrate.render_comparison import Compared, RenderComparison
 from krmfn.workflows.migrate.render_outcome import RenderOutcome
 from krmfn.workflows.migrate.request import MigrateRequest
 from krmfn.workflows.migrate.running_release import Work
@@ -27,10 +24,8 @@ from krmfn.workflows.migrate.stages import FRESH, Stage
 
 
 class RenderProof:
-    """`accept` names Apps of the plan."""
-
-    def __init__(self, request: MigrateRequest, plan: Plan, accept: Sequence[str]):
-        self._request, self._plan, self._accept = request, plan, accept
+    def __init__(self, request: MigrateRequest, plan: Plan):
+        self._request, self._plan = request, plan
         self._server = request.server
         self._live = LiveReleases(request.settings.given, request.server)
         self._kube_version = request.settings.repository.kube_version
@@ -46,12 +41,10 @@ class RenderProof:
         for move in (
             move for move in plan.moves if move.advances_to(plan.goal) and move.replacement
         ):
-            is_named = not {move.name, str(move)}.isdisjoint(self._accept)
+            is_named = not {move.name, str(move)}.isdisjoint(request.accept)
             acceptance = Acceptance(move, is_named, request.accepts_in_place)
-            try:
+            with move.findings._guarding():
                 cases.append(self._live.of(move, self._applied[move], acceptance))
-            except KrmError as error:
-                move.findings.caught(error)
         with Renderer(offline=request.settings.offline, server=self._server) as self._renderer:
             if plan.goal == Stage.FINISHED:
                 found = self._compared([case for case in cases if case.record.changed], progress)
@@ -103,24 +96,8 @@ class RenderProof:
         return found | _run_in_batches(again, self._renderer, progress)
 
     def _comparison(self, case: LiveRelease) -> RenderComparison:
-        move, applied, last = case.move, case.applied, case.record.platform
-        kube_version, apis = case.capabilities or ("", ())
-        revision, is_fresh = last.number if last else 1, self._plan.step == FRESH
-        app = applied.app_by_options(move) if is_fresh else case.app
-        platform = Job(app, applied.context, self._kube_version or kube_version, apis, revision)
-        flux = platform._replace(release=case.successor, revision=1 if is_fresh else revision + 1)
-
-        def add(pins: list[Pin]) -> Release:
-            pinning.set_pins(move, pins)
-            return applied.release_with(move, move.replacement[-1])
-
-        can_pin = move.stage == Stage.UNTOUCHED and not applied.has(
-            pinning.config_map_id(move), move
-        )
-        pin_for = partial(pinning.pin_for, move, flux=flux.release.effective)
-        pinner, may_set = Pinner(pin_for, add) if can_pin else None, partial(self._may_set, case)
-        cluster = None if is_fresh else case.cluster
-        return RenderComparison(platform, flux, cluster, last, pinner, may_set)
+        may_set, is_fresh = partial(self._may_set, case), self._plan.step == FRESH
+        return RenderComparison(case, self._kube_version, may_set, is_fresh=is_fresh)
 
     def _may_set(self, case: LiveRelease, setting: Setting) -> bool:
         context = case.applied.context
@@ -185,21 +162,20 @@ class RenderProof:
             report = move.findings.error if self._plan.step == FRESH else move.findings.warning
             said = "a new install with Flux 2.8 or later would fail, as in a rebuilt cluster"
             report(f"{said}: {fault.message}{remedy}", code="install-fails")
-        if isinstance(platform, Rendered) and self._request.has_snapshot:
-            has_all_values = not (platform.gaps or case.unread_variables)
-            if helm_records.check_what_runs(
-                platform, case.record, case.namespace, case.acceptance, has_all_values
-            ):
-                render_findings.withdraw(move, "values-empty")  # no earlier values are in effect
+        has_record = self._request.has_snapshot
+        if (
+            has_record
+            and isinstance(platform, Rendered)
+            and helm_records.check_what_runs(case, platform)
+        ):
+            render_findings.withdraw(move, "values-empty")  # no earlier values are in effect
 
     def _judge_adoption(self, case: LiveRelease, found: Compared | None) -> None:
         if case.record.flux:
             is_accepted = bool(
                 found and self._verdict(case, found).token in case.acceptance.recorded
             )
-            helm_records.check_adoption(
-                case.record, found, is_accepted, case.namespace, case.acceptance
-            )
+            helm_records.check_adoption(case, found, is_accepted)
         elif self._request.has_snapshot:
             case.move.findings.warning(
                 "the snapshot lacks Helm's records of the last revision of chart-operator and "

@@ -38,12 +38,10 @@ class StageWriter:
 
     def write(self, moves: Sequence[Move]) -> None:
         for move in moves:
-            try:
+            with move.findings._guarding():
                 known = len(self._editor.created)
                 self._write(move)
                 _check_fetched(move, self._editor.created[known:])
-            except KrmError as error:
-                move.findings.caught(error)
         for path in self._editor.opened:
             try:
                 self._editor.save(path)
