@@ -64,18 +64,21 @@ class AppToHelmRelease(PlatformOptions):
     )
     unconvertible: Literal["fail", "keep"] = Field(
         default="fail",
-        description="With keep, an App that cannot be converted stays, with warnings for errors.",
+        description="With keep, an App that cannot be converted stays unchanged, and its errors "
+        "become warnings.",
     )
     source: Literal["oci", "helm", "helm-oci"] = Field(
         default="oci",
-        description="oci: an OCIRepository, if the Catalog has a registry. helm: a "
-        "HelmRepository, preferring its index. helm-oci: preferring its registry.",
+        description="The kind of Flux source. oci makes an OCIRepository, or a HelmRepository if "
+        "the Catalog has no OCI URL. helm makes a HelmRepository, and prefers the Catalog's HTTP "
+        "URL. helm-oci makes one too, and prefers the OCI URL.",
     )
     interval: Duration = Field(default="5m", description="How often Flux reconciles.")
     service_account_name: str | None = Field(
         default=None,
-        description="Installs in-cluster releases; empty for Flux's own. Unset: automation, "
-        "except in giantswarm, flux-giantswarm and monitoring.",
+        description="The ServiceAccount as which Flux installs releases in its own cluster. With "
+        "an empty text, Flux uses its own. If you set nothing, the account is the one named "
+        "automation, but Flux's own in the namespaces giantswarm, flux-giantswarm and monitoring.",
     )
     copy_secrets: bool = Field(
         default=False,
@@ -83,8 +86,8 @@ class AppToHelmRelease(PlatformOptions):
     )
     drop_layers: list[str] = Field(
         default_factory=list,
-        description="Catalog config to leave out, by NAME or NAMESPACE/NAME, which may hold the "
-        "wildcard *.",
+        description="The ConfigMaps and Secrets of Catalogs to leave out of the values. Write "
+        "each as NAME or NAMESPACE/NAME, with * as a wildcard.",
     )
     watch_values: bool = Field(
         default=True,
@@ -126,8 +129,9 @@ class AppToHelmRelease(PlatformOptions):
     wait: bool = Field(default=False, description="Fail if the workloads do not get ready.")
     retries: Annotated[int, Field(ge=-1)] = Field(
         default=0,
-        description="Retries, -1 for endless. Flux uninstalls between installs, so handovers "
-        "and cluster charts retry only upgrades.",
+        description="How often Flux retries a failed install or upgrade; -1 is for ever. Flux "
+        "uninstalls before it retries an install. So a release that is handed over, or that "
+        "creates a cluster, retries only upgrades.",
     )
     rollback: bool = Field(default=False, description="Roll back a failed upgrade.")
 

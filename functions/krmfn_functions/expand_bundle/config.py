@@ -13,7 +13,8 @@ class ExpandBundle(PlatformOptions):
     )
     adopt_nested: bool = Field(
         default=False,
-        description="The same for the children of nested bundles, whose cordons stage 2 deploys.",
+        description="Let the children of nested bundles be applied. Set it once stage 2 is "
+        "deployed, and the nested bundles' Charts have the cordon.",
     )
     charts: dict[str, str] = Field(
         default_factory=dict,
@@ -22,12 +23,13 @@ class ExpandBundle(PlatformOptions):
     )
     copy_secrets: bool = Field(
         default=False,
-        description="Write child Secrets into the package in plain text, even if they hold "
-        "values from a Secret that is only given.",
+        description="Allow a child Secret to hold values from a Secret that you pass with "
+        "--given. They are then in the package as plain text.",
     )
     escape_variables: bool = Field(
         default=False,
-        description="Escape the chart's own ${...} and $$, for children that Flux substitutes.",
+        description="Set this if Flux will substitute variables in the children. It escapes each "
+        "${...} and $$ that the chart itself writes.",
     )
     kube_version: str | None = Field(
         default=None, description="The cluster's version, for a chart that reads .Capabilities."

@@ -26,18 +26,19 @@ class Injector(StrictModel):
 class ResolveBindings(GraphOptions):
     strict: bool | None = Field(
         default=None,
-        description="Make an unmet need an error. Unset, it is one only where there is no Kptfile "
-        "to hold a condition.",
+        description="Make an unmet need an error. If you set nothing, it is a warning in a kpt "
+        "package, and an error elsewhere.",
     )
     injectors: list[Injector] = Field(
         default_factory=list,
-        description="The objects to fill placeholders from, as in a PackageVariant: "
-        "the first entry that names a candidate wins.",
+        description="The real objects for binding placeholders and Porch injection points, as in "
+        "a PackageVariant. The first entry that names an existing object of the right kind wins.",
     )
     propose: Literal["message", "packageVariant", "inline"] = Field(
         default="message",
-        description="What to do about a need that an available package would meet: print its "
-        "kpt pkg get command, or generate a PackageVariant. inline also adds missing Namespaces.",
+        description="What to do if a package on offer would meet a need. message prints its kpt "
+        "pkg get command. packageVariant generates a PackageVariant. inline prints the command, "
+        "and also adds missing Namespaces.",
     )
     downstream_repo: str | None = Field(
         default=None,

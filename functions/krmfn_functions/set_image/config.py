@@ -124,8 +124,8 @@ class SetImage(Config):
     )
     policies: dict[PolicyName, PolicyImage] = Field(
         default_factory=dict,
-        description="IMAGE:TAG@DIGEST by NAMESPACE:NAME, for the fields that are marked with "
-        "Flux's $imagepolicy comments. The digest is optional.",
+        description="The image for each of Flux's $imagepolicy markers, as in {flux-system:web: "
+        "ghcr.io/acme/web:1.5}. An image may also have a digest.",
     )
     fields: list[ImageField] = Field(
         default_factory=list,
@@ -139,7 +139,8 @@ class SetImage(Config):
     )
     require_pinned: Literal["tag", "digest"] | None = Field(
         default=None,
-        description="Fail on images that are untagged or latest, or on all that lack a digest.",
+        description="With tag, fail on an image that has no digest, and whose tag is missing or "
+        "latest. With digest, fail on every image that has no digest.",
     )
     vars: dict[str, str] = Field(
         default_factory=dict,

@@ -32,14 +32,16 @@ class ValidateApp(PlatformOptions):
     )
     provider: str | None = Field(
         default=None,
-        description="The management cluster's provider, such as aws, for charts that name theirs.",
+        description="The management cluster's cloud, such as aws. Some charts run only on certain "
+        "providers.",
     )
     deny: Deny = Field(
         default=Deny(),
-        description="The apps, catalogs and namespaces that admission keeps from tenants' Apps.",
+        description="The admission webhook's deny lists: the charts and catalogs that tenants may "
+        "not install, and the namespaces that their Apps may not read.",
     )
     tenancy: bool = Field(
-        default=False, description="Hold HelmReleases to Giant Swarm's multi-tenancy policy."
+        default=False, description="Check HelmReleases against Giant Swarm's multi-tenancy policy."
     )
     flux_version: FluxVersion | None = Field(
         default=None,
@@ -48,7 +50,8 @@ class ValidateApp(PlatformOptions):
     )
     platform_release: str | None = Field(
         default=None,
-        description="The platform release that each chart version needs an Attestation for.",
+        description="Your version of Giant Swarm's platform. If you set it, each chart version "
+        "needs an Attestation, which records that you tested it there.",
     )
 
     @property

@@ -13,9 +13,9 @@ class ValuesOptions(Config):
 
     values_keys: dict[str, str] = Field(
         default_factory=dict,
-        description="The data key to read, by the name of a ConfigMap or Secret. "
-        "NAMESPACE/NAME, KIND/NAME and KIND/NAMESPACE/NAME are more exact. A name may hold the "
-        "wildcard *.",
+        description="Which key of a ConfigMap or Secret holds the values, as in {web-values: "
+        "values.yaml}. Write the object as NAME, NAMESPACE/NAME, KIND/NAME or "
+        "KIND/NAMESPACE/NAME, with * as a wildcard. The most exact entry wins.",
     )
     vars: dict[str, str] = Field(
         default_factory=dict,
@@ -28,12 +28,13 @@ class PlatformOptions(ValuesOptions):
 
     cluster: str | None = Field(
         default=None,
-        description="The cluster ID of remote Apps without a giantswarm.io/cluster label. "
-        "It may be a placeholder such as ${cluster_name}.",
+        description="The cluster's ID, for Apps that install into another cluster and have no "
+        "label giantswarm.io/cluster. It may be a variable such as ${cluster_name}.",
     )
     cluster_values: bool = Field(
         default=True,
-        description="Add the CLUSTER-cluster-values layer, as admission does.",
+        description="Also read the ConfigMap CLUSTER-cluster-values, which Giant Swarm's "
+        "admission webhook adds to an App.",
     )
     versions: dict[str, str] = Field(
         default_factory=dict,

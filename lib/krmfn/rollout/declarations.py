@@ -108,8 +108,8 @@ class _Subjects(StrictModel):
     )
     cluster: str | None = Field(
         default=None,
-        description="The cluster that has it. Unset, it is the cluster that the 'for' object "
-        "installs into.",
+        description="The name of the cluster where the needed or supplied thing is. If you set "
+        "none, it is the cluster that the object in 'for' installs into.",
     )
 
     def subject(self, namespace: str) -> Subject:
@@ -132,8 +132,9 @@ class Wanted(_Subjects):
     )
     relation: Literal["servedBy", "hostedOn", "managedBy", "clusteredWith"] = Field(
         default="servedBy",
-        description="With hostedOn, the provider must be in the same cluster. With clusteredWith, "
-        "the two are peers, and neither waits for the other.",
+        description="servedBy and managedBy are ordinary needs. With hostedOn, the provider must "
+        "be in the same cluster. With clusteredWith, the two are peers, and neither waits for the "
+        "other.",
     )
 
     @model_validator(mode="after")
@@ -164,7 +165,9 @@ class RequirementSpec(Wanted):
         "matter. With live, the values exist only once the provider runs.",
     )
     optional: bool = Field(
-        default=False, description="If nothing meets the need, do not block the package's approval."
+        default=False,
+        description="If nothing meets the need, give only a note, and do not block the package's "
+        "approval.",
     )
     values: tuple[Transfer, ...] = Field(
         default=(), description="The provider's values to copy, and where to write each."
@@ -173,7 +176,9 @@ class RequirementSpec(Wanted):
         default=None, description="A status condition of the resource to wait for, such as Ready."
     )
     bootstrap: Bootstrap | None = Field(
-        default=None, description="How the first rollout does without this need, to break a cycle."
+        default=None,
+        description="How to start the first time, while the needed thing is still missing. It "
+        "breaks a cycle.",
     )
     manual: str | None = Field(
         default=None, description="A step that a person must do first, in words."
@@ -239,7 +244,7 @@ class ProvisionSpec(_Subjects):
     required_by: Selector | None = Field(
         default=None,
         description="Makes the matching objects need this, without Requirements of their own. "
-        "Without a kind, it matches packages.",
+        "Without a kind, it is matched against Kptfiles, and each matching package needs this.",
     )
     package: PackageSource | None = Field(
         default=None,
@@ -274,7 +279,9 @@ class PoolSpec(StrictModel):
         default=None, description="The whole numbers from one to the other, both included."
     )
     cidr: str | None = Field(
-        default=None, description="The addresses of a network, such as 10.0.0.0/28."
+        default=None,
+        description="The addresses of a network, such as 10.0.0.0/28, without its network and "
+        "broadcast addresses.",
     )
     values: list[int | str] | None = Field(
         default=None, description="The values, listed one by one."

@@ -12,13 +12,14 @@ Engine = Literal["flux", "kpt", "argocd"]
 class GraphOptions(Config):
     implicit: Literal["warn", "require", "ignore"] = Field(
         default="warn",
-        description="What to make of a need that is found in the content and that nothing in view "
-        "provides. With ignore, such needs are not looked for.",
+        description="What to do if an object refers to something that nothing in view provides. "
+        "warn gives a warning, require treats it like an unmet Requirement, and ignore does not "
+        "look.",
     )
     root: str = Field(
         default=".",
-        description="The package's path in its repository, which tells what lies under the "
-        "source path of an Application or a Flux Kustomization.",
+        description="The package's folder, counted from the top of its repository. It is needed "
+        "to tell which files an Argo CD Application or a Flux Kustomization applies.",
     )
     vars: dict[str, str] = Field(
         default_factory=dict,
@@ -29,13 +30,14 @@ class GraphOptions(Config):
 class RolloutOptions(GraphOptions):
     engine: Engine | None = Field(
         default=None,
-        description="What applies the objects. It may be left out if the input has only Argo CD "
-        "Applications, only Flux objects, or neither, which means kpt.",
+        description="The tool that applies the objects. If you set none, it is argocd if the "
+        "input has Applications, flux if it has Flux's objects, and otherwise kpt. If the input "
+        "has both, you must set it.",
     )
     phase: Literal["final", "bootstrap"] = Field(
         default="final",
-        description="With bootstrap, the first generation: each Requirement's bootstrap.patch "
-        "is applied. With final, the patches are undone.",
+        description="Use bootstrap for the first deployment: it applies each Requirement's "
+        "bootstrap.patch. final undoes those patches.",
     )
     completed: list[str] | str = Field(
         default_factory=list,
