@@ -75,3 +75,10 @@ def test_a_function_says_in_one_line_what_it_could_not_check(name, options, said
     assert said in line
     results = load(run(load_function(name), resource_list(*objects), options).stdout)["results"]
     assert results[-1]["tags"] == {"code": "not-checked"}
+
+
+def test_plain_folders_each_keep_their_copy_of_a_generated_object(tmp_path):
+    write(tmp_path, {f"{name}/release.yaml": subpackage("a")["a/release.yaml"] for name in "ab"})
+    for folder in ("a", "b", "."):
+        call("inject-catalog-config", folder, "--write", f"layers={LAYERS % 'x'}", cwd=tmp_path)
+    assert [item.kind for item in read_objects([tmp_path])].count("ConfigMap") == 2

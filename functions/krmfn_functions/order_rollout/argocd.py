@@ -98,7 +98,11 @@ def _number(
 
     # Ignore a link that the hand-set waves contradict, if the sync can succeed without it.
     kept = [link for link in health if holds_now(link) or can_follow(link)]
-    kept = _with_claims_at_first_pod(kept, health, by_hand)
+    # No pod can start before its claim, whatever its hand-set wave.
+    mounts = _mounts_with_fixed_pod(health, by_hand)
+    pods = {(link.provider, link.consumer) for link in mounts}
+    binding = {link.consumer: link for link in health if link[:2] in pods}
+    kept = [link for link in kept if link[:2] not in pods] + mounts
     loop_links = [Link(a, b, []) for loop in level.together for a, b in pairwise([*loop, loop[0]])]
     ordered = [link for link in level.links() if holds_now(link) or not _can_come_late(link)]
     numbers: dict[Vertex, int] = {}
@@ -114,6 +118,8 @@ def _number(
         if real and not fixed:
             unspaced += wave_constraints(list(own), real + unspaced, _is_wait)
         waves = Waves(own, real + unspaced, fixed, spaced)
+        if late := _to_first_pods(mounts, binding, waves.numbers, fixed):
+            waves = Waves(own, real + unspaced + late, fixed, spaced)
         for vertex, other, chain in waves.conflicts:
             _report(plan, vertex, other, chain, fixed)
         for link in waves.lost:
@@ -127,23 +133,26 @@ def _number(
     return numbers
 
 
-def _with_claims_at_first_pod(
-    kept: list[Link], health: list[Link], by_hand: dict[Vertex, int]
+def _mounts_with_fixed_pod(health: list[Link], by_hand: dict[Vertex, int]) -> list[Link]:
+    """The links from pods to claims, for each claim that a pod with a hand-set wave mounts."""
+    mounts = [m for m in health if is_mount(m) and phase_of(m.consumer) == phase_of(m.provider)]
+    claims = {link.provider for link in mounts if link.consumer in by_hand}
+    return [link for link in mounts if link.provider in claims]
+
+
+def _to_first_pods(
+    mounts: list[Link],
+    binding: dict[Vertex, Link],
+    waves: dict[Vertex, int],
+    fixed: dict[Vertex, int],
 ) -> list[Link]:
-    """Follow the hand-set waves of a claim's pods: none of them can start before the claim."""
-    mounts: dict[Vertex, list[Link]] = {}
-    for link in filter(is_mount, health):
-        if phase_of(link.consumer) == phase_of(link.provider):
-            mounts.setdefault(link.provider, []).append(link)
-    for claim, links in mounts.items():
-        pods = [link.consumer for link in links]
-        if any(pod in by_hand for pod in pods):
-            to_pod = [link for link in health if link.consumer is claim and link.provider in pods]
-            kept = [link for link in kept if link not in to_pod] + links
-            first = min(pods, key=lambda pod: by_hand.get(pod, 0))
-            if to_pod and claim not in by_hand and by_hand.get(first, 0) >= 0:
-                kept.append(Link(claim, first, to_pod[0].edges))
-    return kept
+    """Links that move each claim in `binding`, which stays Pending alone, to its earliest pod."""
+    first: dict[Vertex, Vertex] = {}
+    for pod, claim, _ in sorted(mounts, key=lambda link: waves.get(link.consumer, 0)):
+        if claim in binding and claim in waves and claim not in fixed:
+            first.setdefault(claim, pod)
+    late = ((claim, pod) for claim, pod in first.items() if waves[claim] < waves[pod])
+    return [Link(claim, pod, binding[claim].edges) for claim, pod in late]
 
 
 def _put_last(plan: Plan, parent: Resource, own: list[Vertex], numbers: dict[Vertex, int]) -> None:

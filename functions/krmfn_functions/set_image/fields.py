@@ -79,10 +79,13 @@ class Fields:
 def _in_named_field(holder: Holder, steps: Steps, text: str) -> Iterator[Place]:
     """Among a container's arguments, only those that look like images are taken."""
     flag = found[0] if (found := FLAG.match(text)) else ""
-    slot = Slot(holder, steps, text.removeprefix(flag), flag=flag)
-    is_argument = flag or steps[-2:-1] in (("args",), ("command",))
-    if not is_argument or slot.text in references_in(holder.item.get(steps[:-1]), steps[-1]):
-        yield Place(slot)
+    place = Place(Slot(holder, steps, text.removeprefix(flag), flag=flag))
+    if not flag and steps[-2:-1] not in (("args",), ("command",)):
+        yield place
+    elif place.name.text in (words := references_in(holder.item.get(steps[:-1]), steps)):
+        yield place._replace(
+            is_certain=words[place.name.text] or bool(registry_of(place.name.text))
+        )
 
 
 def registries_in(holder: Holder) -> Iterator[Registry]:

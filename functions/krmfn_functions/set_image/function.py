@@ -9,7 +9,7 @@ from krmfn_functions.set_image import post_render
 from krmfn_functions.set_image.changes import Changes
 from krmfn_functions.set_image.config import SetImage, unquoted_tags
 from krmfn_functions.set_image.fields import Fields, registries_in
-from krmfn_functions.set_image.left_images import Cause, LeftImages
+from krmfn_functions.set_image.left_images import LeftImages
 from krmfn_functions.set_image.leftovers import leftovers
 from krmfn_functions.set_image.mirrors import Mirrors
 from krmfn_functions.set_image.places import Place, Registry, Slot
@@ -17,7 +17,7 @@ from krmfn_functions.set_image.policies import Policies
 from krmfn_functions.set_image.releases import Releases
 from krmfn_functions.set_image.rules import Rules
 from krmfn_functions.set_image.setter import Setter
-from krmfn_functions.set_image.values import has_unnamed_image, places_in_values
+from krmfn_functions.set_image.values import places_in_values
 
 _NEVER_SEARCHED = ("CustomResourceDefinition", "Secret")
 _SETTER = "kpt-set:"
@@ -78,19 +78,12 @@ def _set_images(
         setter.set(found, found.slots[0].holder.item)
     releases = list(Releases(resources, changes, must_see_all=bool(config.require_pinned)))
     for release in releases:
-        for found in places_in_values(release.layers):
+        places = list(places_in_values(release.layers))
+        for found in places:
             # A given release matters only for what it reads from this package.
             if release.item in resources or any(slot.holder.is_editable for slot in found.slots):
                 setter.set(found, release.item)
-        # Such an image is usually named after its chart.
-        if (
-            release.chart
-            and has_unnamed_image(release.layers)
-            and rules.note_possible(release.chart)
-        ):
-            left.add(
-                release.item, Cause.IN_TEMPLATES, release.layers[0].slot("image"), release.chart
-            )
+        left.add_unnamed(release, [each for each in places if isinstance(each, Place)], rules)
 
     if rules.all or rules.mirrors:
         left.add_leftovers(leftovers(items, releases, changes, setter.known, rules))
@@ -152,6 +145,8 @@ def _report_unused(rules: Rules, policies: Policies, resources: ResourceList) ->
     messages = []
     for rule, renamed in rules.unused():
         remedy = "check the name (only * is a wildcard), or add its field to the option fields"
+        if longer := rules.with_other_registry(rule):
+            remedy = f"if you mean {longer}, write that name"
         if renamed:
             remedy = f"if an earlier run turned it into {renamed}, use the new name in the rule"
         messages.append(f"set-image found no image that matches {rule.entry.name}; {remedy}")

@@ -6,10 +6,13 @@ from enum import Enum
 
 from krmfn import Resource, ResourceList
 from krmfn.core.results import listed, note_unchecked
+from krmfn.kube.images import Reference
 from krmfn.releases.installers import APP, HELM_RELEASE
 from krmfn_functions.set_image.leftovers import Leftover
-from krmfn_functions.set_image.places import Slot
+from krmfn_functions.set_image.places import Place, Slot
 from krmfn_functions.set_image.releases import Release
+from krmfn_functions.set_image.rules import Rules
+from krmfn_functions.set_image.values import has_unnamed_image, tags_without_name
 
 
 class Cause(Enum):
@@ -25,9 +28,10 @@ class Cause(Enum):
         "does neither, set the option assumeDockerHub"
     )
     IN_TEMPLATES = (
-        "the chart's templates choose their registry or name. Write both in the release's values "
-        "and run set-image again, or use the option postRender"
+        "the chart's templates choose their registry or name. Write the whole name in the key "
+        "that the chart has for it, which is usually repository, or use the option postRender"
     )
+    OWN_TAG = "each has a tag of its own, and may get its name from global. Set those tags by hand"
 
 
 class LeftImages:
@@ -39,6 +43,19 @@ class LeftImages:
         if cause is Cause.NEEDS_DEFAULTS and not _can_fetch_defaults(release):
             cause = Cause.NO_DEFAULTS
         self._left.setdefault((release, cause), {})[f"{image} ({slot.values_path})"] = None
+
+    def add_unnamed(self, release: Release, places: list[Place], rules: Rules) -> None:
+        """Add the images whose own keys hold no name."""
+        item, layers, chart = release
+        # Such an image is usually named after its chart.
+        if chart and has_unnamed_image(layers) and rules.note_possible(chart):
+            self.add(item, Cause.IN_TEMPLATES, layers[0].slot("image"), chart)
+        shared = (p for p in places if p.name.values_path.startswith("global.image."))
+        for place in shared if rules.all else ():
+            for slot in tags_without_name(layers):
+                image = Reference(place.image.name, slot.text)
+                if rules.preview(image).image[1:] != image[1:]:
+                    self.add(item, Cause.OWN_TAG, slot, f"the tag {slot.text}")
 
     def add_leftovers(self, leftovers: Iterable[Leftover]) -> None:
         for leftover in leftovers:

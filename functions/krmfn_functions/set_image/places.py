@@ -201,6 +201,7 @@ class Registry(NamedTuple):
     scheme: str = ""
     is_image: bool = False  # an image name, which may leave out docker.io
     is_guarded: bool = False  # the chart refuses to render with another registry
+    may_be_guarded: bool = False  # only the chart's defaults could tell
 
     @property
     def slots(self) -> list[Slot]:

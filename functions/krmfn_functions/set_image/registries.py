@@ -1,7 +1,6 @@
 """A registry that Helm values give to several images at once."""
 
 from collections.abc import Sequence
-from typing import Any
 
 from krmfn.kube.images import is_prefix
 from krmfn.yaml import Steps
@@ -27,7 +26,8 @@ _PATHS = (
 
 
 def is_registry_key(key: object) -> bool:
-    return str(key).lower().endswith(("registry", "repo", "hub", "prefix"))
+    name = str(key).lower()
+    return "registry" in name or name.endswith(("repo", "hub", "prefix"))
 
 
 def shared_registries(nodes: Sequence[Node]) -> dict[tuple[str, ...], Slot]:
@@ -51,15 +51,18 @@ def shared_registries(nodes: Sequence[Node]) -> dict[tuple[str, ...], Slot]:
 
 
 def has_other_registry(nodes: Sequence[Node]) -> bool:
-    """Whether a key that set-image does not know holds a registry, here or under `global`."""
-    fields: list[tuple[Steps, Any]] = []
+    """Whether a registry that `shared_registries` does not give stands here or under `global`."""
     for node in nodes:
-        fields += [((key,), value) for key, value in node.value.items()]
-        fields += scalars_in(node.value.get("global"), ("global",))
-    return any(
-        isinstance(value, str)
-        and is_registry_key(steps[-1])
-        and steps not in _PATHS
-        and is_prefix(value)
-        for steps, value in fields
-    )
+        is_secret = node.holder.item.kind == "Secret"
+        for key, child in node.value.items():
+            is_near = key == "global" or is_registry_key(key) or (is_secret and key == "image")
+            for steps, value in scalars_in(child, (key,)) if is_near else ():
+                is_other = (is_secret or steps not in _PATHS) and _names_registry(steps)
+                if is_other and isinstance(value, str) and is_prefix(value):
+                    return True
+    return False
+
+
+def _names_registry(steps: Steps) -> bool:
+    """Such as `global.cattle.systemRegistry` or `privateRegistry.url`, but no image's own part."""
+    return is_registry_key(steps[-1]) or (len(steps) == 2 and is_registry_key(steps[0]))

@@ -153,6 +153,11 @@ class Rules:
             elif index not in self._post_rendered:
                 yield rule, None
 
+    def with_other_registry(self, rule: Rule) -> str | None:
+        """The name of an image that differs from the rule's only in its registry."""
+        names = (image.name for image in self._seen)
+        return next((name for name in names if name.partition("/")[2] == rule.selects.name), None)
+
     def _leads_to(self, rule: Rule, image: Reference) -> bool:
         before = rule.example if rule.selects.tag else rule.example._replace(tag=image.tag)
         after = self._once(before._replace(digest=before.digest or image.digest)).image

@@ -15,6 +15,8 @@ from krmfn_functions.set_image.values import GUARD
 
 Texts = dict[Slot, str]
 
+_LEGACY = f"{DOCKER_HUB}/bitnamilegacy/"  # the one other name that Bitnami's charts accept
+
 
 class Setter:
     def __init__(
@@ -30,7 +32,8 @@ class Setter:
 
     def set(self, found: Place | Registry, owner: Resource) -> None:
         """`owner` is the object that the image runs in, or the release whose values name it."""
-        if secrets := [slot for slot in found.slots if slot.holder.item.kind == "Secret"]:
+        slots = [*found.slots, *([found.path] if isinstance(found, Place) and found.path else [])]
+        if secrets := [slot for slot in slots if slot.holder.item.kind == "Secret"]:
             message = (
                 "its values set an image. set-image does not change or check images in a Secret"
             )
@@ -42,8 +45,7 @@ class Setter:
                 self._rewrite(found, owner)
         else:
             return
-        path = [found.path] if isinstance(found, Place) and found.path else []
-        self.known.update((slot.holder, slot.steps) for slot in (*found.slots, *path))
+        self.known.update((slot.holder, slot.steps) for slot in slots)
 
     def _mirror(self, registry: Registry, owner: Resource) -> None:
         mirrors, slot = self._rules.mirrors, registry.slot
@@ -54,6 +56,8 @@ class Setter:
         mirrors.mark_used(canonical(path) if registry.is_image else path)
         if mirrored != path and slot.holder.is_default:
             self._left.add(owner, Cause.IN_DEFAULTS, slot, path)
+        elif mirrored != path and self._may_be_refused(path, registry.may_be_guarded):
+            self._left.add(owner, Cause.NEEDS_DEFAULTS, slot, path)
         elif mirrored != path and self._may_write({slot: mirrored}, path):
             self._changes.plan(slot, registry.scheme + mirrored)
             if registry.is_guarded:
@@ -85,7 +89,8 @@ class Setter:
             if wanted and self._may_write(wanted, str(old)):
                 texts |= wanted
                 self._check(place, old, new)
-                if place.is_guarded and new.name != old.name and not place.is_overridden:
+                is_accepted = new.name == old.name or canonical(new.name).startswith(_LEGACY)
+                if place.is_guarded and not (is_accepted or place.is_overridden):
                     self._refuse_guarded(owner)
             else:
                 new = old
@@ -109,11 +114,19 @@ class Setter:
             may_match = not rewrite.rules and self._rules.note_possible(old.name)
             if may_match or registry_of(rewrite.image.name) or self._rules.mirrors:
                 return Cause.IN_TEMPLATES if place.knows_defaults else Cause.NEEDS_DEFAULTS
-        # Only the chart's defaults show whether one of Bitnami's charts has the GUARD.
-        is_bitnami = place.prefix and canonical(old.name).startswith(f"{DOCKER_HUB}/bitnami/")
-        if is_bitnami and rewrite.image.name != old.name and place.may_be_guarded:
+        is_split, is_renamed = place.tag or place.prefix, rewrite.image.name != old.name
+        if (
+            is_split
+            and is_renamed
+            and self._may_be_refused(canonical(old.name), place.may_be_guarded)
+        ):
             return Cause.NEEDS_DEFAULTS
         return None
+
+    def _may_be_refused(self, name: str, may_be_guarded: bool) -> bool:
+        """Whether an image or registry could be Bitnami's, in a chart that has the GUARD."""
+        is_bitnamis = name == DOCKER_HUB or name.startswith(f"{DOCKER_HUB}/bitnami")
+        return is_bitnamis and may_be_guarded and not self._config.assume_docker_hub
 
     def _note_default(self, place: Place, new: Reference, release: Resource) -> None:
         """Name an image of the chart's defaults, unless mirroring its registry key is enough."""

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from krmfn.kube.images import Reference, is_name, is_prefix, registry_of
 from krmfn.yaml import Steps
-from krmfn.yaml.path import value_at
+from krmfn.yaml.path import scalars_in, value_at
 from krmfn_functions.set_image.places import (
     NAME_KEYS,
     USE_DIGEST,
@@ -37,7 +37,7 @@ class _Context(NamedTuple):
     parent_key: str = ""
     is_grouped: bool = False  # a key further up is `image` or `images`
     registry: Slot | None = None
-    namespace: str = ""  # the path between the shared registry and each name
+    namespace: Slot | None = None  # the path between the shared registry and each name
     may_get_registry: bool = False
     allows_other_names: bool | None = None  # the outermost GUARD, which is the one that Helm uses
 
@@ -51,9 +51,11 @@ def places_in_values(layers: Sequence[Node]) -> Iterator[Place | Registry]:
     shared = shared_registries(layers)
     overriding = next((shared[path] for path in OVERRIDING if path in shared), None)
     knows_defaults = bool(layers) and layers[0].holder.is_default
+    may_be_guarded = not (knows_defaults or any(value_at(node.value, GUARD) for node in layers))
     for found in _walk(layers, _Context(may_get_registry=not knows_defaults)):
         if isinstance(found, Registry):
-            yield found
+            is_bitnamis_key = found.slot.steps[-2:] in (OVERRIDING[0], ("image", "registry"))
+            yield found._replace(may_be_guarded=may_be_guarded and is_bitnamis_key)
         elif not (found.is_overridden and found.name.holder.is_default):
             if overriding and found.is_guarded:
                 yield Registry(overriding, is_guarded=True)
@@ -68,6 +70,19 @@ def has_unnamed_image(layers: Sequence[Node]) -> bool:
     """Whether the chart's main image has keys for its name, and no layer fills them."""
     nodes = [node.child("image") for node in layers if isinstance(node.value.get("image"), dict)]
     return has_key(nodes, NAME_KEYS) and not any(_text(nodes, key) for key in NAME_KEYS)
+
+
+def tags_without_name(layers: Sequence[Node]) -> Iterator[Slot]:
+    """The tags that a release sets for images that get their name from `global`."""
+    for node in layers:
+        for steps, _ in () if node.holder.is_default else scalars_in(node.value):
+            if steps[-2:] == ("image", "tag") and steps[0] != "global":
+                names = (
+                    value_at(each.value, (*steps[:-1], k)) for each in layers for k in NAME_KEYS
+                )
+                slot = Slot.of(node.holder, (*node.steps, *steps), value_at(node.value, steps))
+                if slot.text and node.holder.item.kind != "Secret" and not any(names):
+                    yield slot
 
 
 def places_in_field(holder: Holder, steps: Steps, value: dict[str, Any]) -> Iterator[Place]:
@@ -89,8 +104,8 @@ def _walk(nodes: Sequence[Node], context: _Context) -> Iterator[Place | Registry
     if not name_key and (shared := shared_registries(nodes)):
         # A bare `registry` could be anything, so it counts only if an image turns out to need it.
         yield from (Registry(slot) for path, slot in shared.items() if len(path) > 1)
-        registry, namespace = next(iter(shared.values())), _text(nodes, "imageNamespace")
-        context = context._replace(registry=registry, namespace=namespace)
+        namespace = _part(nodes, 0, ["imageNamespace"])
+        context = context._replace(registry=next(iter(shared.values())), namespace=namespace)
     if not context.may_get_registry and has_other_registry(nodes):
         context = context._replace(may_get_registry=True)
 
@@ -122,7 +137,7 @@ def _split_images(
     if is_last_part or has_other_registry(nodes):
         context = context._replace(may_get_registry=True)
     if name_key != "name":
-        context = context._replace(namespace="")
+        context = context._replace(namespace=None)
     is_certain = name_key != "name" or is_last_part or has_key(nodes, ("pullPolicy",))
     for place in _places_of(nodes, name_key, is_split=True, is_certain=is_certain):
         yield from _in_context(place, context)
@@ -158,9 +173,11 @@ def _in_context(place: Place, context: _Context) -> Iterator[Place | Registry]:
     is_part = place.tag or not (written.tag or written.digest)
     is_mirrored_alone = place.is_chart_default or place.common_registry
     if shared and is_part and not (place.prefix or registry_of(written.name)):
-        prefix = "/".join(filter(None, (shared.text, context.namespace)))
+        path = context.namespace if context.namespace and context.namespace.text else None
         place = place._replace(
-            common_registry=prefix, common_registry_is_default=shared.holder.is_default
+            path=path or place.path,
+            common_registry=f"{shared.text}/{path.text}" if path else shared.text,
+            common_registry_is_default=shared.holder.is_default,
         )
         yield from [Registry(shared, is_guarded=place.is_guarded)] if place.is_certain else []
     elif place.registry and is_mirrored_alone and not place.is_overridden:

@@ -69,7 +69,8 @@ def command(
         raise click.UsageError("--apply edits files, so name a file or folder.")
     results = Results()
     settings = inputs.settings_of(paths, config, given)
-    view: View = VersionFetcher(settings, results).with_versions if fetch else lambda same: same
+    fetcher = VersionFetcher(settings, charts, results)
+    view: View = fetcher.with_versions if fetch else lambda same: same
     with _writing(paths, results) if level else nullcontext():
         if repository := inputs.read_repository(paths, settings, roots):
             if level:

@@ -143,6 +143,8 @@ class Generated:
 
     def _remove_copies(self, item: Resource) -> None:
         """`kpt pkg update` keeps an edited subpackage, with an object that has moved out of it."""
+        if not self._packages.is_kpt:  # plain folders may be other clusters, each with its copy
+            return
         for other in self._resources._with_name(item.kind, item.name, item.namespace):
             is_copy = other is not item and other.group == item.group and other in self._resources
             if not (is_copy and self.is_own(other)):

@@ -35,6 +35,10 @@ class Packages:
     def __init__(self, resources: ResourceList) -> None:
         self._resources = resources
 
+    @property
+    def is_kpt(self) -> bool:
+        return bool(self._kptfile_folders)
+
     def of(self, item: Resource) -> str:
         if folder := item.annotations.get(annotations.PACKAGE_PATH):
             return _relative(folder, self._root)

@@ -163,6 +163,16 @@ def test_hooks_in_hand_set_waves_get_what_they_need_to_start(seed):
     assert (outcome.codes(), shop.stuck(waves(outcome))) == ([], set())
 
 
+def test_a_claim_goes_to_the_pod_that_turns_out_to_be_first():
+    outcome = ordered(
+        obj("v1", "PersistentVolumeClaim", "data", "shop"),
+        obj("v1", "Secret", "key", "shop", {WAVE: "3"}),
+        workload("pushed", claims=["data"], secrets=["key"]),
+        workload("fixed", claims=["data"], notes={WAVE: "1"}),
+    )
+    assert (outcome.codes(), waves(outcome)) == ([], {"data": 1, "fixed": 1, "key": 3, "pushed": 3})
+
+
 @pytest.mark.parametrize(("claim_wave", "codes"), [(None, []), ("3", ["wave-conflict"])])
 def test_a_claim_follows_a_hook_though_nothing_else_is_ordered(claim_wave, codes):
     claim = obj("v1", "PersistentVolumeClaim", "data", "shop", claim_wave and {WAVE: claim_wave})

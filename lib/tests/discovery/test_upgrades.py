@@ -253,3 +253,16 @@ def test_fetch_applies_and_writes_nothing_but_the_version(serve, dead, tmp_path,
 def test_fetch_fails_if_no_repository_answers(dead):
     done = upgrades("--fetch", stdin=documents(*helm_source(f"http://{dead}")), exit_code=1)
     assert "[catalog-unreachable]" in done.stderr
+
+
+def test_fetch_asks_only_for_the_selected_charts(serve, dead):
+    url = serve(repository(("web", "1.0.0"), ("web", "1.3.0"))).url
+    stdin = documents(catalog(url), app(), *helm_source(f"http://{dead}", chart="other"))
+    assert "1.3.0" in upgrades("--fetch", "--only=web", stdin=stdin).stdout
+
+
+def test_an_index_that_is_cut_short_leaves_the_upgrades_unknown(serve):
+    files = repository(("web", "1.0.0"), ("web", "2.0.0"))
+    files["index.yaml"] = files["index.yaml"].partition(b"generated:")[0]
+    done = upgrades("--fetch", stdin=documents(*helm_source(serve(files).url)))
+    assert done.stdout.split()[-4:-1] == ["?"] * 3

@@ -112,6 +112,7 @@ ALLOWED = "global: {security: {allowInsecureImages: true}}"
         ("global: {imageRegistry: docker.io}", MIRRORS, True),
         ("image: {repository: a/b, tag: '1'}", {"name": "a/b", "newTag": "2"}, False),
         (f"{{image: {{repository: a/b}}, {ALLOWED}}}", MIRRORS, False),
+        ("image: {repository: a/b}", {"name": "a/b", "newName": "bitnamilegacy/b"}, False),
         ("sidecars: [{image: 'a/b:1'}]", MIRRORS, False),
     ],
 )
@@ -135,9 +136,63 @@ def test_a_subchart_guards_only_its_own_images(values, is_refused):
     assert run(set_image, documents(*objects), MIRRORS).exit_code == is_refused
 
 
-def test_a_bitnami_image_waits_for_the_defaults_that_show_the_guard():
-    item = release(values={"image": {"registry": "docker.io", "repository": "bitnami/redis"}})
-    assert settled(item, **MIRRORS).item("HelmRelease").value == item
+@pytest.mark.parametrize(
+    ("values", "options"),
+    [
+        ("image: {registry: docker.io, repository: bitnami/redis}", MIRRORS),
+        ("image: {registry: docker.io, repository: bitnamilegacy/redis}", MIRRORS),
+        ("image: {repository: bitnami/redis}", {"name": "bitnami/redis", "newName": "a/redis"}),
+        ("image: {registry: docker.io, tag: '1'}", MIRRORS),
+        ("global: {imageRegistry: docker.io}", MIRRORS),
+    ],
+)
+def test_what_may_be_bitnamis_waits_for_the_defaults_that_show_the_guard(values, options):
+    item = release(values=load(values))
+    outcome = settled(item, **options)
+    assert (outcome.item("HelmRelease").value, outcome.codes()[0]) == (item, "image-not-set")
+    assert settled(item, **options, assumeDockerHub=True).item("HelmRelease").value != item
+
+
+def with_secret(values, secret):
+    item, *others = with_defaults(values, "")
+    item["spec"]["valuesFrom"] = [{"kind": "Secret", "name": "x"}]
+    return item, *others, thing("v1", "Secret", stringData={"values.yaml": secret})
+
+
+@pytest.mark.parametrize(
+    "objects",
+    [
+        with_defaults("{privateRegistry: {url: r.io}, image: {repository: a/b}}", ""),
+        with_secret("image: {repository: a/b}", "global: {image: {registry: r.io}}"),
+    ],
+)
+def test_a_name_is_not_mirrored_behind_a_registry_that_set_image_does_not_edit(objects):
+    outcome = settled(*objects, **MIRRORS)
+    assert (outcome.item("HelmRelease").value, "a/b (image" in left(outcome)) == (objects[0], True)
+
+
+@pytest.mark.parametrize(
+    "objects",
+    [
+        with_secret("{imageRegistry: h.io, image: {name: b, tag: '1'}}", "imageNamespace: hunter2"),
+        with_secret("image: {registry: h.io, image: b, tag: '1'}", "image: {repository: hunter2}"),
+        with_defaults("extra: [{kind: Secret, stringData: {password: 'a/b:hunter2'}}]", ""),
+    ],
+)
+def test_no_part_of_a_secret_is_printed(objects):
+    rule = {"name": "h.io/*", "newName": "g.io/c"}
+    assert "hunter2" not in run(set_image, documents(*objects), MIRRORS | rule).stderr
+
+
+def test_a_rule_that_lacks_the_registry_of_the_defaults_is_told_the_whole_name():
+    objects = with_defaults("image: {repository: a/b}", "image: {registry: h.io, repository: a/b}")
+    assert "if you mean h.io/a/b" in settled(*objects, name="a/b", newTag="2").stderr
+
+
+def test_a_tag_that_overrides_the_global_images_is_named():
+    values = "{global: {image: {tag: '1'}}, server: {image: {tag: '0'}}}"
+    objects = with_defaults(values, "global: {image: {repository: h.io/a/b}}")
+    assert "the tag 0 (server.image.tag)" in left(settled(*objects, name="h.io/a/b", newTag="2"))
 
 
 def operator(**container):
@@ -148,10 +203,13 @@ def operator(**container):
 @pytest.mark.parametrize(
     "item",
     [
-        operator(args=["serve", "--redis=redis:6379", "--sidecar-image=a/b:1"]),
+        operator(
+            args=["serve", "--redis=redis:6379", "--sidecar-image=a/b:1", "--pull-image=always"]
+        ),
         operator(args=["--sidecar-image", "a/b:1", "run"]),
         operator(env=[{"name": "X", "value": "b"}, {"name": "SIDECAR_IMAGE", "value": "a/b:1"}]),
         thing("example.com/v1", "Site", spec={"proxy": {"image": "a/b:1"}}),
+        thing("example.com/v1", "Site", spec={"image": {"name": "a/b", "tag": "1"}}),
         thing("example.com/v1", "Site", spec={"proxy": {"repository": "a/b", "tag": "1"}}),
     ],
 )
@@ -162,6 +220,25 @@ def test_the_entry_for_fields_that_a_warning_gives_sets_the_image(item, options)
     if options is not MIRRORS:
         wanted = documents(item).replace("a/b:1", "a/b:2").replace('"1"', '"2"')
     assert (outcome.stdout, left(outcome)) == (wanted, "")
+
+
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"env": [{"name": "RELATED_IMAGE_CACHE", "value": "redis:7"}]},
+        {"images": ["redis:7"]},
+        {"images": {"cache": "redis"}},
+        {"initImage": "redis"},
+        {"image": {"repository": "redis"}},
+    ],
+)
+def test_a_short_name_under_a_label_that_says_image_is_named(spec):
+    assert left(settled(thing("example.com/v1", "Site", spec=spec), **MIRRORS)).startswith("redis")
+
+
+def test_an_image_is_not_taken_for_docker_hubs_beside_its_registry():
+    site = thing("example.com/v1", "Site", spec={"proxy": {"registry": "g.io", "image": "a/b"}})
+    assert not left(settled(site, **MIRRORS))
 
 
 @pytest.mark.parametrize("text", ["image: busybox\nx: y\n", "run --image=busybox:1 now"])
@@ -176,6 +253,9 @@ def test_words_that_are_no_images_get_no_warning(options):
     spec = {
         "ref": {"apiVersion": "apps.example.com/v1", "name": "nginx"},
         "imagePullPolicy": "always",
+        "osImage": "cos",
+        "env": [{"name": "MAX_IMAGES", "value": "10"}, {"name": "BG_IMAGE", "value": "logo.png"}],
+        "style": "a {background-image: url(a.png)}\nb {background-image: none}\n",
         "args": ["--db=redis:6379", "--skip-image=true", "text/plain", "https://h.io/a:1"],
     }
     assert not left(settled(thing("example.com/v1", "Site", spec=spec), **options))
