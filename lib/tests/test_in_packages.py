@@ -1,6 +1,7 @@
 """What the user of a kpt package with subpackages reads and gets."""
 
 import re
+import shutil
 
 import pytest
 
@@ -10,7 +11,7 @@ from krmfn.core.results import WITH_GIVEN
 from krmfn.testing import run
 from krmfn.yaml import load
 from support.apps import LOCAL
-from support.files import documents, kptfile, resource_list, write
+from support.files import contents, documents, kptfile, resource_list, write
 from support.hosts import ROOT, call, kpt_render
 from support.images import pod, release, thing
 
@@ -30,7 +31,7 @@ def test_one_cause_is_one_result_with_each_subpackages_file_and_no_flag(tmp_path
     (step,) = load((tmp_path / "results/results.yaml").read_text())["items"]
     (missing,) = (each for each in step["results"] if each["tags"]["code"] == "source-missing")
     assert missing["file"]["path"] == "a/release.yaml"
-    assert missing["message"].endswith("as local-config. The same holds for HelmRelease shop/b (b/release.yaml)")  # fmt: skip
+    assert missing["message"].endswith("as local-config. This holds for HelmRelease shop/a (a/release.yaml), HelmRelease shop/b (b/release.yaml)")  # fmt: skip
     assert "(a/release.yaml)" in step["stderr"]
     assert "--" not in str(step)
 
@@ -82,3 +83,46 @@ def test_plain_folders_each_keep_their_copy_of_a_generated_object(tmp_path):
     for folder in ("a", "b", "."):
         call("inject-catalog-config", folder, "--write", f"layers={LAYERS % 'x'}", cwd=tmp_path)
     assert [item.kind for item in read_objects([tmp_path])].count("ConfigMap") == 2
+
+
+@pytest.fixture
+def shop(tmp_path):
+    return shutil.copytree(ROOT / "examples/blueprint/shop", tmp_path / "shop")
+
+
+def test_values_that_an_update_leaves_twice_fail_the_render(shop):
+    values = (shop / "app.yaml").read_text().partition("---\n")[2]
+    (shop / "moved.yaml").write_text(values.replace("v1.4", "v2"))
+    done = kpt_render(shop, check=False)
+    assert done.returncode
+    assert '[FAIL] "app-to-helmrelease"' in done.stderr
+    assert "it is also in moved.yaml" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("other", "severity"), [("a/two.yaml", "error"), ("b/two.yaml", "warning")]
+)
+def test_validate_app_reports_any_object_that_a_package_holds_twice(tmp_path, other, severity):
+    files = {"Kptfile": kptfile(validators=["validate-app"]), "a/Kptfile": kptfile(name="a"), "b/Kptfile": kptfile(name="b")}  # fmt: skip
+    done = kpt_render(
+        write(tmp_path, files | {"a/one.yaml": pod("a"), other: pod("b")}), check=False
+    )
+    assert f"[{severity}] v1/Pod/x: it is also in a/one.yaml" in done.stderr
+
+
+def test_generated_objects_follow_their_app_to_another_subpackage(shop):
+    write(shop, {f"{name}/Kptfile": kptfile(name=name) for name in "ab"})
+    moved = [shop / "app.yaml", shop / "needs.yaml"]
+    for package in "ab":
+        moved = [file.rename(shop / package / file.name) for file in moved]
+        kpt_render(shop)
+        made = {str(file.relative_to(shop)) for file in shop.rglob("*_web.yaml")}
+        assert made == {f"{package}/helmrelease_web.yaml", f"{package}/ocirepository_web.yaml"}
+    before = contents(shop)
+    kpt_render(shop)
+    assert contents(shop) == before
+
+
+def test_upgrades_lists_a_local_app_once(shop):
+    kpt_render(shop)
+    assert [line.split()[0] for line in call("krmfn", "upgrades", shop).stdout.splitlines()] == ["KIND", "App"]  # fmt: skip

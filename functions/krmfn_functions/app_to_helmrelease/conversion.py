@@ -201,7 +201,7 @@ class Conversion:
         if not is_permanent(release):
             message = (
                 "its App is not in the input, so it is removed, and Flux will uninstall the "
-                "release; to pass an App over, annotate it krmfn.dev/skip rather than exclude it"
+                "release. If kpt's exclude hides the App, use the annotation krmfn.dev/skip instead"
             )
             self._resources.results.warning(message, release, code="release-removed")
         elif self._config.adopt and _is_suspended(release):

@@ -123,8 +123,9 @@ def check_identity(
         actual = helmrelease.identity(release, sources.chart_source(release, resources).chart)
         for part, old, new in identity_changes(actual, wanted, config.vars):
             results.error(
-                f"its HelmRelease has the {part} {old}, and the App now means {new}; Flux "
-                "would uninstall the release. Undo the change, or use an App of another name",
+                f"its HelmRelease has the {part} {old}, but the App now asks for {new}; Flux "
+                "would uninstall the release. Undo the change, or use an App of another name. If "
+                "the release was never deployed, delete the generated HelmRelease and run again",
                 app,
                 code="identity-changed",
             )

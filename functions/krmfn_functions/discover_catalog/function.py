@@ -36,4 +36,4 @@ def discover_catalog(resources: ResourceList, config: DiscoverCatalog) -> None:
     if scans:
         note_unchecked(resources.results, "whether your clusters can reach these repositories")
     elif not resources.results:
-        note_unchecked(resources.results, "any repository, because no App or HelmRelease uses one")
+        note_unchecked(resources.results, "chart repositories, because the input has no release")

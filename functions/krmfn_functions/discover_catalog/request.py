@@ -4,7 +4,6 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
 from krmfn import Resource, ResourceList, Results
-from krmfn.core import annotations
 from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease, sources
 from krmfn.flux.sources import repository_url
@@ -12,7 +11,7 @@ from krmfn.giantswarm import app, catalog
 from krmfn.giantswarm.chart_use import CatalogRef, ChartUse
 from krmfn.helm.fetch.choice import Wanted
 from krmfn.releases.repositories import wanted_by
-from krmfn.releases.uses import ChartUses
+from krmfn.releases.uses import ChartUses, follows_app
 from krmfn_functions.discover_catalog.config import DiscoverCatalog
 
 CATALOG_TYPE_LABEL = f"{app.GROUP}/catalog-type"
@@ -55,7 +54,7 @@ def catalog_requests(
     }
     unknown = set()
     for release, use in _uses(resources, config):
-        if _follows_app(release, resources):
+        if follows_app(release, resources):
             if use.provider in found:
                 found[use.provider].followers[release] = use
             continue
@@ -103,17 +102,6 @@ def _report_unread(release: Resource, cause: str, resources: ResourceList) -> No
     resources.results.warning(
         f"this release gets no entries: {cause}", release, code="version-unknown"
     )
-
-
-def _follows_app(release: Resource, resources: ResourceList) -> bool:
-    if release.kind != helmrelease.KIND:
-        return False
-    notes = release.annotations
-    origin = notes.get(annotations.ORIGIN, "")
-    if annotations.OWNED_FIELDS not in notes or not origin.startswith(f"{app.KIND}/"):
-        return False
-    followed = resources.find(app.KIND, release.name, release.namespace, group=app.GROUP)
-    return not (followed and followed.is_skipped)
 
 
 def _add_use(

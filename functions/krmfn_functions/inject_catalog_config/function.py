@@ -31,6 +31,8 @@ def inject_catalog_config(resources: ResourceList, config: InjectCatalogConfig) 
         with resources.results._guarding(release):
             injection.inject(release)
     injection.finish()
+    if not releases(resources):
+        note_unchecked(resources.results, "any release, because the input has no HelmRelease")
 
 
 class _Injection:
@@ -70,7 +72,7 @@ class _Injection:
             if (item.kind, item.namespace, item.name) not in self._referenced:
                 self._resources.remove(item)
         for name in self._unmatched:
-            message = f"the layer {name} matches no release; check its selector"
+            message = f"the layer {name} matches no release; check its selector, if it has one"
             self._resources.results.warning(message, code="layer-unmatched")
 
     def _select(self, release: Resource, layers: dict[str, list[LayerEntry]]) -> list[Entry] | None:

@@ -129,7 +129,10 @@ class _Writer:
 
     def _await_whole(self, item: Resource) -> None:
         if type_of(item) == HELM_RELEASE and item.get("spec.install.disableWait") is True:
-            message = "with install.disableWait, it is Ready before its workloads are"
+            message = (
+                "others wait for it, but with install.disableWait it is Ready before its pods are. "
+                "Remove that field, or set app-to-helmrelease's option wait"
+            )
             warn_unenforced(self._plan, item, message)
         elif type_of(item) == KUSTOMIZATION and not item.get("spec.healthChecks"):
             if item.get("spec.wait") is False:

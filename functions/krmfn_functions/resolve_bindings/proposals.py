@@ -64,6 +64,8 @@ class Proposals:
         """Propose a package if one fits, and return the advice for the result's message."""
         wanted = need.spec if isinstance(need, Requirement) else Wanted.model_construct()
         found = self._available(needs, need.item, wanted, need.subject, need.cluster)
+        if not found and need.subject.sort == "pool":
+            return "add a Pool of that name"
         if not found:
             return "add it or a Provision for it. If the cluster has it, add a copy with --given"
         if len(found) > 1:

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from krmfn import KrmError, Resource, ResourceList, Results, function
+from krmfn.core.packages import setter_on
 from krmfn.flux import helmrelease
 from krmfn.yaml.scalars import spell
 from krmfn_functions.set_image import post_render
@@ -20,7 +21,6 @@ from krmfn_functions.set_image.setter import Setter
 from krmfn_functions.set_image.values import places_in_values
 
 _NEVER_SEARCHED = ("CustomResourceDefinition", "Secret")
-_SETTER = "kpt-set:"
 
 
 @function
@@ -98,10 +98,9 @@ def _warn_if_owned(changed: list[Slot], policies: Policies, results: Results) ->
 def _warn_of_setters(changed: list[Slot], results: Results) -> None:
     for slot in changed:
         item = slot.holder.item
-        comment = item.comment(slot.field) if item.mentions(_SETTER) else None
-        if comment and comment.strip().startswith(_SETTER):
+        if comment := setter_on(item, slot.field):
             results.warning(
-                f"set-image changed a field that its comment '{comment.strip()}' gives to "
+                f"set-image changed a field that its comment '{comment}' gives to "
                 "apply-setters, which will overwrite the change. Change that setter's value "
                 "instead, or remove the comment",
                 item,

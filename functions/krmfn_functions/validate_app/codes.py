@@ -37,6 +37,7 @@ CODES = (
     "namespace-fixed",
     "singleton-repeated",
     "release-duplicate",
+    "object-duplicate",
     "dependency-missing",
     "dependency-cycle",
     # Changes
@@ -79,7 +80,6 @@ _OF_CHECK = (
     "build-failed",
     "chart-unchecked",
     "not-followed",
-    "object-duplicate",
     "path-missing",
     "render-failed",
     "rollout-cycle",

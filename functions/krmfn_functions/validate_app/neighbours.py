@@ -3,12 +3,15 @@
 import posixpath
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
+from krmfn import Resource
+from krmfn.core.packages import is_applied
 from krmfn.core.resource import ResourceId
+from krmfn.core.resource_list import twin_message
 from krmfn.core.variables import has_placeholder
 from krmfn.giantswarm.app import PLATFORM_NAMESPACE
 from krmfn.giantswarm.entries import Restrictions
 from krmfn.releases.clusters import served_cluster
-from krmfn.releases.view import Release
+from krmfn.releases.view import Release, is_release
 from krmfn_functions.validate_app.findings import Findings, differ
 from krmfn_functions.validate_app.view import View
 
@@ -56,13 +59,29 @@ def check_owners(
 
 def check_repeats(checked: Sequence[Release], view: View, findings: Findings) -> None:
     """Report a release that is twice in one folder. Two folders are assumed to be two clusters."""
-    seen = set()
+    seen: dict[object, Resource] = {}
     for release in checked:
-        place = (release.id, posixpath.dirname(view.original(release.item).file or ""))
-        if place in seen:
+        item = view.original(release.item)
+        if (
+            first := seen.setdefault((release.id, posixpath.dirname(item.file or "")), item)
+        ) != item:
             message = "it is in the input twice; remove one"
+            if view.packages.is_kpt:
+                message = twin_message(view.packages.path_of(first))
             findings.error(message, release.item, code="release-duplicate")
-        seen.add(place)
+
+
+def check_twins(view: View, findings: Findings) -> None:
+    """Report any other object that a kpt package holds twice."""
+    seen: dict[ResourceId, Resource] = {}
+    for item in filter(is_applied, view.resources) if view.packages.is_kpt else ():
+        if item.name and not is_release(item) and (first := seen.setdefault(item.id, item)) != item:
+            own, other = (view.packages.path_of(view.original(each)) for each in (item, first))
+            if posixpath.dirname(own) == posixpath.dirname(other):
+                findings.error(twin_message(other), item, code="object-duplicate")
+            else:
+                message = f"it is also in {other}. If one cluster gets both, remove or rename one"
+                findings.warning(message, item, code="object-duplicate")
 
 
 class Singletons:

@@ -99,6 +99,10 @@ class Validation:
         for release in checked:
             with findings._guarding(release.item):
                 self._check_alone(release)
+                # A local-config App's references are checked once, on its HelmRelease.
+                is_source = release in duplicates and release.item.is_local_config
+                if Rule.REFERENCES in self._rules and not is_source:
+                    check_references(release, resources, self._absences, findings)
         if Rule.DEPENDENCIES in self._rules:
             existing = {item.id for item in items if not item.is_local_config}
             existing |= {item.id for item in context}
@@ -106,6 +110,8 @@ class Validation:
             check_dependencies(ours, theirs, existing, self._absences, findings)
             check_kustomization_order(resources, self._absences, findings)
         neighbours.check_repeats(checked, self._view, findings)
+        with findings._guarding():
+            neighbours.check_twins(self._view, findings)
         neighbours.check_owners(own, running, findings)
         neighbours.check_apps(_apps(checked), _apps((*checked, *others)), findings)
         changes.check_handovers(taken_over, is_checked, findings)
@@ -178,8 +184,6 @@ class Validation:
             check_pins(release.item, release.effective, self.findings)
             if self._config.tenancy:
                 check_tenancy(release, self.findings)
-        if Rule.REFERENCES in self._rules:
-            check_references(release, self._resources, self._absences, self.findings)
         if self._view.has_earlier:
             changes.check_change(release, self._view, self.findings)
 

@@ -155,7 +155,11 @@ def _report_unknown(found: list[ReleaseVersions], results: Results, fetched: boo
             cause = "its chart or version is a placeholder, or is set by something out of view"
         elif available is None:
             cause = "no versions of its chart are in view; pass --fetch to ask its repository"
-            cause = "its repository listed no version that fits" if fetched else cause
+            cause = (
+                "its repository could not be read, or has no version that fits"
+                if fetched
+                else cause
+            )
         else:
             continue
         results.warning(f"its upgrades are not known: {cause}", release, code="upgrades-unknown")

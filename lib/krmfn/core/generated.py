@@ -112,6 +112,8 @@ class Generated:
             or (permanent and is_permanent(item))
         ):
             recorded = item.annotations.get(annotations.OWNED_FIELDS, "{}")
+            if beside is None and isinstance(origin, Resource):
+                self._follow(item, origin)
             stamped = self._stamped(wanted, origin, item, permanent)
             item.set((), ownership.rewritten(item.value, stamped, recorded))
             if permanent:
@@ -140,6 +142,13 @@ class Generated:
     def prune(self) -> None:
         for item in self.unwanted():
             self._resources.remove(item)
+
+    def _follow(self, item: Resource, origin: Resource) -> None:
+        """Move an object into the subpackage that its origin has moved to."""
+        is_movable = self._packages.is_kpt and origin in self._resources and not is_permanent(item)
+        if is_movable and self._packages.of(item) != self._packages.of(origin):
+            item.annotations.update(self._packages.place(item.kind, item.name, origin))
+            item.annotations.pop(annotations.PIPELINE, None)
 
     def _remove_copies(self, item: Resource) -> None:
         """`kpt pkg update` keeps an edited subpackage, with an object that has moved out of it."""

@@ -8,8 +8,10 @@ from functools import cached_property, lru_cache
 from krmfn.core import annotations
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
+from krmfn.yaml import Path
 
 ROOT = "."
+_SETTER = "kpt-set:"
 KUSTOMIZE_GROUP = "kustomize.config.k8s.io"
 TOOL_GROUPS = (annotations.API_VERSION.partition("/")[0], "kpt.dev", "fn.kpt.dev", KUSTOMIZE_GROUP)
 _UNSAFE_IN_FILE_NAME = re.compile(r"[^\w.-]+")
@@ -23,6 +25,12 @@ def file_name(kind: str, name: str) -> str:
 def is_applied(item: Resource) -> bool:
     """Whether an item is meant for a cluster, and not for kpt, kustomize or krmfn."""
     return not (item.is_local_config or item.group in TOOL_GROUPS)
+
+
+def setter_on(item: Resource, field: Path) -> str | None:
+    """The comment with which apply-setters owns this field, if it has one."""
+    comment = (item.comment(field) or "").strip() if item.mentions(_SETTER) else ""
+    return comment if comment.startswith(_SETTER) else None
 
 
 class Packages:

@@ -1,5 +1,6 @@
 """The objects that a function works on, and those that it can only see."""
 
+import posixpath
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -11,6 +12,13 @@ from krmfn.core.variables import substitute
 
 _Key = tuple[str, str | None, bool]
 """A name, a namespace or None for any, and whether the object has been renamed since."""
+
+
+def twin_message(other_file: str | None) -> str:
+    return (
+        f"it is also in {other_file}; remove one of the two. If the blueprint has moved or deleted "
+        "a file that a render had edited, kpt pkg update has kept your old copy"
+    )
 
 
 class CommandLine(NamedTuple):
@@ -114,6 +122,7 @@ class ResourceList:
         if not found and self._has_renamed:
             found = self._visible(self._with_name(kind, name, namespace, former=True), group)
         if found:
+            self._refuse_twin(*found)
             return found[0]
         if variables:
             real = substitute(name, variables), substitute(namespace, variables)
@@ -137,6 +146,17 @@ class ResourceList:
 
     def remove(self, item: Resource) -> None:
         self._present.remove(item)
+
+    def _refuse_twin(self, item: Resource, other: Resource | None = None, *_: Resource) -> None:
+        """In one folder of a kpt package, nothing says which of two namesakes is meant."""
+        if not (other and self.is_deployed(other) and annotations.PACKAGE_PATH in item.annotations):
+            return
+        places = {
+            (each.annotations.get(annotations.PACKAGE_PATH), posixpath.dirname(each.file or ""))
+            for each in (item, other)
+        }
+        if len(places) == 1 and item.id == other.id and item.get("data") != other.get("data"):
+            self.results.error(twin_message(other.file), item, code="object-duplicate")
 
     def _in_order(self, items: list[Resource]) -> list[Resource]:
         if not self._followers:

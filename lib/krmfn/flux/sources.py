@@ -22,7 +22,7 @@ BOOTSTRAP_NAME = "flux-system"  # the name and namespace of what `flux bootstrap
 DEFAULT_TAG = "latest"
 DIGEST_WARNING = (
     "with an OCIRepository, Flux appends +DIGEST to .Chart.Version, which can restart pods or "
-    "break a chart that puts it in a label; source: helm avoids that"
+    "break a chart that puts it in a label; the option source: helm avoids that"
 )
 CHART_MEDIA_TYPE = versions.CHART_MEDIA_TYPE
 

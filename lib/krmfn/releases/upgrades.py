@@ -12,7 +12,7 @@ from krmfn.giantswarm.chart_use import CatalogRef, ChartUse
 from krmfn.giantswarm.entries import Entries, Entry, newer_versions, team_of
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.helm.versions import Level, Version, bare, is_exact, resolve
-from krmfn.releases.uses import ChartUses
+from krmfn.releases.uses import ChartUses, follows_app
 
 
 class AvailableVersions(NamedTuple):
@@ -44,7 +44,10 @@ def release_versions(resources: ResourceList, *, prereleases: bool) -> list[Rele
     options = PlatformOptions()
     available_by_key: dict[tuple[CatalogRef, str, str, str], AvailableVersions | None] = {}
     found = []
+    apps = {(each.namespace, each.name) for each in app.apps(resources)}
     for release in [*app.apps(resources), *helmrelease.releases(resources)]:
+        if follows_app(release, resources) and (release.namespace, release.name) in apps:
+            continue  # the App has the version to edit
         use = uses.as_admitted(release, options) if release.kind == app.KIND else uses.of(release)
         available = None
         if use and use.version is not None:

@@ -4,6 +4,7 @@ import os
 from collections.abc import Mapping
 from functools import cached_property
 
+from krmfn.core import annotations
 from krmfn.core.generated import generator_of
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.resource_list import ResourceList
@@ -11,6 +12,7 @@ from krmfn.core.results import Results
 from krmfn.core.variables import substitute
 from krmfn.errors import KrmError
 from krmfn.flux import helmrelease, sources
+from krmfn.giantswarm import app
 from krmfn.giantswarm.app import AppSpec, read_spec
 from krmfn.giantswarm.catalog import catalog_of
 from krmfn.giantswarm.chart_use import CatalogRef, ChartUse
@@ -138,3 +140,15 @@ def _places(item: Resource) -> list[str]:
     while (folder := os.path.dirname(places[-1])) != places[-1]:
         places.append(folder)
     return places
+
+
+def follows_app(release: Resource, resources: ResourceList) -> bool:
+    """Whether app-to-helmrelease rewrites this HelmRelease from its App in each run."""
+    if release.kind != helmrelease.KIND:
+        return False
+    notes = release.annotations
+    origin = notes.get(annotations.ORIGIN, "")
+    if annotations.OWNED_FIELDS not in notes or not origin.startswith(f"{app.KIND}/"):
+        return False
+    followed = resources.find(app.KIND, release.name, release.namespace, group=app.GROUP)
+    return not (followed and followed.is_skipped)

@@ -28,6 +28,6 @@ def once_each(results: Results) -> Iterator[Result]:
         key = result if is_own else (result.severity, result.code, result.message, result.field)
         alike.setdefault(key, []).append(result)
     for first, *others in alike.values():
-        places = ", ".join(f"{r.item} ({r.file})" if r.file else str(r.item) for r in others)
-        message = f"{first.message.removesuffix('.')}. The same holds for {places}"
+        places = (f"{r.item} ({r.file})" if r.file else str(r.item) for r in (first, *others))
+        message = f"{first.message.removesuffix('.')}. This holds for {', '.join(places)}"
         yield replace(first, message=message) if others else first

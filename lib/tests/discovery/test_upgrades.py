@@ -266,3 +266,10 @@ def test_an_index_that_is_cut_short_leaves_the_upgrades_unknown(serve):
     files["index.yaml"] = files["index.yaml"].partition(b"generated:")[0]
     done = upgrades("--fetch", stdin=documents(*helm_source(serve(files).url)))
     assert done.stdout.split()[-4:-1] == ["?"] * 3
+
+
+def test_a_version_that_a_kpt_setter_owns_is_left_alone(tmp_path):
+    owned = dump(app()).replace("version: 1.0.0", "version: 1.0.0 # kpt-set: ${web}")
+    folder = write(tmp_path, {"known.yaml": KNOWN, "app.yaml": owned})
+    assert "a kpt setter sets it" in upgrades(folder, "--apply=patch").stderr
+    assert (folder / "app.yaml").read_text() == owned

@@ -171,7 +171,7 @@ results:
     index: 0
   tags:
     code: app-pruned
-- message: "with an OCIRepository, Flux appends +DIGEST to .Chart.Version, which can restart pods or break a chart that puts it in a label; source: helm avoids that"
+- message: "with an OCIRepository, Flux appends +DIGEST to .Chart.Version, which can restart pods or break a chart that puts it in a label; the option source: helm avoids that"
   severity: info
   tags:
     code: chart-version-digest

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from krmfn.core import annotations
 from krmfn.core.generated import generator_of
+from krmfn.core.packages import setter_on
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, listed
@@ -113,6 +114,8 @@ class UpgradeChooser:
             return "it also pins a digest, which wins over the tag"
         if marker_on(holder, use.version_field):
             return AUTOMATED
+        if setter_on(holder, use.version_field):
+            return "a kpt setter sets it; change the setter's value"
         for item in (holder, *releases):
             if item.is_skipped or item.is_encrypted:
                 return f"{item} is {'skipped' if item.is_skipped else 'encrypted'}"
