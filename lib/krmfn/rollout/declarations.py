@@ -128,7 +128,8 @@ class _Subjects(StrictModel):
 class Wanted(_Subjects):
     provider: str | None = Field(
         default=None,
-        description="Picks one of several providers, by NAME, PACKAGE/NAME or NAMESPACE/NAME.",
+        description="Picks one of several providers. Give the name of the Provision, or of the "
+        "providing object if it has no Provision, as NAME, PACKAGE/NAME or NAMESPACE/NAME.",
     )
     relation: Literal["servedBy", "hostedOn", "managedBy", "clusteredWith"] = Field(
         default="servedBy",
@@ -162,7 +163,7 @@ class RequirementSpec(Wanted):
     timing: Literal["before", "eventually", "live"] = Field(
         default="before",
         description="With before, the provider starts first. With eventually, the order does not "
-        "matter. With live, the values exist only once the provider runs.",
+        "matter. live is like before, for values that exist only once the provider runs.",
     )
     optional: bool = Field(
         default=False,
