@@ -28,8 +28,8 @@ class Cause(Enum):
         "does neither, set the option assumeDockerHub"
     )
     IN_TEMPLATES = (
-        "the chart's templates choose their registry or name. Write the whole name in the key "
-        "that the chart has for it, which is usually repository, or use the option postRender"
+        "the chart's templates choose their registry or name. If the chart has a key registry "
+        "for the image, fill that in. Otherwise write the whole name, usually under repository"
     )
     OWN_TAG = "each has a tag of its own, and may get its name from global. Set those tags by hand"
 

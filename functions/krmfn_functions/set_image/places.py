@@ -125,6 +125,8 @@ class Place(NamedTuple):
     may_get_registry: bool = False  # the chart may put a registry before a name that has none
     allows_other_names: bool | None = True  # None if the values lack the key that says so
     common_registry_is_default: bool = False
+    lacks_tag_key: bool = False  # no layer has the key in `tag`, so the chart may not read it
+    version_key: str = ""  # then, another key of the image that holds what looks like a version
     knows_defaults: bool = False
     in_values: bool = False
     is_certain: bool = True  # if not, it counts as an image only where a rule names it
@@ -166,13 +168,10 @@ class Place(NamedTuple):
         return bool(self.registry and not self.registry.holder.is_default)
 
     @property
-    def has_empty_registry(self) -> bool:
-        """Whether it has a key for its registry, and neither that nor the name holds one."""
-        return bool(self.registry) and not (self.prefix or registry_of(self.name.text))
-
-    @property
     def has_unknown_registry(self) -> bool:
-        return self.may_get_registry and not (self.prefix or registry_of(self.name.text))
+        """An empty key for the registry counts, because the templates may fill it."""
+        may_get_one = self.may_get_registry or self.registry
+        return bool(may_get_one) and not (self.prefix or registry_of(self.name.text))
 
     @property
     def image(self) -> Reference:

@@ -111,7 +111,7 @@ class Setter:
             return None
         old = place.image
         if place.has_unknown_registry:
-            may_match = not rewrite.rules and self._rules.note_possible(old.name)
+            may_match = not rewrite.rules and self._rules.note_possible(old.name.lstrip("/"))
             if may_match or registry_of(rewrite.image.name) or self._rules.mirrors:
                 return Cause.IN_TEMPLATES if place.knows_defaults else Cause.NEEDS_DEFAULTS
         is_split, is_renamed = place.tag or place.prefix, rewrite.image.name != old.name
@@ -202,6 +202,10 @@ class Setter:
             )
         if new[1:] == old[1:]:
             return None
+        if place.version_key:
+            return (
+                f"it has no key tag, and its version seems to be in {place.version_key}. Set that"
+            )
         if place.has_digest_as_tag:
             return (
                 "its tag key holds a digest, which each chart joins to the name in its own way. "
@@ -220,7 +224,7 @@ class Setter:
     def _split(self, place: Place, name: str) -> tuple[str, str]:
         """Split a name into registry and repository, at the same point as before if possible."""
         prefix = place.prefix.rstrip("/")
-        if not prefix and place.has_empty_registry and registry_of(name):
+        if place.registry and place.has_unknown_registry and registry_of(name):
             prefix = DOCKER_HUB  # the chart may fill an empty key with its own default
         if not prefix:
             return "", name
@@ -269,10 +273,10 @@ def _needs_digest_key(place: Place, old: Reference, new: Reference) -> bool:
 def _assumptions(place: Place, old: Reference, new: Reference) -> Iterator[str]:
     may_be_a_part = place.in_values and (place.tag or not (old.tag or old.digest))
     gains_registry = registry_of(new.name) and not (place.prefix or registry_of(old.name))
-    if gains_registry and place.has_empty_registry:
-        yield "uses Docker Hub when the image's registry key is empty"
-    elif gains_registry and (may_be_a_part or place.has_unknown_registry):
+    if gains_registry and (may_be_a_part or place.has_unknown_registry):
         yield "uses this as the whole image name, and adds no registry of its own"
+    if place.lacks_tag_key and new.tag != old.tag:
+        yield "reads the key tag"
     if _needs_digest_key(place, old, new):
         yield "reads the key digest"
     if may_be_a_part and not place.tag and (new.tag or (new.digest and not place.digest)):

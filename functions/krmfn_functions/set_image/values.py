@@ -26,6 +26,7 @@ GUARD = ("global", "security", "allowInsecureImages")
 _IMAGE_KEY = re.compile(r"image|.*(?:Image|[_-]image)")
 _IMAGES_KEY = re.compile(r"images|.*(?:Images|[_-]images)")
 _CONTAINERS_KEY = re.compile(r"(?i).*(?:containers|sidecars)")
+_VERSION = re.compile(r"v?\d+\.\d+[\w.+-]*$")
 _PART_KEYS = ("registry", "tag", "digest")
 _FALLBACK_REGISTRY = "defaultRegistry"
 
@@ -230,7 +231,7 @@ def _places_of(
             p: slot for p, keys in part_keys.items() if (slot := _part(nodes[:end], rank, keys))
         }
         looks_right = bool(parts) or _looks_like_image(name.text) or (is_split and "/" in name.text)
-        written = Reference.parse(name.text)
+        written, lacks_tag_key = Reference.parse(name.text), False
         if written.tag or ":" in written.digest or (written.digest and "tag" not in parts):
             parts = {part: slot for part, slot in parts.items() if part in ("registry", "path")}
         elif is_split and "tag" not in parts:
@@ -238,6 +239,7 @@ def _places_of(
             own = (one for one in ranks if not nodes[one].holder.is_default)
             lowest = min(next(own, rank), rank) if nodes[rank].holder.takes_new_keys else rank
             parts["tag"] = nodes[lowest].slot("tag")._replace(is_inherited=lowest < rank)
+            lacks_tag_key = True
         registry, path = (parts.get(part) for part in ("registry", "path"))
         prefixes = [slot.text for slot in (registry, path) if slot and slot.text]
         yield Place(
@@ -249,9 +251,16 @@ def _places_of(
             path,
             anchor,
             common_registry="/".join(prefixes) if len(prefixes) == 2 else "",
+            lacks_tag_key=lacks_tag_key,
+            version_key=_version_key(nodes) if lacks_tag_key else "",
             is_certain=is_certain or looks_right,
             is_overridden=end < len(nodes),
         )
+
+
+def _version_key(nodes: Sequence[Node]) -> str:
+    keys = (key for node in nodes if node.holder.item.kind != "Secret" for key in node.value)
+    return next((str(key) for key in keys if _VERSION.match(_text(nodes, key))), "")
 
 
 def _part_keys(key: str, nodes: Sequence[Node], *, is_split: bool) -> dict[str, list[str]]:

@@ -46,6 +46,9 @@ CHARTS = {
     "namespace": ("{{.imageRegistry}}/{{.imageNamespace}}/{{.image.name}}:{{.image.tag}}", "", "{imageRegistry: h.io, imageNamespace: a, image: {name: b, repository: '', tag: '1'}}", "rename"),
     "registry-in-template": ('{{.image.repository | default (print "h.io/a/" .image.name)}}:{{.image.tag}}', "image: {repository: null}", "image: {name: b, tag: '1'}", "tag digest rename mirror"),
     "unknown-registry-key": ("{{.global.site.mainRegistry}}/" + PINNED, "global: {site: {mainRegistry: h.io}}", "image: {repository: a/b, tag: '1'}", "tag digest rename mirror"),
+    "registry-default-in-template": ('{{.image.registry | default "h.io"}}/' + PINNED, "image: {registry: ''}", "image: {repository: a/b, tag: '1'}", "tag digest rename mirror"),
+    "leading-slash": ("{{.image.baseRepo}}{{.image.x.repository}}:{{.image.x.tag}}", "image: {baseRepo: h.io}", "image: {x: {repository: /a/b, tag: '1'}}", "tag digest rename mirror"),
+    "other-tag-key": ("{{.image.repository}}:{{.image.release}}", "image: {release: v1.0}", "image: {repository: h.io/a/b}", "tag digest"),
     "split-digest": (PINNED, "", f"image: {{repository: h.io/a/b@sha256, tag: {OTHER_SHA[7:]}}}", "tag digest"),
 }  # fmt: skip
 

@@ -81,10 +81,17 @@ def test_a_pipeline_is_told_to_add_discover_catalog():
     assert "--" not in outcome.stderr
 
 
-def test_an_empty_registry_key_gets_the_registry():
+def test_an_empty_registry_key_is_not_taken_for_docker_hub_unless_the_user_says_so():
     objects = with_defaults("image: {repository: b, tag: '1'}", "image: {registry: null}")
-    image = settled(*objects, **MIRRORS).item("HelmRelease").get("spec.values.image")
+    assert settled(*objects, **MIRRORS).item("HelmRelease").value == objects[0]
+    outcome = settled(*objects, **MIRRORS, assumeDockerHub=True)
+    image = outcome.item("HelmRelease").get("spec.values.image")
     assert image == {"registry": "m.io/d", "repository": "library/b", "tag": "1"}
+
+
+def test_a_second_repository_of_an_image_key_is_named():
+    objects = with_defaults("image: {repository: a/b, crdRepository: a/crds}", "")
+    assert "a/crds" in left(settled(*objects, name="a/crds", newTag="2"))
 
 
 def test_an_image_that_only_the_templates_name_is_named():

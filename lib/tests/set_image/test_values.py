@@ -115,7 +115,7 @@ def test_another_image_does_not_inherit_the_new_tag():
 
     untagged = config_map("base", "image: {repository: h.io/a/b}\n")
     outcome = run(set_image, documents(reads("x", "base"), other, untagged), {"images": [RETAG]})
-    assert outcome.codes() == ["values-conflict"]
+    assert outcome.codes("error") == ["values-conflict"]
 
 
 def test_a_tag_that_two_images_share_is_a_conflict():
