@@ -12,7 +12,7 @@ from krmfn_functions.set_image.leftovers import Leftover
 from krmfn_functions.set_image.places import Place, Slot
 from krmfn_functions.set_image.releases import Release
 from krmfn_functions.set_image.rules import Rules
-from krmfn_functions.set_image.values import has_unnamed_image, tags_without_name
+from krmfn_functions.set_image.values import tags_without_name
 
 
 class Cause(Enum):
@@ -45,17 +45,17 @@ class LeftImages:
         self._left.setdefault((release, cause), {})[f"{image} ({slot.values_path})"] = None
 
     def add_unnamed(self, release: Release, places: list[Place], rules: Rules) -> None:
-        """Add the images whose own keys hold no name."""
+        """Add the images that get their name from `global.image`, or from a template."""
         item, layers, chart = release
-        # Such an image is usually named after its chart.
-        if chart and has_unnamed_image(layers) and rules.note_possible(chart):
-            self.add(item, Cause.IN_TEMPLATES, layers[0].slot("image"), chart)
-        shared = (p for p in places if p.name.values_path.startswith("global.image."))
-        for place in shared if rules.all else ():
-            for slot in tags_without_name(layers):
-                image = Reference(place.image.name, slot.text)
-                if rules.preview(image).image[1:] != image[1:]:
-                    self.add(item, Cause.OWN_TAG, slot, f"the tag {slot.text}")
+        shared = [p.image for p in places if p.name.values_path.startswith("global.image.")]
+        for tag in tags_without_name(layers) if shared or chart else ():
+            if shared:
+                image = Reference(shared[-1].name, tag.text)
+                if tag.text and rules.preview(image).image[1:] != image[1:]:
+                    self.add(item, Cause.OWN_TAG, tag, f"the tag {tag.text}")
+            # An empty tag further down mostly means "the main image", named like its chart.
+            elif (tag.text or tag.values_path == "image.tag") and rules.note_possible(chart):
+                self.add(item, Cause.IN_TEMPLATES, tag, f"an image of {chart}")
 
     def add_leftovers(self, leftovers: Iterable[Leftover]) -> None:
         for leftover in leftovers:

@@ -67,23 +67,20 @@ def places_in_values(layers: Sequence[Node]) -> Iterator[Place | Registry]:
             )
 
 
-def has_unnamed_image(layers: Sequence[Node]) -> bool:
-    """Whether the chart's main image has keys for its name, and no layer fills them."""
-    nodes = [node.child("image") for node in layers if isinstance(node.value.get("image"), dict)]
-    return has_key(nodes, NAME_KEYS) and not any(_text(nodes, key) for key in NAME_KEYS)
-
-
-def tags_without_name(layers: Sequence[Node]) -> Iterator[Slot]:
-    """The tags that a release sets for images that get their name from `global`."""
-    for node in layers:
-        for steps, _ in () if node.holder.is_default else scalars_in(node.value):
-            if steps[-2:] == ("image", "tag") and steps[0] != "global":
-                names = (
-                    value_at(each.value, (*steps[:-1], k)) for each in layers for k in NAME_KEYS
-                )
-                slot = Slot.of(node.holder, (*node.steps, *steps), value_at(node.value, steps))
-                if slot.text and node.holder.item.kind != "Secret" and not any(names):
-                    yield slot
+def tags_without_name(layers: Sequence[Node]) -> list[Slot]:
+    """The deciding tag of each image whose own keys hold no name, in any layer."""
+    tags = {
+        steps: Slot.of(node.holder, (*node.steps, *steps), tag)
+        for node in layers
+        for steps, tag in scalars_in(node.value)
+        if steps[-2:] == ("image", "tag") and steps[0] != "global"
+    }
+    return [
+        slot
+        for steps, slot in tags.items()
+        if slot.holder.item.kind != "Secret"
+        and not any(value_at(n.value, (*steps[:-1], key)) for n in layers for key in NAME_KEYS)
+    ]
 
 
 def places_in_field(holder: Holder, steps: Steps, value: dict[str, Any]) -> Iterator[Place]:

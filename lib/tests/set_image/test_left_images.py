@@ -96,9 +96,13 @@ def test_a_second_repository_of_an_image_key_is_named():
 
 def test_an_image_that_only_the_templates_name_is_named():
     objects = with_defaults("image: {tag: '1'}", "image: {repository: null}")
-    assert "c (image)" in left(settled(*objects, **MIRRORS))
-    assert "c (image)" in left(settled(*objects, name="h.io/a/c", newTag="2"))
+    assert "an image of c (image.tag)" in left(settled(*objects, **MIRRORS))
+    assert "an image of c (image.tag)" in left(settled(*objects, name="h.io/a/c", newTag="2"))
     assert not left(settled(*objects, name="other", newTag="2"))
+    objects = with_defaults(
+        "{}", "{init: {image: {tag: v1, region: east}}, job: {image: {tag: ''}}}"
+    )
+    assert left(settled(*objects, **MIRRORS)).endswith(": an image of c (init.image.tag)")
 
 
 def test_each_image_of_the_defaults_is_named():
