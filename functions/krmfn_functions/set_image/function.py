@@ -74,8 +74,8 @@ def _set_images(
     setter = Setter(rules, changes, left, resources.results, config)
     words = None if config.require_pinned else rules.words()
     items = [item for item in items if words is None or any(map(item.mentions, words))]
-    for found in _in_objects(items, resources, config, rules, changes):
-        setter.set(found, found.slots[0].holder.item)
+    for item, found in _in_objects(items, resources, config, rules, changes):
+        setter.set(found, item)
     releases = list(Releases(resources, changes, must_see_all=bool(config.require_pinned)))
     for release in releases:
         places = list(places_in_values(release.layers))
@@ -111,7 +111,7 @@ def _warn_of_setters(changed: list[Slot], results: Results) -> None:
 
 def _in_objects(
     items: list[Resource], resources: ResourceList, config: SetImage, rules: Rules, changes: Changes
-) -> Iterator[Place | Registry]:
+) -> Iterator[tuple[Resource, Place | Registry]]:
     fields = Fields(config.fields)
     for item in filter(fields.may_have_any, items):
         holder = changes.holder(item)
@@ -123,7 +123,7 @@ def _in_objects(
             resources.results.caught(error, item)
             continue
         if found and not item.is_skipped:
-            yield from found
+            yield from ((item, each) for each in found)
 
 
 def _refuse_respelled_tags(config: Resource, resources: ResourceList) -> None:

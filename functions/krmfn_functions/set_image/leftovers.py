@@ -54,9 +54,10 @@ def leftovers(
             yield from _in_node(node, known, rules, higher)
             if not node.holder.is_default:
                 searched.add((changes.holder(node.holder.item), node.holder.at or node.steps))
+    hosts = rules.mirrors.hosts
     for item in items:
-        hints = rules.all or any(map(item.mentions, rules.mirrors.hosts))
-        if (hints or may_hold_short_name(item)) and is_applied(item) and not item.is_skipped:
+        may_match = rules.all or may_hold_short_name(item) or any(map(item.mentions, hosts))
+        if may_match and is_applied(item) and not item.is_skipped:
             yield from _in_node(Node(changes.holder(item), (), item.value), searched, rules)
 
 
@@ -91,7 +92,7 @@ def _is_overridden(steps: Steps, higher: Sequence[Node]) -> bool:
 def _candidates(value: Any, holder: Holder, at: Steps, known: set[Key]) -> list[tuple[Any, Steps]]:
     """The parent and path of each string, or mapping of parts, that could hold an image."""
     found = []
-    is_listed = bool(at) and str(at[-1]).endswith("mages")
+    is_listed = bool(at) and "mages" in str(at[-1])
     for step, child in value.items() if isinstance(value, dict) else enumerate(value):
         if isinstance(child, str):
             may_matter = "/" in child or "mage" in child or "MAGE" in child or _is_hint(step)

@@ -11,7 +11,7 @@ FLAG = re.compile(r"--?[\w.-]+=")
 
 # PATH/NAME as a whole word. A URL matches only if its scheme is oci:// or docker://.
 _PATH = re.compile(r"(?:(?<![\w./:@-])|(?<=oci://)|(?<=docker://))\w[\w.:-]*/\w(?:[\w./:@-]*\w)?")
-_TAGGED = re.compile(r"/[\w.-]+[:@]\w")
+_TAGGED = re.compile(r"/[\w.-]++[:@]\w")
 _LABELLED = re.compile(
     r"""(?<![\w-])([\w-]{0,60}?image[\w-]{0,60})["']?(?:=|: +)["']?"""
     r"(\w[\w./:@-]*\w)(?![\w./:@$({-])",
@@ -27,8 +27,9 @@ _COMMENT = re.compile(r"^\s*#.*", re.MULTILINE)
 
 def may_hold_short_name(item: Resource) -> bool:
     """A quick test, so that most other objects need not be parsed."""
-    has_word = any(map(item.mentions, ("mage", "MAGE", "repository")))
-    return has_word or _TAGGED.search(item.text) is not None
+    if item.mentions("mage") or item.mentions("MAGE") or item.mentions("repository"):
+        return True
+    return _TAGGED.search(item.text) is not None
 
 
 def references_in(parent: Any, steps: Steps) -> dict[str, bool]:

@@ -32,7 +32,9 @@ class Setter:
 
     def set(self, found: Place | Registry, owner: Resource) -> None:
         """`owner` is the object that the image runs in, or the release whose values name it."""
-        slots = [*found.slots, *([found.path] if isinstance(found, Place) and found.path else [])]
+        slots = found.slots
+        if isinstance(found, Place) and found.path:
+            slots.append(found.path)
         if secrets := [slot for slot in slots if slot.holder.item.kind == "Secret"]:
             message = (
                 "its values set an image. set-image does not change or check images in a Secret"

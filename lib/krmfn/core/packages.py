@@ -59,12 +59,14 @@ class Packages:
 
     def start_of_path(self, item: Resource) -> str:
         """The folder where the item's file path starts. In `kpt fn render` that is its package."""
-        folder = self.of(item) if annotations.PACKAGE_PATH in item._label()[2] else ROOT
+        key = annotations.PACKAGE_PATH
+        folder = self.of(item) if item.mentions(key) and key in item._label()[2] else ROOT
         return "" if folder == ROOT else folder
 
     def path_of(self, item: Resource) -> str:
         """The item's file, from the package whose pipeline is running. Empty if it has none."""
-        return posixpath.join(self.start_of_path(item), item.file) if item.file else ""
+        file = item.file
+        return posixpath.join(self.start_of_path(item), file) if file else ""
 
     def place(self, kind: str, name: str, beside: Resource | None) -> dict[str, str]:
         """The annotations that give a new item a file beside another, if hosts track files."""

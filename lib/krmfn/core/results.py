@@ -2,9 +2,8 @@
 
 import posixpath
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, NamedTuple, TypedDict, Unpack
 
 from krmfn.core import annotations
 from krmfn.core.positions import Location, has_true_lines
@@ -136,13 +135,9 @@ class Results:
             details["written_at"] = Position(file, error.line)
         self.error(error.message, culprit, **details)
 
-    @contextmanager
-    def _guarding(self, item: Resource | None = None) -> Iterator[None]:
+    def _guarding(self, item: Resource | None = None) -> "_Guard":
         """Report a KrmError and continue, so that one faulty object hides no other findings."""
-        try:
-            yield
-        except KrmError as error:
-            self.caught(error, item)
+        return _Guard(self, item)
 
     def _report(
         self, severity: Severity, message: str, item: Resource | None, details: Details
@@ -161,6 +156,21 @@ class Results:
             written_at=details.get("written_at"),
         )
         self._results[result] = None
+
+
+class _Guard(NamedTuple):
+    """A context manager. It runs for each object, and a class is quicker than a generator."""
+
+    results: Results
+    item: Resource | None
+
+    def __enter__(self) -> None:
+        pass
+
+    def __exit__(self, _kind: object, error: BaseException | None, _traceback: object) -> bool:
+        if isinstance(error, KrmError):
+            self.results.caught(error, self.item)
+        return isinstance(error, KrmError)
 
 
 def without_flags(message: str) -> str:

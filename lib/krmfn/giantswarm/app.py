@@ -42,8 +42,9 @@ class Reference(Model):
 
 
 class ConfigPair(Model):
-    config_map: Reference = Reference()
-    secret: Reference = Reference()
+    # A default that is validated would build its schema at import, which slows every start-up.
+    config_map: Reference = Reference.model_construct()
+    secret: Reference = Reference.model_construct()
 
 
 class ExtraConfig(Model):
@@ -55,7 +56,7 @@ class ExtraConfig(Model):
 
 class KubeConfig(Model):
     in_cluster: bool
-    secret: Reference = Reference()
+    secret: Reference = Reference.model_construct()
 
 
 class Action(Model):
@@ -75,13 +76,13 @@ class AppSpec(Model):
     namespace: str
     version: str = ""
     kube_config: KubeConfig
-    config: ConfigPair = ConfigPair()
-    user_config: ConfigPair = ConfigPair()
+    config: ConfigPair = ConfigPair.model_construct()
+    user_config: ConfigPair = ConfigPair.model_construct()
     extra_configs: tuple[ExtraConfig, ...] = ()
-    install: Action = Action()
-    upgrade: Action = Action()
-    rollback: Action = Action()
-    uninstall: Action = Action()
+    install: Action = Action.model_construct()
+    upgrade: Action = Action.model_construct()
+    rollback: Action = Action.model_construct()
+    uninstall: Action = Action.model_construct()
     namespace_config: NamespaceConfig | None = None
 
 

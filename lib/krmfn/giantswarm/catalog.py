@@ -29,9 +29,9 @@ class Repository(Model):
 
 
 class CatalogSpec(Model):
-    storage: Repository = Repository()
+    storage: Repository = Repository.model_construct()
     repositories: tuple[Repository, ...] = ()
-    config: ConfigPair = ConfigPair()
+    config: ConfigPair = ConfigPair.model_construct()
 
 
 @dataclass(frozen=True, slots=True)

@@ -10,14 +10,17 @@ from krmfn.core.results import WITH_GIVEN, Result, Results, without_flags
 
 def for_pipeline(resources: ResourceList) -> Results:
     """Advise no flag, and give each file's path from the package whose pipeline is running."""
-    adapted, packages = Results(), Packages(resources)
-    for result in resources.results:
-        if WITH_GIVEN in result.message:
-            result = replace(result, message=without_flags(result.message))
-        if folder := result.item and packages.start_of_path(result.item):
-            result = replace(result, _package=folder)
-        adapted.extend([result])
-    return adapted
+    packages = Packages(resources)
+
+    def adapted(result: Result) -> Result:
+        folder = packages.start_of_path(result.item) if result.item else ""
+        if not (folder or WITH_GIVEN in result.message):
+            return result
+        return replace(result, message=without_flags(result.message), _package=folder)
+
+    results = Results()
+    results.extend(map(adapted, resources.results))
+    return results
 
 
 def once_each(results: Results) -> Iterator[Result]:
@@ -25,9 +28,12 @@ def once_each(results: Results) -> Iterator[Result]:
     alike: dict[object, list[Result]] = {}
     for result in results:
         is_own = result.proposed is not None or result.item is None
-        key = result if is_own else (result.severity, result.code, result.message, result.field)
+        key = id(result) if is_own else (result.severity, result.code, result.message, result.field)
         alike.setdefault(key, []).append(result)
     for first, *others in alike.values():
+        if not others:
+            yield first
+            continue
         places = (f"{r.item} ({r.file})" if r.file else str(r.item) for r in (first, *others))
         message = f"{first.message.removesuffix('.')}. This holds for {', '.join(places)}"
-        yield replace(first, message=message) if others else first
+        yield replace(first, message=message)

@@ -42,7 +42,9 @@ def split_stream(text: str) -> tuple[list[Piece], str]:
     """
     pieces = []
     lead_start = start = lines = 0
-    markers = [(found.start(), found.end() - 1) for found in _MARKER.finditer("\n" + text)]
+    # A ResourceList is one large document, and searching for plain text is much quicker.
+    found = _MARKER.finditer("\n" + text) if "---" in text or "..." in text else ()
+    markers = [(marker.start(), marker.end() - 1) for marker in found]
     for end, marker_end in [*markers, (len(text), len(text))]:
         document = text[start:end]
         if not _ONLY_COMMENTS.match(document):
