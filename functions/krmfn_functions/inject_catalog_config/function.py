@@ -1,6 +1,10 @@
 """The entry point, and the work on one release."""
 
+import posixpath
+from functools import cached_property
+
 from krmfn import Generated, Resource, ResourceList, function
+from krmfn.core.packages import Packages
 from krmfn.core.results import listed, note_unchecked
 from krmfn.flux.helmrelease import releases, values_references
 from krmfn.flux.sources import chart_source
@@ -11,7 +15,12 @@ from krmfn_functions.inject_catalog_config.config import InjectCatalogConfig
 from krmfn_functions.inject_catalog_config.entries import Entry, arrange, entry_name
 from krmfn_functions.inject_catalog_config.inline import displace
 from krmfn_functions.inject_catalog_config.objects import LayerEntry, LayerObjects
-from krmfn_functions.inject_catalog_config.record import Displaced, read_record, write_record
+from krmfn_functions.inject_catalog_config.record import (
+    Displaced,
+    read_record,
+    scopes_with_layers,
+    write_record,
+)
 from krmfn_functions.inject_catalog_config.selection import CatalogFinder, Selection
 
 
@@ -43,7 +52,13 @@ class _Injection:
         self._catalogs = CatalogFinder(resources)
         self._objects = LayerObjects(resources, self._generated, config)
         self._unmatched = {layer.name: None for layer in config.layers}
+        self._is_kpt = Packages(resources).is_kpt
         self._referenced: set[tuple[str, str, str]] = set()
+
+    @cached_property
+    def _config_names(self) -> set[str]:
+        kinds = (InjectCatalogConfig.__name__, "ConfigMap")
+        return {item.name for item in self._resources if item.kind in kinds}
 
     def inject(self, release: Resource) -> None:
         values_references(release)  # a malformed list is reported, not edited
@@ -62,6 +77,7 @@ class _Injection:
             record = record.model_copy(update={"displaced": tuple(displaced)})
             self._report_overrides(release, overrides, winners, displaced)
         write_record(release, scope, record)
+        self._report_lost_configs(release, scope)
         for entry in release.get("spec.valuesFrom", []):
             self._referenced.add((entry["kind"], release.namespace, entry["name"]))
 
@@ -74,6 +90,22 @@ class _Injection:
         for name in self._unmatched:
             message = f"the layer {name} matches no release; check its selector, if it has one"
             self._resources.results.warning(message, code="layer-unmatched")
+
+    def _report_lost_configs(self, release: Resource, own_scope: str) -> None:
+        """Only a config of the same name takes its layers out, so renaming one leaves them in."""
+        if not self._is_kpt:  # elsewhere, the other configs are not among the items
+            return
+        for scope in scopes_with_layers(release):
+            folder, name = posixpath.split(scope)
+            is_other = folder == posixpath.dirname(own_scope) and scope != own_scope
+            if is_other and name != "default" and name not in self._config_names:
+                self._resources.results.warning(
+                    f"it still has the layers of the config {name}, which is not in the package, "
+                    "and their values may win. If you renamed or removed that config, add it "
+                    "again without layers, render once, and then remove it",
+                    release,
+                    code="config-missing",
+                )
 
     def _select(self, release: Resource, layers: dict[str, list[LayerEntry]]) -> list[Entry] | None:
         """Add the matching layers to `layers`. Return the Catalog's entries, or None if unknown."""

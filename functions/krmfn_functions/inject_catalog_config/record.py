@@ -45,6 +45,10 @@ def write_record(release: Resource, scope: str, record: Record) -> None:
         release.annotations.pop(ANNOTATION, None)
 
 
+def scopes_with_layers(release: Resource) -> list[str]:
+    return [scope for scope in _by_scope(release) if read_record(release, scope).layers]
+
+
 def _by_scope(release: Resource) -> dict[str, Any]:
     if ANNOTATION not in release.annotations:
         return {}

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 
 from krmfn import Resource
+from krmfn.core import annotations
 from krmfn.core.packages import is_applied
 from krmfn.core.resource import ResourceId
 from krmfn.core.resource_list import twin_message
@@ -67,7 +68,7 @@ def check_repeats(checked: Sequence[Release], view: View, findings: Findings) ->
         ) != item:
             message = "it is in the input twice; remove one"
             if view.packages.is_kpt:
-                message = twin_message(view.packages.path_of(first))
+                message = _twin_advice(item, first, view)
             findings.error(message, release.item, code="release-duplicate")
 
 
@@ -76,12 +77,20 @@ def check_twins(view: View, findings: Findings) -> None:
     seen: dict[ResourceId, Resource] = {}
     for item in filter(is_applied, view.resources) if view.packages.is_kpt else ():
         if item.name and not is_release(item) and (first := seen.setdefault(item.id, item)) != item:
-            own, other = (view.packages.path_of(view.original(each)) for each in (item, first))
-            if posixpath.dirname(own) == posixpath.dirname(other):
-                findings.error(twin_message(other), item, code="object-duplicate")
-            else:
-                message = f"it is also in {other}. If one cluster gets both, remove or rename one"
-                findings.warning(message, item, code="object-duplicate")
+            twins = view.original(item), view.original(first)
+            folders = {posixpath.dirname(view.packages.path_of(each)) for each in twins}
+            report = findings.error if len(folders) == 1 else findings.warning
+            report(_twin_advice(*twins, view), item, code="object-duplicate")
+
+
+def _twin_advice(item: Resource, first: Resource, view: View) -> str:
+    other = view.packages.path_of(first)
+    message = twin_message(other)
+    if origin := item.annotations.get(annotations.ORIGIN):
+        message = f"it is also in {other}, and was generated for {origin}; rename or remove that"
+    if view.packages.of(item) != view.packages.of(first):
+        message += ". If these subpackages go to different clusters, validate each by itself"
+    return message
 
 
 class Singletons:

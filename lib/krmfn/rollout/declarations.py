@@ -129,7 +129,8 @@ class Wanted(_Subjects):
     provider: str | None = Field(
         default=None,
         description="Picks one of several providers. Give the name of the Provision, or of the "
-        "providing object if it has no Provision, as NAME, PACKAGE/NAME or NAMESPACE/NAME.",
+        "providing object if it has no Provision. You may put its namespace, or the name of its "
+        "Kptfile, and a slash in front.",
     )
     relation: Literal["servedBy", "hostedOn", "managedBy", "clusteredWith"] = Field(
         default="servedBy",
@@ -162,8 +163,8 @@ class RequirementSpec(Wanted):
     )
     timing: Literal["before", "eventually", "live"] = Field(
         default="before",
-        description="With before, the provider starts first. With eventually, the order does not "
-        "matter. live is like before, for values that exist only once the provider runs.",
+        description="'before' starts the provider first. 'eventually' sets no order. 'live' is "
+        "like 'before', for values that exist only once the provider runs.",
     )
     optional: bool = Field(
         default=False,
