@@ -132,10 +132,12 @@ def test_the_layers_of_a_renamed_config_are_reported_and_the_remedy_removes_them
     site, kpt = ((shop / name).read_text() for name in ("site.yaml", "Kptfile"))
     kpt_render(shop)
     (shop / "site.yaml").write_text(site.replace("name: site", "name: renamed"))
-    assert "still has the layers of the config site" in kpt_render(shop).stderr
+    assert re.search(
+        r"layers of the config site.*" + re.escape("[config-missing]"), kpt_render(shop).stderr
+    )
 
     (shop / "old.yaml").write_text(site.partition("spec:")[0])
     step = "  - {exec: inject-catalog-config, configPath: old.yaml}\n  validators:"
     (shop / "Kptfile").write_text(kpt.replace("  validators:", step))
-    assert "still has the layers" not in kpt_render(shop).stderr
+    assert "[config-missing]" not in kpt_render(shop).stderr
     assert "values-site-domain" not in "".join(contents(shop).values())
