@@ -36,11 +36,12 @@ def inject_catalog_config(resources: ResourceList, config: InjectCatalogConfig) 
         'layers=[{name: registry, values: {image: {registry: mirror.example.com}}}]'
     """
     injection = _Injection(resources, config)
-    for release in releases(resources):
+    found = releases(resources)
+    for release in found:
         with resources.results._guarding(release):
             injection.inject(release)
     injection.finish()
-    if not releases(resources):
+    if not found:
         note_unchecked(resources.results, "any release, because the input has no HelmRelease")
 
 

@@ -56,11 +56,13 @@ class Setter:
         path = slot.text.removeprefix(registry.scheme)
         mirrored = mirrors.image(path) if registry.is_image else mirrors.location(path)
         mirrors.mark_used(canonical(path) if registry.is_image else path)
-        if mirrored != path and slot.holder.is_default:
+        if mirrored == path:
+            return
+        if slot.holder.is_default:
             self._left.add(owner, Cause.IN_DEFAULTS, slot, path)
-        elif mirrored != path and self._may_be_refused(path, registry.may_be_guarded):
+        elif self._may_be_refused(path, registry.may_be_guarded):
             self._left.add(owner, Cause.NEEDS_DEFAULTS, slot, path)
-        elif mirrored != path and self._may_write({slot: mirrored}, path):
+        elif self._may_write({slot: mirrored}, path):
             self._changes.plan(slot, registry.scheme + mirrored)
             if registry.is_guarded:
                 self._refuse_guarded(owner)

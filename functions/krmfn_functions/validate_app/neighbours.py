@@ -63,9 +63,8 @@ def check_repeats(checked: Sequence[Release], view: View, findings: Findings) ->
     seen: dict[object, Resource] = {}
     for release in checked:
         item = view.original(release.item)
-        if (
-            first := seen.setdefault((release.id, posixpath.dirname(item.file or "")), item)
-        ) != item:
+        first = seen.setdefault((release.id, posixpath.dirname(item.file or "")), item)
+        if first is not item:
             message = "it is in the input twice; remove one"
             if view.packages.is_kpt:
                 message = _twin_advice(item, first, view)

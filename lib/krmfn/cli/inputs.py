@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
@@ -16,7 +16,6 @@ from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results, printable
 from krmfn.flux.installed import minor_of
 from krmfn.helm.versions import full_kube_version
-from krmfn.kube.server.api_server import ApiServer
 from krmfn.repo import checkout
 from krmfn.repo.builds import Build
 from krmfn.repo.git_fetch import GitFetcher
@@ -27,6 +26,9 @@ from krmfn.runner.invocation import read_input
 from krmfn.runner.patch_files import without_patches
 from krmfn.runner.stdio import read_stdin
 from krmfn.yaml import dump
+
+if TYPE_CHECKING:
+    from krmfn.kube.server.api_server import ApiServer
 
 paths_argument = click.argument(
     "paths", nargs=-1, metavar="[PATH]...", type=click.Path(exists=True, path_type=Path)
@@ -108,8 +110,11 @@ def opened_repository(
     no_server: bool,
     flux_version: str | None,
     kube_version: str | None,
-) -> Iterator[tuple[Repository, tuple[str, ...], ApiServer]]:
+) -> Iterator[tuple[Repository, tuple[str, ...], "ApiServer"]]:
     """The repository that `repo` is or is a part of, the folders to select in it, and a server."""
+    # Imported here, so that the commands that use no server start sooner.
+    from krmfn.kube.server.api_server import ApiServer
+
     fetcher = GitFetcher(offline=offline)
     flags = {"fluxVersion": flux_version, "kubeVersion": kube_version}
 

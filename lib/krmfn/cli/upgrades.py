@@ -153,13 +153,10 @@ def _report_unknown(found: list[ReleaseVersions], results: Results, fetched: boo
             cause = "it is a patch or malformed, or no chart repository in view names its chart"
         elif use.version is None or has_placeholder(use.chart + use.version):
             cause = "its chart or version is a placeholder, or is set by something out of view"
+        elif available is None and fetched:
+            cause = "its repository could not be read, or has no version that fits"
         elif available is None:
             cause = "no versions of its chart are in view; pass --fetch to ask its repository"
-            cause = (
-                "its repository could not be read, or has no version that fits"
-                if fetched
-                else cause
-            )
         else:
             continue
         results.warning(f"its upgrades are not known: {cause}", release, code="upgrades-unknown")

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from functools import cached_property
 
 from krmfn.core import annotations
-from krmfn.core.generated import generator_of
+from krmfn.core.generated import generator_of, has_origin_kind
 from krmfn.core.resource import Resource, ResourceId
 from krmfn.core.resource_list import ResourceList
 from krmfn.core.results import Results
@@ -144,11 +144,9 @@ def _places(item: Resource) -> list[str]:
 
 def follows_app(release: Resource, resources: ResourceList) -> bool:
     """Whether app-to-helmrelease rewrites this HelmRelease from its App in each run."""
-    if release.kind != helmrelease.KIND:
+    if release.kind != helmrelease.KIND or not has_origin_kind(release, app.KIND):
         return False
-    notes = release.annotations
-    origin = notes.get(annotations.ORIGIN, "")
-    if annotations.OWNED_FIELDS not in notes or not origin.startswith(f"{app.KIND}/"):
+    if annotations.OWNED_FIELDS not in release.annotations:
         return False
     followed = resources.find(app.KIND, release.name, release.namespace, group=app.GROUP)
     return not (followed and followed.is_skipped)

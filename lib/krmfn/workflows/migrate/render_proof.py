@@ -162,9 +162,8 @@ class RenderProof:
             report = move.findings.error if self._plan.step == FRESH else move.findings.warning
             said = "a new install with Flux 2.8 or later would fail, as in a rebuilt cluster"
             report(f"{said}: {fault.message}{remedy}", code="install-fails")
-        has_record = self._request.has_snapshot
         if (
-            has_record
+            self._request.has_snapshot
             and isinstance(platform, Rendered)
             and helm_records.check_what_runs(case, platform)
         ):
