@@ -141,3 +141,9 @@ def test_the_layers_of_a_renamed_config_are_reported_and_the_remedy_removes_them
     (shop / "Kptfile").write_text(kpt.replace("  validators:", step))
     assert "[config-missing]" not in kpt_render(shop).stderr
     assert "values-site-domain" not in "".join(contents(shop).values())
+
+
+def test_app_to_helmrelease_names_a_missing_config_map_once(shop):
+    (shop / "app.yaml").write_text((shop / "app.yaml").read_text().partition("---\n")[0])
+    step = kpt_render(shop).stderr.split("[RUNNING]")[1]
+    assert re.findall(r"web-values.*\[([\w-]+)\]", step) == ["values-key-assumed"]

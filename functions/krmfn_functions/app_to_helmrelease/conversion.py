@@ -200,8 +200,9 @@ class Conversion:
     def _without_app(self, release: Resource) -> None:
         if not is_permanent(release):
             message = (
-                "its App is not in the input, so it is removed, and Flux will uninstall the "
-                "release. If kpt's exclude hides the App, use the annotation krmfn.dev/skip instead"
+                "its App is not in the input, so it is removed. Flux will uninstall the release, "
+                "unless you moved the App to another package that converts it. If kpt's exclude "
+                "hides the App, use the annotation krmfn.dev/skip instead"
             )
             self._resources.results.warning(message, release, code="release-removed")
         elif self._config.adopt and _is_suspended(release):

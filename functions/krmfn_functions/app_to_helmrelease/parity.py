@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any, NamedTuple
 
 from krmfn import KrmError, Resource, Results
-from krmfn.core.results import listed
+from krmfn.core.results import Result, listed
 from krmfn.flux.target_path import assigned
 from krmfn.flux.values import Finder, release_values
 from krmfn.giantswarm.values import app_values
@@ -54,12 +54,10 @@ def prove(
             code="values-repaired",
         )
     if gaps := platform.gaps:
-        results.warning(
-            f"the layers are in the platform's order, but the proof of equal values does not "
-            f"cover all of them: {describe_gaps(gaps)}",
-            app,
-            code="values-unproven",
-        )
+        message = f"some values were not compared with what Flux reads: {describe_gaps(gaps)}"
+        is_said = all(layer.is_key_assumed for layer in gaps)
+        result = Result("warning", "values-unproven", message, app, _is_consequence=is_said)
+        results.extend([result])
     elif not platform.values:
         results.warning(
             "it has no values. If it ever had some, Helm kept reusing them, whereas Flux will "

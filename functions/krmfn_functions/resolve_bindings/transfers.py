@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from krmfn import KrmError, Resource
+from krmfn.core.packages import setter_on, warn_of_setter
 from krmfn.core.results import listed
 from krmfn.kube.graph import strong_components
 from krmfn.rollout.edits import Edits
@@ -110,10 +111,17 @@ class Transfers:
             if isinstance(value, Source):
                 live.mutate(value, to, self._edits)
             else:
-                to.write(value, self._edits)
+                self._write(to, value)
             if to.patch or isinstance(value, Source):
                 self._edits.note_scope(to.item, self.scope_of(need).folder)
             self.has_moved_objects |= to.item.id != identity
+
+    def _write(self, to: Destination, value: Any) -> None:
+        owned = [place for place in to.places() if setter_on(place.item, place.steps)]
+        to.write(value, self._edits)
+        for item, steps, old, _ in owned:
+            if not same(old, item.get(steps)):
+                warn_of_setter(item, steps, self._inventory.resources.results)
 
     def _claim(self, need: Requirement, field: str, to: Destination, value: Any) -> None:
         """Raise if the value would overwrite an earlier one, in this field or a field inside it."""

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from krmfn import KrmError, Resource, ResourceList, Results, function
-from krmfn.core.packages import setter_on
+from krmfn.core.packages import warn_of_setter
 from krmfn.flux import helmrelease
 from krmfn.yaml.scalars import spell
 from krmfn_functions.set_image import post_render
@@ -97,16 +97,7 @@ def _warn_if_owned(changed: list[Slot], policies: Policies, results: Results) ->
 
 def _warn_of_setters(changed: list[Slot], results: Results) -> None:
     for slot in changed:
-        item = slot.holder.item
-        if comment := setter_on(item, slot.field):
-            results.warning(
-                f"set-image changed a field that its comment '{comment}' gives to "
-                "apply-setters, which will overwrite the change. Change that setter's value "
-                "instead, or remove the comment",
-                item,
-                field=slot.field,
-                code="marker-overwrites",
-            )
+        warn_of_setter(slot.holder.item, slot.field, results)
 
 
 def _in_objects(

@@ -8,6 +8,7 @@ from functools import cached_property, lru_cache
 from krmfn.core import annotations
 from krmfn.core.resource import Resource
 from krmfn.core.resource_list import ResourceList
+from krmfn.core.results import Results
 from krmfn.yaml import Path
 
 ROOT = "."
@@ -31,6 +32,18 @@ def setter_on(item: Resource, field: Path) -> str | None:
     """The comment with which apply-setters owns this field, if it has one."""
     comment = (item.comment(field) or "").strip() if item.mentions(_SETTER) else ""
     return comment if comment.startswith(_SETTER) else None
+
+
+def warn_of_setter(item: Resource, field: Path, results: Results) -> None:
+    """Call this for a field that the running function has changed."""
+    if comment := setter_on(item, field):
+        results.warning(
+            f"this field was changed, but its comment '{comment}' gives it to apply-setters, which "
+            "will overwrite the change. Change that setter's value instead, or remove the comment",
+            item,
+            field=field,
+            code="marker-overwrites",
+        )
 
 
 class Packages:

@@ -34,6 +34,7 @@ class Result:
     cause: "Result | None" = None  # the original finding, if this one wraps it
     written_at: Position | None = None  # for a fault outside any object's fields
     _package: str = ""  # the folder of its kpt subpackage, where the item's file path starts
+    _is_consequence: bool = False  # another result already gives its cause and remedy
 
     @property
     def position(self) -> Position:

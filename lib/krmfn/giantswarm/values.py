@@ -132,7 +132,7 @@ def flux_reference(layer: Layer, name: str) -> dict[str, Any]:
 
 
 def warn_of_assumed_key(layer: Layer, user: Resource, results: Results) -> None:
-    if layer.item is None and layer.key is None:
+    if layer.is_key_assumed:
         remedy = "add it with --given, or set the option valuesKeys"
         if layer.role == ADMISSION_ROLE and layer.name.endswith(CLUSTER_VALUES_SUFFIX):
             remedy += ". Admission adds this layer; clusterValues: false leaves it out"

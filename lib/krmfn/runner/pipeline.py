@@ -9,7 +9,10 @@ from krmfn.core.results import WITH_GIVEN, Result, Results, without_flags
 
 
 def for_pipeline(resources: ResourceList) -> Results:
-    """Advise no flag, and give each file's path from the package whose pipeline is running."""
+    """Advise no flag, and give each file's path from the package whose pipeline is running.
+
+    kpt prints every result twice, so there a mere consequence of another result is left out.
+    """
     packages = Packages(resources)
 
     def adapted(result: Result) -> Result:
@@ -18,8 +21,9 @@ def for_pipeline(resources: ResourceList) -> Results:
             return result
         return replace(result, message=without_flags(result.message), _package=folder)
 
+    shown = (each for each in resources.results if not (each._is_consequence and packages.is_kpt))
     results = Results()
-    results.extend(map(adapted, resources.results))
+    results.extend(map(adapted, shown))
     return results
 
 

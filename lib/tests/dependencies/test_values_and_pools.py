@@ -149,3 +149,13 @@ def test_a_bound_secret_is_renamed_wherever_it_is_read():
     placeholder = obj("v1", "Secret", "wanted", notes=notes)
     outcome = resolve(SOURCE, placeholder, obj("example.com/v1", "Thing", "t", spec=spec("wanted")))
     assert outcome.item("Thing").get("spec") == spec("from")
+
+
+@pytest.mark.parametrize(("port", "warnings"), [(80, ["marker-overwrites"]), (5432, [])])
+@pytest.mark.parametrize(
+    "how", [{"path": PORT}, {"patch": [{"op": "replace", "path": "/spec/ports/0/nodePort"}]}]
+)
+def test_a_field_of_a_kpt_setter_is_not_overwritten_in_silence(how, port, warnings):
+    text = documents(OFFER, wants(value("port", "Service", "a", **how)), service("a", port))
+    text = text.replace(f"nodePort: {port}", f"nodePort: {port} # kpt-set: ${{port}}")
+    assert resolve(text).codes("warning") == warnings

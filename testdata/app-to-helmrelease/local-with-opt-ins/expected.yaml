@@ -147,7 +147,7 @@ results:
     index: 0
   tags:
     code: values-key-assumed
-- message: "the layers are in the platform's order, but the proof of equal values does not cover all of them: ConfigMap monitoring/metrics-values (not in view)"
+- message: "some values were not compared with what Flux reads: ConfigMap monitoring/metrics-values (not in view)"
   severity: warning
   resourceRef:
     apiVersion: application.giantswarm.io/v1alpha1

@@ -47,6 +47,10 @@ class Layer:
     def is_secret(self) -> bool:
         return self.kind == "Secret"
 
+    @property
+    def is_key_assumed(self) -> bool:
+        return self.item is None and self.key is None
+
     def location(self, path: Steps) -> Location | None:
         """Where the layer's object has a value."""
         if self.item is None:
