@@ -18,6 +18,7 @@ from krmfn_functions.set_image.policies import Policies
 from krmfn_functions.set_image.releases import Releases
 from krmfn_functions.set_image.rules import Rules
 from krmfn_functions.set_image.setter import Setter
+from krmfn_functions.set_image.template_check import TemplateCheck
 from krmfn_functions.set_image.values import places_in_values
 
 _NEVER_SEARCHED = ("CustomResourceDefinition", "Secret")
@@ -47,8 +48,8 @@ def set_image(resources: ResourceList, config: SetImage) -> None:
     _warn_of_setters(changes.apply(), results)
 
     if rules.all or rules.mirrors or config.require_pinned:
-        _set_images(items, resources, config, rules, changes)
-        _warn_if_owned(changes.apply(), policies, results)
+        changed = _set_images(items, resources, config, rules, changes)
+        _warn_if_owned(changed, policies, results)
     elif not config.policies:
         message = "nothing is asked for; set images, name, mirrors, policies or requirePinned"
         results.warning(message, code="rule-unmatched")
@@ -68,8 +69,8 @@ def set_image(resources: ResourceList, config: SetImage) -> None:
 
 def _set_images(
     items: list[Resource], resources: ResourceList, config: SetImage, rules: Rules, changes: Changes
-) -> None:
-    """Plan the edits, and name what matches and is left."""
+) -> list[Slot]:
+    """Make the edits, and name what matches and is left. Return what changed."""
     left = LeftImages(resources)
     setter = Setter(rules, changes, left, resources.results, config)
     words = None if config.require_pinned else rules.words()
@@ -83,11 +84,23 @@ def _set_images(
             # A given release matters only for what it reads from this package.
             if release.item in resources or any(slot.holder.is_editable for slot in found.slots):
                 setter.set(found, release.item)
-        left.add_unnamed(release, [each for each in places if isinstance(each, Place)], rules)
+        with resources.results._guarding(release.item):
+            left.add_unnamed(release, [each for each in places if isinstance(each, Place)], rules)
 
     if rules.all or rules.mirrors:
         left.add_leftovers(leftovers(items, releases, changes, setter.known, rules))
+    checks = {
+        release.item: TemplateCheck(release, rules, left, post_renders=config.post_render)
+        for release in releases
+        if release.chart and release.item in resources
+    }
+    changed = changes.apply()
+    for release in Releases(resources, changes, must_see_all=False) if checks else ():
+        if check := checks.get(release.item):
+            with resources.results._guarding(release.item):
+                check.run(release, resources.results)
     left.report(releases, must_see_all=bool(rules.mirrors or config.require_pinned))
+    return changed
 
 
 def _warn_if_owned(changed: list[Slot], policies: Policies, results: Results) -> None:

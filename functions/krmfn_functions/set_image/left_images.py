@@ -8,6 +8,7 @@ from krmfn import Resource, ResourceList
 from krmfn.core.results import listed, note_unchecked
 from krmfn.kube.images import Reference
 from krmfn.releases.installers import APP, HELM_RELEASE
+from krmfn.yaml import Steps
 from krmfn_functions.set_image.leftovers import Leftover
 from krmfn_functions.set_image.places import Place, Slot
 from krmfn_functions.set_image.releases import Release
@@ -31,6 +32,14 @@ class Cause(Enum):
         "the chart's templates choose their registry or name. If the chart has a key registry "
         "for the image, fill that in. Otherwise write the whole name, usually under repository"
     )
+    NOT_IN_VALUES = (
+        "the chart's templates name them, and no value can change that. If the release uses one, "
+        "list its name in the option images, and set postRender, which needs a HelmRelease"
+    )
+    OTHER_KEYS = (
+        "the chart reads them from other keys than set-image expects. If the release uses one, "
+        "set its keys by hand"
+    )
     OWN_TAG = "each has a tag of its own, and may get its name from global. Set those tags by hand"
 
 
@@ -38,17 +47,37 @@ class LeftImages:
     def __init__(self, resources: ResourceList) -> None:
         self._resources = resources
         self._left: dict[tuple[Resource, Cause], dict[str, None]] = {}
+        self._named: set[tuple[Resource, Steps]] = set()
 
     def add(self, release: Resource, cause: Cause, slot: Slot, image: object) -> None:
         if cause is Cause.NEEDS_DEFAULTS and not _can_fetch_defaults(release):
             cause = Cause.NO_DEFAULTS
-        self._left.setdefault((release, cause), {})[f"{image} ({slot.values_path})"] = None
+        self._named.add((slot.holder.item, slot.values_steps))
+        self.add_text(release, cause, f"{image} ({slot.values_path})")
+
+    def add_text(self, release: Resource, cause: Cause, text: str) -> None:
+        self._left.setdefault((release, cause), {})[text] = None
+
+    def warn(self, slot: Slot, message: str) -> None:
+        self._named.add((slot.holder.item, slot.values_steps))
+        self._resources.results.warning(
+            message, slot.holder.item, field=slot.field, code="image-not-set"
+        )
+
+    def has_named(self, release: Release, key: Steps) -> bool:
+        """Whether a warning already names this key of the release's values, or its mapping."""
+        holders = (node.holder.item for node in release.layers)
+        return any((item, steps) in self._named for item in holders for steps in (key, key[:-1]))
 
     def add_unnamed(self, release: Release, places: list[Place], rules: Rules) -> None:
         """Add the images that get their name from `global.image`, or from a template."""
-        item, layers, chart = release
+        item, layers, chart = release.item, release.layers, release.chart_name
         shared = [p.image for p in places if p.name.values_path.startswith("global.image.")]
-        for tag in tags_without_name(layers) if shared or chart else ():
+        tags = tags_without_name(layers) if shared or chart else []
+        has_no_key = not (tags or any(place.is_certain for place in places))
+        if has_no_key and release.chart and release.chart.images and rules.mirrors:
+            self.add_text(item, Cause.OTHER_KEYS, f"the images of {chart}")
+        for tag in tags:
             if shared:
                 image = Reference(shared[-1].name, tag.text)
                 if tag.text and rules.preview(image).image[1:] != image[1:]:
@@ -64,12 +93,10 @@ class LeftImages:
                 self.add(slot.holder.item, Cause.IN_DEFAULTS, slot, images)
                 continue
             field = slot.label if slot.holder.at else "this field"
-            self._resources.results.warning(
+            self.warn(
+                slot,
                 f"{images} is not changed, because set-image does not know {field} as an image. "
                 f"If it is one, {leftover.remedy}",
-                slot.holder.item,
-                field=slot.field,
-                code="image-not-set",
             )
 
     def report(self, releases: list[Release], *, must_see_all: bool) -> None:

@@ -77,12 +77,16 @@ class Slot(NamedTuple):
         )
 
     @property
-    def values_path(self) -> str:
-        """The path to show for a key of Helm values, wherever those values stand."""
+    def values_steps(self) -> Steps:
+        """The path of a key within Helm values, wherever those values stand."""
         steps = self.steps
-        if not (self.holder.at or self.holder.is_default):
-            steps = steps[steps.index("valuesObject") + 1 if "valuesObject" in steps else 2 :]
-        return format_path(steps)
+        if self.holder.at or self.holder.is_default:
+            return steps
+        return steps[steps.index("valuesObject") + 1 if "valuesObject" in steps else 2 :]
+
+    @property
+    def values_path(self) -> str:
+        return format_path(self.values_steps)
 
     def beside(self, key: str | int) -> "Slot":
         return Slot(self.holder, (*self.steps[:-1], key))

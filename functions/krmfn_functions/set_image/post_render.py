@@ -4,6 +4,7 @@ from typing import Any
 
 from krmfn import Resource, Results
 from krmfn.kube.images import Reference, canonical, familiar
+from krmfn.yaml import Steps
 from krmfn_functions.set_image.changes import Changes
 from krmfn_functions.set_image.places import Slot
 from krmfn_functions.set_image.rules import ANY_TAG, Rule, Rules
@@ -40,14 +41,19 @@ def wanted_entries(rules: Rules, results: Results) -> list[Entry]:
     return list(entries.values())
 
 
-def maintain(release: Resource, entries: list[Entry], changes: Changes, results: Results) -> None:
-    """Update the release's entries of the same names, and append the others to postRenderers."""
-    holder = changes.holder(release)
-    present = {
-        entry.get("name"): (steps, entry)
+def entries_of(release: Resource) -> dict[str, tuple[Steps, dict[str, Any]]]:
+    """The images that the release's postRenderers replace, by name."""
+    return {
+        entry["name"]: (steps, entry)
         for steps, entry in release.find(_IMAGES)
         if isinstance(entry, dict) and isinstance(entry.get("name"), str)
     }
+
+
+def maintain(release: Resource, entries: list[Entry], changes: Changes, results: Results) -> None:
+    """Update the release's entries of the same names, and append the others to postRenderers."""
+    holder = changes.holder(release)
+    present = entries_of(release)
     for entry in entries:
         if entry["name"] in present:
             steps, old = present[entry["name"]]

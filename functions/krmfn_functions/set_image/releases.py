@@ -11,7 +11,7 @@ from krmfn.flux.values import release_values
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import chart_schema
 from krmfn.giantswarm.catalog import catalog_of
-from krmfn.giantswarm.chart_schema import ChartSchemas, ChartValues
+from krmfn.giantswarm.chart_schema import ChartSchemas, ChartSchemaSpec, ChartValues
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.giantswarm.values import locate, read_layer, values_sources
 from krmfn.helm.values.layers import Layer, describe_gaps, merge
@@ -28,11 +28,15 @@ _APP_FILLER = {"name": "", "namespace": "", "version": "", "kubeConfig": {"inClu
 class Release(NamedTuple):
     item: Resource
     layers: list[Node]  # in rising precedence; the first may be the chart's defaults
-    chart: str = ""  # the chart's name, if its defaults are known
+    chart: ChartSchemaSpec | None = None
+
+    @property
+    def chart_name(self) -> str:
+        return self.chart.chart if self.chart else ""
 
     @property
     def knows_defaults(self) -> bool:
-        return bool(self.chart)
+        return self.chart is not None
 
 
 class Releases:
@@ -92,7 +96,7 @@ class Releases:
                 self._warn(release, f"the defaults in {schema.item} are not a YAML mapping")
             else:
                 defaults = Node(Holder(release, is_editable=False, is_default=True), (), values)
-                return Release(release, [defaults, *layers], schema.spec.chart)
+                return Release(release, [defaults, *layers], schema.spec)
         return Release(release, layers)
 
     def _of_release(self, release: Resource) -> Iterator[Node]:

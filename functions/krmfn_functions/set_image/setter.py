@@ -86,7 +86,7 @@ class Setter:
                 self._note_default(place, new, owner)
             return
         for obstacle in rewrite.obstacles:
-            self._not_set(place.name, f"the version of {old} is not changed: {obstacle}")
+            self._left.warn(place.name, f"the version of {old} is not changed: {obstacle}")
         texts = {slot: slot.text for slot in place.slots}
         if new != old:
             wanted = self._texts(place, old, new)
@@ -160,7 +160,7 @@ class Setter:
         """What each scalar has to hold, or None if the place cannot express the image."""
         texts: Texts = {}
         if obstacle := self._obstacle(place, old, new):
-            self._not_set(place.name, f"{old} does not become {new}: {obstacle}")
+            self._left.warn(place.name, f"{old} does not become {new}: {obstacle}")
             return None
         written = Reference.parse(place.name.text)
         name = written.name
@@ -252,7 +252,7 @@ class Setter:
                 cause = f"its name is set as a single value, and nothing sets its {slot.steps[-1]}"
             else:
                 continue
-            self._not_set(slot, f"{old} is not changed: {cause}. Set it in the release's values")
+            self._left.warn(slot, f"{old} is not changed: {cause}. Set it in the release's values")
             return False
         return True
 
@@ -264,9 +264,6 @@ class Setter:
         if not new.is_valid and "{{" not in str(new):  # the chart fills in a template
             message = f"{new} is not a valid image reference, so no node can pull it"
             self._results.warning(message, item, field=field, code="image-invalid")
-
-    def _not_set(self, slot: Slot, message: str) -> None:
-        self._results.warning(message, slot.holder.item, field=slot.field, code="image-not-set")
 
 
 def _needs_digest_key(place: Place, old: Reference, new: Reference) -> bool:

@@ -39,6 +39,7 @@ class _Context(NamedTuple):
     is_grouped: bool = False  # a key further up is `image` or `images`
     registry: Slot | None = None
     namespace: Slot | None = None  # the path between the shared registry and each name
+    overriding_registry: str = ""  # a subchart's own global registry
     may_get_registry: bool = False
     allows_other_names: bool | None = None  # the outermost GUARD, which is the one that Helm uses
 
@@ -62,7 +63,7 @@ def places_in_values(layers: Sequence[Node]) -> Iterator[Place | Registry]:
                 yield Registry(overriding, is_guarded=True)
             yield found._replace(
                 in_values=True,
-                overriding_registry=overriding.text if overriding else "",
+                overriding_registry=overriding.text if overriding else found.overriding_registry,
                 knows_defaults=knows_defaults,
             )
 
@@ -104,6 +105,8 @@ def _walk(nodes: Sequence[Node], context: _Context) -> Iterator[Place | Registry
         yield from (Registry(slot) for path, slot in shared.items() if len(path) > 1)
         namespace = _part(nodes, 0, ["imageNamespace"])
         context = context._replace(registry=next(iter(shared.values())), namespace=namespace)
+        if overriding := next((shared[path] for path in OVERRIDING if path in shared), None):
+            context = context._replace(overriding_registry=overriding.text)
     if not context.may_get_registry and has_other_registry(nodes):
         context = context._replace(may_get_registry=True)
 
@@ -163,7 +166,9 @@ def _walk_list(node: Node, context: _Context, *, is_overridden: bool) -> Iterato
 def _in_context(place: Place, context: _Context) -> Iterator[Place | Registry]:
     """Give the shared registry to an image that has none and is not a whole reference."""
     place = place._replace(
-        may_get_registry=context.may_get_registry, allows_other_names=context.allows_other_names
+        may_get_registry=context.may_get_registry,
+        allows_other_names=context.allows_other_names,
+        overriding_registry=context.overriding_registry,
     )
     shared, written = context.registry, Reference.parse(place.name.text)
     if shared and place.registry and place.registry.steps[-1] == _FALLBACK_REGISTRY:

@@ -8,6 +8,7 @@ from krmfn import Resource
 from krmfn.core.results import listed
 from krmfn.core.variables import has_placeholder
 from krmfn.flux import helmrelease
+from krmfn.giantswarm.chart_defaults import Helm
 from krmfn.giantswarm.chart_schema import ACCEPTED, RELEASES, ChartSchema
 from krmfn.giantswarm.values import CATALOG_ROLE
 from krmfn.helm.values.layers import Effective, Layer, describe_gaps, leaves, lookup
@@ -17,7 +18,7 @@ from krmfn.releases.rules import Rule
 from krmfn.releases.view import Release
 from krmfn.yaml import Steps, format_path
 from krmfn_functions.validate_app.blame import Setter, possible_cures, setter_of
-from krmfn_functions.validate_app.chart import Chart, Helm
+from krmfn_functions.validate_app.chart import Chart
 from krmfn_functions.validate_app.findings import Findings
 from krmfn_functions.validate_app.typos import SharedLayers, Typos
 from krmfn_functions.validate_app.view import View

@@ -24,6 +24,8 @@ class ChartValues(Model):
 
     schema_text: Annotated[str, Field(alias="schema")] = ""
     defaults: str = ""
+    images: tuple[tuple[str, ...], ...] = ()
+    """What follows `image:` in its templates. The branches of one `if` stand together."""
     subcharts: tuple["Subchart", ...] = ()
 
 

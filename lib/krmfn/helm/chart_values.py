@@ -1,6 +1,8 @@
 """What a ChartSchema holds of a chart."""
 
+import re
 from collections.abc import Iterator
+from itertools import groupby
 from typing import Any
 
 from krmfn.helm.fetch import limits
@@ -12,9 +14,13 @@ _MAX_BYTES = 16 * 1024 * 1024
 # Each alias repeats a subchart and its own subcharts, so even an empty chart counts to the limit.
 _BYTES_PER_CHART = 1024
 
+_IMAGE_LINE = re.compile(r"[ -]*(image|[a-z]\w{0,40}Image): +(\S.{0,500})")
+_COMMENT = re.compile(rb"\{\{-? ?/\*.*?(?:\*/|\Z)", re.DOTALL)
+_TEST_HOOK = re.compile(rb"""helm\.sh/hook["']?: *["']?test""")
+
 
 def chart_values(chart: Chart, what: str) -> dict[str, Any]:
-    """Return a ChartSchema's `schema`, `defaults` and `subcharts`. Errors call the chart `what`."""
+    """Return the fields of a ChartSchema that come from the chart. Errors call it `what`."""
     return _Reader(what).values(chart)
 
 
@@ -22,17 +28,23 @@ class _Reader:
     def __init__(self, what: str) -> None:
         self._what = what
         self._bytes_left = _MAX_BYTES
+        self._images: dict[int, list[list[str]]] = {}
 
     def values(self, chart: Chart) -> dict[str, Any]:
-        self._bytes_left -= _BYTES_PER_CHART + sum(map(len, chart.files.values()))
+        if id(chart) not in self._images:  # each alias of a subchart asks again
+            self._images[id(chart)] = _image_lines(chart)
+        images = self._images[id(chart)]
+        self._bytes_left -= (
+            _BYTES_PER_CHART + sum(map(len, chart.files.values())) + len(str(images))
+        )
         if self._bytes_left < 0:
             raise limits.too_large(f"the ChartSchema of {self._what}", _MAX_BYTES)
         values: dict[str, Any] = {
             "schema": chart.text("values.schema.json"),
             "defaults": chart.text("values.yaml"),
         }
-        subcharts = list(self._subcharts(chart))
-        return values | ({"subcharts": subcharts} if subcharts else {})
+        optional = {"images": images, "subcharts": list(self._subcharts(chart))}
+        return values | {key: value for key, value in optional.items() if value}
 
     def _subcharts(self, parent: Chart) -> Iterator[dict[str, Any]]:
         dependencies = list_in(self._read(parent, "Chart.yaml"), "dependencies")
@@ -57,6 +69,20 @@ class _Reader:
 
     def _read(self, chart: Chart, name: str) -> dict[str, Any]:
         return mapping_in(chart.files[name], f"a {name} in {self._what}")
+
+
+def _image_lines(chart: Chart) -> list[list[str]]:
+    """Tests are left out, because Flux runs them only if a release asks for that."""
+    texts = (text for text in chart.templates if b"mage:" in text and not _TEST_HOOK.search(text))
+    lines = b"\n".join(_COMMENT.sub(b"", text) for text in texts).decode(errors="replace")
+    # Two lines with only actions between them set the same field, each in a branch of an `if`.
+    written = (line for line in lines.splitlines() if not line.lstrip().startswith("{{"))
+    groups = {
+        tuple(found[2].partition(" #")[0].strip() for found in group if found)
+        for key, group in groupby(map(_IMAGE_LINE.fullmatch, written), lambda m: m and m[1])
+        if key
+    }
+    return sorted(map(list, groups))
 
 
 def _matches(dependency: Any, chart: dict[str, Any]) -> bool:

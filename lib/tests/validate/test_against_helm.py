@@ -6,11 +6,12 @@ import re
 
 import pytest
 
+from krmfn.giantswarm.chart_defaults import Helm
 from krmfn.giantswarm.chart_schema import ChartValues
 from krmfn.helm.values.layers import leaves, merge
 from krmfn.kube.schema.formats import FORMATS, OLD_FORMATS
 from krmfn.yaml import format_path, load_values
-from krmfn_functions.validate_app.chart import Chart, Helm
+from krmfn_functions.validate_app.chart import Chart
 from support.hosts import data
 from support.validation import chart_schema, chart_values, helm_template, rejections, write_chart
 

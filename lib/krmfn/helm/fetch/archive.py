@@ -13,12 +13,14 @@ from krmfn.helm.fetch import limits
 from krmfn.helm.fetch.errors import FetchError
 
 _OWN_FILES = ("Chart.yaml", "requirements.yaml", "values.yaml", "values.schema.json")
+_TEMPLATE = re.compile(r"templates/(?!NOTES\.txt$).*|(?!charts/).*\.tpl")
 # Helm ignores names in charts/ that start with `_` or `.`.
 _SUBCHART = re.compile(r"charts/([^/_.][^/]*)(?:/(.+))?")
 
 
 class Chart(NamedTuple):
-    files: dict[str, bytes]  # only those in _OWN_FILES; no templates
+    files: dict[str, bytes]  # only those in _OWN_FILES
+    templates: list[bytes]
     subcharts: list["Chart"]
 
     def text(self, name: str) -> str:
@@ -63,7 +65,8 @@ class _Reader:
                 elif path.endswith(".tgz"):
                     below[found[1]] = self.unpacked(content)
         own = {name: files[name] for name in _OWN_FILES if name in files}
-        return Chart(own, [self.chart(subchart, depth + 1) for subchart in below.values()])
+        templates = [files[path] for path in sorted(files) if _TEMPLATE.fullmatch(path)]
+        return Chart(own, templates, [self.chart(each, depth + 1) for each in below.values()])
 
     def unpacked(self, data: bytes) -> dict[str, bytes]:
         """Its plain files, by their path below the top folder."""
