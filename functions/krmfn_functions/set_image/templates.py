@@ -21,10 +21,12 @@ UNKNOWN = "UNKNOWN"
 _ACTION = re.compile(r"\{\{-?(.*?)-?\}\}")
 # A branch or loop within the line, or an action that ends on a later line.
 _CONTROL = re.compile(r"\{\{-? *(?:if|else|end|with|range)\b|\{\{(?!.*\}\})")
-# One value, with a default or none. The default is not followed.
 _VALUE = re.compile(
     r"\s*(?:default +\S+ +)?\$?\.Values\.([\w.]+)\s*(?:\|\s*(?:quote|toString|default +\S+)\s*)*"
 )
+_DEFAULT = re.compile(r'default +"([^"]*)"')
+# A helper just before a default name gives a registry only if the release sets one.
+_OPTIONAL_REGISTRY = re.compile(r'^"?\{\{ *(?:include|template) [^{}]*\}\}(?=\{\{[^{}]*default ")')
 
 
 class ImageLine(NamedTuple):
@@ -67,7 +69,7 @@ def _filled(line: str, values: Values, secrets: Values, at: Steps) -> ImageLine:
     keys: list[Steps] = []
 
     def value_of(action: re.Match[str]) -> str:
-        if not (found := _VALUE.fullmatch(action[1])):
+        if not (found := _VALUE.fullmatch(re.sub("[()]", "", action[1]))):
             return UNKNOWN
         path = tuple(found[1].split("."))
         # Each parent chart can set a global too.
@@ -75,9 +77,10 @@ def _filled(line: str, values: Values, secrets: Values, at: Steps) -> ImageLine:
         own = [(*at[:depth], *path) for depth in depths]
         keys.extend(own)
         is_secret = any(lookup(secrets, key) is not None for key in own)
-        return UNKNOWN if is_secret else _text(lookup(values, path))
+        value, default = lookup(values, path), _DEFAULT.search(action[1])
+        return UNKNOWN if is_secret else _text(default[1] if default and not value else value)
 
-    text = _ACTION.sub(value_of, line).strip("\"'")
+    text = _ACTION.sub(value_of, _OPTIONAL_REGISTRY.sub("", line)).strip("\"'")
     image = Reference.parse(text)
     is_known = is_name(image.name) and UNKNOWN not in image.name and not _CONTROL.search(line)
     # A custom resource may take the registry and the tag in fields of their own.

@@ -127,3 +127,16 @@ def test_a_subcharts_own_global_registry_stops_a_new_registry(attempt):
     outcome = attempt("", values, {"name": "a/b", "newName": "g.io/c/d"})
     assert outcome.item("HelmRelease").get("spec.values") == load(values)
     assert "give several images the registry docker.io" in left(outcome)
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        '{{ .Values.init.image | default "busybox" }}',
+        '{{ default "busybox" (.Values.init).image }}',
+        '{{ template "registry" . }}{{ .Values.init.image | default "busybox" }}',
+    ],
+)
+def test_a_default_name_in_a_template_is_named_with_its_key(attempt, name):
+    outcome = attempt(f'image: "{name}:1"', "image: h.io/a:1", MIRROR)
+    assert left(outcome).endswith("set its keys by hand: busybox:1 (init.image)")
