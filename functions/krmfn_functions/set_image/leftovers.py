@@ -123,7 +123,12 @@ def _has_parts(value: dict[Any, Any]) -> bool:
 def _is_hint(key: object) -> bool:
     """Whether even a single word under this key, or at this index, may be an image or registry."""
     is_general = not isinstance(key, str) or key == "value"
-    return is_general or "image" in str(key).lower() or is_registry_key(key)
+    return (
+        is_general
+        or "image" in str(key).lower()
+        or "Repository" in str(key)
+        or is_registry_key(key)
+    )
 
 
 def _would_change(word: str, is_sure: bool, rules: Rules) -> bool:

@@ -57,7 +57,7 @@ def _label_of(parent: Any, steps: Steps) -> str:
     step = steps[-1]
     if steps[1:] and str(steps[-2]).lower().endswith("images"):
         return "image"
-    if steps[-2:-1] == ("image",) and str(step).endswith("Repository"):
+    if steps[-2:-1] == ("image",) and "Repository" in str(step):
         return "image"
     if isinstance(parent, list):
         before = str(parent[int(step) - 1]) if step else ""

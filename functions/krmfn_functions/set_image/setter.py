@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from krmfn import Resource, Results
+from krmfn.core.results import note_unchecked
 from krmfn.kube.images import DOCKER_HUB, Reference, canonical, registry_of
 from krmfn.yaml import format_path
 from krmfn_functions.set_image.changes import Changes, Key
@@ -261,6 +262,9 @@ class Setter:
         for assumption in _assumptions(place, old, new):
             message = f"{old} becomes {new}; assumed that the chart {assumption}"
             self._results.warning(message, item, field=field, code="chart-assumed")
+        may_hide_digest = place.in_values and place.tag and not (place.digest or new.digest)
+        if may_hide_digest and new.tag != old.tag and not place.knows_defaults:
+            note_unchecked(self._results, "a digest in a chart's defaults, which beats a new tag")
         if not new.is_valid and "{{" not in str(new):  # the chart fills in a template
             message = f"{new} is not a valid image reference, so no node can pull it"
             self._results.warning(message, item, field=field, code="image-invalid")

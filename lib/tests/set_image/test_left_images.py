@@ -277,3 +277,16 @@ def test_a_field_of_a_kpt_setter_is_not_overwritten_in_silence():
     outcome = run(set_image, text, {"name": "g.io/c", "newTag": "2"})
     assert outcome.codes() == ["marker-overwrites", "image-set"]
     assert run(set_image, text, {"name": "g.io/c", "newTag": "1"}).codes() == []
+
+
+def test_a_short_name_among_an_images_keys_is_named():
+    defaults = "image: {repository: g.io/a, sidecarRepositoryAndTag: 'docker:dind'}"
+    outcome = settled(*with_defaults("{}", defaults), **MIRRORS)
+    assert left(outcome).endswith("docker:dind (image.sidecarRepositoryAndTag)")
+
+
+def test_a_new_tag_without_the_defaults_says_that_their_digest_may_win():
+    objects = with_defaults("image: {repository: h.io/a, tag: '1'}", "{}")
+    for count in (1, 3):
+        outcome = run(set_image, documents(*objects[:count]), {"name": "h.io/a", "newTag": "2"})
+        assert ("a digest in a chart's defaults" in outcome.stderr) == (count == 1)
