@@ -77,8 +77,9 @@ class AppToHelmRelease(PlatformOptions):
     service_account_name: str | None = Field(
         default=None,
         description="The ServiceAccount as which Flux installs releases in its own cluster. With "
-        "an empty text, Flux uses its own. If you set nothing, the account is the one named "
-        "automation, but Flux's own in the namespaces giantswarm, flux-giantswarm and monitoring.",
+        "an empty text, Flux uses its own. The default is automation. For an App that is itself "
+        "in the namespace giantswarm, flux-giantswarm or monitoring, the default is Flux's own "
+        "account.",
     )
     copy_secrets: bool = Field(
         default=False,

@@ -344,3 +344,11 @@ def test_whole_numbers_reach_the_chart_as_integers(expand, tmp_path):
     values["data"]["values"] += "later: ${later}\n"
     outcome = expand(app, values, charts={"tools-bundle": str(chart)}, vars={"later": "10000000"})
     assert outcome.item("ConfigMap", "numbers").get("data.text") == "123456789012 3 0.5 ${later}"
+
+
+def test_a_whole_number_from_a_secret_reaches_the_chart_as_an_integer(expand, tmp_path):
+    chart = shutil.copytree(CHART, tmp_path / "chart")
+    template = "{apiVersion: v1, kind: Secret, metadata: {name: s}, stringData: {pin: '{{ .Values.pin }}'}}"
+    write(chart, {"templates/number.yaml": template})
+    outcome = expand(*bundle(secret={"pin": 1000000}), charts={"tools-bundle": str(chart)})
+    assert outcome.item("Secret", "s").get("stringData.pin") == "1000000"
