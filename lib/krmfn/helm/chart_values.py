@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from itertools import groupby
 from typing import Any
 
 from krmfn.helm.fetch import limits
@@ -14,7 +13,8 @@ _MAX_BYTES = 16 * 1024 * 1024
 # Each alias repeats a subchart and its own subcharts, so even an empty chart counts to the limit.
 _BYTES_PER_CHART = 1024
 
-_IMAGE_LINE = re.compile(r"[ -]*(image|[a-z]\w{0,40}Image): +(\S.{0,500})")
+_IMAGE_LINE = re.compile(rb"\n[ -]*+(image|[a-z]\w{0,40}Image): +(\S.{0,500})$", re.MULTILINE)
+_ONLY_ACTIONS = re.compile(rb"(?:\n *+\{\{.*+)*+")
 _COMMENT = re.compile(rb"\{\{-? ?/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TEST_HOOK = re.compile(rb"""helm\.sh/hook["']?: *["']?test""")
 
@@ -74,15 +74,17 @@ class _Reader:
 def _image_lines(chart: Chart) -> list[list[str]]:
     """Tests are left out, because Flux runs them only if a release asks for that."""
     texts = (text for text in chart.templates if b"mage:" in text and not _TEST_HOOK.search(text))
-    lines = b"\n".join(_COMMENT.sub(b"", text) for text in texts).decode(errors="replace")
-    # Two lines with only actions between them set the same field, each in a branch of an `if`.
-    written = (line for line in lines.splitlines() if not line.lstrip().startswith("{{"))
-    groups = {
-        tuple(found[2].partition(" #")[0].strip() for found in group if found)
-        for key, group in groupby(map(_IMAGE_LINE.fullmatch, written), lambda m: m and m[1])
-        if key
-    }
-    return sorted(map(list, groups))
+    text = b"".join(b"\n" + _COMMENT.sub(b"", text) + b"\n" for text in texts)
+    groups: list[list[str]] = []
+    before = None
+    for line in _IMAGE_LINE.finditer(text):
+        # Two lines with only actions between them set one field, each in a branch of an `if`.
+        is_near = before and _ONLY_ACTIONS.fullmatch(text, before.end(), line.start())
+        if not (before and is_near and before[1] == line[1]):
+            groups.append([])
+        groups[-1].append(line[2].decode(errors="replace").partition(" #")[0].strip())
+        before = line
+    return sorted(map(list, set(map(tuple, groups))))
 
 
 def _matches(dependency: Any, chart: dict[str, Any]) -> bool:
