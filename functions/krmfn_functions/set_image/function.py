@@ -77,7 +77,8 @@ def _set_images(
     items = [item for item in items if words is None or any(map(item.mentions, words))]
     for item, found in _in_objects(items, resources, config, rules, changes):
         setter.set(found, item)
-    releases = list(Releases(resources, changes, must_see_all=bool(config.require_pinned)))
+    in_view = Releases(resources, changes, must_see_all=bool(config.require_pinned))
+    releases = list(in_view)
     for release in releases:
         places = list(places_in_values(release.layers))
         for found in places:
@@ -95,7 +96,7 @@ def _set_images(
         if release.chart and release.item in resources
     }
     changed = changes.apply()
-    for release in Releases(resources, changes, must_see_all=False) if checks else ():
+    for release in in_view if checks else ():  # this reads the edited values
         if check := checks.get(release.item):
             with resources.results._guarding(release.item):
                 check.run(release, resources.results)

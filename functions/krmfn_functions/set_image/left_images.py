@@ -75,7 +75,8 @@ class LeftImages:
         shared = [p.image for p in places if p.name.values_path.startswith("global.image.")]
         tags = tags_without_name(layers) if shared or chart else []
         has_no_key = not (tags or any(place.is_certain for place in places))
-        if has_no_key and release.chart and release.chart.images and rules.mirrors:
+        is_templated = release.chart and "{{" in str(release.chart.recorded.images)
+        if has_no_key and is_templated and rules.mirrors:
             self.add_text(item, Cause.OTHER_KEYS, f"the images of {chart}")
         for tag in tags:
             if shared:

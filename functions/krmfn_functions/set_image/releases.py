@@ -11,7 +11,8 @@ from krmfn.flux.values import release_values
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import chart_schema
 from krmfn.giantswarm.catalog import catalog_of
-from krmfn.giantswarm.chart_schema import ChartSchemas, ChartSchemaSpec, ChartValues
+from krmfn.giantswarm.chart_defaults import ChartDefaults
+from krmfn.giantswarm.chart_schema import ChartSchemas, ChartValues
 from krmfn.giantswarm.options import PlatformOptions
 from krmfn.giantswarm.values import locate, read_layer, values_sources
 from krmfn.helm.values.layers import Layer, describe_gaps, merge
@@ -28,11 +29,8 @@ _APP_FILLER = {"name": "", "namespace": "", "version": "", "kubeConfig": {"inClu
 class Release(NamedTuple):
     item: Resource
     layers: list[Node]  # in rising precedence; the first may be the chart's defaults
-    chart: ChartSchemaSpec | None = None
-
-    @property
-    def chart_name(self) -> str:
-        return self.chart.chart if self.chart else ""
+    chart: ChartDefaults | None = None
+    chart_name: str = ""
 
     @property
     def knows_defaults(self) -> bool:
@@ -46,6 +44,7 @@ class Releases:
         self._must_see_all = must_see_all
         self._options = PlatformOptions.model_construct()
         self._uses = ChartUses(resources)
+        self._charts: dict[Resource, tuple[dict[str, Any], ChartDefaults]] = {}
         self._has_schemas = bool(resources.in_view(chart_schema.KIND, group=chart_schema.GROUP))
 
     def __iter__(self) -> Iterator[Release]:
@@ -55,7 +54,9 @@ class Releases:
                     if not item.is_skipped:
                         yield self._with_defaults(item, list(read(item)))
                 except KrmError as error:
-                    self._warn(item, error.message)
+                    place = (error.item, error.field) if error.item is not item else ()
+                    where = " ".join(map(str, filter(None, place)))
+                    self._warn(item, f"{where}: {error.message}" if where else error.message)
         for (group, kind), spec in ((APPLICATION, "spec"), (APPLICATION_SET, "spec.template.spec")):
             for item in self._resources.select(kind=kind, group=group):
                 for path in () if item.is_skipped else ("source.helm", "sources[*].helm"):
@@ -91,12 +92,17 @@ class Releases:
         use = self._uses.of(release) if self._has_schemas else None
         if schema := use and self._schemas.find(use):
             try:
-                values = _with_subcharts(schema.spec)
+                if schema.item not in self._charts:
+                    self._charts[schema.item] = (
+                        _with_subcharts(schema.spec),
+                        ChartDefaults(schema.spec),
+                    )
             except KrmError:
                 self._warn(release, f"the defaults in {schema.item} are not a YAML mapping")
             else:
+                values, chart = self._charts[schema.item]
                 defaults = Node(Holder(release, is_editable=False, is_default=True), (), values)
-                return Release(release, [defaults, *layers], schema.spec)
+                return Release(release, [defaults, *layers], chart, schema.spec.chart)
         return Release(release, layers)
 
     def _of_release(self, release: Resource) -> Iterator[Node]:

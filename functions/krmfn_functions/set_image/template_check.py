@@ -35,50 +35,61 @@ class TemplateCheck:
     def run(self, release: Release, results: Results) -> None:
         for before, after in zip(self._before, image_lines(release), strict=False):
             branches = zip(before, after, strict=False)
-            faults = [self._fault(old, new.image) for old, new in branches]
+            faults = list(filter(None, (self._fault(old, new.image) for old, new in branches)))
             # Only Helm knows which branch applies, so one that may be right is enough.
-            if faults and all(faults) and faults[0]:
+            if faults and len(faults) == len(before):
                 self._report(faults[0], release, results)
 
     def _fault(self, line: ImageLine, new: Reference | None) -> _Fault | None:
         old = line.image
         if not (old and self._can_judge(old)):
             return None
-        wanted = self._rules.rewrite(old).image
+        wanted = self._rules.preview(old).image
         return None if new and _is_right(old, new, wanted) else _Fault(old, new, wanted, line.keys)
+
+    def _can_judge(self, image: Reference) -> bool:
+        """A rule may name the image without its shared registry, or by its tag in the values."""
+        return bool(self._rules.preview(image).rules) or not any(
+            image.name.endswith(f"/{rule.selects.name}") or rule.fits_name(image.name)
+            for rule in self._rules.all
+        )
 
     def _report(self, fault: _Fault, release: Release, results: Results) -> None:
         old, new, wanted, keys = fault
+        has_rule = self._rules.rewrite(old).rules
         listed = ", ".join(map(format_path, keys))
-        if new != old:
-            outcome = shown(new) if new and new.is_valid else "an invalid name"
+        outcome = shown(new) if new and _is_valid(new) else "an invalid name"
+        if new == old:
+            if old.name in self._post_rendered or (has_rule and self._post_renders):
+                return
+            if not keys:
+                self._left.add_text(release.item, Cause.NOT_IN_VALUES, shown(old))
+            elif not any(self._left.has_named(release, key) for key in keys):
+                self._left.add_text(release.item, Cause.OTHER_KEYS, f"{shown(old)} ({listed})")
+        elif wanted == old:
+            results.warning(
+                f"its chart also builds the image {shown(old)} from {listed}, so that becomes "
+                f"{outcome}; assumed that this image exists, or that the release does not use it",
+                release.item,
+                code="chart-assumed",
+            )
+        else:
             results.error(
                 f"its chart builds the image {shown(old)} from {listed}. The new values would "
-                f"give {outcome}, and not {shown(wanted)}. Set this image by hand, then run "
-                "set-image again",
+                f"give {outcome}, and not {shown(wanted)}. Set this image by hand. Then remove its "
+                'rule, or give the release the annotation krmfn.dev/skip: "true"',
                 release.item,
                 code="chart-renders-other-image",
             )
-        elif not keys:
-            self._left.add_text(release.item, Cause.NOT_IN_VALUES, shown(old))
-        elif not any(self._left.has_named(release, key) for key in keys):
-            self._left.add_text(release.item, Cause.OTHER_KEYS, f"{shown(old)} ({listed})")
-
-    def _can_judge(self, image: Reference) -> bool:
-        if image.name in self._post_rendered:
-            return False
-        if self._rules.preview(image).rules:
-            return not self._post_renders
-        # A rule may name the image without its shared registry, or by a tag that only Helm knows.
-        return not any(
-            image.name.endswith(f"/{rule.selects.name}")
-            or (UNKNOWN in str(image) and rule.fits_name(image.name))
-            for rule in self._rules.all
-        )
 
 
 def _is_right(old: Reference, new: Reference, wanted: Reference) -> bool:
     """A chart may add to a tag, so any change of the version counts as the wanted one."""
-    if canonical(new.name) != canonical(wanted.name) or (old.is_valid and not new.is_valid):
+    if canonical(new.name) != canonical(wanted.name) or (_is_valid(old) and not _is_valid(new)):
         return False
-    return UNKNOWN in str(new) or (new[1:] == old[1:]) == (wanted[1:] == old[1:])
+    has_new_version, needs_new_version = new[1:] != old[1:], wanted[1:] != old[1:]
+    return UNKNOWN in str(new) or has_new_version == needs_new_version
+
+
+def _is_valid(image: Reference) -> bool:
+    return (image._replace(digest="") if UNKNOWN in image.digest else image).is_valid

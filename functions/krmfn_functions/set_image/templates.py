@@ -7,7 +7,6 @@ import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from krmfn.giantswarm.chart_defaults import ChartDefaults
 from krmfn.giantswarm.chart_schema import ChartValues
 from krmfn.helm.coalesce import GLOBAL, Defaults, NotAMappingError
 from krmfn.helm.values.layers import Values, lookup, merge
@@ -18,11 +17,13 @@ from krmfn_functions.set_image.releases import Release
 UNKNOWN = "UNKNOWN"
 """Stands for a part of a line that only Helm can work out."""
 
+_INJECTED = "auto"  # Istio's webhook replaces this name
 _ACTION = re.compile(r"\{\{-?(.*?)-?\}\}")
 # A branch or loop within the line, or an action that ends on a later line.
 _CONTROL = re.compile(r"\{\{-? *(?:if|else|end|with|range)\b|\{\{(?!.*\}\})")
 _VALUE = re.compile(
-    r"\s*(?:default +\S+ +)?\$?\.Values\.([\w.]+)\s*(?:\|\s*(?:quote|toString|default +\S+)\s*)*"
+    r"\s*(?:default +\S+ +)?\$?\.Values\.([\w.]+)\s*"
+    r"(?:\|\s*(?:quote|toString|default +[^\s|]+)\s*)*+"
 )
 _DEFAULT = re.compile(r'default +"([^"]*)"')
 # A helper just before a default name gives a registry only if the release sets one.
@@ -38,9 +39,13 @@ def shown(image: Reference) -> str:
     return str(image).partition(UNKNOWN)[0].rstrip(":@")
 
 
+def has_image_lines(chart: ChartValues) -> bool:
+    return bool(chart.images) or any(map(has_image_lines, chart.subcharts))
+
+
 def image_lines(release: Release) -> list[list[ImageLine]]:
     """The lines of the chart and its enabled subcharts. The branches of an `if` stand together."""
-    if not release.chart:
+    if not (release.chart and has_image_lines(release.chart.recorded)):
         return []
     values: Values = {}
     secrets: Values = {}
@@ -49,10 +54,10 @@ def image_lines(release: Release) -> list[list[ImageLine]]:
         if node.holder.item.kind == "Secret":
             secrets = merge(secrets, node.value)
     try:
-        enabled, final = ChartDefaults(release.chart).final_values(values)
+        enabled, final = release.chart.final_values(values)
     except NotAMappingError:  # Helm refuses these values, which validate-app reports
         return []
-    return list(_lines(release.chart, enabled, final, secrets, ()))
+    return list(_lines(release.chart.recorded, enabled, final, secrets, ()))
 
 
 def _lines(
@@ -85,7 +90,7 @@ def _filled(line: str, values: Values, secrets: Values, at: Steps) -> ImageLine:
     is_known = is_name(image.name) and UNKNOWN not in image.name and not _CONTROL.search(line)
     # A custom resource may take the registry and the tag in fields of their own.
     is_part = keys and not (image.tag or image.digest or "/" in text)
-    return ImageLine(image if is_known and not is_part else None, tuple(keys))
+    return ImageLine(image if is_known and not is_part and text != _INJECTED else None, tuple(keys))
 
 
 def _text(value: Any) -> str:

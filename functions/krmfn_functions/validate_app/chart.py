@@ -24,7 +24,7 @@ class Chart(ChartDefaults):
     @cached_property
     def has_schema(self) -> bool:
         subcharts = self._subcharts.values()
-        return bool(self._recorded.schema_text.strip()) or any(c.has_schema for c in subcharts)
+        return bool(self.recorded.schema_text.strip()) or any(c.has_schema for c in subcharts)
 
     def verdict(self, values: Values) -> Verdict:
         try:
@@ -71,7 +71,7 @@ class Chart(ChartDefaults):
     @property
     def _schema(self) -> Schema | None:
         """Compiled on first use, because Helm never reads a disabled subchart's schema."""
-        text = self._recorded.schema_text.strip()
+        text = self.recorded.schema_text.strip()
         return _compiled(text, self._helm is Helm.V3_17) if text else None
 
     def _readers(self, path: Steps) -> Iterator[tuple["Chart", Steps]]:

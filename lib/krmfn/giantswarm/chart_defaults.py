@@ -27,7 +27,7 @@ class ChartDefaults:
     """A chart's defaults and its subcharts', parsed lazily."""
 
     def __init__(self, recorded: ChartValues, helm: Helm = Helm.V4) -> None:
-        self._recorded = recorded
+        self.recorded = recorded
         self._helm = helm
         self._dependencies = {entry.key: entry for entry in recorded.subcharts}
         self._defaults_without = cache(self._prepare)
@@ -43,7 +43,7 @@ class ChartDefaults:
         return {key: type(self)(entry, self._helm) for key, entry in self._dependencies.items()}
 
     def _parse(self) -> Values:
-        return defaults_in(self._recorded.defaults, is_helm_3=self._helm is not Helm.V4)
+        return defaults_in(self.recorded.defaults, is_helm_3=self._helm is not Helm.V4)
 
     @cached_property
     def _values(self) -> Values:

@@ -24,7 +24,7 @@ class ChartValues(Model):
 
     schema_text: Annotated[str, Field(alias="schema")] = ""
     defaults: str = ""
-    images: tuple[tuple[str, ...], ...] = ()
+    images: tuple[tuple[Annotated[str, Field(max_length=1000)], ...], ...] = ()
     """What follows `image:` in its templates. The branches of one `if` stand together."""
     subcharts: tuple["Subchart", ...] = ()
 

@@ -14,7 +14,10 @@ _MAX_BYTES = 16 * 1024 * 1024
 _BYTES_PER_CHART = 1024
 
 _IMAGE_LINE = re.compile(rb"\n[ -]*+(image|[a-z]\w{0,40}Image): +(\S.{0,500})$", re.MULTILINE)
-_ONLY_ACTIONS = re.compile(rb"(?:\n *+\{\{.*+)*+")
+# What stands between two lines that set one field, each in a branch of an `if`.
+_BETWEEN_BRANCHES = re.compile(
+    rb"(?:\n *+(?:\{\{.*+|#.*+)?+)*+|(?:\n.*+){0,4}\n *\{\{-? *else\b.*+(?:\n.*+){0,4}"
+)
 _COMMENT = re.compile(rb"\{\{-? ?/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TEST_HOOK = re.compile(rb"""helm\.sh/hook["']?: *["']?test""")
 
@@ -73,17 +76,18 @@ class _Reader:
 
 def _image_lines(chart: Chart) -> list[list[str]]:
     """Tests are left out, because Flux runs them only if a release asks for that."""
-    texts = (text for text in chart.templates if b"mage:" in text and not _TEST_HOOK.search(text))
-    text = b"".join(b"\n" + _COMMENT.sub(b"", text) + b"\n" for text in texts)
+    files = (_COMMENT.sub(b"", text) for text in chart.templates if b"mage: " in text)
     groups: list[list[str]] = []
-    before = None
-    for line in _IMAGE_LINE.finditer(text):
-        # Two lines with only actions between them set one field, each in a branch of an `if`.
-        is_near = before and _ONLY_ACTIONS.fullmatch(text, before.end(), line.start())
-        if not (before and is_near and before[1] == line[1]):
-            groups.append([])
-        groups[-1].append(line[2].decode(errors="replace").partition(" #")[0].strip())
-        before = line
+    for text in (b"\n" + part for file in files for part in file.split(b"\n---")):
+        before = None
+        for line in () if _TEST_HOOK.search(text) else _IMAGE_LINE.finditer(text):
+            value = line[2].decode(errors="replace").partition(" #")[0].strip()
+            if line[1] != b"image" and not re.search("[/:{]", value):
+                continue  # such as `pullImage: true`
+            if not (before and _BETWEEN_BRANCHES.fullmatch(text, before.end(), line.start())):
+                groups.append([])
+            groups[-1].append(value)
+            before = line
     return sorted(map(list, set(map(tuple, groups))))
 
 

@@ -1,5 +1,7 @@
 """What the `image:` lines of a chart's templates add to its defaults, judged by Helm."""
 
+import re
+
 import pytest
 
 from krmfn.testing import run
@@ -9,7 +11,7 @@ from krmfn_functions.set_image.function import set_image
 from support.charts import pack, repository
 from support.files import documents
 from support.hosts import call
-from support.images import release, thing
+from support.images import SHA, release, thing
 
 MIRROR = {"mirrors": [{"from": "docker.io", "to": "m.io/d"}]}
 PLAIN = "{{ .Values.image.repository }}:{{ .Values.image.tag }}"
@@ -81,7 +83,7 @@ def test_only_an_enabled_subcharts_images_are_named(attempt, is_on):
         (PLAIN, SPLIT, {"name": "a/b", "newName": "g.io/c/d"}, "c/d:1"),
         ("{{ .Values.image.registry }}/{{ .Values.image.org }}/" + PLAIN, "image: {registry: docker.io, org: a, repository: b, tag: '1'}", MIRROR, "m.io/d/a/library/b:1"),
         ("{{ .Values.image }}:{{ default .Chart.Version .Values.v }}", "image: h.io/a/b", {"name": "h.io/a/b", "newTag": "2"}, "an invalid name"),
-        ("h.io/other:{{ .Values.image.tag }}", SPLIT, {"name": "a/b", "newTag": "2"}, "h.io/other:2"),
+        (PLAIN, SPLIT, {"name": "a/b", "newName": "g.io/c/d", "postRender": True}, "c/d:1"),
     ],
 )  # fmt: skip
 def test_an_edit_that_would_render_a_wrong_image_fails(attempt, line, values, options, wrong):
@@ -140,3 +142,46 @@ def test_a_subcharts_own_global_registry_stops_a_new_registry(attempt):
 def test_a_default_name_in_a_template_is_named_with_its_key(attempt, name):
     outcome = attempt(f'image: "{name}:1"', "image: h.io/a:1", MIRROR)
     assert left(outcome).endswith("set its keys by hand: busybox:1 (init.image)")
+
+
+OWN = "image: {repository: h.io/a/b, tag: '1', digest: ''}"
+RETAG = {"name": "h.io/a/b", "newTag": "2"}
+
+
+def test_another_image_that_shares_the_tag_is_named(attempt):
+    outcome = attempt("image: h.io/other:{{ .Values.image.tag }}", OWN, RETAG)
+    assert outcome.codes("warning") == ["chart-assumed"]
+    assert "becomes h.io/other:2;" in outcome.stderr
+
+
+def test_a_rule_for_a_tag_that_only_helm_knows_does_not_count_as_applied(attempt):
+    outcome = attempt("image: h.io/a/b:{{ .Chart.Version }}", "a: 1", RETAG)
+    assert outcome.codes("warning") == ["rule-unmatched"]
+
+
+@pytest.mark.parametrize("between", ["# by tag", "{{/* by tag */}}", "pull: Always"])
+def test_branches_need_not_be_next_to_each_other(attempt, tmp_path, between):
+    template = f"""{{{{ if .Values.image.digest }}}}
+image: {{{{ .Values.image.repository }}}}@{{{{ .Values.image.digest }}}}
+{{{{ else }}}}
+{between}
+image: {PLAIN}
+{{{{ end }}}}"""
+    outcome = attempt(template, OWN, {"name": "h.io/a/b", "digest": SHA})
+    assert outcome.codes("error") + outcome.codes("warning") == []
+    assert rendered(tmp_path, outcome.item("HelmRelease").get("spec.values")) == f"h.io/a/b@{SHA}"
+
+
+def test_a_rule_may_select_the_tag_to_which_the_chart_adds(attempt):
+    outcome = attempt(f"image: {PLAIN}-alpine", OWN, RETAG | {"name": "h.io/a/b:1"})
+    assert outcome.codes() == ["image-set"]
+
+
+def test_only_images_are_named_and_a_test_hides_only_itself(attempt):
+    template = "a:\n  image: auto\npullImage: true\n---\nhelm.sh/hook: test\nimage: a/test\n---\nimage: a/b"  # fmt: skip
+    assert left(attempt(template, "a: 1", MIRROR)).endswith("needs a HelmRelease: a/b")
+
+
+def test_a_malformed_chart_schema_is_named(attempt):
+    text = attempt("image: h.io/a", "a: 1", MIRROR).stdout.replace("- - h.io/a", "- h.io/a")
+    assert re.search(r"ChartSchema \S+ spec.images\[0\]: must", run(set_image, text, MIRROR).stderr)
