@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 from contextlib import ExitStack, suppress
-from functools import cached_property
+from functools import cache, cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -29,6 +29,7 @@ class Charts(ExitStack):
         self._resources = resources
         self._variables = variables
         self._fetched: dict[tuple[tuple[str, ...], str, str], ChartFiles] = {}
+        self._local = cache(_local)
 
     def get(
         self, name: str, version: str, catalog: Catalog, local: Mapping[str, str]
@@ -37,7 +38,7 @@ class Charts(ExitStack):
             message = f"a placeholder decides its chart, {name} {version}; set the option vars"
             raise KrmError(message, field="spec.version", code="chart-unavailable")
         if path := local.get(f"{name}@{version}") or local.get(name):
-            return _local(path, name, version)
+            return self._local(path, name, version)
         if catalog.item is None:
             raise KrmError(
                 f"Catalog {catalog.name} is not in view, so {name} {version} is not fetched; "

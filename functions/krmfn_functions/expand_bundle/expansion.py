@@ -1,5 +1,6 @@
 """One run: each bundle is rendered once, and later runs only move it through the stages."""
 
+from functools import cached_property, partial
 from typing import NamedTuple
 
 from krmfn import Generated, KrmError, Resource, ResourceList, Results
@@ -13,7 +14,9 @@ from krmfn.flux import helmrelease
 from krmfn.giantswarm import app as apps
 from krmfn.giantswarm import bundles, handover, idle
 from krmfn.giantswarm.installation import Installation, installation_of
+from krmfn.giantswarm.values import PLATFORM_HELM
 from krmfn.helm.chart_files import ChartFiles
+from krmfn.helm.template import Helm, nearest
 from krmfn.helm.values.layers import Values
 from krmfn.helm.versions import bare
 from krmfn.releases.rules import Rule, rules_of
@@ -43,6 +46,10 @@ class Expansion:
         self._charts = charts
         self._generated = Generated(resources)
         self._cordons = stages.Cordons(resources)
+
+    @cached_property
+    def _helm(self) -> Helm:
+        return nearest(PLATFORM_HELM)
 
     def expand_all(self) -> None:
         for app in apps.apps(self._resources):
@@ -92,7 +99,8 @@ class Expansion:
         if len(ancestors) >= _MAX_NESTING or any(own[1:] == other[1:] for other in ancestors):
             raise _loop((*ancestors, own))
 
-        rendered = rendering.objects(self._chart(installation, config, findings))
+        chart = self._chart(installation, config, findings)
+        rendered = rendering.objects(partial(self._helm.template, chart))
         # A bundle runs on the management cluster, so prefer clusterID to its cluster label.
         cluster = rendering.public_values.get("clusterID")
         if not (cluster and isinstance(cluster, str)):

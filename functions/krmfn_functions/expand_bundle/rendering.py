@@ -1,8 +1,7 @@
 """Render a bundle, and check that placeholders survive and secret values stay in Secrets."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import partial
 from typing import Any
 
 from krmfn import Document, KrmError, Resource, ResourceList, Results
@@ -11,10 +10,9 @@ from krmfn.core.stream import read_stream
 from krmfn.core.variables import has_placeholder, substitute
 from krmfn.flux.post_build import is_exempt
 from krmfn.giantswarm.installation import Installation
-from krmfn.giantswarm.values import PLATFORM_HELM, app_values
-from krmfn.helm.chart_files import ChartFiles
+from krmfn.giantswarm.values import app_values
 from krmfn.helm.stand_ins import RenderError, StandInRenderer, stand_in
-from krmfn.helm.template import Request, nearest, whole_numbers
+from krmfn.helm.template import Request, whole_numbers
 from krmfn.helm.values.copies import warn_of_new_substitution
 from krmfn.helm.values.layers import Layer, Values, describe_gaps, fold
 from krmfn.helm.values.objects import keys_of, read_values, why_unreadable
@@ -22,6 +20,7 @@ from krmfn_functions.expand_bundle.config import ExpandBundle
 from krmfn_functions.expand_bundle.tokens import Tokens, placeholders_in
 
 Wanted = dict[str, Any]
+Template = Callable[[Request], str]
 
 
 class Rendering:
@@ -57,14 +56,14 @@ class Rendering:
             [layer.values for layer in self._layers if _is_plain_secret(layer)]
         )
 
-    def objects(self, chart: ChartFiles) -> list[Wanted]:
+    def objects(self, template: Template) -> list[Wanted]:
         tokens = Tokens("zq", self._placeholders)
-        text, with_stand_ins = self._run(chart, self.values, tokens)
+        text, with_stand_ins = self._run(template, self.values, tokens)
         objects = _objects_in(text)
         if self._has_secrets:
             self._check_secrets(objects, _objects_in(with_stand_ins), tokens)
         if tokens.words:
-            self._check_placeholders(chart, text, tokens)
+            self._check_placeholders(template, text, tokens)
         app = self._installation.app
         for layer in self._layers:
             if layer.item and not layer.is_secret:
@@ -102,7 +101,7 @@ class Rendering:
                 )
 
     def _run(
-        self, chart: ChartFiles, values: Values, tokens: Tokens, *, filled: bool = False
+        self, template: Template, values: Values, tokens: Tokens, *, filled: bool = False
     ) -> tuple[str, str]:
         """Helm's output, and its output with stand-ins for the values from Secrets."""
         variables = self._config.vars if filled else {}
@@ -120,7 +119,7 @@ class Rendering:
             tests=False,
         )
         stand_ins = [tokens.hide(self._masked)] if self._has_secrets else []
-        renderer = StandInRenderer(partial(nearest(PLATFORM_HELM).template, chart), stand_ins)
+        renderer = StandInRenderer(template, stand_ins)
         try:
             text = renderer.render(request)
             return text, renderer.render_stand_ins(request) if stand_ins and not filled else text
@@ -155,12 +154,12 @@ class Rendering:
                 code="secret-exposed",
             )
 
-    def _check_placeholders(self, chart: ChartFiles, text: str, tokens: Tokens) -> None:
+    def _check_placeholders(self, template: Template, text: str, tokens: Tokens) -> None:
         """Check that substituting variables after rendering equals substituting them before."""
         variables = self._config.vars
         others = Tokens("jxvw", self._placeholders)
         values = app_values([_read(layer, variables) for layer in self._layers]).values
-        expected = others.restore(self._run(chart, values, others, filled=True)[0])
+        expected = others.restore(self._run(template, values, others, filled=True)[0])
         if substitute(tokens.restore(text), variables) != substitute(expected, variables):
             raise KrmError(
                 f"its chart does more with {self._shown(tokens)} than copy the text, so the "

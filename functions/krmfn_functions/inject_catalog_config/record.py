@@ -30,10 +30,7 @@ class Record(Model):
 
 
 def read_record(release: Resource, scope: str) -> Record:
-    try:
-        return Record.model_validate(_by_scope(release).get(scope, {}))
-    except ValidationError:
-        raise _damaged(release) from None
+    return _record(_by_scope(release).get(scope, {}), release)
 
 
 def write_record(release: Resource, scope: str, record: Record) -> None:
@@ -46,7 +43,14 @@ def write_record(release: Resource, scope: str, record: Record) -> None:
 
 
 def scopes_with_layers(release: Resource) -> list[str]:
-    return [scope for scope in _by_scope(release) if read_record(release, scope).layers]
+    return [scope for scope, entry in _by_scope(release).items() if _record(entry, release).layers]
+
+
+def _record(entry: Any, release: Resource) -> Record:
+    try:
+        return Record.model_validate(entry)
+    except ValidationError:
+        raise _damaged(release) from None
 
 
 def _by_scope(release: Resource) -> dict[str, Any]:

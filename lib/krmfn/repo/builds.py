@@ -21,8 +21,9 @@ from krmfn.repo import substitution
 from krmfn.repo.kustomizations import Kustomizations
 from krmfn.repo.kustomize import run as kustomize
 from krmfn.repo.kustomize.positions import Definition
+from krmfn.repo.kustomize.trace_index import TraceIndex
 from krmfn.repo.kustomize.tracer import Trace, Tracer
-from krmfn.repo.paths import folder_of, joined
+from krmfn.repo.paths import joined
 from krmfn.repo.recipes import ENTRY_LABEL, Recipe, recipe_for
 from krmfn.repo.root import Root
 from krmfn.repo.secret_stand_ins import with_secrets_masked
@@ -226,37 +227,15 @@ class Build:
         ]
 
     @cached_property
-    def _traces(self) -> dict[tuple[str, str], list[Trace]]:
-        """The traces of the objects that no patch deletes, by source file and kind."""
-        found: dict[tuple[str, str], list[Trace]] = {}
-        for trace in self.traced_by(self.builder.tracer(self.files)):
-            if not trace.is_deleted:
-                found.setdefault((trace.source.file, trace.kind), []).append(trace)
-        return found
+    def _traces(self) -> TraceIndex:
+        tracer = self.builder.tracer(self.files)
+        return TraceIndex(self.traced_by(tracer), tracer)
 
     def _trace_of(self, item: Resource) -> Trace | None:
-        """The trace whose name fits best: a file can hold many objects and be included often.
-
-        The tracer ignores plugins, and one may have renamed the object or included its file.
-        """
         _, file, is_generated = self.places[item]
         if file is None:
             return None
-        name, tracer = self.unhashed_name(item), self.builder.tracer(self.files)
-
-        def likeness(trace: Trace) -> tuple[object, ...]:
-            first = trace.names[0][1]
-            return (
-                trace.name == name,
-                first in name,
-                trace.id.namespace == item.namespace,
-                len(first),
-            )
-
-        traces = self._traces.get((file, item.kind)) or tracer.of(
-            folder_of(file) if is_generated else file
-        )
-        return max((each for each in traces if each.kind == item.kind), key=likeness, default=None)
+        return self._traces.find(item, self.unhashed_name(item), file, is_generated=is_generated)
 
     def _position(self, item: Resource, steps: Steps, inner: Inner) -> Position:
         return self.definition(item).position(steps, inner)

@@ -1,6 +1,6 @@
 """Copying and comparing the plain dicts, lists and scalars that YAML loads as."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 
@@ -86,3 +86,15 @@ def without(value: Any, steps: Sequence[str | int]) -> Any:
         return {key: child for key, child in value.items() if key != step}
     has_step = step in (range(len(value)) if isinstance(value, list) else mapping(value))
     return replaced(value, (step,), without(value[step], rest)) if rest and has_step else value
+
+
+def commonest(values: Iterable[Any]) -> tuple[Any, int]:
+    """The first of those that occur most often, and how often that is."""
+    counts: list[list[Any]] = []
+    for value in values:
+        if count := next((count for count in counts if same(count[0], value)), None):
+            count[1] += 1
+        else:
+            counts.append([value, 1])
+    value, votes = max(counts, key=lambda count: count[1], default=[None, 0])
+    return value, int(votes or 0)

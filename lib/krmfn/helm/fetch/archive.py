@@ -72,20 +72,18 @@ class _Reader:
         """Its plain files, by their path below the top folder."""
         files = {}
         try:
-            with tarfile.open(fileobj=io.BytesIO(self._inflated(data)), mode="r:") as archive:
+            inflated = self._inflated(data)
+            with tarfile.open(fileobj=io.BytesIO(inflated), mode="r:") as archive:
                 for member in archive:
                     self._files_left -= 1
                     if self._files_left < 0:
                         limit = limits.MAX_ARCHIVE_FILES
                         raise FetchError(f"{self._what} has more than the limit of {limit:,} files")
                     path = posixpath.normpath(member.name.replace("\\", "/")).partition("/")[2]
-                    is_plain = member.isfile() and not member.issparse()
-                    if (
-                        is_plain
-                        and ".." not in path.split("/")
-                        and (file := archive.extractfile(member))
-                    ):
-                        files[path] = file.read()
+                    if member.isfile() and not member.issparse() and ".." not in path.split("/"):
+                        files[path] = inflated[
+                            member.offset_data : member.offset_data + member.size
+                        ]
         except (tarfile.TarError, OSError, EOFError, zlib.error):
             raise FetchError(f"{self._what} is not a whole .tgz archive") from None
         return files

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterable, Mapping
 
 from krmfn.repo.editor import Editor
+from krmfn.workflows.comments import Comment, commented, comments_in, moved
 from krmfn.workflows.fold import fields
-from krmfn.workflows.fold.comments import Comment, commented, comments_in, moved
 from krmfn.workflows.fold.definitions import RELEASE
 from krmfn.workflows.fold.field_owners import FieldOwners
 from krmfn.workflows.fold.fields import Cell, Slot

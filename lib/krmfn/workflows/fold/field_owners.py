@@ -6,7 +6,7 @@ majority, it gets the value derived from the App.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
@@ -26,6 +26,7 @@ from krmfn.workflows.fold.fields import Addresses, Cell, Example, Slot
 from krmfn.workflows.fold.values import ValuesList
 from krmfn.workflows.overlay_files import is_own
 from krmfn.yaml import Steps, same
+from krmfn.yaml.data import commonest
 
 
 class Edit(NamedTuple):
@@ -189,18 +190,6 @@ def marker_of(example: Example) -> str | None:
     role, *path = example.version_slot
     item = example.objects.get(str(role))
     return marker_on(item, path) if item else None
-
-
-def commonest(values: Iterable[Any]) -> tuple[Any, int]:
-    """The first of those that occur most often, and how often that is."""
-    counts: list[list[Any]] = []
-    for value in values:
-        if count := next((count for count in counts if same(count[0], value)), None):
-            count[1] += 1
-        else:
-            counts.append([value, 1])
-    value, votes = max(counts, key=lambda count: count[1], default=[None, 0])
-    return value, int(votes or 0)
 
 
 def _usual(values: list[Any], voters: list[_History], slot: Slot) -> Any:

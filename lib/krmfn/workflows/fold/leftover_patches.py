@@ -15,13 +15,11 @@ from krmfn.repo.kustomize.selectors import any_of, exactly, selects
 from krmfn.repo.kustomize.steps import Step
 from krmfn.repo.kustomize.tracer import Tracer
 from krmfn.repo.paths import joined
-from krmfn.workflows.fold.comments import Comment, commented
+from krmfn.workflows.comments import ONLY_A_RECORD, Comment, commented
 from krmfn.workflows.fold.definitions import Use
 from krmfn.workflows.fold.field_owners import example_of, marker_of
 from krmfn.workflows.fold.operations import changed_paths, json_patch, merge_patch
 from krmfn.yaml import dump
-
-ONLY_A_RECORD = "# Says where the object came from. A new cluster needs no such line.\n"
 
 
 class _Object(NamedTuple):

@@ -14,10 +14,10 @@ from krmfn.repo.kustomize.effects import Value
 from krmfn.repo.kustomize.selectors import any_of, exactly, selects
 from krmfn.repo.kustomize.steps import Listed, Step
 from krmfn.repo.kustomize.tracer import Tracer
+from krmfn.workflows.comments import Comment, commented, comments_in
 from krmfn.workflows.fold.bases import counterpart
-from krmfn.workflows.fold.comments import Comment, commented, comments_in
 from krmfn.workflows.fold.definitions import RELEASE
-from krmfn.workflows.fold.field_owners import Edit, FieldOwners, commonest
+from krmfn.workflows.fold.field_owners import Edit, FieldOwners
 from krmfn.workflows.fold.fields import VALUES
 from krmfn.workflows.fold.operations import (
     Operation,
@@ -27,7 +27,7 @@ from krmfn.workflows.fold.operations import (
     merge_patch,
 )
 from krmfn.yaml import Steps, load, same
-from krmfn.yaml.data import without
+from krmfn.yaml.data import commonest, without
 from krmfn.yaml.path import pointer_steps, pointer_to
 
 Hits = Mapping[FieldOwners, Sequence[Edit]]

@@ -18,12 +18,13 @@ from krmfn.workflows.fold import fields
 from krmfn.workflows.fold.app_uses import AppUses
 from krmfn.workflows.fold.bundles import Bundle, is_bundle
 from krmfn.workflows.fold.definitions import RELEASE, SOURCE, Definition, Use
-from krmfn.workflows.fold.field_owners import FieldOwners, commonest, example_of
+from krmfn.workflows.fold.field_owners import FieldOwners, example_of
 from krmfn.workflows.fold.rewrite import Part, Rewrite
 from krmfn.workflows.fold.shared_copies import shared_copies
 from krmfn.workflows.fold.undeployed import converted
 from krmfn.workflows.fold.watching import Watched, watched_in
 from krmfn.workflows.overlay_files import is_own_file
+from krmfn.yaml.data import commonest
 
 IsWanted = Callable[[Resource, Build], bool]
 

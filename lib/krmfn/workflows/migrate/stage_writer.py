@@ -12,7 +12,7 @@ from krmfn.repo.builds import Builder
 from krmfn.repo.editor import Editor, file_stem
 from krmfn.repo.paths import folder_of, joined
 from krmfn.repo.settings import CONVERTER
-from krmfn.workflows.fold.comments import comments_in
+from krmfn.workflows.comments import comments_in
 from krmfn.workflows.migrate.overlay import Overlay, identity_in_overlay
 from krmfn.workflows.migrate.plan import Change, Move
 from krmfn.yaml import Document

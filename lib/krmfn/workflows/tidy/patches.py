@@ -8,7 +8,7 @@ from krmfn.flux.sources import HELM_REPOSITORY
 from krmfn.repo.editor import Editor
 from krmfn.repo.kustomize.steps import Listed, Step
 from krmfn.repo.kustomize.tracer import Trace, Tracer
-from krmfn.workflows.fold.leftover_patches import ONLY_A_RECORD
+from krmfn.workflows.comments import ONLY_A_RECORD
 from krmfn.yaml import Document, Steps
 
 

@@ -16,8 +16,7 @@ from krmfn.repo.kustomize.selectors import any_of
 from krmfn.repo.kustomize.steps import Listed
 from krmfn.repo.kustomize.tracer import Trace, Tracer, Written
 from krmfn.repo.paths import folder_of, joined
-from krmfn.workflows.fold.comments import commented, comments_in
-from krmfn.workflows.fold.leftover_patches import ONLY_A_RECORD
+from krmfn.workflows.comments import ONLY_A_RECORD, commented, comments_in
 from krmfn.workflows.tidy.bookkeeping import MARKS
 from krmfn.yaml import Steps, dump
 from krmfn.yaml.path import pointer_to

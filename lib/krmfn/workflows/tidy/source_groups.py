@@ -14,8 +14,8 @@ from krmfn.giantswarm.app import CATALOG_LABEL, CLUSTER_LABEL
 from krmfn.repo.builds import Build
 from krmfn.repo.editor import file_stem
 from krmfn.repo.kustomize.tracer import Trace
-from krmfn.workflows.fold.field_owners import commonest
 from krmfn.workflows.tidy.shared_sources import SharedSource, Use, source_key
+from krmfn.yaml.data import commonest
 
 # Giant Swarm's cluster charts make HelmRepositories with the cluster's name before these.
 _TAKEN_BY_CLUSTERS = ("default", "default-test", "cluster", "cluster-test")

@@ -6,6 +6,8 @@ from typing import Any, NamedTuple
 from krmfn.flux.image_automation import MARK
 from krmfn.yaml import Document, Steps, dump
 
+ONLY_A_RECORD = "# Says where the object came from. A new cluster needs no such line.\n"
+
 
 class Comment(NamedTuple):
     path: Steps  # of the field that it stands above or beside; empty for the whole document
