@@ -25,7 +25,7 @@ from krmfn.releases.comparison import compare
 from krmfn.runner.command import given_option
 from krmfn.workflows.explain import KINDS, find_in_files, find_in_repository
 from krmfn.yaml import emit, format_path
-from krmfn.yaml.path import parse_path
+from krmfn.yaml.path import overlap, parse_path
 
 # These errors do not affect the values, so they become warnings and the values are shown.
 _NOT_ABOUT_VALUES = ("version-missing", "release-name-unknown")
@@ -145,7 +145,7 @@ def _effective(item: Resource, resources: ResourceList, options: PlatformOptions
 
 def _is_under(path: tuple[str | int, ...], prefix: str) -> bool:
     """Whether `prefix` selects the path. A list is one leaf, so a prefix into it selects it all."""
-    return all(ours == theirs for ours, theirs in zip(path, parse_path(prefix), strict=False))
+    return overlap(path, parse_path(prefix))
 
 
 def _origins(leaves: list[Leaf], *, is_built: bool) -> dict[str, Any]:
