@@ -16,7 +16,7 @@ _BYTES_PER_CHART = 1024
 _IMAGE_LINE = re.compile(rb"\n[ -]*+(image|[a-z]\w{0,40}Image): +(\S.{0,500})$", re.MULTILINE)
 # What stands between two lines that set one field, each in a branch of an `if`.
 _BETWEEN_BRANCHES = re.compile(
-    rb"(?:\n *+(?:\{\{.*+|#.*+)?+)*+|(?:\n.*+){0,4}\n *\{\{-? *else\b.*+(?:\n.*+){0,4}"
+    rb"(?:\n[ \r]*+(?:\{\{.*+|#.*+)?+)*+|(?:\n.*+){0,4}\n *\{\{-? *else\b.*+(?:\n.*+){0,4}"
 )
 _COMMENT = re.compile(rb"\{\{-? ?/\*.*?(?:\*/|\Z)", re.DOTALL)
 _TEST_HOOK = re.compile(rb"""helm\.sh/hook["']?: *["']?test""")
