@@ -12,6 +12,7 @@ from typing import NamedTuple
 from krmfn.helm.fetch import limits
 from krmfn.helm.fetch.errors import FetchError
 
+_BLOCK_BYTES = 2**16
 _OWN_FILES = ("Chart.yaml", "requirements.yaml", "values.yaml", "values.schema.json")
 _TEMPLATE = re.compile(r"templates/(?!NOTES\.txt$).*|(?!charts/).*\.tpl")
 # Helm ignores names in charts/ that start with `_` or `.`.
@@ -89,8 +90,11 @@ class _Reader:
         return files
 
     def _inflated(self, data: bytes) -> bytes:
-        inflated = gzip.GzipFile(fileobj=io.BytesIO(data)).read(self._bytes_left + 1)
-        self._bytes_left -= len(inflated)
-        if self._bytes_left < 0:
-            raise limits.too_large(f"{self._what}, unpacked,", limits.MAX_UNPACKED_BYTES)
-        return inflated
+        # One read of the whole limit would reserve that much memory for every small chart.
+        file, blocks = gzip.GzipFile(fileobj=io.BytesIO(data)), []
+        while block := file.read(_BLOCK_BYTES):
+            blocks.append(block)
+            self._bytes_left -= len(block)
+            if self._bytes_left < 0:
+                raise limits.too_large(f"{self._what}, unpacked,", limits.MAX_UNPACKED_BYTES)
+        return b"".join(blocks)
