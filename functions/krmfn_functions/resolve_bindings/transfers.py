@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from krmfn import KrmError, Resource
-from krmfn.core.packages import setter_on, warn_of_setter
+from krmfn.core.packages import has_setters, warn_of_setter
 from krmfn.core.results import listed
 from krmfn.kube.graph import strong_components
 from krmfn.rollout.edits import Edits
@@ -117,9 +117,9 @@ class Transfers:
             self.has_moved_objects |= to.item.id != identity
 
     def _write(self, to: Destination, value: Any) -> None:
-        owned = [place for place in to.places() if setter_on(place.item, place.steps)]
+        before = to.places() if has_setters(to.item) else []
         to.write(value, self._edits)
-        for item, steps, old, _ in owned:
+        for item, steps, old, _ in before:
             if not same(old, item.get(steps)):
                 warn_of_setter(item, steps, self._inventory.resources.results)
 

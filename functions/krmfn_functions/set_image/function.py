@@ -19,6 +19,7 @@ from krmfn_functions.set_image.releases import Releases
 from krmfn_functions.set_image.rules import Rules
 from krmfn_functions.set_image.setter import Setter
 from krmfn_functions.set_image.template_check import TemplateCheck
+from krmfn_functions.set_image.templates import has_image_lines
 from krmfn_functions.set_image.values import places_in_values
 
 _NEVER_SEARCHED = ("CustomResourceDefinition", "Secret")
@@ -93,7 +94,7 @@ def _set_images(
     checks = {
         release.item: TemplateCheck(release, rules, left, post_renders=config.post_render)
         for release in releases
-        if release.chart and release.item in resources
+        if release.chart and has_image_lines(release.chart.recorded) and release.item in resources
     }
     changed = changes.apply()
     for release in in_view if checks else ():  # this reads the edited values

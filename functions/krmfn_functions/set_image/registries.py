@@ -50,6 +50,10 @@ def shared_registries(nodes: Sequence[Node]) -> dict[tuple[str, ...], Slot]:
     return found
 
 
+def overriding_in(shared: dict[tuple[str, ...], Slot]) -> Slot | None:
+    return next((shared[path] for path in OVERRIDING if path in shared), None)
+
+
 def has_other_registry(nodes: Sequence[Node]) -> bool:
     """Whether a registry that `shared_registries` does not give stands here or under `global`."""
     for node in nodes:

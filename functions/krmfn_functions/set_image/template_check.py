@@ -41,15 +41,17 @@ class TemplateCheck:
                 self._report(faults[0], release, results)
 
     def _fault(self, line: ImageLine, new: Reference | None) -> _Fault | None:
-        old = line.image
-        if not (old and self._can_judge(old)):
+        if not (old := line.image):
             return None
-        wanted = self._rules.preview(old).image
+        rewrite = self._rules.preview(old)
+        if not rewrite.rules and self._may_have_rule(old):
+            return None
+        wanted = rewrite.image
         return None if new and _is_right(old, new, wanted) else _Fault(old, new, wanted, line.keys)
 
-    def _can_judge(self, image: Reference) -> bool:
+    def _may_have_rule(self, image: Reference) -> bool:
         """A rule may name the image without its shared registry, or by its tag in the values."""
-        return bool(self._rules.preview(image).rules) or not any(
+        return any(
             image.name.endswith(f"/{rule.selects.name}") or rule.fits_name(image.name)
             for rule in self._rules.all
         )

@@ -45,7 +45,7 @@ def has_image_lines(chart: ChartValues) -> bool:
 
 def image_lines(release: Release) -> list[list[ImageLine]]:
     """The lines of the chart and its enabled subcharts. The branches of an `if` stand together."""
-    if not (release.chart and has_image_lines(release.chart.recorded)):
+    if not release.chart:
         return []
     values: Values = {}
     secrets: Values = {}

@@ -18,7 +18,12 @@ from krmfn_functions.set_image.places import (
     has_key,
     last_with,
 )
-from krmfn_functions.set_image.registries import OVERRIDING, has_other_registry, shared_registries
+from krmfn_functions.set_image.registries import (
+    OVERRIDING,
+    has_other_registry,
+    overriding_in,
+    shared_registries,
+)
 
 GUARD = ("global", "security", "allowInsecureImages")
 """Bitnami's charts refuse an image under another name, unless this key is true."""
@@ -50,8 +55,7 @@ class _Context(NamedTuple):
 
 def places_in_values(layers: Sequence[Node]) -> Iterator[Place | Registry]:
     """`layers` are in rising precedence. The first may be the chart's defaults."""
-    shared = shared_registries(layers)
-    overriding = next((shared[path] for path in OVERRIDING if path in shared), None)
+    overriding = overriding_in(shared_registries(layers))
     knows_defaults = bool(layers) and layers[0].holder.is_default
     may_be_guarded = not (knows_defaults or any(value_at(node.value, GUARD) for node in layers))
     for found in _walk(layers, _Context(may_get_registry=not knows_defaults)):
@@ -105,7 +109,7 @@ def _walk(nodes: Sequence[Node], context: _Context) -> Iterator[Place | Registry
         yield from (Registry(slot) for path, slot in shared.items() if len(path) > 1)
         namespace = _part(nodes, 0, ["imageNamespace"])
         context = context._replace(registry=next(iter(shared.values())), namespace=namespace)
-        if overriding := next((shared[path] for path in OVERRIDING if path in shared), None):
+        if overriding := overriding_in(shared):
             context = context._replace(overriding_registry=overriding.text)
     if not context.may_get_registry and has_other_registry(nodes):
         context = context._replace(may_get_registry=True)

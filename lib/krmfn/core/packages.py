@@ -28,9 +28,13 @@ def is_applied(item: Resource) -> bool:
     return not (item.is_local_config or item.group in TOOL_GROUPS)
 
 
+def has_setters(item: Resource) -> bool:
+    return item.mentions(_SETTER)
+
+
 def setter_on(item: Resource, field: Path) -> str | None:
     """The comment with which apply-setters owns this field, if it has one."""
-    comment = (item.comment(field) or "").strip() if item.mentions(_SETTER) else ""
+    comment = (item.comment(field) or "").strip() if has_setters(item) else ""
     return comment if comment.startswith(_SETTER) else None
 
 

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import Any
 
 from krmfn.helm.fetch import limits
@@ -31,12 +32,10 @@ class _Reader:
     def __init__(self, what: str) -> None:
         self._what = what
         self._bytes_left = _MAX_BYTES
-        self._images: dict[int, list[list[str]]] = {}
+        self._image_lines = cache(_image_lines)  # each alias of a subchart asks again
 
     def values(self, chart: Chart) -> dict[str, Any]:
-        if id(chart) not in self._images:  # each alias of a subchart asks again
-            self._images[id(chart)] = _image_lines(chart)
-        images = self._images[id(chart)]
+        images = self._image_lines(chart)
         self._bytes_left -= (
             _BYTES_PER_CHART + sum(map(len, chart.files.values())) + len(str(images))
         )

@@ -7,7 +7,7 @@ import re
 import tarfile
 import zlib
 from collections.abc import Mapping
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from krmfn.helm.fetch import limits
 from krmfn.helm.fetch.errors import FetchError
@@ -19,7 +19,8 @@ _TEMPLATE = re.compile(r"templates/(?!NOTES\.txt$).*|(?!charts/).*\.tpl")
 _SUBCHART = re.compile(r"charts/([^/_.][^/]*)(?:/(.+))?")
 
 
-class Chart(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class Chart:
     files: dict[str, bytes]  # only those in _OWN_FILES
     templates: list[bytes]
     subcharts: list["Chart"]
@@ -66,7 +67,7 @@ class _Reader:
                 elif path.endswith(".tgz"):
                     below[found[1]] = self.unpacked(content)
         own = {name: files[name] for name in _OWN_FILES if name in files}
-        templates = [files[path] for path in sorted(files) if _TEMPLATE.fullmatch(path)]
+        templates = [content for path, content in files.items() if _TEMPLATE.fullmatch(path)]
         return Chart(own, templates, [self.chart(each, depth + 1) for each in below.values()])
 
     def unpacked(self, data: bytes) -> dict[str, bytes]:
